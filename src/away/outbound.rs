@@ -1,6 +1,7 @@
 //! What the judge and Telegram share in reaching an outside service: its credential's file, and an HTTP client.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -15,18 +16,22 @@ use crate::config::{Paths, parse, write_atomically};
 pub struct TokenFile(pub &'static str);
 
 impl TokenFile {
+    pub fn path(&self, paths: &Paths) -> PathBuf {
+        paths.tokens().join(self.0)
+    }
+
     pub fn read(&self, paths: &Paths) -> Result<Option<String>> {
-        let text = parse::read(&paths.tokens().join(self.0))?;
+        let text = parse::read(&self.path(paths))?;
         Ok(text.map(|text| text.trim_start_matches('\u{feff}').trim().to_owned()).filter(|text| !text.is_empty()))
     }
 
     pub fn write(&self, paths: &Paths, contents: &str) -> Result<()> {
-        write_atomically(&paths.tokens().join(self.0), format!("{contents}\n"))
+        write_atomically(&self.path(paths), format!("{contents}\n"))
     }
 
     /// Returns whether there was one.
     pub fn remove(&self, paths: &Paths) -> Result<bool> {
-        let file = paths.tokens().join(self.0);
+        let file = self.path(paths);
         match fs::remove_file(&file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
             removed => removed.map(|()| true).with_context(|| format!("cannot remove {}", file.display())),

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::TcpStream;
+use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -68,7 +69,9 @@ impl Args {
 
 fn status(paths: &Paths, as_json: bool) -> Result<String> {
     let enabled = Config::load(paths)?.http.enabled;
-    let address = http::address(paths).filter(|at| TcpStream::connect_timeout(at, Duration::from_secs(2)).is_ok());
+    // Once the server is gone another program may have its port, and must not be sent the token.
+    let address = http::address(paths).filter(|_| UnixStream::connect(&paths.socket).is_ok());
+    let address = address.filter(|at| TcpStream::connect_timeout(at, Duration::from_secs(2)).is_ok());
     let url = address.map(|address| format!("http://{address}"));
     if as_json {
         return Ok(json!({ "enabled": enabled, "url": url }).to_string());

@@ -3,16 +3,13 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
-use axum::Json;
-use axum::http::{HeaderName, HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa::openapi::{Object, ObjectBuilder, Type};
 
-use crate::audit::Row;
+use crate::audit::{Row, mask, mask_json};
 use crate::gate::{Action, Class, Decision, Outcome, Request, RequestId, Responder, ToolCall, Verdict};
 use crate::protocol::Status;
 
@@ -39,7 +36,7 @@ impl From<&Verdict> for Classified {
             confidence: verdict.confidence,
             requires_confirmation: verdict.action != Action::Allow,
             verdict: verdict.action,
-            reasoning: verdict.reason.clone(),
+            reasoning: mask(&verdict.reason).into(),
         }
     }
 }
@@ -59,7 +56,7 @@ pub struct ClassificationEvent {
 
 impl ClassificationEvent {
     pub fn new(id: RequestId, session: &str, call: &ToolCall, verdict: &Verdict, outcome: Option<&Outcome>) -> Self {
-        let (session, tool, command) = (session.to_owned(), call.tool.clone(), call.summary());
+        let (session, tool, command) = (session.to_owned(), call.tool.clone(), shown(call, outcome).summary());
         Self { request_id: id, session, tool, command, classified: verdict.into(), status: status_of(outcome) }
     }
 }
@@ -76,7 +73,7 @@ pub struct Classification {
 
 impl From<&Verdict> for Classification {
     fn from(verdict: &Verdict) -> Self {
-        Self { class: verdict.class, confidence: verdict.confidence, reasoning: verdict.reason.clone() }
+        Self { class: verdict.class, confidence: verdict.confidence, reasoning: mask(&verdict.reason).into() }
     }
 }
 
@@ -126,19 +123,20 @@ impl Permission {
     pub fn new(facts: Facts, address: SocketAddr) -> Self {
         let Facts { id, session, call, classification, outcome, deadline } = facts;
         let (allowed, deadline) = (outcome.is_some_and(Outcome::allows), deadline.filter(|_| outcome.is_none()));
+        let call = shown(call, outcome);
         Self {
             request_id: id,
             session: session.to_owned(),
             tool: call.tool.clone(),
             command: call.summary(),
-            input: call.input.clone(),
+            input: call.input,
             cwd: call.cwd.display().to_string(),
             classification,
             status: status_of(outcome),
             allowed,
             requires_confirmation: !allowed,
             responder: outcome.map(|outcome| outcome.responder),
-            reason: outcome.map(|outcome| outcome.reason.clone()),
+            reason: outcome.map(|outcome| mask(&outcome.reason).into()),
             ttl_seconds: deadline.map(|at| at.duration_since(Timestamp::now()).as_secs_f64().ceil() as u64),
             auto_deny_at: deadline,
             approval_url: format!("http://{address}/api/hooks/permission/{id}"),
@@ -189,47 +187,10 @@ impl Metrics {
     }
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Problem {
-    pub error: String,
-}
-
-/// A reply that is no success.
-pub struct Refusal {
-    status: StatusCode,
-    why: String,
-    header: Option<(HeaderName, HeaderValue)>,
-}
-
-impl Refusal {
-    pub fn new(status: StatusCode, why: impl Into<String>) -> Self {
-        Self { status, why: why.into(), header: None }
-    }
-
-    pub fn invalid(why: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNPROCESSABLE_ENTITY, why)
-    }
-
-    pub fn unauthorized(why: impl Into<String>) -> Self {
-        let header = Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")));
-        Self { header, ..Self::new(StatusCode::UNAUTHORIZED, why) }
-    }
-
-    pub fn retry_after(seconds: u32, why: impl Into<String>) -> Self {
-        Self { header: Some((header::RETRY_AFTER, seconds.into())), ..Self::new(StatusCode::TOO_MANY_REQUESTS, why) }
-    }
-}
-
-impl From<anyhow::Error> for Refusal {
-    fn from(error: anyhow::Error) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error:#}"))
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.status, self.header.map(|header| [header]), Json(Problem { error: self.why })).into_response()
-    }
+/// Whoever answers a call may need all of it. Once it is decided, nobody needs its secrets.
+fn shown(call: &ToolCall, outcome: Option<&Outcome>) -> ToolCall {
+    let input = if outcome.is_some() { mask_json(&call.input) } else { call.input.clone() };
+    ToolCall { tool: call.tool.clone(), input, cwd: call.cwd.clone() }
 }
 
 fn status_of(outcome: Option<&Outcome>) -> &'static str {

@@ -1,11 +1,11 @@
 //! The two secrets of the HTTP API, each in a private file.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
-use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::away::outbound::TokenFile;
 use crate::config::{Paths, create_private_folder, write_atomically};
 
 const SHORTEST: usize = 32;
@@ -22,16 +22,21 @@ crate::named_enum! {
 
 impl Credential {
     pub fn file(self, paths: &Paths) -> PathBuf {
-        paths.tokens().join(format!("http-{self}"))
+        self.store().path(paths)
+    }
+
+    fn store(self) -> TokenFile {
+        TokenFile(match self {
+            Self::Ask => "http-ask",
+            Self::Answer => "http-answer",
+        })
     }
 
     /// The server reads it for each call, so that one which is rotated or deleted stops working at once.
     pub fn read(self, paths: &Paths) -> Result<String> {
-        let file = self.file(paths);
-        let text = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
-        let secret = text.trim();
+        let (file, secret) = (self.file(paths), self.store().read(paths)?.unwrap_or_default());
         ensure!(secret.len() >= SHORTEST, "{} is too short; `cube http rotate {self}` replaces it", file.display());
-        Ok(secret.to_owned())
+        Ok(secret)
     }
 
     pub fn read_or_make(self, paths: &Paths) -> Result<String> {

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::bodies::{Problem, Refusal};
 use super::listener::Api;
+use super::refusal::{Problem, Refusal};
 use super::routes::BODY_LIMIT;
 
 const TOOL_CALL: &str = "PreToolUse";

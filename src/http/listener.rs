@@ -1,18 +1,22 @@
 //! The thread that serves HTTP, and the state that its handlers share.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::pin::pin;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
-use std::{io, thread};
 
 use anyhow::{Context, Result};
-use axum::extract::connect_info::Connected;
-use axum::serve::{IncomingStream, Listener};
+use axum::Router;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use super::bodies::Refusal;
-use super::guard::RateLimits;
+use super::rate::RateLimits;
+use super::refusal::Refusal;
 use super::routes;
 use super::signature::SpentSignatures;
 use super::stream::Feed;
@@ -21,7 +25,9 @@ use crate::protocol::Desk;
 use crate::shell::STACK_BYTES;
 
 /// Any local user can connect, and must not be able to use up the descriptors that the panes need.
-const MAX_CONNECTIONS: usize = 128;
+const MAX_CONNECTIONS: u32 = 128;
+/// How long a connection may go without starting a request.
+const SILENCE: Duration = Duration::from_secs(10);
 const BLOCKING_THREADS: usize = 4;
 /// How long the replies under way have, once the listener stops.
 const GRACE: Duration = Duration::from_secs(2);
@@ -87,43 +93,31 @@ impl Listening {
     }
 }
 
-async fn serve(socket: TcpListener, api: Arc<Api>) {
-    let socket = Limited { socket, places: Arc::new(Semaphore::new(MAX_CONNECTIONS)) };
-    let service = routes::router(api.clone()).into_make_service_with_connect_info::<Place>();
-    let server = tokio::spawn(axum::serve(socket, service).with_graceful_shutdown(api.clone().stopped()).into_future());
-    api.stopped().await;
-    _ = tokio::time::timeout(GRACE, server).await;
-}
-
-struct Limited {
-    socket: TcpListener,
-    places: Arc<Semaphore>,
-}
-
-/// Stands in for the peer's address, which axum keeps for exactly as long as the connection lasts.
-#[derive(Debug, Clone)]
-struct Place {
-    _permit: Option<Arc<OwnedSemaphorePermit>>,
-}
-
-impl Listener for Limited {
-    type Io = TcpStream;
-    type Addr = Place;
-
-    async fn accept(&mut self) -> (TcpStream, Place) {
-        let place = Place { _permit: self.places.clone().acquire_owned().await.ok().map(Arc::new) };
-        let (stream, _) = Listener::accept(&mut self.socket).await;
-        _ = stream.set_nodelay(true);
-        (stream, place)
+async fn serve(mut socket: TcpListener, api: Arc<Api>) {
+    let (places, router) = (Arc::new(Semaphore::new(MAX_CONNECTIONS as usize)), routes::router(api.clone()));
+    let accept = async {
+        while let Ok(place) = places.clone().acquire_owned().await {
+            let (stream, _) = Listener::accept(&mut socket).await;
+            tokio::spawn(converse(stream, router.clone(), api.clone(), place));
+        }
+    };
+    tokio::select! {
+        () = accept => {}
+        () = api.clone().stopped() => {}
     }
-
-    fn local_addr(&self) -> io::Result<Place> {
-        Ok(Place { _permit: None })
-    }
+    drop(socket);
+    _ = tokio::time::timeout(GRACE, places.acquire_many(MAX_CONNECTIONS)).await;
 }
 
-impl Connected<IncomingStream<'_, Limited>> for Place {
-    fn connect_info(stream: IncomingStream<'_, Limited>) -> Self {
-        stream.remote_addr().clone()
+/// Not `axum::serve`, which lets a silent connection keep its place for ever.
+async fn converse(stream: TcpStream, router: Router, api: Arc<Api>, _place: OwnedSemaphorePermit) {
+    _ = stream.set_nodelay(true);
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(SILENCE);
+    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    tokio::select! {
+        _ = connection.as_mut() => return,
+        () = api.stopped() => connection.as_mut().graceful_shutdown(),
     }
+    _ = connection.await;
 }

@@ -6,6 +6,8 @@ mod guard;
 mod hooks;
 mod listener;
 mod permissions;
+mod rate;
+mod refusal;
 mod routes;
 mod signature;
 mod stream;
@@ -14,13 +16,13 @@ use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
 
 use anyhow::Result;
 
 pub use self::credentials::Credential;
 use self::listener::Listening;
 pub use self::routes::description;
+use crate::away::threads;
 use crate::config::{HttpSettings, Paths, write_atomically};
 use crate::protocol::{Desk, Notice, Service};
 
@@ -57,11 +59,15 @@ struct Switch {
 
 impl Switch {
     fn follow_settings(self: Arc<Self>) {
-        thread::spawn(move || {
+        let desk = self.desk.clone();
+        let started = threads::spawn("http-switch", move || {
             let mut listening = self.listening.lock().unwrap_or_else(PoisonError::into_inner);
             let trouble = self.apply(&mut listening, &self.desk.config().http).err();
             self.desk.report(Service::Http, trouble.map(|error| format!("{error:#}")));
         });
+        if let Err(error) = started {
+            desk.report(Service::Http, Some(format!("{error:#}")));
+        }
     }
 
     fn apply(&self, listening: &mut Option<Listening>, settings: &HttpSettings) -> Result<()> {

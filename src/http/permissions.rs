@@ -12,8 +12,9 @@ use serde::Deserialize;
 use tokio::time::{Instant, sleep_until};
 use utoipa::{IntoParams, ToSchema};
 
-use super::bodies::{Classified, Facts, Permission, Problem, Refusal, one_of};
+use super::bodies::{Classified, Facts, Permission, one_of};
 use super::listener::Api;
+use super::refusal::{Problem, Refusal};
 use crate::gate::{Answer, Caller, Origin, RequestId, Responder, ToolCall};
 use crate::project::Project;
 use crate::protocol::Notice;
@@ -198,8 +199,10 @@ pub async fn withdraw(State(api): State<Arc<Api>>, Path(id): Path<RequestId>) ->
 /// The reply to an attempt to end a request.
 fn settled(api: &Api, id: RequestId, attempt: anyhow::Result<()>) -> Reply<Permission> {
     let permission = look_up(api, id)?;
-    let status = if permission.is_pending() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::CONFLICT };
-    attempt.map(|()| Json(permission)).map_err(|error| Refusal::new(status, format!("{error:#}")))
+    let Err(error) = attempt else { return Ok(Json(permission)) };
+    // Not by its row, which is still pending while an earlier answer is being committed.
+    let waits = api.desk.pending().iter().any(|request| request.id == id);
+    Err(Refusal::new(if waits { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::CONFLICT }, format!("{error:#}")))
 }
 
 fn look_up(api: &Api, id: RequestId) -> Result<Permission, Refusal> {

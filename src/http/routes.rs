@@ -11,8 +11,9 @@ use utoipa::OpenApi;
 use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{self, ContentBuilder, Ref, ResponseBuilder};
 
-use super::bodies::{ClassificationEvent, Problem};
+use super::bodies::ClassificationEvent;
 use super::listener::Api;
+use super::refusal::Problem;
 use super::signature::{SIGNATURE_HEADER, TIMESTAMP_HEADER};
 use super::{guard, hooks, permissions, stream};
 
@@ -80,7 +81,7 @@ pub fn description() -> openapi::OpenApi {
     for path in description.paths.paths.values_mut() {
         for operation in [&mut path.get, &mut path.post, &mut path.delete].into_iter().flatten() {
             operation.tags = None;
-            for (status, why) in GUARDS_REFUSALS {
+            for (status, why) in COMMON_REFUSALS {
                 let body = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
                 let response = ResponseBuilder::new().description(why).content("application/json", body).build();
                 operation.responses.responses.entry(status.as_str().into()).or_insert(response.into());
@@ -90,7 +91,7 @@ pub fn description() -> openapi::OpenApi {
     description
 }
 
-const GUARDS_REFUSALS: [(StatusCode, &str); 7] = [
+const COMMON_REFUSALS: [(StatusCode, &str); 8] = [
     (StatusCode::BAD_REQUEST, "The path, query or JSON is malformed."),
     (StatusCode::UNAUTHORIZED, "The token or signature is missing or wrong."),
     (StatusCode::FORBIDDEN, "The call comes from a web page, or the credential may not do this."),
@@ -98,4 +99,5 @@ const GUARDS_REFUSALS: [(StatusCode, &str); 7] = [
     (StatusCode::UNSUPPORTED_MEDIA_TYPE, "The body is not `application/json`."),
     (StatusCode::UNPROCESSABLE_ENTITY, "A field is missing or wrong."),
     (StatusCode::TOO_MANY_REQUESTS, "Try again after `Retry-After` seconds."),
+    (StatusCode::SERVICE_UNAVAILABLE, "The audit cannot be reached, or the server is stopping."),
 ];

@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
-use super::bodies::Refusal;
 use super::guard::text;
+use super::refusal::Refusal;
 use crate::config::{Paths, write_atomically};
 
 pub const SIGNATURE_HEADER: &str = "X-Cube-Signature";

@@ -13,8 +13,9 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use tokio::time::{Interval, MissedTickBehavior, interval};
 
 use super::Credential;
-use super::bodies::{ClassificationEvent, Metrics, Permission, Refusal};
+use super::bodies::{ClassificationEvent, Metrics, Permission};
 use super::listener::Api;
+use super::refusal::Refusal;
 use crate::gate::Decision;
 use crate::protocol::{Desk, Notice};
 

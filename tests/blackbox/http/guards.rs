@@ -42,6 +42,7 @@ fn every_described_call_needs_its_own_credential() {
         lines.extend(methods.as_object().unwrap().keys().map(|method| format!("{} {path}", method.to_uppercase())));
     }
     assert_eq!(lines.len(), 10);
+    assert!(description["paths"]["/api/hooks/permission-request"]["post"]["responses"]["503"].is_object());
     let bearer = |token: &str| vec![("Authorization", format!("Bearer {token}"))];
     for line in lines {
         let others = if line == ANSWER { client.bearer() } else { signed(&client.key, 0, "{}") };
@@ -52,6 +53,8 @@ fn every_described_call_needs_its_own_credential() {
     let rotated = sandbox.cube(&["http", "rotate", "ask"]).success();
     assert_eq!(client.call("GET /status", Value::Null).0, 401);
     assert_eq!(client.open("GET /status", &bearer(rotated.trim()), "").reply().0, 200);
+    sandbox.write(sandbox.paths.tokens().join("http-ask"), format!("\u{feff}{}\r\n", client.token));
+    assert_eq!(client.call("GET /status", Value::Null).0, 200);
     sandbox.write(sandbox.paths.tokens().join("http-ask"), "\n");
     assert_eq!(client.open("GET /status", &bearer(""), "").reply().0, 401);
 }
@@ -120,11 +123,29 @@ fn bad_bodies_are_refused_with_their_cause() {
 fn connections_past_the_limit_wait_their_turn() {
     let sandbox = Sandbox::new();
     let client = Client::start(&sandbox, "");
-    let mut idle: Vec<_> = (0..128).map(|_| TcpStream::connect(&client.address).unwrap()).collect();
+    let mut streams: Vec<_> = (0..128).map(|_| client.open("GET /api/hooks/stream", &client.bearer(), "")).collect();
+    streams.iter_mut().for_each(|stream| _ = stream.event("metrics"));
     let waiting = client.open("POST /api/hooks/permission-request", &client.bearer(), r#"{"command": "touch x"}"#);
     assert!(sandbox.pending().is_empty());
-    idle.pop();
+    streams.pop();
     assert_eq!(waiting.reply().0, 200);
+}
+
+#[test]
+fn silent_connections_do_not_keep_an_answer_out() {
+    let sandbox = Sandbox::new();
+    let client = Client::start(&sandbox, "");
+    let id = client.ask("touch x")["request_id"].take();
+    let _silent: Vec<_> = (0..128).map(|_| TcpStream::connect(&client.address).unwrap()).collect();
+    assert_eq!(client.answer(&id, "approved", "").0, 200);
+}
+
+#[test]
+fn a_program_that_has_the_port_of_a_stopped_server_is_not_taken_for_it() {
+    let sandbox = Sandbox::new().with_config(ON);
+    let other = TcpListener::bind("127.0.0.1:0").unwrap();
+    sandbox.write(sandbox.paths.state.join("http-address"), format!("{}\n", other.local_addr().unwrap()));
+    assert_eq!(address(&sandbox), None);
 }
 
 #[test]

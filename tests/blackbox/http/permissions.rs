@@ -109,3 +109,22 @@ fn the_stream_tells_of_classifications_permissions_and_metrics() {
     sandbox.outside_session("one").bash("ls later").reply();
     assert!(!std::io::read_to_string(stream.0).unwrap().contains("later"));
 }
+
+#[test]
+fn the_stream_shows_no_secret_of_a_call_that_is_decided() {
+    let sandbox = Sandbox::new();
+    let client = Client::start(&sandbox, "");
+    let mut stream = client.open("GET /api/hooks/stream", &client.bearer(), "");
+    stream.event("metrics");
+    let secret = format!("sk-ant-api03-{}", "Zq9".repeat(20));
+    let bypassing = sandbox.outside_session("one").with("permission_mode", "bypassPermissions");
+    assert_eq!(bypassing.bash(&format!("./notify {secret}")).reply().decision(), "pass");
+    let passed = stream.event("classification").to_string();
+    assert!(passed.contains("./notify") && !passed.contains("Zq9"), "{passed}");
+
+    let id = client.ask(&format!("./deploy {secret}"))["request_id"].take();
+    assert_eq!(stream.event("permission")["command"], format!("./deploy {secret}"));
+    client.answer(&id, "denied", "");
+    let closed = stream.event("permission").to_string();
+    assert!(closed.contains("denied") && !closed.contains("Zq9"), "{closed}");
+}
