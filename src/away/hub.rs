@@ -136,7 +136,7 @@ impl Hub {
         {
             *holder = Holder::Judge;
             let (id, request, desk, sender) = (request.id, request.clone(), self.desk.clone(), self.sender.clone());
-            let prompts = self.stops.recent_prompts(&request.session);
+            let prompts = self.stops.recent_prompts(&request);
             let started = threads::spawn("judge", move || {
                 let result = threads::contain(|| review(&*desk, &request, &prompts));
                 if let Err(why) = &result {

@@ -4,7 +4,8 @@ mod conversation;
 pub mod ending;
 mod hub;
 pub mod outbound;
-pub mod stops;
+pub mod sessions;
+mod stops;
 pub mod threads;
 
 use std::path::Path;

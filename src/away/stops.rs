@@ -3,12 +3,13 @@
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::conversation::{Conversation, REPEATED_DENIALS, Stop, is_retry_prompt};
 use super::ending::Ending;
+use super::sessions::{self, identity};
 use crate::claude::transcript::is_synthetic;
-use crate::gate::{Decision, Outcome, Responder, ToolCall};
+use crate::gate::{Decision, Outcome, Request, RequestId, Responder, ToolCall};
 use crate::platform::process;
 use crate::protocol::{Desk, Notice, Presence, SessionInfo, SessionState, TurnEnd};
 use crate::telegram::{News, Phone};
@@ -24,36 +25,28 @@ pub struct Stops {
     hasher: RandomState,
 }
 
-/// Stays the same when a session is renamed, and does not pass to another that takes its name.
-pub fn identity(session: &SessionInfo) -> &str {
-    session.conversation.as_deref().unwrap_or(&session.name)
-}
-
-pub fn find_session(desk: &dyn Desk, wanted: &str) -> Option<SessionInfo> {
-    desk.sessions().into_iter().find(|session| identity(session) == wanted)
-}
-
 impl Stops {
     pub fn new(desk: Arc<dyn Desk>) -> Self {
         Self { desk, conversations: HashMap::new(), agent_prompts: VecDeque::new(), hasher: RandomState::new() }
     }
 
-    pub fn recent_prompts(&self, name: &str) -> Vec<String> {
-        let conversation = self.named(name).and_then(|session| self.conversations.get(identity(&session)));
+    pub fn recent_prompts(&self, request: &Request) -> Vec<String> {
+        let session = sessions::asker(&*self.desk, request.id, &request.session);
+        let conversation = session.and_then(|session| self.conversations.get(&identity(&session)));
         conversation.map(|conversation| conversation.prompts.clone().into()).unwrap_or_default()
     }
 
     pub fn hear(&mut self, notice: &Notice, away: bool, phone: &Phone) {
         let mention = |text: String| self::mention(away, phone, text);
         match notice {
-            Notice::Classified { session, call, outcome, .. } => {
+            Notice::Classified { id, session, call, outcome, .. } => {
                 self.note_agent_prompt(call);
                 if let Some(outcome) = outcome {
-                    self.note_outcome(session, call, outcome).map(mention);
+                    self.note_outcome(*id, session, call, outcome).map(mention);
                 }
             }
             Notice::Closed { request, outcome } => {
-                self.note_outcome(&request.session, &request.call, outcome).map(mention);
+                self.note_outcome(request.id, &request.session, &request.call, outcome).map(mention);
             }
             Notice::Prompted { session, prompt } => {
                 // A Claude Code that another one started has its prompts from that agent.
@@ -64,15 +57,15 @@ impl Stops {
                 if !(by_agent || is_synthetic(prompt) || is_retry_prompt(prompt)) {
                     conversation.user_said(prompt);
                 }
-                phone.tell(News::MovedOn(identity(session).into()));
+                phone.tell(News::MovedOn(identity(session)));
             }
             Notice::TurnEnded { session, end } => self.turn_ended(session, end, away, phone),
             Notice::SessionStarted(session) if session.claude => {
                 mention(format!("{} started in {}.", session.name, self.desk.paths().abbreviate(&session.cwd)));
             }
             Notice::SessionEnded(session) => {
-                self.conversations.remove(identity(session));
-                phone.tell(News::MovedOn(identity(session).into()));
+                self.conversations.remove(&identity(session));
+                phone.tell(News::MovedOn(identity(session)));
                 if session.claude {
                     let how = if session.state == SessionState::Error { " after an error" } else { "" };
                     mention(format!("{} ended{how}.", session.name));
@@ -96,7 +89,7 @@ impl Stops {
             let Some(stop) = conversation.stop.take_if(|stop| stop.retry_at.is_some_and(|at| at <= now)) else {
                 continue;
             };
-            let Some(session) = find_session(&*self.desk, key) else { continue };
+            let Some(session) = sessions::find(&*self.desk, key) else { continue };
             conversation.retries += 1;
             if self.desk.send(&session.name, stop.retry_prompt(), true).is_ok() {
                 let (number, most) = (conversation.retries, self.desk.config().stop.max_retries);
@@ -137,11 +130,10 @@ impl Stops {
         }
         let status = self.desk.status();
         let went_idle = status.clients > 0 && status.presence == Presence::Auto;
-        let idle = Duration::from_secs(self.desk.config().telegram.idle_seconds.into());
-        let unseen = |stop: &Stop| went_idle && stop.at.elapsed() < idle && stop.ending != Ending::Interrupted;
+        let unseen = |stop: &Stop| went_idle && Some(stop.at) > status.last_input && stop.ending != Ending::Interrupted;
         for (key, conversation) in &mut self.conversations {
             if let Some(stop) = conversation.stop.take_if(|stop| stop.retry_at.is_none()).filter(unseen)
-                && let Some(session) = find_session(&*self.desk, key)
+                && let Some(session) = sessions::find(&*self.desk, key)
             {
                 report(phone, session, stop);
             }
@@ -156,28 +148,24 @@ impl Stops {
     }
 
     /// Returns what to tell the user, if the session keeps being denied.
-    fn note_outcome(&mut self, name: &str, call: &ToolCall, outcome: &Outcome) -> Option<String> {
+    fn note_outcome(&mut self, id: RequestId, name: &str, call: &ToolCall, outcome: &Outcome) -> Option<String> {
         if !matches!(outcome.decision, Decision::Denied | Decision::Timeout) {
             return None;
         }
-        let conversation = self.conversation(&self.named(name)?);
+        let conversation = self.conversation(&sessions::asker(&*self.desk, id, name)?);
         conversation.halt();
         (outcome.responder != Responder::Telegram && conversation.count_denial()).then(|| {
             format!("{name} has been denied {REPEATED_DENIALS} times since your last prompt. Last: {}", call.summary())
         })
     }
 
-    fn named(&self, name: &str) -> Option<SessionInfo> {
-        self.desk.sessions().into_iter().find(|session| session.name == name)
-    }
-
     fn conversation(&mut self, session: &SessionInfo) -> &mut Conversation {
-        if !self.conversations.contains_key(identity(session)) {
+        if !self.conversations.contains_key(&identity(session)) {
             // `/clear` leaves a conversation behind without ending its session.
             let live = self.desk.sessions();
-            self.conversations.retain(|key, _| live.iter().any(|session| identity(session) == key));
+            self.conversations.retain(|key, _| live.iter().any(|session| identity(session) == *key));
         }
-        self.conversations.entry(identity(session).into()).or_default()
+        self.conversations.entry(identity(session)).or_default()
     }
 }
 

@@ -98,11 +98,17 @@ pub(super) fn read_secret(prompt: &str) -> Result<String> {
         write!(io::stderr(), "{prompt}: ")?;
     }
     let mut line = String::new();
-    let read = stdin.lock().take(MAX_SECRET_BYTES as u64).read_line(&mut line);
+    let mut input = stdin.lock().take(MAX_SECRET_BYTES as u64);
+    let mut read = input.read_line(&mut line);
+    // A file may begin with blank lines.
+    while terminal.is_none() && matches!(read, Ok(1..)) && line.trim_start_matches('\u{feff}').trim().is_empty() {
+        read = input.read_line(&mut line);
+    }
     if let Some(terminal) = terminal {
         tcsetattr(&stdin, SetArg::TCSANOW, &terminal)?;
     }
-    ensure!(read.context("cannot read the token")? < MAX_SECRET_BYTES, "that is too long to be a token");
+    read.context("cannot read the token")?;
+    ensure!(line.len() < MAX_SECRET_BYTES, "that is too long to be a token");
     let secret = line.trim_start_matches('\u{feff}').trim();
     ensure!(!secret.is_empty(), "no token was given on standard input");
     ensure!(secret.chars().all(|it| it.is_ascii_graphic()), "a token is one word of plain characters");

@@ -40,8 +40,12 @@ pub fn of(request: &Request) -> Result<Value> {
 
 /// One line for a past call.
 pub fn outline(call: &ToolCall) -> String {
-    let bare = ToolCall { input: bare_input(call), ..call.clone() };
-    format!("{}: {}", bare.tool, bare.summary())
+    format!("{}: {}", call.tool, bare(call).summary())
+}
+
+/// The call without the agent's words about it.
+pub fn bare(call: &ToolCall) -> ToolCall {
+    ToolCall { input: bare_input(call), ..call.clone() }
 }
 
 fn bare_input(call: &ToolCall) -> Value {

@@ -36,7 +36,9 @@ pub fn list(paths: &Paths) -> Result<Vec<Policy>> {
 
 /// The sentences that hold in a project.
 pub fn for_project(paths: &Paths, project: &Path) -> Result<Vec<String>> {
-    let holds = |policy: &Policy| policy.project.as_ref().is_none_or(|root| root == project);
+    // A root that was written by hand may lead through a link.
+    let is_here = |root: &Path| root == project || root.canonicalize().is_ok_and(|root| root == project);
+    let holds = |policy: &Policy| policy.project.as_deref().is_none_or(is_here);
     Ok(list(paths)?.into_iter().filter(holds).map(|policy| policy.text).collect())
 }
 
@@ -154,6 +156,15 @@ mod tests {
         let everywhere = "tests: \"all\" # of them are fine";
         assert_eq!(for_project(&paths, Path::new("/srv/app")).unwrap(), [everywhere, "migrations are fine"]);
         assert_eq!(for_project(&paths, Path::new("/srv/app2")).unwrap(), [everywhere]);
+    }
+
+    #[test]
+    fn a_policy_holds_in_a_project_that_it_names_through_a_link() {
+        let (home, paths) = home_with(Some("policies:\n- text: never deploy\n  project: ~/link\n"));
+        let project = home.path().canonicalize().unwrap().join("app");
+        fs::create_dir(&project).unwrap();
+        std::os::unix::fs::symlink(&project, home.path().join("link")).unwrap();
+        assert_eq!(for_project(&paths, &project).unwrap(), ["never deploy"]);
     }
 
     #[test]

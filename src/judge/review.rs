@@ -80,19 +80,25 @@ fn consult(desk: &dyn Desk, request: &Request, prompts: &[String]) -> Result<Pai
 }
 
 fn past_decisions(desk: &dyn Desk, request: &Request) -> Result<Value> {
-    let rows = desk.audit().precedents(&request.call, PAST_DECISIONS)?;
-    let answered = || rows.iter().filter_map(|row| Some((row, row.outcome.as_ref()?)));
-    let outline = evidence::outline(&request.call);
-    let same = answered().filter(|(row, _)| row.project == request.project && evidence::outline(&row.call) == outline);
-    let denied = same.max_by_key(|(row, _)| row.id).is_some_and(|(_, outcome)| outcome.decision == Decision::Denied);
-    ensure!(!denied, "you denied this the last time");
-    let decisions = answered().map(|(row, outcome)| {
-        json!({
+    // All of them, or answers to like calls would crowd out a denial of this one. A leading comment changes what is alike.
+    let (call, bare) = (&*request.call, evidence::bare(&request.call));
+    let mut rows = desk.audit().precedents(&bare, usize::MAX)?;
+    let alike = rows.len().min(PAST_DECISIONS);
+    if bare.summary() != call.summary() {
+        rows.extend(desk.audit().precedents(call, usize::MAX)?);
+    }
+    let outline = evidence::outline(call);
+    let same = rows.iter().filter(|row| row.project == request.project && evidence::outline(&row.call) == outline);
+    let last = same.max_by_key(|row| row.id).and_then(|row| row.outcome.as_ref());
+    ensure!(last.is_none_or(|outcome| outcome.decision != Decision::Denied), "you denied this the last time");
+    let decisions = rows[..alike].iter().filter_map(|row| {
+        let outcome = row.outcome.as_ref()?;
+        Some(json!({
             "call": clip(&evidence::outline(&row.call), 300),
             "same_project": row.project == request.project,
             "decision": outcome.decision,
             "users_reason": clip(&outcome.reason, 300),
-        })
+        }))
     });
     Ok(decisions.collect())
 }

@@ -84,6 +84,9 @@ pub struct Status {
     pub pending: usize,
     pub presence: Presence,
     pub away: bool,
+    /// When the user last touched the keyboard. Known only inside the server.
+    #[serde(skip)]
+    pub last_input: Option<std::time::Instant>,
     /// "on", "waived" or "paused".
     pub gate: String,
     /// The local model's state, in words.

@@ -53,6 +53,7 @@ impl Desk for FrontDesk {
                 pending: server.queue.items.len(),
                 presence: server.presence,
                 away: server.away,
+                last_input: Some(server.last_input),
                 gate: server.gate_state().into(),
                 model: server.model.status().state.to_string(),
                 troubles: server.troubles.values().cloned().collect(),

@@ -145,7 +145,8 @@ impl Failure {
 
     /// How long to wait after so many failures in a row.
     pub fn pause(&self, failures: u32) -> Duration {
-        self.retry_after.unwrap_or(Duration::from_millis(250 << failures.min(7)))
+        let asked = self.retry_after.filter(|wait| !wait.is_zero());
+        asked.unwrap_or(Duration::from_millis(250 << failures.min(7)))
     }
 }
 
@@ -162,3 +163,14 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn being_told_to_wait_no_time_starts_no_tight_loop() {
+        let flood = Failure { status: Some(429), description: String::new(), retry_after: Some(Duration::ZERO) };
+        assert_eq!(flood.pause(2), Duration::from_secs(1));
+    }
+}

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use super::api::MessageId;
+use super::api::{Message, MessageId};
 use super::buttons::{Action, Key, Keyboard};
 use super::question::Interview;
 use super::rich::Rich;
@@ -49,6 +49,8 @@ pub struct Card {
     pub file: Option<(String, String)>,
     pub silent: bool,
     pub message: Option<MessageId>,
+    /// The message's date, by Telegram's clock.
+    pub date: Option<i64>,
     /// The chat does not show it as it now is.
     pub dirty: bool,
     /// Messages about this card.
@@ -84,6 +86,7 @@ impl Card {
             file: None,
             silent: false,
             message: None,
+            date: None,
             dirty: true,
             notes: Vec::new(),
             reading: None,
@@ -97,6 +100,12 @@ impl Card {
 
     pub fn is_open(&self) -> bool {
         !matches!(self.subject, Subject::Note { .. } | Subject::Closed)
+    }
+
+    /// Ids rise through a private chat, but a text that was held up on its way shows only by its date.
+    fn was_shown_before(&self, text: &Message) -> bool {
+        self.message.is_some_and(|id| id < text.message_id)
+            && self.date.zip(text.date).is_none_or(|(shown, sent)| shown <= sent)
     }
 
     pub fn asks(&self, id: RequestId) -> bool {
@@ -138,9 +147,19 @@ impl Board {
             card.message.is_some()
         });
         if shown {
-            let doubt = if by_user { DOUBT_AFTER_ANSWER } else { DOUBT_AFTER_LAPSE };
-            self.doubt_until = self.doubt_until.max(Some(Instant::now() + doubt));
+            self.doubt(if by_user { DOUBT_AFTER_ANSWER } else { DOUBT_AFTER_LAPSE });
         }
+    }
+
+    /// Takes over a message of an earlier run, only to close it.
+    pub fn inherit(&mut self, message: MessageId, text: Rich, footer: &str) {
+        let card = Card::new(Subject::Closed, text, Keyboard::default());
+        self.add(Card { message: Some(message), footer: footer.into(), ..card });
+        self.doubt(DOUBT_AFTER_LAPSE);
+    }
+
+    fn doubt(&mut self, how_long: Duration) {
+        self.doubt_until = self.doubt_until.max(Some(Instant::now() + how_long));
     }
 
     pub fn pressed(&self, data: &str) -> Option<(Key, Action)> {
@@ -148,16 +167,15 @@ impl Board {
     }
 
     /// The card that a text answers. One that quotes no message counts only where it can mean nothing else.
-    pub fn target(&self, text: MessageId, quoted: Option<MessageId>, now: Instant) -> Target {
-        // Ids rise through a private chat, so a card with a higher one was not there when the text was sent.
-        let mut seen = self.cards.iter().filter(|card| card.is_open() && card.message.is_some_and(|id| id < text));
-        if let Some(quoted) = quoted {
+    pub fn target(&self, text: &Message, sent: Instant) -> Target {
+        let mut seen = self.cards.iter().filter(|card| card.is_open() && card.was_shown_before(text));
+        if let Some(quoted) = text.reply_to_message.as_ref().map(|quoted| quoted.message_id) {
             let card = seen.find(|card| card.message == Some(quoted) || card.notes.contains(&quoted));
             return card.map_or(Target::Gone, |card| Target::Card(card.key));
         }
         match (seen.next(), seen.next()) {
             (None, _) => Target::Nothing,
-            (Some(card), None) if self.doubt_until.is_none_or(|until| until < now) => Target::Card(card.key),
+            (Some(card), None) if self.doubt_until.is_none_or(|until| until < sent) => Target::Card(card.key),
             _ => Target::Ambiguous,
         }
     }
@@ -183,6 +201,8 @@ impl Board {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn show(board: &mut Board, message: Option<MessageId>) -> Key {
@@ -191,20 +211,25 @@ mod tests {
         board.add(Card { message, ..Card::new(subject, Rich::plain("Shall I?"), keyboard) })
     }
 
+    fn text(id: MessageId, quoted: Option<MessageId>) -> Message {
+        let quoted = quoted.map(|id| json!({ "message_id": id }));
+        serde_json::from_value(json!({ "message_id": id, "chat": { "id": 1 }, "reply_to_message": quoted })).unwrap()
+    }
+
     #[test]
     fn a_loose_reply_counts_only_where_it_can_mean_nothing_else() {
         let (mut board, now) = (Board::default(), Instant::now());
         let first = show(&mut board, Some(10));
-        assert_eq!(board.target(9, None, now), Target::Nothing);
-        assert_eq!(board.target(11, None, now), Target::Card(first));
+        assert_eq!(board.target(&text(9, None), now), Target::Nothing);
+        assert_eq!(board.target(&text(11, None), now), Target::Card(first));
         let second = show(&mut board, Some(12));
-        assert_eq!(board.target(13, None, now), Target::Ambiguous);
-        assert_eq!(board.target(13, Some(10), now), Target::Card(first));
+        assert_eq!(board.target(&text(13, None), now), Target::Ambiguous);
+        assert_eq!(board.target(&text(13, Some(10)), now), Target::Card(first));
 
         board.close(|card| card.key == first, "Expired.", false);
-        assert_eq!(board.target(13, Some(10), now), Target::Gone);
-        assert_eq!(board.target(13, None, now + DOUBT_AFTER_LAPSE / 2), Target::Ambiguous);
-        assert_eq!(board.target(13, None, now + DOUBT_AFTER_LAPSE * 2), Target::Card(second));
+        assert_eq!(board.target(&text(13, Some(10)), now), Target::Gone);
+        assert_eq!(board.target(&text(13, None), now + DOUBT_AFTER_LAPSE / 2), Target::Ambiguous);
+        assert_eq!(board.target(&text(13, None), now + DOUBT_AFTER_LAPSE * 2), Target::Card(second));
     }
 
     #[test]

@@ -4,17 +4,17 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Weak};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::api::{Bot, MessageId, Update};
+use super::api::{Bot, Update};
 use super::board::{Board, Card, Subject};
 use super::buttons::{Action, Key, Keyboard};
 use super::courier::Courier;
+use super::leftovers::Leftovers;
 use super::pairing::Pairing;
 use super::rich::Rich;
 use super::{News, render};
 use crate::away::ending::Ending;
-use crate::away::stops::{find_session, identity};
+use crate::away::sessions::{self, identity};
 use crate::away::{summarize_stop, threads};
 use crate::gate::Responder;
 use crate::protocol::{Desk, Service, SessionInfo};
@@ -45,21 +45,15 @@ pub struct Chat {
     alive: Arc<()>,
     polling_trouble: Option<String>,
     reported: Option<String>,
-    saved: Vec<MessageId>,
-}
-
-/// A message whose buttons the next run must take away.
-#[derive(Serialize, Deserialize)]
-struct Leftover {
-    message: MessageId,
-    text: Rich,
+    leftovers: Leftovers,
 }
 
 impl Chat {
     pub fn new(desk: Arc<dyn Desk>, bot: Arc<Bot>, pairing: Pairing, events: Sender<Event>) -> Self {
         let courier = Courier::new(bot.clone(), pairing.chat);
-        let (board, alive, saved) = Default::default();
-        Self { desk, bot, pairing, board, courier, events, alive, polling_trouble: None, reported: None, saved }
+        let leftovers = Leftovers::new(&pairing);
+        let (board, alive) = Default::default();
+        Self { desk, bot, pairing, board, courier, events, alive, polling_trouble: None, reported: None, leftovers }
     }
 
     /// Dies with the chat.
@@ -68,14 +62,14 @@ impl Chat {
     }
 
     pub fn run(mut self, inbox: &Receiver<Event>) {
-        self.guarded(Self::close_leftovers);
+        self.guarded(|chat| chat.leftovers.close(chat.desk.audit(), &mut chat.board));
         loop {
             match threads::receive(inbox, self.courier.due(&self.board)) {
                 Ok(Event::Unlinked) | Err(RecvTimeoutError::Disconnected) => return,
                 Ok(event) => self.handle(event),
                 Err(RecvTimeoutError::Timeout) => self.guarded(Self::deliver),
             }
-            let trouble = self.polling_trouble.clone().or(self.courier.trouble.clone());
+            let trouble = self.polling_trouble.clone().or(self.courier.trouble(&self.board));
             if trouble != self.reported {
                 self.desk.set_reachable(Service::Telegram, trouble.is_none());
                 self.desk.report(Service::Telegram, trouble.clone());
@@ -148,16 +142,16 @@ impl Chat {
     /// Also closes the stops of conversations that are gone, as after `/clear`.
     fn close_stop(&mut self, moved_on: &str) {
         let is_stale = |card: &Card| match &card.subject {
-            Subject::Stop { session, .. } => session == moved_on || find_session(&*self.desk, session).is_none(),
+            Subject::Stop { session, .. } => session == moved_on || sessions::find(&*self.desk, session).is_none(),
             _ => false,
         };
         self.board.close(is_stale, "It has moved on.", false);
     }
 
     fn show_stop(&mut self, session: SessionInfo, ending: Ending, last_message: String) -> Result<()> {
-        self.close_stop(identity(&session));
+        self.close_stop(&identity(&session));
         let keyboard = Keyboard::default().row(&[("Continue", Action::Continue), ("Let stop", Action::LetStop)]);
-        let subject = Subject::Stop { session: identity(&session).into(), ending };
+        let subject = Subject::Stop { session: identity(&session), ending };
         let key = self.board.add(Card::new(subject, Rich::default(), keyboard));
         let title = format!("{} {}", session.name, ending.headline());
         self.aside(
@@ -191,28 +185,6 @@ impl Chat {
 
     fn deliver(&mut self) -> Result<()> {
         self.courier.deliver(&mut self.board);
-        let messages: Vec<_> = self.board.cards.iter().filter_map(|card| card.message).collect();
-        if messages == self.saved {
-            return Ok(());
-        }
-        let leftover = |card: &Card| Some(Leftover { message: card.message?, text: card.text.clone() });
-        let leftovers: Vec<_> = self.board.cards.iter().filter_map(leftover).collect();
-        self.saved = messages;
-        self.desk.audit().set_value(&self.storage_key(), Some(&serde_json::to_string(&leftovers)?))
-    }
-
-    fn close_leftovers(&mut self) -> Result<()> {
-        let Some(saved) = self.desk.audit().value(&self.storage_key())? else { return Ok(()) };
-        for Leftover { message, text } in serde_json::from_str::<Vec<_>>(&saved)? {
-            let subject = Subject::Stop { session: String::new(), ending: Ending::Interrupted };
-            self.board.add(Card { message: Some(message), ..Card::new(subject, text, Keyboard::default()) });
-            self.saved.push(message);
-        }
-        self.board.close(|_| true, "cube restarted, so this no longer waits.", false);
-        Ok(())
-    }
-
-    fn storage_key(&self) -> String {
-        format!("telegram.v1.cards.{}.{}", self.pairing.bot, self.pairing.chat)
+        self.leftovers.save(self.desk.audit(), &self.board)
     }
 }

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
-use super::board::Card;
 use super::chat::Chat;
-use super::rich::Rich;
 use crate::audit::mask;
+use crate::away::sessions;
 use crate::protocol::{NewPane, Presence};
 use crate::text::{clip, count};
 
@@ -49,14 +48,14 @@ impl Chat {
                 format!("{}\n\n{REPLIES}", lines.join("\n"))
             }
         };
-        self.board.add(Card::note(Rich::plain(&reply), None));
+        self.say(&reply, None);
         Ok(true)
     }
 
     /// Only to Claude Code: a shell would run the text.
     pub(super) fn prompt(&self, name: &str, text: &str) -> Result<()> {
-        let session = self.desk.sessions().into_iter().find(|session| session.name == name);
-        let session = session.with_context(|| format!("no session is called {name}; /status lists them"))?;
+        let session = sessions::named(&*self.desk, name)
+            .with_context(|| format!("no session is called {name}; /status lists them"))?;
         ensure!(session.claude, "{name} does not run Claude Code");
         self.desk.send(name, text, true)
     }
@@ -64,6 +63,9 @@ impl Chat {
     fn status(&self) -> String {
         let (status, sessions, pending) = (self.desk.status(), self.desk.sessions(), self.desk.pending());
         let mut lines = vec![format!("{}, {} waiting.", count(sessions.len(), "session"), pending.len())];
+        // Before the lists, whose end a message may have no room for.
+        lines.push(self.whereabouts());
+        lines.extend(status.troubles);
         lines.extend(sessions.iter().map(|session| {
             format!("• {}: {}, in {}", session.name, session.state, self.desk.paths().abbreviate(&session.cwd))
         }));
@@ -75,8 +77,6 @@ impl Chat {
                 clip(&mask(&request.call.summary()), 60)
             )
         }));
-        lines.push(self.whereabouts());
-        lines.extend(status.troubles);
         lines.join("\n")
     }
 

@@ -22,7 +22,7 @@ pub struct Courier {
     paid_off: Instant,
     not_before: Instant,
     failures: u32,
-    pub trouble: Option<String>,
+    trouble: Option<Failure>,
 }
 
 impl Courier {
@@ -32,6 +32,12 @@ impl Courier {
 
     pub fn due(&self, board: &Board) -> Option<Instant> {
         board.next_to_deliver().map(|_| self.not_before)
+    }
+
+    /// With nothing left to send, no call will show that an outage is over, so it is forgotten.
+    pub fn trouble(&mut self, board: &Board) -> Option<String> {
+        self.trouble.take_if(|failure| !failure.is_lasting() && board.next_to_deliver().is_none());
+        self.trouble.as_ref().map(Failure::to_string)
     }
 
     /// Makes at most one call, so that presses are never kept waiting behind a queue.
@@ -54,7 +60,7 @@ impl Courier {
                 self.failures += 1;
                 self.not_before = Instant::now() + failure.pause(self.failures);
                 if failure.is_lasting() || self.failures >= FAILURES_TO_REPORT {
-                    self.trouble = Some(failure.to_string());
+                    self.trouble = Some(failure);
                 }
             }
         }
@@ -85,7 +91,8 @@ impl Courier {
             }
             None => {
                 parameters["disable_notification"] = Value::Bool(card.silent);
-                card.message = self.bot.call("sendMessage", &parameters)?["message_id"].as_i64();
+                let sent = self.bot.call("sendMessage", &parameters)?;
+                (card.message, card.date) = (sent["message_id"].as_i64(), sent["date"].as_i64());
             }
         }
         Ok(true)

@@ -6,6 +6,8 @@ mod buttons;
 mod chat;
 mod commands;
 mod courier;
+mod leftovers;
+mod offers;
 pub mod pairing;
 mod poller;
 mod presses;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::buttons::{Action, Keyboard};
 use super::rich::{Rich, prose};
-use crate::gate::ToolCall;
+use crate::gate::Request;
 
 const MAX_OPTIONS: usize = 20;
 
@@ -35,8 +35,9 @@ pub struct Interview {
 }
 
 impl Interview {
-    pub fn of(call: &ToolCall) -> Option<Self> {
-        let asked = Some(&call.input["questions"]).filter(|_| call.tool == "AskUserQuestion")?;
+    /// Only Claude Code's own dialog takes answers. A call that cube itself holds takes a yes or no.
+    pub fn of(request: &Request) -> Option<Self> {
+        let asked = Some(&request.call.input["questions"]).filter(|_| request.is_question())?;
         let questions = Vec::<Question>::deserialize(asked).ok().filter(|questions| !questions.is_empty())?;
         Some(Self { questions, answers: Vec::new(), ticked: BTreeSet::new() })
     }

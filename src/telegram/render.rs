@@ -9,13 +9,14 @@ use super::rich::{Rich, outgoing, units};
 use crate::audit::{MASK, mask, mask_json};
 use crate::config::Paths;
 use crate::gate::{Decision, Outcome, Request, Responder, ToolCall};
+use crate::text::{clip, visible};
 
 /// With the lines around it, a call of this length fits one message uncut.
 const MAX_CALL_UNITS: usize = 2600;
 const PREVIEW_UNITS: usize = 600;
 
 pub fn request_card(request: Request, paths: &Paths) -> Card {
-    let interview = Interview::of(&request.call);
+    let interview = Interview::of(&request);
     let whole = outgoing(&contents(&request.call));
     let file = (interview.is_none() && units(&whole) > MAX_CALL_UNITS).then(|| (file_name(&request), whole));
     let mut card = Card::new(Subject::Request(request.into(), interview), Rich::default(), Keyboard::default());
@@ -76,15 +77,16 @@ fn file_name(request: &Request) -> String {
 /// All that a call would do.
 fn contents(call: &ToolCall) -> String {
     let field = |name| call.field(name).map(|text| text.replace("\r\n", "\n"));
+    let path = || call.field("file_path").map(|path| visible(path).into_owned());
     let marked = |sign: char, text: &str| text.split('\n').map(|line| format!("\n{sign} {line}")).collect::<String>();
     let readable = || match call.tool.as_str() {
         "ExitPlanMode" => field("plan"),
-        "Read" => field("file_path"),
-        "Write" => Some(field("file_path")? + &marked('+', field("content")?.trim_end_matches('\n'))),
+        "Read" => path(),
+        "Write" => Some(path()? + &marked('+', field("content")?.trim_end_matches('\n'))),
         "Edit" => {
             let everywhere = if call.input["replace_all"] == true { " (every match)" } else { "" };
             let (old, new) = (marked('-', &field("old_string")?), marked('+', &field("new_string")?));
-            Some(format!("{}{everywhere}{old}{new}", field("file_path")?))
+            Some(format!("{}{everywhere}{old}{new}", path()?))
         }
         _ => call.shell_command().map(str::to_owned),
     };
@@ -94,8 +96,8 @@ fn contents(call: &ToolCall) -> String {
 /// The analyser's findings, part by part.
 pub fn findings(request: &Request) -> String {
     let parts = request.verdict.parts.iter().take(8);
-    let clip = |text: &str| crate::text::clip(&mask(text), 80);
-    parts.map(|part| format!("{} {}: {}\n", part.class.sign(), clip(&part.text), clip(&part.reason))).collect()
+    let short = |text: &str| clip(&mask(text), 80);
+    parts.map(|part| format!("{} {}: {}\n", part.class.sign(), short(&part.text), short(&part.reason))).collect()
 }
 
 pub fn outcome(outcome: &Outcome) -> String {
@@ -127,6 +129,7 @@ mod tests {
         let edit = json!({ "file_path": "a.rs", "old_string": "x", "new_string": "y\n- z", "replace_all": true });
         assert_eq!(shown("Edit", edit), "a.rs (every match)\n- x\n+ y\n+ - z");
         assert_eq!(shown("Write", json!({ "file_path": "a.rs", "content": "one\r\ntwo\r\n" })), "a.rs\n+ one\n+ two");
+        assert_eq!(shown("Write", json!({ "file_path": "a.rs\n+ /../b", "content": "" })), "a.rs↵+ /../b\n+ ");
         assert_eq!(shown("Write", json!({ "file_path": 7 })), "{\n  \"file_path\": 7\n}");
     }
 }

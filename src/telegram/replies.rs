@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::api::{Message, MessageId};
 use super::board::{Subject, Target};
 use super::buttons::Key;
 use super::chat::Chat;
 use super::presses::GONE;
-use crate::away::account;
+use crate::away::{account, sessions};
 use crate::gate::Request;
 use crate::judge::Judge;
 use crate::judge::language::{Intent, Reading};
@@ -24,11 +24,10 @@ const ASK_AGAIN: &str = "Nothing was approved. Use the buttons, or reply “yes�
 impl Chat {
     pub(super) fn read(&mut self, message: &Message, backlog: bool) -> Result<()> {
         let text = message.text.as_deref().context("only text can be read")?.trim();
-        let quoted = message.reply_to_message.as_ref().map(|quoted| quoted.message_id);
         // What it can have meant depends on what was open when it was sent, however late it arrives.
         let age = message.date.map_or(0, |date| jiff::Timestamp::now().as_second().saturating_sub(date).max(0));
         let sent = Instant::now().checked_sub(Duration::from_secs(age as u64)).context("that message is too old")?;
-        let target = self.board.target(message.message_id, quoted, sent);
+        let target = self.board.target(message, sent);
         let complaint = match target {
             // It may be hours old, or already have been acted on just before a crash.
             _ if backlog && !matches!(target, Target::Card(_)) => {
@@ -48,6 +47,7 @@ impl Chat {
         let card = self.board.get(key).context(GONE)?;
         card.reading = Some(message);
         match card.subject.clone() {
+            Subject::Request(_, Some(_)) if card.dirty => bail!("the next question was not shown yet; read it first"),
             Subject::Request(_, Some(_)) => self.interview(key, |interview| interview.answer(text)),
             Subject::Request(request, None) => match plain_meaning(text) {
                 Some((intent, words)) => self.obey(key, *request, intent, words),
@@ -93,7 +93,8 @@ impl Chat {
             Intent::Deny => self.decide(request.id, false, reason),
             Intent::ApproveAndTell => {
                 self.decide(request.id, true, reason)?;
-                let outcome = match self.prompt(&request.session, words) {
+                let asker = sessions::asker(&*self.desk, request.id, &request.session);
+                let outcome = match asker.context("no session asked it").and_then(|it| self.prompt(&it.name, words)) {
                     Ok(()) => format!("Approved, and passed on to {}.", request.session),
                     Err(error) => format!("Approved, but not passed on: {error:#}"),
                 };
@@ -113,7 +114,8 @@ impl Chat {
 /// The forms that need no model, each with the words that follow it.
 fn plain_meaning(text: &str) -> Option<(Intent, &str)> {
     let (head, words) = text.split_once(':').map_or((text, ""), |(head, words)| (head, words.trim()));
-    let head = head.trim().trim_end_matches(['.', '!']).to_lowercase().replace('’', "'");
+    let is_flourish = |last: char| matches!(last, '.' | '!' | '\u{fe0f}' | '🏻'..='🏿');
+    let head = head.trim().trim_end_matches(is_flourish).to_lowercase().replace('’', "'");
     // A smiley is no message.
     if text.contains(':') && !words.contains(char::is_alphanumeric) {
         return None;
@@ -136,6 +138,7 @@ mod tests {
     #[test]
     fn plain_forms_need_no_model() {
         assert_eq!(plain_meaning("Yes!"), Some((Intent::Approve, "")));
+        assert_eq!(plain_meaning("👍🏽"), Some((Intent::Approve, "")));
         assert_eq!(plain_meaning("Don’t."), Some((Intent::Deny, "")));
         assert_eq!(plain_meaning("No: use host:5433"), Some((Intent::Deny, "use host:5433")));
         assert_eq!(plain_meaning("yes: then commit"), Some((Intent::ApproveAndTell, "then commit")));

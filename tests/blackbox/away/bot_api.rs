@@ -28,6 +28,7 @@ pub enum Fault {
 #[derive(Debug, Clone)]
 pub struct Sent {
     pub id: i64,
+    pub date: i64,
     pub text: String,
     /// Labels, and callback data.
     pub buttons: Vec<(String, String)>,
@@ -106,6 +107,15 @@ impl BotApi {
         self.push(|id| json!({"message": message(id, USER, text)}));
     }
 
+    /// A text that was sent at this date, and only now arrives.
+    pub fn say_late(&self, date: i64, text: &str) {
+        self.push(|id| {
+            let mut message = message(id, USER, text);
+            message["date"] = date.into();
+            json!({"message": message})
+        });
+    }
+
     pub fn reply(&self, to: &Sent, text: &str) {
         self.push(|id| {
             let mut message = message(id, USER, text);
@@ -180,9 +190,13 @@ impl Sent {
     }
 }
 
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
 pub fn message(id: i64, user: i64, text: &str) -> Value {
     let from = json!({"id": user, "first_name": "Dev"});
-    json!({"message_id": id, "from": from, "chat": {"id": user, "type": "private"}, "text": text})
+    json!({"message_id": id, "date": now(), "from": from, "chat": {"id": user, "type": "private"}, "text": text})
 }
 
 /// By hand, as an HTTP library would not drop a connection on cue.
@@ -255,8 +269,9 @@ impl State {
             }
             "sendMessage" => {
                 self.last_id += 1;
-                self.sent.push(checked(self.last_id, parameters)?);
-                return Ok(json!({"message_id": self.last_id}));
+                let date = now();
+                self.sent.push(checked(self.last_id, date, parameters)?);
+                return Ok(json!({"message_id": self.last_id, "date": date}));
             }
             "editMessageText" | "editMessageReplyMarkup" => {
                 let old = self.sent.iter_mut().find(|sent| parameters["message_id"] == sent.id);
@@ -265,7 +280,7 @@ impl State {
                 if method == "editMessageReplyMarkup" {
                     parameters["text"] = old.text.clone().into();
                 }
-                let new = checked(old.id, parameters)?;
+                let new = checked(old.id, old.date, parameters)?;
                 if (&new.text, &new.buttons) == (&old.text, &old.buttons) {
                     return Err((400, "Bad Request: message is not modified"));
                 }
@@ -277,7 +292,7 @@ impl State {
     }
 }
 
-fn checked(id: i64, parameters: Value) -> Result<Sent, Refusal> {
+fn checked(id: i64, date: i64, parameters: Value) -> Result<Sent, Refusal> {
     let text = parameters["text"].as_str().unwrap_or_default().to_owned();
     let length = text.encode_utf16().count() as u64;
     let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
@@ -294,6 +309,6 @@ fn checked(id: i64, parameters: Value) -> Result<Sent, Refusal> {
     ];
     match faults.into_iter().find(|(broken, _)| *broken) {
         Some((_, description)) => Err((400, description)),
-        None => Ok(Sent { id, text, buttons, parameters }),
+        None => Ok(Sent { id, date, text, buttons, parameters }),
     }
 }

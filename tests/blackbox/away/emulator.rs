@@ -31,6 +31,8 @@ impl Emulator {
 
     fn say(&self, text: &str) {
         let mut message = message(0, USER, text);
+        // The emulator dates the bot's messages in milliseconds, so no true date could come after one.
+        message["date"].take();
         message["botToken"] = TOKEN.into();
         self.post("sendMessage", message);
     }

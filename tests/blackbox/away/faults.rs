@@ -49,6 +49,17 @@ fn a_chat_that_cannot_be_reached_is_shown_as_trouble_and_keeps_its_request() {
 }
 
 #[test]
+fn an_outage_is_no_longer_shown_once_nothing_is_left_to_send() {
+    let (sandbox, phone) = Sandbox::new().with_phone("notices = false");
+    phone.fail("sendMessage", &[Fault::Drop; 20]);
+    let _hook = sandbox.agent("api").bash("touch unsent");
+    let troubled = || sandbox.status()["troubles"].to_string().contains("no answer from Telegram");
+    eventually("the outage is shown", troubled);
+    sandbox.deny(&sandbox.wait_for_request("touch unsent"));
+    eventually("the trouble clears", || !troubled());
+}
+
+#[test]
 fn outages_and_dropped_connections_lose_nothing() {
     let (sandbox, phone) = Sandbox::new().with_phone("notices = false");
     for method in ["sendMessage", "editMessageText"] {

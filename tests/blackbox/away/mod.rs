@@ -5,6 +5,7 @@ mod commands;
 mod emulator;
 mod faults;
 mod judge;
+mod neighbours;
 mod pairing;
 mod policies;
 mod real_claude;
@@ -30,13 +31,19 @@ impl Sandbox {
     /// Pairs a new bot and starts the server. `settings` begin inside the `[telegram]` table.
     fn with_phone(self, settings: &str) -> (Self, BotApi) {
         let phone = BotApi::start();
-        self.configure(&format!("[telegram]\napi_url = \"{}\"\n{settings}", phone.url));
+        self.configure(&phone_settings(&phone, settings));
         let (setup, code) = start_pairing(&self);
         phone.say(&format!("/start {code}"));
         setup.finish().success();
         self.start();
         phone.wait_for_listener();
         (self, phone)
+    }
+
+    /// Returns once the server has the new settings.
+    fn reconfigure(&self, settings: &str) {
+        self.configure(settings);
+        self.cube(&["policy", "add", "anything, so that the server reads its settings now"]).success();
     }
 
     fn with_judge_key(self) -> Self {
@@ -66,8 +73,13 @@ impl Session<'_> {
     }
 }
 
+fn phone_settings(phone: &BotApi, more: &str) -> String {
+    format!("[telegram]\napi_url = \"{}\"\n{more}", phone.url)
+}
+
+/// The judge outwaits any test, so that one may hold its reply back.
 fn judge_settings(api: &ScriptedApi) -> String {
-    format!("[judge]\nenabled = true\napi_url = \"{}\"\n", api.url)
+    format!("[judge]\nenabled = true\ntimeout_seconds = 300\napi_url = \"{}\"\n", api.url)
 }
 
 fn opinion(decision: &str, confidence: f64) -> Step {

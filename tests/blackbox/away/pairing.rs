@@ -4,12 +4,12 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use super::bot_api::{BotApi, Fault, STRANGER, TOKEN, USER, message};
-use super::start_pairing;
+use super::{phone_settings, start_pairing};
 use crate::support::*;
 
 fn unpaired() -> (Sandbox, BotApi) {
     let phone = BotApi::start();
-    (Sandbox::new().with_config(&format!("[telegram]\napi_url = \"{}\"\n", phone.url)), phone)
+    (Sandbox::new().with_config(&phone_settings(&phone, "")), phone)
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_failed_setup_names_the_cause_and_never_the_token() {
     let cases = [
         (TOKEN, "no answer"),
         (TOKEN, "webhook"),
-        ("1:mistyped", "does not know"),
+        ("\u{feff}\r\n\r\n1:mistyped\r\n", "does not know"),
         ("a/b", "not a bot's"),
         ("", "no token"),
     ];

@@ -73,7 +73,7 @@ fn retries_of_a_real_session_run_out() {
     sandbox.open_claude("builder");
     phone.say("/send builder build it");
     assert_eq!(phone.wait_for("The build failed again.").labels(), ["Continue", "Let stop"]);
-    assert_eq!(phone.all(": retry ").len(), 2);
+    eventually_equal(|| phone.all(": retry ").len(), 2);
 }
 
 #[test]

@@ -51,6 +51,39 @@ fn a_loose_yes_never_lands_on_a_request_that_it_may_not_mean() {
 }
 
 #[test]
+fn a_yes_from_before_a_request_was_shown_approves_nothing() {
+    let (sandbox, phone) = Sandbox::new().with_phone("");
+    let hook = sandbox.agent("api").bash("touch unseen");
+    let card = phone.wait_for("touch unseen");
+    phone.say_late(card.date - 1, "yes");
+    phone.wait_for("Nothing waits");
+    phone.say_late(card.date, "no");
+    assert_eq!(hook.reply().decision(), "deny");
+}
+
+#[test]
+fn a_yes_that_was_ambiguous_when_sent_stays_so_however_late_it_arrives() {
+    let (sandbox, phone) = Sandbox::new().with_phone("notices = false");
+    let _first = sandbox.agent("api").bash("touch first");
+    let first = phone.wait_for("touch first");
+    let hook = sandbox.agent("web").bash("touch second");
+    let second = phone.wait_for("touch second");
+    phone.press(&first, "Deny");
+    phone.wait_until_closed(&first);
+    let newest = || phone.state().sent.last().unwrap().clone();
+    let answer = |send: &dyn Fn()| {
+        let known = newest().id;
+        send();
+        eventually_some("the text is answered", || Some(newest()).filter(|sent| sent.id > known)).text
+    };
+    eventually("a loose text counts again", || answer(&|| phone.say("hm")).contains("Nothing was approved"));
+
+    assert!(answer(&|| phone.say_late(second.date, "yes")).contains("Which message"));
+    phone.press(&second, "Deny");
+    assert_eq!(hook.reply().decision(), "deny");
+}
+
+#[test]
 fn a_required_reason_is_asked_for() {
     let (sandbox, phone) = Sandbox::new().with_phone("[permissions]\nrequire_reason = true");
     let hook = sandbox.agent("api").bash("touch why");

@@ -1,6 +1,7 @@
 //! When a request goes to the phone, what it shows, and what its buttons do.
 
-use super::bot_api::USER;
+use super::bot_api::{Fault, USER};
+use super::phone_settings;
 use crate::support::*;
 
 #[test]
@@ -64,10 +65,15 @@ fn a_session_outside_cube_is_held_for_the_phone() {
 
 #[test]
 fn an_expired_request_says_so_and_its_session_can_be_sent_on() {
-    let (sandbox, phone) = Sandbox::new().with_phone("[permissions]\nttl_seconds = 5");
-    let agent = sandbox.agent("api");
-    assert_eq!(agent.bash("touch late").reply().decision(), "deny");
-    assert!(phone.wait_until_closed(&phone.wait_for("touch late")).text.contains("Expired"));
+    let (sandbox, phone) = Sandbox::new().with_phone("");
+    let hook = sandbox.agent("api").bash("touch late");
+    let card = phone.wait_for("touch late");
+    // Its time is cut short only once it is on the phone: leaving starts the clock again.
+    sandbox.reconfigure(&phone_settings(&phone, "[permissions]\nttl_seconds = 1"));
+    phone.ask("/mode here", "Mode here");
+    phone.say("/mode away");
+    assert_eq!(hook.reply().decision(), "deny");
+    assert!(phone.wait_until_closed(&card).text.contains("Expired"));
     phone.press(&phone.wait_for("a request timed out"), "Continue");
     sandbox.wait_in_pane("api", "Try it again");
 }
@@ -138,6 +144,35 @@ fn several_questions_are_answered_in_turn_and_a_repeated_press_answers_none() {
 
     let answers = &hook.reply().json["hookSpecificOutput"]["decision"]["updatedInput"]["answers"];
     assert_eq!(*answers, json!({"Colour?": "Blue", "Toppings?": "Ham, Kale", "Name?": "something else"}));
+}
+
+#[test]
+fn a_reply_does_not_answer_a_question_that_was_not_shown_yet() {
+    let (sandbox, phone) = Sandbox::new().with_phone("");
+    let questions = json!([{"question": "Colour?"}, {"question": "Drop the table?"}]);
+    let input = json!({"tool_name": "AskUserQuestion", "tool_input": {"questions": questions}});
+    let hook = sandbox.agent("api").event("PermissionRequest", input);
+    let card = phone.wait_for("Colour?");
+    phone.fail("editMessageText", &[Fault::Drop; 20]);
+    phone.reply(&card, "Blue");
+    phone.reply(&card, "yes");
+    // Once a later press is answered, both have been read.
+    phone.wait_for_toast(phone.press_as(USER, &card, "nothing"));
+    phone.recover();
+    phone.wait_for("not shown yet");
+    phone.reply(&phone.wait_for("Drop the table?"), "no");
+    let answers = &hook.reply().json["hookSpecificOutput"]["decision"]["updatedInput"]["answers"];
+    assert_eq!(*answers, json!({"Colour?": "Blue", "Drop the table?": "no"}));
+}
+
+#[test]
+fn a_question_that_a_rule_holds_back_takes_a_yes_or_no() {
+    let (sandbox, phone) = Sandbox::new().with_phone("");
+    sandbox.write(sandbox.paths.rules_file(), "rules:\n  - {name: Quiet, action: ask, tool: AskUserQuestion}\n");
+    let questions = json!([{"question": "Colour?", "options": [{"label": "Red"}]}]);
+    let hook = sandbox.agent("api").tool("AskUserQuestion", json!({"questions": questions}));
+    phone.press(&phone.wait_for("Colour?"), "Deny");
+    assert_eq!(hook.reply().decision(), "deny");
 }
 
 #[test]

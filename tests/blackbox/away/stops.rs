@@ -1,7 +1,7 @@
 //! Ends of turns: what is retried, what goes to the phone, and what is left alone.
 
 use super::bot_api::BotApi;
-use super::judge_settings;
+use super::{judge_settings, phone_settings};
 use crate::support::*;
 
 const FAILURE: &str = "The build failed with a linker error.";
@@ -100,11 +100,12 @@ fn at_the_keyboard_a_stop_only_marks_the_session() {
 
 #[test]
 fn a_turn_that_ends_just_after_the_user_walks_off_is_still_reported() {
-    let (sandbox, phone) = Sandbox::new().with_phone("idle_seconds = 2");
+    let (sandbox, phone) = Sandbox::new().with_phone("idle_seconds = 3600");
     let agent = sandbox.agent("api");
     let _terminal = sandbox.attach();
     eventually_equal(|| sandbox.status()["clients"].clone(), 1);
     agent.stop("All done.");
+    sandbox.reconfigure(&phone_settings(&phone, "idle_seconds = 1"));
     phone.wait_for("api has finished");
 }
 
@@ -113,8 +114,7 @@ fn with_nothing_set_up_nothing_is_retried_until_the_user_asks_for_it() {
     let sandbox = Sandbox::new();
     sandbox.agent("api").stop(FAILURE);
     let later = sandbox.agent("web");
-    sandbox.configure("[stop]\nretry = true");
-    sandbox.cube(&["policy", "add", "anything, so that the server reads its settings now"]).success();
+    sandbox.reconfigure("[stop]\nretry = true");
     later.stop(FAILURE);
     sandbox.wait_in_pane("web", "From cube: You stopped on an error");
     assert!(!sandbox.capture("api").contains("From cube:"));
