@@ -9,6 +9,7 @@ use super::conversation::{Conversation, REPEATED_DENIALS, Stop, is_retry_prompt}
 use super::ending::Ending;
 use super::sessions::{self, identity};
 use crate::claude::transcript::is_synthetic;
+use crate::config::StopSettings;
 use crate::gate::{Decision, Outcome, Request, RequestId, Responder, ToolCall};
 use crate::platform::process;
 use crate::protocol::{Desk, Notice, Presence, SessionInfo, SessionState, TurnEnd};
@@ -83,16 +84,20 @@ impl Stops {
         self.conversations.values().filter_map(|conversation| conversation.stop.as_ref()?.retry_at).min()
     }
 
+    /// A retry that a denial or the settings have ruled out during its wait is reported instead.
     pub fn retry_due(&mut self, phone: &Phone) {
-        let now = Instant::now();
+        let (now, settings) = (Instant::now(), &self.desk.config().stop);
         for (key, conversation) in &mut self.conversations {
-            let Some(stop) = conversation.stop.take_if(|stop| stop.retry_at.is_some_and(|at| at <= now)) else {
+            let may_retry = |stop: &Stop| conversation.retry_delay(stop.ending, settings).is_some();
+            let wanted = retries(settings, phone) && conversation.stop.as_ref().is_some_and(may_retry);
+            let Some(stop) = conversation.stop.take_if(|stop| stop.retry_at.is_some_and(|at| at <= now || !wanted))
+            else {
                 continue;
             };
             let Some(session) = sessions::find(&*self.desk, key) else { continue };
-            conversation.retries += 1;
-            if self.desk.send(&session.name, stop.retry_prompt(), true).is_ok() {
-                let (number, most) = (conversation.retries, self.desk.config().stop.max_retries);
+            if wanted && self.desk.send(&session.name, stop.retry_prompt(), true).is_ok() {
+                conversation.retries += 1;
+                let (number, most) = (conversation.retries, settings.max_retries);
                 mention(true, phone, format!("{} {}: retry {number} of {most}.", session.name, stop.ending.headline()));
             } else {
                 report(phone, session, stop);
@@ -102,7 +107,7 @@ impl Stops {
 
     fn turn_ended(&mut self, session: &SessionInfo, end: &TurnEnd, away: bool, phone: &Phone) {
         let config = self.desk.config();
-        let retries = config.stop.retry.unwrap_or(phone.is_paired());
+        let retries = retries(&config.stop, phone);
         if !retries && !phone.is_paired() {
             return;
         }
@@ -167,6 +172,10 @@ impl Stops {
         }
         self.conversations.entry(identity(session)).or_default()
     }
+}
+
+fn retries(settings: &StopSettings, phone: &Phone) -> bool {
+    settings.retry.unwrap_or(phone.is_paired())
 }
 
 fn mention(away: bool, phone: &Phone, text: String) {

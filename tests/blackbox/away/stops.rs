@@ -71,6 +71,24 @@ fn only_a_passing_api_error_is_retried() {
 }
 
 #[test]
+fn a_retry_that_waits_is_called_off_by_a_denial_or_by_the_settings() {
+    let (sandbox, phone) = Sandbox::new().with_phone("[stop]\nbackoff_seconds = 3600");
+    let (api, web) = (sandbox.agent("api"), sandbox.agent("web"));
+    for agent in [&api, &web] {
+        agent.event("StopFailure", json!({"error": "rate_limit"})).reply();
+    }
+    let in_background = api.with("agent_id", "helper").bash("touch no");
+    sandbox.deny(&sandbox.wait_for_request("touch no"));
+    in_background.reply();
+    phone.wait_for("api stopped on an API error");
+    assert!(phone.all("web stopped").is_empty());
+
+    sandbox.reconfigure(&phone_settings(&phone, "[stop]\nretry = false"));
+    assert_eq!(phone.wait_for("web stopped on an API error").labels(), ["Continue", "Let stop"]);
+    assert_eq!(retries(&sandbox, &phone), 0);
+}
+
+#[test]
 fn a_stop_waits_for_background_tasks_and_takes_a_typed_reply() {
     let (sandbox, phone) = Sandbox::new().with_phone("");
     let agent = sandbox.agent("api");

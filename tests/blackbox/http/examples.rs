@@ -71,6 +71,7 @@ fn schemathesis_finds_no_server_error_and_no_undescribed_reply() {
         .args(["run", &format!("http://{}/openapi.json", client.address)])
         .args(["--header", &format!("Authorization: Bearer {}", client.token)])
         .args(["--checks", "not_a_server_error,status_code_conformance,response_schema_conformance"])
+        .args(["--checks", "content_type_conformance,unsupported_method"])
         // The stream never ends.
         .args(["--exclude-path", "/api/hooks/stream", "--phases", "examples,coverage,fuzzing"])
         .args(["--seed", "1", "--max-examples", "40", "--suppress-health-check", "all", "--request-timeout", "60"]);
