@@ -105,6 +105,16 @@ impl Value {
         Self::hole(Gap::Listed(Rc::new(listing)))
     }
 
+    /// The words as one line of shell text, as `eval` makes it.
+    pub fn spaced<'a>(words: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut line = Self::default();
+        for word in words {
+            line.append(word);
+            line.text.push(' ');
+        }
+        line
+    }
+
     /// Anything at all, from the same sources.
     pub fn blurred(&self) -> Self {
         Self { taint: self.taint.clone(), ..Self::unknown() }

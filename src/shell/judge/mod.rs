@@ -2,17 +2,21 @@
 
 mod arguments;
 mod cargo;
+mod changes;
+mod embedded;
 mod find;
 mod git;
 mod output;
-mod paths;
+mod remote;
 mod roles;
+mod search;
+mod step;
 mod wrappers;
 
 use std::rc::Rc;
 
 use self::arguments::Call;
-pub use self::paths::{PIPE, Reading, Step, is_sink};
+pub use self::step::{PIPE, Reading, Step, is_sink};
 pub use self::wrappers::Inner;
 use super::programs::vocabulary::{Effect, Trait, Traits};
 use super::value::{Gap, HOLE, Value};

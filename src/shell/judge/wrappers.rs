@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Judge, PIPE};
 use crate::shell::programs::vocabulary::{Role, Trait};
-use crate::shell::scripts::{self, ENVIRONMENT};
+use crate::shell::scripts::ENVIRONMENT;
 use crate::shell::syntax::is_name;
 use crate::shell::value::{Gap, HOLE, Value};
 use crate::shell::{Class, Guard};
@@ -64,26 +64,9 @@ impl Judge<'_, '_> {
             Role::Each => self.run_on_listed(words),
             Role::Shell if !words.is_empty() => self.run_shell(&words[0], &words[1..]),
             Role::Script | Role::ShellScript => self.run_script(words, role == Role::ShellScript),
-            Role::Joined if !words.is_empty() => {
-                let mut code = Value::default();
-                for word in words {
-                    code.append(word);
-                    code.text.push(' ');
-                }
-                self.run_shell(&code, &[]);
-            }
+            Role::Joined if !words.is_empty() => self.run_shell(&Value::spaced(words), &[]),
             Role::Command => self.run_command(words),
             _ => {}
-        }
-    }
-
-    fn read_sql_from_input(&mut self) {
-        match self.call.values(Role::Sql).next() {
-            None if self.input.is("") && self.call.flag(&["l", "list"]).is_none() => {
-                self.step.part.raise(Class::Exec, "opens a session")
-            }
-            None => self.scan(self.input, scripts::sql),
-            Some(_) => {}
         }
     }
 
@@ -131,18 +114,6 @@ impl Judge<'_, '_> {
         self.step.part.raise(Class::Exec, format!("`{}` runs code whose effect the text does not show", self.name));
         for (index, word) in words.iter().enumerate() {
             self.step.mention(word, index > 0 || is_inline);
-        }
-    }
-
-    /// Code in another language. Only the paths that it quotes can be told.
-    pub fn check_code(&mut self, code: &Value) {
-        if code.text.trim_start().starts_with(HOLE) {
-            self.step.part.runs_downloads_in(code);
-        }
-        let looks_like_path =
-            |text: &&str| text.starts_with(['.', '/', '~']) && text.len() > 3 && !text.contains(['(', ')', ' ', '\n']);
-        for quoted in code.text.split(['"', '\'']).skip(1).filter(looks_like_path).take(50) {
-            self.step.mention(&code.with_text(quoted), true);
         }
     }
 

@@ -71,7 +71,7 @@ impl Walker<'_> {
             }
         }
         if !is_safe {
-            self.note(format!("(({}))", expression.shown()), |part| part.raise(Class::Exec, CAN_RUN));
+            self.note(&format!("(({}))", expression.shown()), |part| part.raise(Class::Exec, CAN_RUN));
         }
     }
 

@@ -22,11 +22,7 @@ impl Walker<'_> {
             "source" | "." => self.source(command, state),
             "eval" => {
                 self.plain_part(command, state, None);
-                let mut code = Value::default();
-                for word in arguments.iter().skip_while(|word| word.is("--")) {
-                    code.append(word);
-                    code.text.push(' ');
-                }
+                let code = Value::spaced(arguments.iter().skip_while(|word| word.is("--")));
                 self.evaluate(&code, command.text, state.clone(), command.input)
             }
             ":" => {

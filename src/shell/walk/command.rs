@@ -1,15 +1,14 @@
-//! Runs one simple command: its assignments, then a function, a builtin or a program, then what that program runs.
+//! Runs one simple command: its assignments, then a function, a builtin or a program.
 
 use std::rc::Rc;
 
 use super::Walker;
 use super::state::{Altering, Flow, State, blur, distinct};
 use crate::shell::budget::cost;
-use crate::shell::judge::{self, Inner, Outcome, Step};
-use crate::shell::programs::vocabulary::Trait;
+use crate::shell::judge::{self, Inner, Step};
 use crate::shell::syntax::{Redirect, Word};
 use crate::shell::value::{Gap, HOLE, Value};
-use crate::shell::{self, Class, Guard, Part, PartKind, wildcard};
+use crate::shell::{self, Class, Part, PartKind, wildcard};
 
 /// These take assignments as arguments, which are neither split nor globbed.
 const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
@@ -20,16 +19,6 @@ pub struct Command<'a> {
     pub text: &'a str,
     pub words: &'a [Value],
     pub input: &'a Value,
-}
-
-fn spell(words: &[Value]) -> String {
-    let spelled = |word: &Value| match word.literal() {
-        Some(text) if text.is_empty() || text.contains([' ', '\n', '\t', ';', '|', '&', '\'', '"']) => {
-            shlex::try_quote(text).map_or_else(|_| word.shown(), Into::into)
-        }
-        _ => word.shown(),
-    };
-    words.iter().map(spelled).collect::<Vec<_>>().join(" ")
 }
 
 impl<'w> Walker<'w> {
@@ -88,10 +77,7 @@ impl<'w> Walker<'w> {
     pub fn invoke(&mut self, command: Command, state: State, may_be_function: bool) -> Flow {
         let length: usize =
             command.words.iter().map(|word| cost::WORD + word.text.len() / 4 + wildcard::cost(&word.text) / 4).sum();
-        if self.depth >= super::MAX_DEPTH {
-            self.world.budget.exhaust();
-        }
-        if !self.world.budget.spend(cost::COMMAND + length + command.text.len() / 4) {
+        if !self.may_go_deeper(cost::COMMAND + length + command.text.len() / 4) {
             return Flow::silent(state);
         }
         self.depth += 1;
@@ -168,91 +154,6 @@ impl<'w> Walker<'w> {
                 .extend(inner.into_iter().filter(|part| !part.findings.is_empty() || part.class == Class::Delete));
         }
         Flow::either(vec![state], output)
-    }
-
-    fn run_inner(&mut self, wrapper: Command, outcome: &Outcome, mut state: State) -> Value {
-        if outcome.inner.is_empty() {
-            return outcome.output.clone();
-        }
-        if outcome.traits.has(Trait::Alters) {
-            let wrapped = match &outcome.inner[0] {
-                Inner::Command { environment, words, .. } => environment.len() + words.len(),
-                _ => wrapper.words.len() - 1,
-            };
-            state.alter(spell(&wrapper.words[..wrapper.words.len() - wrapped]), Altering::Identity);
-        }
-        if outcome.traits.has(Trait::Clears) {
-            state.set("HOME", [Value::unknown()]);
-        }
-        let jumped = self.jumped.len();
-        let outputs: Vec<_> = outcome.inner.iter().map(|inner| self.run_one(inner, wrapper, state.clone())).collect();
-        self.jumped.truncate(jumped);
-        let mut output = match outputs.as_slice() {
-            // A wrapper may fail, or run its command many times, so only the kind of the output carries over.
-            [only] if only.is_hole() && !outcome.prints_too => only.clone(),
-            _ => blur(&outputs).blurred(),
-        };
-        output.taint.absorb(&outcome.output.taint);
-        output
-    }
-
-    fn run_one(&mut self, inner: &Inner, wrapper: Command, mut state: State) -> Value {
-        match inner {
-            Inner::Command { environment, words, folder, input } => {
-                for setting in environment {
-                    let (name, value) = setting.text.split_once('=').unwrap_or_default();
-                    self.export(name, &setting.with_text(value), &mut state);
-                }
-                state.cwd.clone_from(folder);
-
-                self.invoke(Command { text: &spell(words), words, input }, state, false).output
-            }
-            Inner::Shell { code, arguments } => {
-                let mut state = state.for_new_shell();
-                match arguments.split_first() {
-                    Some((first, _)) if first.splits => {
-                        state.set("0", [first.clone()]);
-                        state.set("@", arguments.as_slice());
-                    }
-                    Some((first, rest)) => {
-                        state.set("0", [first.clone()]);
-                        state.set("@", rest);
-                    }
-                    None => state.set("@", []),
-                }
-                // A script that comes in on the input leaves the rest of itself to be read.
-                let input = if code == wrapper.input { &code.blurred() } else { wrapper.input };
-                self.evaluate(code, wrapper.text, state, input).output
-            }
-            Inner::Typed(line) => {
-                let mark = self.parts.len();
-                self.script(line, state, &Value::default());
-                let typed = self.parts.split_off(mark);
-                self.parts.extend(
-                    typed.into_iter().filter(|part| part.findings.iter().any(|found| found.guard == Guard::DriveCube)),
-                );
-                Value::unknown()
-            }
-        }
-    }
-
-    /// Runs a value as shell text. Holes in it could hold any code, but what stands around them is still judged.
-    pub fn evaluate(&mut self, code: &Value, text: &str, state: State, input: &Value) -> Flow {
-        if let Some(known) = code.literal() {
-            return self.script(known, state, input);
-        }
-        let mut part = Part::new(PartKind::Syntax, text);
-        if code.text.lines().any(|line| line.trim_start().starts_with(HOLE)) {
-            part.runs_downloads_in(code);
-        }
-        if code.is_hole() || code.text.trim().len() == 1 {
-            part.cast_doubt("it runs text that is not known until then");
-            self.parts.push(part);
-            return Flow::either(vec![state], code.blurred());
-        }
-        part.raise(Class::Exec, "it runs text that is only partly known");
-        self.parts.push(part);
-        self.script(&code.text, state, input)
     }
 }
 

@@ -2,9 +2,12 @@
 
 mod arithmetic;
 mod braces;
+mod branches;
 mod builtins;
 mod command;
 mod expand;
+mod inner;
+mod loops;
 mod parameters;
 mod redirect;
 mod state;
@@ -13,18 +16,16 @@ mod variables;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use self::state::{Flow, State, distinct, folded};
+use self::state::{Flow, State, distinct};
 use super::budget::{Budget, TOO_MUCH, cost};
-use super::syntax::{self, Link, Node, Word};
-use super::value::{Gap, HOLE, Value};
+use super::syntax::{self, Node};
+use super::value::{HOLE, Value};
 use super::world::{self, World};
 use super::{Analysis, Context, Part, PartKind};
 
 const MAX_BYTES: usize = 2 << 20;
 const MAX_DEPTH: usize = 200;
 const MAX_LINES_DROPPED: usize = 8;
-/// After this many rounds of a loop, what still changes is taken as unknown.
-const EXACT_ROUNDS: usize = 3;
 
 pub fn analyse(command: &str, context: &Context) -> Analysis {
     let budget = Budget::new();
@@ -78,8 +79,13 @@ struct Walker<'a> {
 
 impl Walker<'_> {
     fn doubt(&mut self, text: &str, why: &str) {
+        self.note(text, |part| part.cast_doubt(why));
+    }
+
+    /// Records a part that is no command.
+    fn note(&mut self, text: &str, record: impl FnOnce(&mut Part)) {
         let mut part = Part::new(PartKind::Syntax, text.replace(HOLE, "…"));
-        part.cast_doubt(why);
+        record(&mut part);
         self.parts.push(part);
     }
 
@@ -119,11 +125,15 @@ impl Walker<'_> {
         self.run_each(node, states, input)
     }
 
-    fn run(&mut self, node: &Node, state: State, input: &Value) -> Flow {
+    fn may_go_deeper(&self, price: usize) -> bool {
         if self.depth >= MAX_DEPTH {
             self.world.budget.exhaust();
         }
-        if !self.world.budget.spend(cost::WORD + state.size() * 4 + input.text.len() / 8) {
+        self.world.budget.spend(price)
+    }
+
+    fn run(&mut self, node: &Node, state: State, input: &Value) -> Flow {
+        if !self.may_go_deeper(cost::WORD + state.size() * 4 + input.text.len() / 8) {
             return Flow::silent(state);
         }
         self.depth += 1;
@@ -194,142 +204,6 @@ impl Walker<'_> {
         self.jumped.truncate(jumped);
         self.testing_presence = testing;
         output
-    }
-
-    fn sequence(&mut self, nodes: &[Node], state: State, input: &Value) -> Flow {
-        let mut nearest = vec![state.clone()];
-        let mut flow = Flow::silent(state);
-        let mut input = input.clone();
-        for node in nodes {
-            let states = flow.states();
-            let mut output = flow.output;
-            if !states.is_empty() {
-                nearest.clone_from(&states);
-            }
-            flow = self.run_reached(node, states, &nearest, &input);
-            output.append(&flow.output);
-            flow.output = output;
-            input = leftover(&input);
-        }
-        // The shell may stop at any of them.
-        Flow { output: leftover(&flow.output), ..flow }
-    }
-
-    fn chain(&mut self, first: &Node, rest: &[(Link, Node)], state: State, input: &Value) -> Flow {
-        let mut nearest = vec![state.clone()];
-        let mut flow = self.run(first, state, input);
-        for (link, node) in rest {
-            nearest = Some(flow.states()).filter(|states| !states.is_empty()).unwrap_or(nearest);
-            let (going, skipping) = match link {
-                Link::And => (std::mem::take(&mut flow.succeeded), &flow.failed),
-                Link::Or => (std::mem::take(&mut flow.failed), &flow.succeeded),
-            };
-            let is_certain = skipping.is_empty();
-            let next = self.run_reached(node, going, &nearest, &leftover(input));
-            let mut both = flow.output.clone();
-            both.append(&next.output);
-            self.world.budget.spend(both.text.len() / 8);
-            // A command that fails has rarely printed anything, so `a || echo 0` prints what one of them does.
-            let output = match link {
-                _ if is_certain => both,
-                Link::Or if flow.output.is_hole() => flow.output.clone().or(&next.output),
-                _ => flow.output.clone().or(&both),
-            };
-            flow = Flow { output, ..flow.or(next) };
-        }
-        flow
-    }
-
-    fn branches(&mut self, branches: &[(Node, Node)], otherwise: Option<&Node>, state: State, input: &Value) -> Flow {
-        let nearest = [state.clone()];
-        let (mut waiting, mut flow) = (vec![state], Flow::default());
-        for (index, (condition, body)) in branches.iter().enumerate() {
-            let tested = self.run_reached(
-                condition,
-                waiting,
-                &nearest,
-                &if index == 0 { input.clone() } else { leftover(input) },
-            );
-            let taken = self.run_reached(body, tested.succeeded, &nearest, &leftover(input));
-            flow = flow.or(taken).or(Flow { output: tested.output, ..Flow::default() });
-            waiting = tested.failed;
-        }
-        let last = match otherwise {
-            Some(body) => self.run_reached(body, waiting, &nearest, &leftover(input)),
-            None => Flow::either(waiting, Value::default()),
-        };
-        flow.or(last)
-    }
-
-    /// Runs a loop's round until it leads to no state that has not been seen.
-    fn repeat(
-        &mut self,
-        mut states: Vec<State>,
-        input: &Value,
-        mut round: impl FnMut(&mut Self, Vec<State>, &Value) -> Flow,
-    ) -> Flow {
-        let (jumped, input) = (self.jumped.len(), leftover(input));
-        let mut output = input.blurred();
-        for number in 1.. {
-            let flow = round(self, states.clone(), &input);
-            output.taint.absorb(&flow.output.taint);
-            let reached = distinct(states.iter().cloned().chain(flow.states()).chain(self.jumps_since(jumped)));
-            let reached = if number > EXACT_ROUNDS { folded(reached) } else { reached };
-            if reached == states || !self.world.budget.spend(cost::COMMAND) {
-                break;
-            }
-            states = reached;
-        }
-        Flow::either(states, output)
-    }
-
-    /// They stay on the list, since `break 2` and `return` go further out.
-    fn jumps_since(&mut self, mark: usize) -> Vec<State> {
-        let jumps = distinct(self.jumped.drain(mark.min(self.jumped.len())..));
-        self.jumped.extend(jumps.iter().cloned());
-        jumps
-    }
-
-    fn for_each(
-        &mut self,
-        name: &str,
-        words: Option<&[Rc<Word>]>,
-        body: &Node,
-        mut state: State,
-        input: &Value,
-    ) -> Flow {
-        let values: Vec<_> = match words {
-            Some(words) => words.iter().flat_map(|word| self.expand(word, &mut state, input)).collect(),
-            None => self.lookup("@", &state).to_vec(),
-        };
-        let nearest = [state.clone()];
-        let (mut states, mut output, input) = (vec![state], input.blurred(), leftover(input));
-        let mut left = Vec::new();
-        for value in values.iter().chain(values.is_empty().then_some(&Value::unknown())) {
-            let item = if value.splits && value.is_open() {
-                value.blurred()
-            } else {
-                Value { splits: false, ..value.clone() }
-            };
-            let round = |walker: &mut Self, mut states: Vec<State>, input: &Value| {
-                let mut nearest = nearest.clone();
-                states.iter_mut().chain(&mut nearest).for_each(|state| walker.assign(name, vec![item.clone()], state));
-                walker.run_reached(body, states, &nearest, input)
-            };
-            let jumped = self.jumped.len();
-            let is_once = !values.is_empty() && !value.splits && value.gap != Gap::Number;
-            let flow = if is_once { round(self, states, &input) } else { self.repeat(states, &input, round) };
-            output.taint.absorb(&flow.output.taint);
-            // The next round overwrites the loop's variable, so states that differ only in it are one.
-            let mut jumps = self.jumps_since(jumped);
-            states = distinct(flow.states().into_iter().chain(jumps.iter().cloned()));
-            jumps.iter_mut().for_each(|state| state.set(name, [item.blurred()]));
-            left = distinct(left.into_iter().chain(jumps));
-            if self.world.budget.is_spent() {
-                break;
-            }
-        }
-        Flow::either(distinct(states.into_iter().chain(left)), output)
     }
 }
 

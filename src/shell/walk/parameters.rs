@@ -7,7 +7,7 @@ use super::state::{State, blur};
 use crate::shell::syntax::{Parameter, Piece};
 use crate::shell::value::{Gap, Value};
 use crate::shell::world::{self, LISTS};
-use crate::shell::{Class, Guard, Part, PartKind, wildcard};
+use crate::shell::{Class, Guard, wildcard};
 
 /// Trimming tries every cut, so it is done only for short values.
 const MAX_TRIMMED: usize = 512;
@@ -34,19 +34,13 @@ impl Walker<'_> {
         }])
     }
 
-    pub fn note(&mut self, text: String, record: impl FnOnce(&mut Part)) {
-        let mut part = Part::new(PartKind::Syntax, text.replace('\0', "…"));
-        record(&mut part);
-        self.parts.push(part);
-    }
-
     pub fn check_secret_variable(&mut self, name: &str, state: &State) {
         // Once the command line has set it, it holds only what the command line shows.
         let is_own = state.variables.get(name).is_some_and(|values| {
             values.iter().all(|value| !value.is_open()) || name.bytes().any(|byte| byte.is_ascii_lowercase())
         });
         if !is_own && LISTS.is_secret_variable(name) {
-            self.note(format!("${name}"), |part| part.trip(Guard::Secrets, name));
+            self.note(&format!("${name}"), |part| part.trip(Guard::Secrets, name));
         }
     }
 
@@ -64,7 +58,7 @@ impl Walker<'_> {
             && parameter.subscript.is_none()
             && !state.variables.contains_key("IFS")
         {
-            self.note("$IFS".into(), |part| part.raise(Class::Exec, "it hides where words end"));
+            self.note("$IFS", |part| part.raise(Class::Exec, "it hides where words end"));
             return vec![Value::known(" ")];
         }
         let (values, is_all) = self.selected(parameter, quoted, state, input);
@@ -78,7 +72,7 @@ impl Walker<'_> {
             || *operator == "@" && !matches!(operand.text.as_str(), "Q" | "U" | "u" | "L")
         {
             let why = "an indirect expansion can show any variable, and run code";
-            self.note(format!("${{{}{name}{operator}…}}", prefix.map(String::from).unwrap_or_default()), |part| {
+            self.note(&format!("${{{}{name}{operator}…}}", prefix.map(String::from).unwrap_or_default()), |part| {
                 part.raise(Class::Exec, why)
             });
         }

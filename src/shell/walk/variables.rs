@@ -62,7 +62,7 @@ impl Walker<'_> {
         let steers = LISTS.is_steering(name) && !LISTS.is_cosmetic(name, &value.text) || name == "path" && is_folder();
         if steers {
             let text = format!("{name}={}", value.shown());
-            self.note(text.clone(), |part| {
+            self.note(&text, |part| {
                 part.raise(Class::Exec, format!("setting {name} can change what later commands run"))
             });
             state.alter(text, Altering::Everything);

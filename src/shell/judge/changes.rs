@@ -1,0 +1,73 @@
+//! The roles of files that a program changes: what it removes, moves, copies over or opens as a database.
+
+use super::{Judge, Reading};
+use crate::shell::programs::vocabulary::{Role, Trait};
+use crate::shell::value::{Gap, Value};
+use crate::shell::{Class, Entry, world};
+
+impl Judge<'_, '_> {
+    pub fn alter(&mut self, role: Role, value: &Value) {
+        let recursive = self.call.has(Trait::Recursive);
+        let step = &mut *self.step;
+        if role == Role::Delete {
+            let path = step.alter(value, Class::Delete, recursive);
+            return step.part.deletes.extend(path);
+        }
+        // Moving a folder's files elsewhere is tidying; moving the folder takes it away.
+        let from_home = step.absolute(value).is_none_or(|path| world::parent(&world::tidy(&path)) == step.world.home);
+        let path = step.alter(value, Class::Update, recursive || role == Role::Move && !from_home);
+        step.part.writes.extend(path);
+        if role == Role::Move {
+            // Under a new name a secret would no longer be known for one.
+            step.read(value, &Reading { quiet: true, ..Reading::default() });
+            let entry = step.absolute(value).map(|path| step.world.place_of_entry(&path).real);
+            step.part.writes.extend(entry.map(Into::into).filter(|entry| step.part.writes.last() != Some(entry)));
+        }
+    }
+
+    /// The target of `cp` or `mv`: a file, or a folder that gets each source under its own name.
+    pub fn write_into(&mut self, target: &Value) {
+        let (call, step) = (self.call, &mut *self.step);
+        let is_remote = target.text.split('/').next().is_some_and(|start| start.contains(':'));
+        if is_remote && call.has(Trait::Downloads) {
+            step.part.unlisted_changes = true;
+            return step.part.raise(Class::Update, format!("sends files to {}", target.shown()));
+        }
+        if call.has(Trait::Mirrors) && !call.has(Trait::DryRun) {
+            let copies_contents =
+                call.values(Role::Read).any(|source| source.text.ends_with('/') || source.text.ends_with('.'));
+            step.alter(target, Class::Delete, copies_contents);
+        }
+        let sources: Vec<_> = call.values(Role::Read).chain(call.values(Role::Move)).collect();
+        // What a folder holds is not listed, and may be settings.
+        step.part.unlisted_changes |= call.flag(&["T", "no-target-directory"]).is_some()
+            || sources.iter().any(|source| source.text.ends_with(['.', '/']));
+        let path = step.absolute(target).unwrap_or_default();
+        let is_folder = sources.len() > 1 || path.ends_with(['/', '.']) || step.world.is_folder(&path);
+        if !is_folder || call.flag(&["T", "no-target-directory"]).is_some() {
+            return step.put(target, true);
+        }
+        for source in sources {
+            let mut inside = target.clone();
+            inside.append(&source.with_text(&format!("/{}", world::file_name(&source.text))));
+            step.put(&Value { gap: if inside.gap == Gap::None { Gap::None } else { Gap::Any }, ..inside }, true);
+        }
+    }
+
+    /// Opening a database that is missing makes one.
+    pub fn open_database(&mut self, value: &Value) {
+        let step = &mut *self.step;
+        if value.text.starts_with("file:") {
+            step.mention(&value.with_text(value.text.split('?').next().unwrap_or_default()), true);
+            return step.part.raise(Class::Read, "opens a database by a URI");
+        }
+        step.read(value, &Reading::default());
+        let is_missing = |path: String| {
+            step.world.is_folder(world::parent(&path))
+                && step.world.entry(&step.world.place(&path).real) != Some(Entry::File)
+        };
+        if !value.is(":memory:") && step.absolute(value).is_some_and(is_missing) {
+            step.write(value);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The roles of a client's arguments: where its request goes, and whether it changes anything there.
+
+use super::{Judge, Reading};
+use crate::shell::Class;
+use crate::shell::programs::vocabulary::Role;
+use crate::shell::value::Value;
+
+impl Judge<'_, '_> {
+    pub fn check_address(&mut self, value: &Value) {
+        match value.text.get(..5).filter(|scheme| scheme.eq_ignore_ascii_case("file:")) {
+            Some(scheme) => self.step.read(&value.with_text(&value.text[scheme.len()..]), &Reading::default()),
+            None => self.step.mention(value, false),
+        }
+    }
+
+    pub fn check_host(&mut self, role: Role, value: &Value) {
+        if role != Role::Local {
+            if !stays_close(role, value) {
+                self.step.part.raise(Class::Read, format!("{} may lead to another host, or to code", value.shown()));
+            }
+        } else if value.is_open() || names_a_host(&value.text) {
+            self.step.part.raise(Class::Read, format!("may talk to another host ({})", value.shown()));
+        } else {
+            self.step.mention(value, !self.only_reads());
+        }
+    }
+
+    pub fn check_method(&mut self, method: &Value) {
+        let call = self.call;
+        match method.text.to_uppercase().as_str() {
+            "GET" | "HEAD" => {}
+            "DELETE" => {
+                self.step.part.raise(Class::Delete, "sends a DELETE request");
+                let branches = call.values(Role::Local).filter_map(|path| path.text.split_once("/git/refs/"));
+                branches.for_each(|(_, branch)| self.check_branch(&Value::known(branch)));
+            }
+            _ => self.step.part.raise(Class::Update, format!("sends a {} request", method.shown())),
+        }
+    }
+
+    pub fn check_graphql(&mut self, query: &Value) {
+        if query.is_open() || query.text.contains("mutation") || query.text.contains("=@") {
+            self.step.mention(query, false);
+            self.step.part.raise(Class::Update, "may send a mutation");
+        }
+    }
+}
+
+/// Whether an argument keeps a client with the host, the registry or the request that it uses anyway.
+fn stays_close(role: Role, value: &Value) -> bool {
+    let text = value.text.to_lowercase();
+    !value.is_open()
+        && match role {
+            Role::Host => {
+                matches!(text.as_str(), "localhost" | "127.0.0.1" | "::1")
+                    || text.starts_with('/') && !text.contains(',')
+            }
+            Role::Header => text.starts_with("accept:") || text.starts_with("x-github-api-version:"),
+            Role::Repository => {
+                let path = text.trim_start_matches("https://");
+                path.starts_with("github.com/")
+                    || !path.contains([':', '@'])
+                        && path.split_once('/').is_none_or(|(first, rest)| !first.contains('.') && !rest.contains('/'))
+            }
+            _ => {
+                !text.contains([':', '%'])
+                    && !text.starts_with(['.', '/'])
+                    && !text.ends_with(".rb")
+                    && (text.starts_with('@') || !text.contains('/'))
+            }
+        }
+}
+
+fn names_a_host(text: &str) -> bool {
+    text.contains("://")
+        || text.split('/').next().is_some_and(|start| start.contains([':', '@']))
+        || text.contains("host=")
+}

@@ -1,0 +1,66 @@
+//! Works out how a program goes through the files that it reads: how deep, which ones, and what it looks for.
+
+use super::{Judge, Reading};
+use crate::shell::programs::vocabulary::{Role, Trait};
+use crate::shell::value::{Listing, Reach, Value};
+use crate::shell::world::{Dialect, Search};
+
+impl<'a> Judge<'a, '_> {
+    /// A recursive search that names no file goes through the current folder.
+    pub fn search_here(&mut self, reading: &Reading) {
+        let call = self.call;
+        let searches = call.items.iter().any(|(role, _)| matches!(role, Role::Pattern | Role::PatternFile));
+        let names_files = call.values(Role::Read).next().is_some() && !self.may_gain_flags();
+        // ripgrep and its like search their input instead, if there is any.
+        let is_fed = call.has(Trait::SkipsHidden) && !self.input.is("");
+        if searches && reading.recursive && !names_files && !is_fed {
+            self.step.read(&Value::known("."), reading);
+        }
+    }
+
+    /// A search whose unknown pattern could be `-r` or `-v`.
+    fn may_gain_flags(&self) -> bool {
+        self.call.uncertain.iter().any(|word| word.is_open()) && self.call.values(Role::Pattern).next().is_some()
+    }
+
+    fn reach(&self) -> Reach {
+        let call = self.call;
+        Reach {
+            // A glob of ripgrep's brings hidden files back.
+            skips_hidden: call.has(Trait::SkipsHidden)
+                && !call.has(Trait::Hidden)
+                && call.values(Role::Include).next().is_none(),
+            follows_links: call.has(Trait::Follows),
+            depth: (call.has(Trait::Shallow) && !call.has(Trait::Recursive)).then_some(1),
+        }
+    }
+
+    pub fn reading(&self) -> Reading<'a> {
+        let call = self.call;
+        let patterns: Option<Vec<_>> = call.values(Role::Pattern).map(Value::literal).collect();
+        let is_exact = !call.has(Trait::Inverts) && call.values(Role::PatternFile).next().is_none();
+        let dialect = match (call.has(Trait::Fixed), call.has(Trait::Extended)) {
+            (true, _) => Dialect::Fixed,
+            (_, true) => Dialect::Extended,
+            _ => Dialect::Basic,
+        };
+        let patterns = patterns.filter(|patterns| is_exact && !patterns.is_empty());
+        let mut filter = Listing { reach: self.reach(), ..Listing::default() };
+        call.values(Role::Include).for_each(|glob| filter.include(&glob.text));
+        // With both kinds of glob, which one wins depends on their order and on the program.
+        if filter.names.is_empty() {
+            let negated = call.values(Role::Include).filter_map(|glob| glob.text.strip_prefix('!'));
+            filter.excluded =
+                call.values(Role::Exclude).map(|glob| glob.text.as_str()).chain(negated).map(str::to_owned).collect();
+        } else if call.values(Role::Exclude).next().is_some() {
+            let first = call.items.iter().find(|(role, _)| matches!(role, Role::Include | Role::Exclude));
+            filter.only_names &= first.is_some_and(|(role, _)| *role == Role::Include);
+        }
+        Reading {
+            recursive: call.has(Trait::Recursive) || self.may_gain_flags(),
+            quiet: call.has(Trait::Quiet) && !call.has(Trait::Shows),
+            search: patterns.map(|patterns| Search { patterns, dialect, ignore_case: call.has(Trait::IgnoresCase) }),
+            filter,
+        }
+    }
+}
