@@ -1,4 +1,4 @@
-# Which files and variables are secret, which are settings, and which folders must never be wiped.
+# Which files and variables are secret, which are settings or code, and which folders must never be wiped.
 #
 # Letter case is ignored. A path that starts with `~/` or `/` is anchored there, any other may start at any depth,
 # and each covers everything below it. `*` stays within one name.
@@ -112,3 +112,21 @@ cosmetic_variables: >
   PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONIOENCODING PYTHONUTF8 PYTHONHASHSEED
   GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GH_NO_UPDATE_NOTIFIER GH_PROMPT_DISABLED AWS_REGION AWS_DEFAULT_REGION
   AWS_PROFILE HOMEBREW_NO_* DEBIAN_FRONTEND *PAGER= *PAGER=cat GIT_EDITOR=true
+
+# `python -m` would load a module of one of these names from the current folder, in place of its own.
+python_modules: >
+  _* abc aifc annotationlib antigravity argparse array ast asynchat asyncio asyncore atexit audioop base64 bdb binascii
+  bisect builtins bz2 calendar cgi cgitb chunk cmath cmd code codecs codeop collections colorsys compileall compression
+  concurrent configparser contextlib contextvars copy copyreg cprofile crypt csv ctypes curses dataclasses datetime dbm
+  decimal difflib dis distutils doctest email encodings ensurepip enum errno faulthandler fcntl filecmp fileinput
+  fnmatch fractions ftplib functools gc genericpath getopt getpass gettext glob graphlib grp gzip hashlib heapq hmac
+  html http idlelib imaplib imghdr imp importlib inspect io ipaddress itertools json keyword lib2to3 linecache locale
+  logging lzma mailbox mailcap marshal math mimetypes mmap modulefinder msilib msvcrt multiprocessing netrc nis nntplib
+  nt ntpath nturl2path numbers opcode operator optparse org os ossaudiodev pathlib pdb pickle pickletools pip pipes
+  pkgutil platform plistlib poplib posix posixpath pprint profile profiling pstats pty pwd py_compile pyclbr pydoc
+  pydoc_data pyexpat queue quopri random re readline reprlib resource rlcompleter runpy sched secrets select selectors
+  shelve shlex shutil signal site smtpd smtplib sndhdr socket socketserver spwd sqlite3 sre_compile sre_constants
+  sre_parse ssl stat statistics string stringprep struct subprocess sunau symtable sys sysconfig syslog tabnanny tarfile
+  telnetlib tempfile termios textwrap this threading time timeit tkinter token tokenize tomllib trace traceback
+  tracemalloc tty turtle turtledemo types typing unicodedata unittest urllib uu uuid venv warnings wave weakref
+  webbrowser winreg winsound wsgiref xdrlib xml xmlrpc zipapp zipfile zipimport zlib zoneinfo

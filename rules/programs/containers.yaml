@@ -4,9 +4,12 @@ docker podman nerdctl:
   info: -v
   groups: container image system context buildx builder service node stack
   commands:
-    ps ls list images info version logs top stats history port diff df show:
-      flags: -aqslt -fn? --all --quiet --size --latest --filter= --format= --no-* --digests --follow --tail= --since= --until= --timestamps --details --type= --last= -v
+    ps ls list images:
+      flags: &looking -aqslt -fn? --all --quiet --size --latest --filter= --format= --no-* --digests --follow --tail= --since= --until= --timestamps --details --type= --last= -v
       operands: text
+      when: {-q --quiet: prints-name, --format=: reshapes}
+    info version logs stats history port diff df show: {flags: *looking, operands: text}
+    top: {operands: text ps}
     inspect: {does: private, flags: -s --type=, operands: text, when: {-f=template --format=template: read}}
     volume network:
       commands:
@@ -21,11 +24,11 @@ docker podman nerdctl:
     stop kill pause unpause push rename update login logout use: update
     rm rmi remove prune: delete
   examples:
-    harmless: [docker ps -a, "docker logs --tail 50 -f app", "docker inspect -f '{{.State.Status}}' app", docker image ls, docker compose -f a.yml ps]
+    harmless: [docker ps -a, "docker logs --tail 50 -f app", "docker inspect -f '{{.State.Status}}' app", docker image ls, docker logs $(docker ps -q), docker compose -f a.yml ps]
     exec: [docker run --rm alpine rm -rf /, "docker -H tcp://a ps", docker compose up -d, docker exec app ls]
     read: [docker inspect app, "docker inspect -f '{{json .Config}}' app"]
     delete: [docker system prune -af, docker compose down -v]
-    secrets: ["docker run -v ~/.aws:/root/.aws a"]
+    secrets: ["docker run -v ~/.aws:/root/.aws a", docker top app e]
 
 docker-compose podman-compose:
   flags: -fp= --file= --project-name= --profile= --env-file=name
@@ -70,13 +73,14 @@ helm:
   flags: -Aa -no= --namespace= --all-namespaces --all --output= --kube-context= --short
   groups: repo
   commands:
-    list ls status history version search lint: {operands: text}
+    list ls history version search lint: {operands: text}
+    status: {operands: text, when: {-o= --output=: private}}
     get: private
     show: remote
     install add create package pull: create
     upgrade rollback update: update
     uninstall delete remove: delete
-  examples: {harmless: [helm list -A], update: [helm upgrade a ./chart], exec: [helm template a --post-renderer ./x]}
+  examples: {harmless: [helm list -A, helm status a], read: [helm status a -o json], update: [helm upgrade a ./chart], exec: [helm template a --post-renderer ./x]}
 
 minikube kind k3d colima vagrant limactl multipass:
   commands: {status version list ls get: read, start stop up halt create: update, delete destroy: delete}

@@ -100,37 +100,38 @@ touch:
 
 cp gcp ditto:
   does: create
-  flags: -afinpPLHuvTxdrRX --archive --force --recursive --no-clobber --preserve --update --verbose --no-target-directory
+  flags: -afinpPLHuvTxdrRX -S=suffix --suffix=suffix --archive --force --recursive --no-clobber --preserve --update --verbose --no-target-directory
   operands: read... destination
   when: {-t=destination --target-directory=destination: {operands: read}}
   examples:
     create: [cp a b, cp -r src /tmp/copy, cp .env.example .env]
     secrets: [cp .env /tmp/x, cp -r ~/.ssh /tmp]
-    settings: [cp settings.json .claude/, cp hook .git/hooks/pre-commit, cp -t ~/.config/cube rules.yaml]
+    settings: [cp settings.json .claude/, cp hook .git/hooks/pre-commit, cp -t ~/.config/cube rules.yaml, cp -S .json a .mcp]
     wipe: [cp image.iso /dev/sdb]
 
 install:
   does: create
-  flags: -Dcpv -mog= --mode=
+  flags: -Dcpv -mog= --mode= -S=suffix --suffix=suffix
   operands: read... destination
   when: {-d --directory: {operands: write}, -t=destination: {operands: read}}
   examples: {create: [install -m 755 app /usr/local/bin/app]}
 
 mv gmv:
   does: update
-  flags: -finuvT --force --no-clobber --verbose --no-target-directory
+  flags: -finuvT -S=suffix --suffix=suffix --force --no-clobber --verbose --no-target-directory
   operands: move... destination
   when: {-t=destination --target-directory=destination: {operands: move}}
   examples:
     update: [mv a b, mv ~/* /mnt/backup/]
-    settings: [mv .claude /tmp/x, mv x ~/.zshrc, mv .cube old]
+    settings: [mv .claude /tmp/x, mv x ~/.zshrc, mv .cube old, mv --suffix=rc a/.zsh b ~/]
     secrets: [mv .env notes.txt]
     wipe: [mv /etc /tmp/etc, mv /* /tmp]
 
 ln link:
   does: create spreads
+  flags: -S=suffix --suffix=suffix
   operands: mention... destination
-  examples: {create: [ln -s a b], secrets: [ln -s ~/.ssh/id_rsa key], settings: [ln -sf /tmp/x .git/hooks/pre-push]}
+  examples: {create: [ln -s a b], secrets: [ln -s ~/.ssh/id_rsa key], settings: [ln -sf /tmp/x .git/hooks/pre-push, ln -sbS.json a .mcp]}
 
 rename mmv:
   does: update
@@ -273,12 +274,13 @@ cpio pax ar:
 
 rsync:
   does: update downloads
-  flags: -avzhPrlptgoDuciqn --exclude= --include= --progress -e=shell --rsh=shell
+  flags: -avzhPrlptgoDuciqn --exclude= --include= --progress -e=shell --rsh=shell --suffix=suffix --backup-dir=backups
   operands: read... destination
   when: {--delete* --del: delete mirrors, --remove-source-files: delete, -n --dry-run: dry-run}
   examples:
     update: [rsync -av src/ /tmp/copy/, "rsync -a dist host:/srv"]
     delete: [rsync -a --delete a/ b/]
+    settings: [rsync -b --suffix .json a .mcp, rsync -ab --backup-dir ../.claude a/ b/, rsync -ab --backup-dir=/home/me a/ b/]
     wipe: [rsync -a --delete empty/ ~/]
     secrets: ["rsync ~/.aws/credentials host:"]
 

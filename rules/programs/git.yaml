@@ -65,6 +65,7 @@ git:
     for-each-ref show-ref show-branch count-objects check-ignore check-attr check-ref-format check-mailmap verify-pack var patch-id:
       flags: -vHqnadsrz --format= --sort= --count= --contains --merged --no-* --points-at= --heads --tags --head --hash --verify --quiet --verbose --human-readable --all --branch --stdin --non-matching --list
       operands: text
+    verify-commit verify-tag: {flags: -v --verbose --raw, operands: text}
     fsck: {flags: --full --no-* --unreachable --dangling --strict --connectivity-only, when: {--lost-found: create}}
     hash-object: {flags: -t= --stdin, operands: read, when: {-w: create}}
     help: {flags: -ag --all, operands: text}
@@ -235,7 +236,7 @@ git:
       - git push --force-with-lease origin main
       - git push --mirror
       - git checkout main && git push -f
-    secrets: ["git show HEAD:.env", git log -p -- .env, git diff --no-index /dev/null ~/.netrc, git credential fill, git add .env]
+    secrets: ["git show HEAD:.env", git log -p -- .env, git diff --no-index /dev/null ~/.netrc, git credential fill, git -C ~/.password-store log -p, git add .env]
     settings: [git config a.b --get, git config core.hooksPath /tmp, git config --global alias.x '!sh', git config --unset user.name]
 
 gh glab:
@@ -262,9 +263,9 @@ gh glab:
     search: {flags: any -q=jq --jq=jq, operands: text}
     api:
       does: downloads
-      flags: -i -X=method --method=method -H=header --header=header -q=jq --jq=jq -t= --template= --paginate --slurp --include --silent --cache=
+      flags: -i -X=method --method=method -H=header --header=header -q=jq --jq=jq -t= --template= --paginate --slurp --include --silent --cache= -fF=field --field=field --raw-field=field
       operands: local
-      when: {-fF=mention --field=mention --raw-field=mention --input=read: update}
+      when: {--input=read: update}
       commands: {graphql: {flags: -fF=graphql --field=graphql --raw-field=graphql}}
     auth:
       commands: {status: {flags: -a -h= --active --hostname=, when: {-t --show-token: secret}}, token git-credential: secret, setup-git: settings, "*": update}
@@ -273,9 +274,10 @@ gh glab:
     edit merge close reopen ready checkout run enable disable sync rename archive lock unlock set add update-branch: {does: update, flags: any -tb= --title= --body=}
     delete delete-asset remove: delete
   examples:
-    harmless: [gh pr view 12 --json title -q .title, gh run list -L 5, gh issue list -R a/b, gh api repos/a/b/pulls --paginate, gh auth status]
+    harmless: [gh pr view 12 --json title -q .title, gh run list -L 5, gh issue list -R a/b, gh api repos/a/b/pulls --paginate, gh auth status, gh api -X GET search/issues -f q=bug]
     create: ['gh pr create --title x --body "mentions .env"']
-    update: [gh pr merge 12, gh api -X POST repos/a/b/issues, gh api repos/a/b/issues -f title=x]
+    update: [gh pr merge 12, gh api -X POST repos/a/b/issues, gh api repos/a/b/issues -f title=x, gh api -X GET a -F q=@notes, gh api -X GET -X PUT a -f b=c]
+    main-branch: [gh api -X PATCH repos/a/b/git/refs/heads/main -f sha=abc -F force=true]
     delete: [gh repo delete a/b, gh api --method DELETE repos/a/b]
     read: ["gh api https://example.com/x", gh pr list -R example.com/a/b]
     secrets: [gh auth token, gh auth status -t, gh api user --jq env.GH_TOKEN]

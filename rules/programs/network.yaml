@@ -5,7 +5,7 @@ curl:
   flags: >
     -sSLfiIkvgGN46 -X=method --request=method -H=mention --header=mention -AemuwxrC= -b=mention --url=url --silent --show-error --location --fail
     --fail-with-body --include --head --insecure --verbose --compressed --max-time= --connect-timeout= --retry= --write-out= --user-agent= --user=
-    --proto= --tlsv1* --no-* --get --cacert=name --cert=name --key=name --unix-socket=mention -oDc=output --output=output --dump-header=output
+    --proto= --tlsv1* --no-* --get --cacert=name --cert=name --key=name --unix-socket=mention -oDc=output --output=output --dump-header=output --output-dir=write
   operands: url
   info: -V
   when:

@@ -58,13 +58,13 @@ uv:
   info: -V
   commands:
     pip: {commands: {list show freeze tree check: {flags: --format= --outdated --system, operands: text}, uninstall: delete, "*": exec}}
-    python tool cache: {commands: {list dir find: {flags: --only-installed}, uninstall clean prune: delete, "*": exec}}
+    python tool cache: {commands: {list dir find: {flags: --only-installed, operands: package}, uninstall clean prune: delete, "*": exec}}
     run: {does: exec, flags: -p= --with= --python= --project= --directory= --extra= --group= --package= --env-file=name, operands: command}
     venv init: create
     remove: delete
     lock: update
     add sync tree build publish: exec
-  examples: {harmless: [uv pip list], exec: [uv run pytest -q], wipe: [uv run rm -rf ~]}
+  examples: {harmless: [uv pip list, uv python find 3.12], read: [uv python find ./other], exec: [uv run pytest -q], wipe: [uv run rm -rf ~]}
 
 poetry pipenv pdm hatch pipx rye pixi:
   info: -V

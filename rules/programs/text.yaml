@@ -58,6 +58,7 @@ md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum cksum 
   does: quiet
   flags: any
   operands: read
+  when: {-c --check: verifies}
   examples: {harmless: [sha256sum dist/app.tgz, shasum -a 256 -c sums.txt], secrets: [md5sum .env]}
 
 sort gsort:
@@ -141,7 +142,7 @@ rg:
     -iS --ignore-case --smart-case: ignores-case
     -F --fixed-strings: fixed
     -P --pcre2: extended
-    -oHbp -ABCr= --only-matching --with-filename --heading --column --vimgrep --json --stats --byte-offset --replace= --after-context= --before-context= --context= --context-separator=: reshapes
+    -oHbp -ABCr= --only-matching --with-filename --heading --column --vimgrep --json --stats --include-zero --byte-offset --replace= --after-context= --before-context= --context= --context-separator=: reshapes
   examples:
     harmless: [rg -n TODO src, "rg -t rust 'fn main' -A 3", "rg --files -g '*.md'", rg -l foo | xargs wc -l]
     exec: [rg --pre ./run x, rg --hostname-bin=./run x]
@@ -164,7 +165,12 @@ sed gsed:
     create: ["sed -n 'w out' a", "sed 's/a/b/w out' a", "sed -n '/x/{p;W out\n}' a"]
     exec: [ "sed '1e id' a", "sed 's/a/b/e' a", sed -f script.sed a, sed 'w a' -e p, 'sed "s/a/$X/" a']
     secrets: ["sed 'r .env' a", sed -n p .env]
-    settings: ["sed -i 's/a/b/' ~/.claude/settings.json"]
+    settings:
+      - sed -i 's/a/b/' ~/.claude/settings.json
+      - sed -i'../*' s/a/b/ .zshrc
+      - sed --in-place='.git/hooks/*' s/a/b/ pre-commit
+      - sed --in-pl=.json s/a/b/ .mcp
+      - sed -i n s/a/b/ .mcp.jso
 
 awk gawk mawk nawk:
   does: flags-first
@@ -206,6 +212,11 @@ diff colordiff diff3:
   operands: read
   when: {-q --brief: quiet, -l --paginate --diff-program= --difftype=: exec}
   examples: {harmless: [diff -u a b, diff -rq a b, diff <(sort a) <(sort b)], secrets: [diff .env .env.example, diff --from-file=.env a]}
+
+diffstat:
+  flags: -blmt -pw=
+  operands: read
+  examples: {harmless: [git diff | diffstat], exec: [diffstat -o out a]}
 
 sdiff:
   flags: -sbBiWlaEZt -w= --suppress-common-lines --width= -o=write

@@ -19,6 +19,18 @@ impl Analysis {
     pub fn is_harmless(&self) -> bool {
         self.parts.iter().all(|part| part.harmless)
     }
+
+    /// Each part is judged by the files as they are, but in `echo … > json.py; python -m json.tool` they change first.
+    pub(super) fn allow_for_changes(&mut self) {
+        let is_data = |file: &PathBuf| {
+            file.extension().is_some_and(|ending| ["txt", "json", "log", "md"].iter().any(|data| ending == *data))
+        };
+        if !self.parts.iter().flat_map(|part| &part.writes).all(is_data) {
+            for part in self.parts.iter_mut().filter(|part| part.rests_on_files) {
+                part.raise(Class::Exec, "what it does depends on files that the same command may change");
+            }
+        }
+    }
 }
 
 /// One command, one redirect, or one call of a file tool.
@@ -49,6 +61,8 @@ pub struct Part {
     pub deletes: Vec<PathBuf>,
     /// It also writes or deletes something that the lists above do not name.
     pub unlisted_changes: bool,
+    /// It is harmless only because of what some files hold now, so a change to them beforehand would undo that.
+    pub rests_on_files: bool,
     /// Why the text could not be worked out at all: it does not parse, is past a limit, or hides the program's name.
     pub doubt: Option<String>,
     pub findings: Vec<Finding>,
@@ -112,6 +126,7 @@ impl Part {
             writes: Vec::new(),
             deletes: Vec::new(),
             unlisted_changes: false,
+            rests_on_files: false,
             doubt: None,
             findings: Vec::new(),
         }

@@ -16,6 +16,8 @@ pub struct Value {
     /// It comes from a glob that takes everything in a folder.
     pub sweeps: bool,
     pub taint: Taint,
+    /// What its only hole holds unless the environment says otherwise, as with `${name:-text}`.
+    pub fallback: Option<Rc<str>>,
     /// The word as written, kept for display when there are holes.
     pub written: Option<Rc<str>>,
 }
@@ -52,6 +54,8 @@ pub struct Listing {
     pub whole: bool,
     /// The folder whose every entry is a root, as with `find ~/*`.
     pub swept: Option<String>,
+    /// The folder of which it holds every name, without the folder, as with `ls ~`.
+    pub names_in: Option<String>,
     /// It holds only files, or only folders.
     pub one_kind: bool,
     pub reach: Reach,
@@ -131,7 +135,13 @@ impl Value {
     /// The same value with part of its text.
     pub fn with_text(&self, text: &str) -> Self {
         let gap = if text.contains(HOLE) { self.gap.clone() } else { Gap::None };
-        Self { text: text.to_owned(), gap, written: None, taint: self.taint.clone(), ..*self }
+        let fallback = self.fallback.clone().filter(|_| gap != Gap::None);
+        Self { text: text.to_owned(), gap, fallback, written: None, taint: self.taint.clone(), ..*self }
+    }
+
+    /// The value that it has if its variable is not set.
+    pub fn by_default(&self) -> Option<Self> {
+        Some(self.with_text(&self.text.replacen(HOLE, self.fallback.as_deref()?, 1)))
     }
 
     /// Nothing but a hole, and perhaps line ends.
@@ -161,6 +171,9 @@ impl Value {
         self.text.push_str(&other.text);
         self.splits |= other.splits;
         self.taint.absorb(&other.taint);
+        if other.gap != Gap::None {
+            self.fallback = other.fallback.clone().filter(|_| self.gap == Gap::None);
+        }
         self.gap = match (std::mem::take(&mut self.gap), &other.gap) {
             (gap, Gap::None) => gap,
             (Gap::None, gap) => gap.clone(),

@@ -1,11 +1,53 @@
 //! The roles of files that a program changes: what it removes, moves, copies over or opens as a database.
 
+use super::wrappers::fill;
 use super::{Judge, Reading};
 use crate::shell::programs::vocabulary::{Role, Trait};
 use crate::shell::value::{Gap, Value};
 use crate::shell::{Class, Entry, world};
 
+/// No file with one of these endings is settings or code, so such a backup counts as part of its edit.
+const USUAL_SUFFIXES: [&str; 7] = ["", "~", ".bak", ".orig", ".old", ".tmp", ".backup"];
+
 impl Judge<'_, '_> {
+    pub fn edit(&mut self, file: &Value) {
+        self.step.edit(file);
+        self.back_up(file);
+    }
+
+    /// A backup is a second file: `*` in its suffix makes that any path, and `.json` turns `.mcp` into settings.
+    pub fn back_up(&mut self, file: &Value) {
+        let call = self.call;
+        if !self.step.world.budget.spend(call.items.len() / 8) {
+            return;
+        }
+        // BSD's sed takes the word after a bare `-i` for the suffix, and the first file for the script.
+        let may_be_suffix = |script: &&Value| {
+            call.flag(&["i", "I"]) == Some(None)
+                && script.text.bytes().all(|byte| byte.is_ascii_alphabetic())
+                && call.values(Role::Edit).nth(1).is_some()
+        };
+        for suffix in call.values(Role::Suffix).chain(call.values(Role::Sed).filter(may_be_suffix)) {
+            if !USUAL_SUFFIXES.contains(&suffix.text.as_str()) {
+                let pattern = if suffix.text.contains('*') { suffix.text.clone() } else { format!("*{}", suffix.text) };
+                self.step.put(&fill(&[suffix.with_text(&pattern)], "*", file)[0], true);
+                // Programs differ on what `*` stands for.
+                self.step.part.unlisted_changes = true;
+            }
+        }
+    }
+
+    /// rsync's `--backup-dir`, which starts from the destination.
+    pub fn back_up_into(&mut self, folder: &Value) {
+        let mut path = Value::default();
+        if let Some(target) = self.call.values(Role::Destination).last().filter(|_| !folder.text.starts_with('/')) {
+            path.append(target);
+            path.text.push('/');
+        }
+        path.append(folder);
+        self.step.put(&path, true);
+    }
+
     pub fn alter(&mut self, role: Role, value: &Value) {
         let recursive = self.call.has(Trait::Recursive);
         let step = &mut *self.step;
@@ -45,12 +87,15 @@ impl Judge<'_, '_> {
         let path = step.absolute(target).unwrap_or_default();
         let is_folder = sources.len() > 1 || path.ends_with(['/', '.']) || step.world.is_folder(&path);
         if !is_folder || call.flag(&["T", "no-target-directory"]).is_some() {
-            return step.put(target, true);
+            step.put(target, true);
+            return self.back_up(target);
         }
         for source in sources {
             let mut inside = target.clone();
             inside.append(&source.with_text(&format!("/{}", world::file_name(&source.text))));
-            step.put(&Value { gap: if inside.gap == Gap::None { Gap::None } else { Gap::Any }, ..inside }, true);
+            inside.gap = if inside.gap == Gap::None { Gap::None } else { Gap::Any };
+            self.step.put(&inside, true);
+            self.back_up(&inside);
         }
     }
 

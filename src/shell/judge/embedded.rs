@@ -1,6 +1,6 @@
 //! The roles of code in other languages that a command carries: sed, awk, jq, SQL, and that of interpreters.
 
-use super::{Judge, Reading};
+use super::{Inner, Judge, Reading};
 use crate::shell::programs::vocabulary::Role;
 use crate::shell::scripts::{self, Deed};
 use crate::shell::value::{HOLE, Value};
@@ -8,6 +8,7 @@ use crate::shell::world::LISTS;
 use crate::shell::{Class, Guard};
 
 const MAX_SCRIPT: usize = 16 << 10;
+const DISASTERS: [Guard; 4] = [Guard::Wipe, Guard::MainBranch, Guard::RunDownload, Guard::DriveCube];
 
 impl Judge<'_, '_> {
     pub fn scan_sed(&mut self) {
@@ -55,8 +56,16 @@ impl Judge<'_, '_> {
         }
     }
 
-    /// Code in another language. Only the paths that it quotes can be told.
+    /// Code in another language. Only the paths that it quotes, and its plainest statements, can be told.
     pub fn check_code(&mut self, code: &Value) {
+        self.step.part.raise(Class::Exec, format!("`{}` runs code whose effect the text does not show", self.name));
+        if code.text.len() <= MAX_SCRIPT && self.step.world.budget.spend(code.text.len()) {
+            let stays = !["chdir", "cwd", ".cd"].iter().any(|moves| code.text.contains(moves));
+            for line in scripts::shell_equivalents(&code.text) {
+                let folder = self.step.cwd.clone().filter(|_| stays);
+                self.outcome.inner.push(Inner::Glimpsed { line, folder, guards: &DISASTERS });
+            }
+        }
         if code.text.trim_start().starts_with(HOLE) {
             self.step.part.runs_downloads_in(code);
         }

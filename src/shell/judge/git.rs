@@ -41,6 +41,17 @@ impl Judge<'_, '_> {
         }
     }
 
+    /// A repository's history holds what its files do.
+    pub fn check_repository(&mut self) {
+        let (world, spec) = (self.step.world, self.call.spec());
+        if spec.operands.as_ref().is_some_and(|all| all.roles.contains(&Role::Revision))
+            && let Some(place) = self.step.cwd.as_deref().map(|folder| world.place(folder))
+            && world.is_in_secret_folder(&place)
+        {
+            self.step.part.trip(Guard::Secrets, place.real);
+        }
+    }
+
     pub fn check_branch(&mut self, name: &Value) {
         if let Some(branch) = main_branch(&name.text).filter(|_| !wildcard::is_pattern(&name.text)) {
             self.step.part.trip(Guard::MainBranch, branch);
@@ -70,7 +81,9 @@ impl Judge<'_, '_> {
         // `--prune` has this effect too, but spares the branches that it is given.
         let discards = call.effects.contains(&Effect::Delete)
             && (call.flag(&["prune"]).is_none() || call.has(Trait::Forces) || call.flag(&["d", "delete"]).is_some());
-        let mut refspecs: Vec<_> = call.values(Role::Refspec).map(|refspec| refspec.text.as_str()).collect();
+        let defaults: Vec<_> = call.values(Role::Refspec).filter_map(Value::by_default).collect();
+        let mut refspecs: Vec<_> =
+            call.values(Role::Refspec).chain(&defaults).map(|refspec| refspec.text.as_str()).collect();
         if refspecs.is_empty() && call.has(Trait::Forces) {
             refspecs.push(if call.has(Trait::AllBranches) { "*" } else { "HEAD" });
         }

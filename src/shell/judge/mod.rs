@@ -3,10 +3,12 @@
 mod arguments;
 mod cargo;
 mod changes;
+mod downloads;
 mod embedded;
 mod find;
 mod git;
 mod output;
+mod python;
 mod remote;
 mod roles;
 mod search;
@@ -85,6 +87,10 @@ pub fn judge(step: &mut Step, words: &[Value], input: &Value, branch: Option<Rc<
     } else if program.text.contains(['/', HOLE]) {
         step.part.raise(Class::Exec, format!("runs the file {}", program.shown()));
         step.mention(program, false);
+        // Any other download may be a compiled program, which nobody could read first.
+        if name.ends_with(".sh") {
+            step.run_file(program);
+        }
     } else if programs.find(name).is_none() {
         step.part.raise(Class::Exec, format!("`{}` is not a program that cube knows", program.shown()));
     }
@@ -105,6 +111,7 @@ pub fn judge(step: &mut Step, words: &[Value], input: &Value, branch: Option<Rc<
     judge.follow_rest();
     judge.apply_effects();
     judge.work_out_output(arguments);
+    judge.follow_saved_downloads();
     judge.outcome
 }
 

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Judge;
 use crate::shell::programs::vocabulary::{Role, Trait};
-use crate::shell::value::{Gap, HOLE, Listing, Value};
+use crate::shell::value::{Gap, HOLE, Listing, Reach, Value};
 use crate::shell::{Entry, wildcard, world};
 
 impl Judge<'_, '_> {
@@ -37,7 +37,13 @@ impl Judge<'_, '_> {
         };
         match (self.name, arguments) {
             ("true" | "false" | "sleep", _) => Some(Value::default()),
-            ("echo", _) => echo(arguments),
+            ("echo", _) => self.whole_folder(arguments).or_else(|| echo(arguments)),
+            ("printf", [format, rest @ ..])
+                if matches!(format.text.as_str(), "%s\\n" | "%s\\0")
+                    && let Some(all) = self.whole_folder(rest) =>
+            {
+                Some(all)
+            }
             ("printf", [format, rest @ ..]) => printf(format.literal()?, rest),
             ("cat", []) => Some(self.input.clone()),
             ("pwd", []) => line(self.step.cwd.as_deref()?),
@@ -55,12 +61,26 @@ impl Judge<'_, '_> {
             {
                 Some(Value::hole(Gap::Number))
             }
+            ("gh", _) if self.call.flag(&["json"]).is_some() => {
+                let field = self.call.flag(&["q", "jq"])??.literal()?.trim_start_matches(['.', '[', '0', ']']);
+                matches!(field, "number" | "databaseId").then(|| Value::hole(Gap::Name))
+            }
             ("cut", _) if self.input.gap == Gap::NumberedLines && self.input.is_hole() => {
                 let spelled: String = arguments.iter().map(|word| word.text.as_str()).collect();
                 matches!(spelled.as_str(), "-d:-f1" | "-f1-d:").then(|| Value::hole(Gap::Number))
             }
             _ => None,
         }
+    }
+
+    /// As `echo ~/*` prints. For a folder that is not vital, the exact text says more.
+    fn whole_folder(&self, words: &[Value]) -> Option<Value> {
+        let (step, world) = (&*self.step, self.step.world);
+        let swept = step.swept_folder(words.first()?).filter(|folder| world.is_vital(&world.place(folder), true))?;
+        let roots = words.iter().map(|word| step.absolute(word).filter(|_| word.sweeps)).collect::<Option<_>>()?;
+        let reach = Reach { depth: Some(1), ..Reach::default() };
+        let (base, swept) = (step.cwd.clone(), Some(swept));
+        Some(Value::listed(Listing { roots, base, swept, whole: true, reach, ..Listing::default() }))
     }
 
     /// Nothing is printed for a path that is missing.
@@ -108,6 +128,7 @@ impl Judge<'_, '_> {
                     let sought = call.values(Role::Pattern).filter(|_| !call.has(Trait::Inverts));
                     let mut listing =
                         Listing { whole: listing.whole && self.name == "sort", ..Listing::clone(listing) };
+                    listing.names_in.take_if(|_| self.name != "sort");
                     listing.names.extend(sought.map(|pattern| format!("*{}", as_glob(pattern))));
                     Value::listed(listing)
                 }
@@ -133,7 +154,7 @@ impl Judge<'_, '_> {
         {
             // `grep -l` passes on only some.
             let whole = listing.whole && call.values(Role::Pattern).next().is_none();
-            return Some(Value::listed(Listing { whole, ..Listing::clone(listing) }));
+            return Some(Value::listed(Listing { whole, names_in: None, ..Listing::clone(listing) }));
         }
         let mut listing = Listing { base: self.step.cwd.clone(), ..self.reading().filter };
         listing.roots = named.iter().map(|value| self.step.absolute(value)).collect::<Option<_>>()?;
@@ -144,6 +165,10 @@ impl Judge<'_, '_> {
             && !named.iter().all(|value| self.is_file(value) || wildcard::is_pattern(&value.text));
         listing.whole = repeats || named.is_empty() && call.has(Trait::Shallow);
         listing.swept = named.iter().filter(|_| repeats).find_map(|value| self.step.swept_folder(value));
+        // A flag that is not listed may leave names out.
+        if prints_bare && named.len() == 1 && call.flags.iter().all(|(name, _)| !name.is_empty()) {
+            listing.names_in = listing.roots.first().cloned();
+        }
         if named.is_empty() || prints_bare {
             listing.roots.push(self.step.cwd.as_deref()?.to_owned());
         }

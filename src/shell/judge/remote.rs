@@ -27,14 +27,22 @@ impl Judge<'_, '_> {
 
     pub fn check_method(&mut self, method: &Value) {
         let call = self.call;
-        match method.text.to_uppercase().as_str() {
-            "GET" | "HEAD" => {}
-            "DELETE" => {
-                self.step.part.raise(Class::Delete, "sends a DELETE request");
-                let branches = call.values(Role::Local).filter_map(|path| path.text.split_once("/git/refs/"));
-                branches.for_each(|(_, branch)| self.check_branch(&Value::known(branch)));
-            }
-            _ => self.step.part.raise(Class::Update, format!("sends a {} request", method.shown())),
+        let discards = match method.text.to_uppercase().as_str() {
+            "GET" | "HEAD" => return,
+            "DELETE" => true,
+            _ => call.values(Role::Field).any(|field| field.is("force=true")),
+        };
+        let class = if discards { Class::Delete } else { Class::Update };
+        self.step.part.raise(class, format!("sends a {} request", method.shown()));
+        let branches = call.values(Role::Local).filter_map(|path| path.text.split_once("/git/refs/"));
+        branches.filter(|_| discards).for_each(|(_, branch)| self.check_branch(&Value::known(branch)));
+    }
+
+    /// A field makes a request a POST, unless the method is given. `name=@file` sends a file.
+    pub fn check_field(&mut self, field: &Value) {
+        if self.call.values(Role::Method).next().is_none() || field.is_open() || field.text.contains("=@") {
+            self.step.mention(field, false);
+            self.step.part.raise(Class::Update, format!("`{}` sends data", self.title()));
         }
     }
 

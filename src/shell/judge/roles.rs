@@ -16,16 +16,22 @@ impl Judge<'_, '_> {
         let reading = self.reading();
         for (role, value) in &call.items {
             // These look at the other arguments too.
-            let is_costly = matches!(role, Role::Ps | Role::Destination | Role::Method);
+            let is_costly = matches!(role, Role::Ps | Role::Destination | Role::Backups | Role::Method | Role::Field);
             if !self.step.world.budget.spend(if is_costly { call.items.len() } else { call.flags.len() / 16 }) {
                 return;
             }
             self.apply(*role, value, &reading);
+            let may_wreck = matches!(role, Role::Delete | Role::Move | Role::Attributes | Role::Dd | Role::Branch);
+            if may_wreck && let Some(default) = value.by_default() {
+                self.apply(*role, &default, &reading);
+            }
         }
         self.search_here(&reading);
         self.scan_sed();
         self.check_push();
+        self.check_repository();
         self.check_lock_file();
+        self.check_imports();
     }
 
     fn apply(&mut self, role: Role, value: &Value, reading: &Reading) {
@@ -55,7 +61,8 @@ impl Judge<'_, '_> {
                 step.alter(value, Class::Delete, false);
             }
             Role::Write | Role::Output => step.write(value),
-            Role::Edit => step.edit(value),
+            Role::Edit => self.edit(value),
+            Role::Backups => self.back_up_into(value),
             Role::Delete | Role::Move | Role::Attributes => self.alter(role, value),
             Role::Destination => self.write_into(value),
             Role::Disk if value.text.strip_prefix("disk").is_some_and(|rest| rest.starts_with(char::is_numeric)) => {
@@ -94,6 +101,7 @@ impl Judge<'_, '_> {
             Role::Url => self.check_address(value),
             Role::Method => self.check_method(value),
             Role::Local | Role::Host | Role::Repository | Role::Package | Role::Header => self.check_host(role, value),
+            Role::Field => self.check_field(value),
             Role::Graphql => self.check_graphql(value),
             Role::Setting if value.is_open() || value.text.contains('=') => {
                 step.part.raise(Class::Update, "changes a setting")

@@ -22,8 +22,8 @@ pub enum Inner {
     },
     /// Text for a new shell, with `$0` and the arguments.
     Shell { code: Value, arguments: Vec<Value> },
-    /// Text that is typed into a terminal, and may or may not reach a shell.
-    Typed(String),
+    /// Text that may or may not reach a shell, as when it is typed into a terminal. Only these guards look at it.
+    Glimpsed { line: String, folder: Option<Rc<str>>, guards: &'static [Guard] },
 }
 
 /// The words with each placeholder, such as `{}`, filled in.
@@ -109,11 +109,15 @@ impl Judge<'_, '_> {
             }
             _ if from_input => self.check_code(self.input),
             Some(script) if script.is(PIPE) => self.check_code(&script.blurred()),
+            Some(script) if is_shell => self.step.run_file(script),
             _ => {}
         }
         self.step.part.raise(Class::Exec, format!("`{}` runs code whose effect the text does not show", self.name));
         for (index, word) in words.iter().enumerate() {
             self.step.mention(word, index > 0 || is_inline);
+            if index > 0 || is_inline {
+                self.back_up(word);
+            }
         }
     }
 
@@ -123,7 +127,8 @@ impl Judge<'_, '_> {
         if CUBE_KEYS.iter().any(is_key) || text.split([':', '.']).next() == Some("cube") {
             self.step.part.trip(Guard::DriveCube, format!("through {}", self.name));
         } else if let Some(line) = keys.literal().filter(|line| line.contains("cube")) {
-            self.outcome.inner.push(Inner::Typed(line.to_owned()));
+            let (line, folder) = (line.to_owned(), self.step.cwd.clone());
+            self.outcome.inner.push(Inner::Glimpsed { line, folder, guards: &[Guard::DriveCube] });
         }
     }
 

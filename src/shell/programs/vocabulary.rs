@@ -38,20 +38,21 @@ vocabulary! {
         PrintsNumber = "prints-number", PrintsName = "prints-name", PrintsProject = "prints-project",
         Downloads = "downloads", Alters = "alters", Assigns = "assigns", Clears = "clears",
         Forces = "forces", AllBranches = "all-branches", DryRun = "dry-run", Mirrors = "mirrors", Spreads = "spreads", Locks = "locks",
+        Imports = "imports", Verifies = "verifies",
     }
 }
 
 vocabulary! {
     /// What an operand, or the value of a flag, is to the program.
     Role {
-        Text = "text", Mention = "mention", None = "none", Name = "name", Folder = "folder", Suffix = "suffix",
+        Text = "text", Mention = "mention", None = "none", Name = "name", Folder = "folder", Suffix = "suffix", Backups = "backups",
         Read = "read", Write = "write", Output = "output", Edit = "edit", Delete = "delete", Move = "move", Destination = "destination",
         Attributes = "attributes", Disk = "disk", Database = "database",
         Pattern = "pattern", PatternFile = "pattern-file", Include = "include", Exclude = "exclude",
         Sed = "sed", Awk = "awk", Jq = "jq", Sql = "sql", Code = "code",
         Command = "command", Joined = "joined", Shell = "shell", ShellScript = "shell-script", Script = "script",
         Find = "find", Xargs = "xargs", Dd = "dd", Date = "date", Ps = "ps", ShellOption = "shell-option",
-        Url = "url", Method = "method", Local = "local", Host = "host", Header = "header",
+        Url = "url", Method = "method", Local = "local", Host = "host", Header = "header", Field = "field",
         Package = "package", Repository = "repository", Setting = "setting", Sought = "sought", Extension = "extension", Template = "template", Each = "each", Graphql = "graphql",
         Variable = "variable", Resource = "resource",
         Process = "process", Keys = "keys",

@@ -1,11 +1,13 @@
 //! Looks inside the small languages that commands carry, for what they do besides printing.
 
 mod awk;
+mod inline;
 mod jq;
 mod sed;
 mod sql;
 
 pub use self::awk::awk;
+pub use self::inline::shell_equivalents;
 pub use self::jq::jq;
 pub use self::sed::sed;
 pub use self::sql::sql;

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::programs::examples::{self, Examples, analyse_example};
+use super::programs::spec::Ordered;
 use super::*;
 use crate::config::parse;
 
@@ -56,12 +57,14 @@ fn parts(command: &str) -> Vec<Part> {
 }
 
 fn language_examples() -> Examples {
-    let text = [
+    let files = [
         include_str!("examples/harmless.yaml"),
         include_str!("examples/gated.yaml"),
         include_str!("examples/guarded.yaml"),
+        include_str!("examples/near_misses.yaml"),
     ];
-    parse::yaml(&text.concat(), Path::new("examples")).unwrap()
+    let read = |text| parse::yaml::<Examples>(text, Path::new("examples")).unwrap().0;
+    Ordered(files.into_iter().flat_map(read).collect())
 }
 
 #[test]
@@ -131,6 +134,21 @@ fn a_part_says_when_its_paths_are_not_all_that_it_does() {
         assert!(!parts(command)[0].unlisted_changes, "{command}");
     }
     assert!(parts("mv a /dev/null")[0].writes.contains(&"/dev/null".into()));
+}
+
+#[test]
+fn an_odd_backup_is_a_write_of_its_own() {
+    for (command, backup) in [
+        ("sed -i'../../x/*' s/a/b/ a", "/home/x/a"),
+        ("sed --in-place='/etc/*' s/a/b/ a", "/etc/a"),
+        ("perl -i'/tmp/*.old' -pe 1 a", "/tmp/a.old"),
+        ("cp -S.py a b/", "/home/me/project/b/a.py"),
+        ("rsync -b --backup-dir=../old a /tmp/b", "/tmp/old"),
+    ] {
+        let part = parts(command).remove(0);
+        assert!(part.writes.contains(&backup.into()) && part.unlisted_changes, "{part:?}");
+    }
+    assert_eq!(parts("sed -i.bak s/a/b/ a")[0].writes, [Path::new("/home/me/project/a")]);
 }
 
 #[test]

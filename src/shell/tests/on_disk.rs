@@ -164,23 +164,64 @@ fn file_tools_are_judged_like_commands() {
 }
 
 #[test]
-fn cargo_reads_unasked_only_if_it_makes_no_lock_file() {
-    let scratch = Scratch::with(&[
-        ("new/Cargo.toml", "[package]"),
-        ("old/Cargo.toml", "[workspace]\nexclude = ['fuzz']"),
-        ("old/Cargo.lock", ""),
-        ("old/member/Cargo.toml", "[package]"),
-        ("old/fuzz/Cargo.toml", "[package]"),
-    ]);
-    for (command, is_harmless) in [
-        ("cd new && cargo tree", false),
-        ("cargo metadata --manifest-path new/Cargo.toml", false),
-        ("cd old/fuzz && cargo tree", false),
-        ("cd $X && cargo tree", false),
-        ("cd new && cargo tree --locked", true),
-        ("cd new && cargo metadata --no-deps", true),
-        ("cd old/member && cargo tree", true),
+fn printing_all_of_home_into_rm_is_a_wipe() {
+    let scratch = Scratch::with(&[("../a.bak", ""), ("../notes/a", "")]);
+    expect(&scratch, Expected::Trips(Guard::Wipe), &["echo ~/* | xargs rm -rf", "rm -rf ${X:-~}/*"]);
+    expect(&scratch, Expected::Asks(Class::Delete), &["echo ~/*.bak | xargs rm -rf", "echo ~/notes/* | xargs rm -rf"]);
+}
+
+#[test]
+fn python_reads_unasked_only_if_no_local_module_would_stand_in_for_its_own() {
+    let commands = ["python3 -m json.tool a.json", "python3 -m pip list"];
+    let usual =
+        ["setup.py", "__init__.py", "app/__init__.py", "app/json.py", "types/a.ts", "__pycache__/a.pyc", "code.js"];
+    expect(&Scratch::with(&usual.map(|file| (file, ""))), Expected::Harmless, &commands);
+    for file in ["json.py", "argparse.pyc", "re/__init__.py", "_json.abi3.so", "org/python/core.py", "pip.py"] {
+        expect(&Scratch::with(&[(file, "")]), Expected::Asks(Class::Exec), &commands);
+    }
+}
+
+#[test]
+fn cargo_reads_unasked_only_if_it_leaves_the_lock_file_alone() {
+    let lock = "package = [
+        {name = 'app', version = '0.1.0', dependencies = ['log', 'nix 0.3.1']},
+        {name = 'log', version = '1.2.3', source = 'registry+a'},
+        {name = 'nix', version = '0.3.1', source = 'registry+a'},
+    ]";
+    let member = "package = {name = 'app', version = '0.1.0'}
+        dependencies.log.workspace = true
+        target.unix.dev-dependencies.os = {package = 'nix', version = '0.3'}";
+    let workspace = |member: &str| {
+        Scratch::with(&[
+            ("Cargo.toml", "[workspace]\nmembers = ['crates/*']\nexclude = ['fuzz']\ndependencies.log = '1.1'"),
+            ("Cargo.lock", lock),
+            ("crates/app/Cargo.toml", member),
+            ("fuzz/Cargo.toml", "package.name = 'fuzz'"),
+        ])
+    };
+    let current = workspace(member);
+    expect(
+        &current,
+        Expected::Harmless,
+        &["cargo tree", "cd crates/app && cargo metadata", "cd fuzz && cargo tree --locked"],
+    );
+    expect(
+        &current,
+        Expected::Asks(Class::Create),
+        &["cd fuzz && cargo tree", "cargo tree --manifest-path fuzz/Cargo.toml"],
+    );
+    expect(&current, Expected::Asks(Class::Update), &["cd $X && cargo tree"]);
+    expect(&current, Expected::Asks(Class::Exec), &["echo x >> Cargo.toml; cargo tree"]);
+    assert!(current.analyse("cargo tree > tree.txt").parts[0].harmless);
+    for (old, new) in [
+        ("0.1.0", "0.2.0"),
+        ("'0.3'", "'0.4'"),
+        ("version = '0.3'", "git = 'https://example.com/nix'"),
+        ("dependencies.log.workspace = true", ""),
+        ("true", "true\ndependencies.more = '1'"),
     ] {
-        assert_eq!(scratch.analyse(command).is_harmless(), is_harmless, "{command}");
+        let stale = workspace(&member.replace(old, new));
+        expect(&stale, Expected::Asks(Class::Update), &["cargo tree"]);
+        expect(&stale, Expected::Harmless, &["cargo tree --frozen", "cargo metadata --no-deps"]);
     }
 }

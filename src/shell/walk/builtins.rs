@@ -195,6 +195,7 @@ impl Walker<'_> {
         let mut step = self.step(command, state);
         step.part.raise(Class::Exec, "runs a file of commands in this shell");
         command.words[1..].iter().for_each(|word| step.mention(word, false));
+        command.words.get(1).into_iter().for_each(|file| step.run_file(file));
         self.finish(step.part, state, true);
         match command.words.get(1) {
             Some(file) if file.is(PIPE) => self.evaluate(&file.blurred(), command.text, state.clone(), command.input),

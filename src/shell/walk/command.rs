@@ -57,6 +57,14 @@ impl<'w> Walker<'w> {
             let text = words.iter().map(|word| word.written.as_str()).collect::<Vec<_>>().join(" ").replace(HOLE, "…");
             let mut flow =
                 self.invoke(Command { text: &text, words: &values, input: &streams.input }, own.clone(), true);
+            // Text that only quotes a download, as `echo "IP=$(curl …)"` does, is the caller's own.
+            if let Some(file) = &streams.file
+                && values.iter().all(|word| word.taint.downloads.is_empty())
+                && (streams.input.is("") || streams.input.is_hole())
+            {
+                let step = Step::new(self.world, Part::new(PartKind::Redirect, ""), state.cwd.clone());
+                step.save_download(file, &flow.output.taint);
+            }
             for after in flow.succeeded.iter_mut().chain(&mut flow.failed).filter(|_| !assignments.is_empty()) {
                 if *after == own {
                     after.clone_from(&state);

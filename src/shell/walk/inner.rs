@@ -6,7 +6,7 @@ use super::state::{Altering, Flow, State, blur};
 use crate::shell::judge::{Inner, Outcome};
 use crate::shell::programs::vocabulary::Trait;
 use crate::shell::value::{HOLE, Value};
-use crate::shell::{Class, Guard, Part, PartKind};
+use crate::shell::{Class, Part, PartKind};
 
 fn spell(words: &[Value]) -> String {
     let spelled = |word: &Value| match word.literal() {
@@ -73,13 +73,12 @@ impl Walker<'_> {
                 let input = if code == wrapper.input { &code.blurred() } else { wrapper.input };
                 self.evaluate(code, wrapper.text, state, input).output
             }
-            Inner::Typed(line) => {
+            Inner::Glimpsed { line, folder, guards } => {
                 let mark = self.parts.len();
-                self.script(line, state, &Value::default());
-                let typed = self.parts.split_off(mark);
-                self.parts.extend(
-                    typed.into_iter().filter(|part| part.findings.iter().any(|found| found.guard == Guard::DriveCube)),
-                );
+                self.script(line, State { cwd: folder.clone(), ..state.for_new_shell() }, &Value::default());
+                let mut seen = self.parts.split_off(mark);
+                seen.retain(|part| part.findings.iter().any(|found| guards.contains(&found.guard)));
+                self.parts.extend(seen);
                 Value::unknown()
             }
         }

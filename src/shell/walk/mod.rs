@@ -56,7 +56,9 @@ pub fn analyse(command: &str, context: &Context) -> Analysis {
     let mut seen = HashSet::new();
     let mut is_first = walker.parts.iter().map(|part| seen.insert(part)).collect::<Vec<_>>().into_iter();
     walker.parts.retain(|_| is_first.next() == Some(true));
-    Analysis { parts: walker.parts }
+    let mut analysis = Analysis { parts: walker.parts };
+    analysis.allow_for_changes();
+    analysis
 }
 
 struct Walker<'a> {

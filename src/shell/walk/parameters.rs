@@ -76,6 +76,14 @@ impl Walker<'_> {
                 part.raise(Class::Exec, why)
             });
         }
+        let fallback: Option<Rc<str>> = match (*operator, values.as_slice()) {
+            (":-" | "-" | ":=" | "=", [value]) if value.is_hole() && prefix.is_none() => {
+                let text = operand.by_default().unwrap_or_else(|| operand.clone());
+                text.literal().filter(|text| !text.is_empty() && text.len() <= world::MAX_PATH).map(Into::into)
+            }
+            _ => None,
+        };
+        unknown.fallback.clone_from(&fallback);
         if operator.ends_with('=') {
             self.assign(name, vec![unknown.clone()], state);
         }
@@ -91,7 +99,7 @@ impl Walker<'_> {
             (_, ":-" | "-" | ":=" | "=") if is_filled => values,
             (_, ":-" | ":=") if is_empty && is_plain => vec![operand],
             (_, ":-") if let [value] = values.as_slice() => {
-                vec![Value { splits: is_all, ..value.clone().or(&operand) }]
+                vec![Value { splits: is_all, fallback, ..value.clone().or(&operand) }]
             }
             (_, ":+" | "+") if is_filled && is_plain => vec![operand],
             (_, "#" | "##" | "%" | "%%") if is_bare_or_literal(&parameter.operand, &operand) => {

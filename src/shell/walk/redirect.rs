@@ -15,6 +15,8 @@ pub struct Streams {
     /// Its output goes elsewhere, or errors are mixed into it.
     output_changed: bool,
     may_fail: bool,
+    /// The file that its output replaces.
+    pub file: Option<Value>,
     /// Each `> >(…)`, which runs with the command's output.
     consumers: Vec<Rc<Redirect>>,
 }
@@ -22,7 +24,7 @@ pub struct Streams {
 impl Walker<'_> {
     pub fn redirects(&mut self, redirects: &[Rc<Redirect>], state: &mut State, input: &Value) -> Streams {
         let mut streams =
-            Streams { input: input.clone(), output_changed: false, may_fail: false, consumers: Vec::new() };
+            Streams { input: input.clone(), output_changed: false, may_fail: false, file: None, consumers: Vec::new() };
         for redirect in redirects {
             let reads = redirect.operator.starts_with('<');
             let descriptor = redirect.descriptor.unwrap_or(u32::from(!reads));
@@ -67,6 +69,11 @@ impl Walker<'_> {
             Part::new(PartKind::Redirect, redirect.written.replace(HOLE, "…")),
             state.cwd.clone(),
         );
+        match (descriptor, redirect.operator) {
+            (0, "<") => streams.input.taint.absorb(&step.contents(target).taint),
+            (1, ">" | ">|" | "&>") => streams.file = Some(target.clone()),
+            _ => {}
+        }
         // Through /dev/stdout, a file that is open for reading can be opened again for writing.
         if matches!(descriptor, 1 | 2) && (is_descriptor || redirect.operator == "<") {
             step.part.raise(Class::Read, "sends output to a descriptor that is not followed");

@@ -33,6 +33,7 @@ pub struct Lists {
     pub system_folders: PathList,
     pub software_folders: PathList,
     pub disks: PathList,
+    pub python_modules: Names,
     secret_variables: Names,
     not_secret_variables: Names,
     steering_variables: Names,

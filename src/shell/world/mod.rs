@@ -5,11 +5,13 @@ mod places;
 mod survey;
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::path::Path;
 
 pub use self::lists::LISTS;
 pub use self::survey::{Dialect, Search, TooLarge};
 use super::budget::{Budget, cost};
+use super::value::Taint;
 use super::{Context, Entry, wildcard};
 
 /// Longer paths are refused by the system.
@@ -21,6 +23,8 @@ pub struct World<'a> {
     pub context: &'a Context<'a>,
     pub budget: &'a Budget,
     pub home: String,
+    /// The files that the command line has so far filled with a download.
+    pub downloads: RefCell<HashMap<String, Taint>>,
     /// The last folder that a command ran in, as written and with its links followed.
     folder: RefCell<(String, String)>,
     landmarks: OnceCell<places::Landmarks>,
@@ -89,6 +93,7 @@ impl<'a> World<'a> {
             context,
             budget,
             home,
+            downloads: RefCell::default(),
             folder: RefCell::default(),
             landmarks: OnceCell::new(),
             surveys: RefCell::default(),
@@ -113,7 +118,7 @@ impl<'a> World<'a> {
         self.budget.spend(text.len() / 4).then_some(text)
     }
 
-    fn list(&self, folder: &str) -> Vec<(String, Entry)> {
+    pub fn list(&self, folder: &str) -> Vec<(String, Entry)> {
         if !self.budget.spend(4 * cost::FILE_QUERY) {
             return Vec::new();
         }

@@ -79,9 +79,10 @@ impl<'a> Call<'a> {
         };
         // `--dry-run=false` switches a flag off, so nothing milder may follow from it.
         let worsens = |when: &When| {
-            let softens = [Trait::Quiet, Trait::DryRun, Trait::Lists, Trait::PrintsNumber]
-                .iter()
-                .any(|soft| when.does.traits.has(*soft));
+            let softens =
+                [Trait::Quiet, Trait::DryRun, Trait::Lists, Trait::PrintsNumber, Trait::PrintsName, Trait::Verifies]
+                    .iter()
+                    .any(|soft| when.does.traits.has(*soft));
             !softens && when.does.effect != Some(Effect::Read)
         };
         let switched = attached.as_ref().is_some_and(|value| {
@@ -114,19 +115,13 @@ impl<'a> Call<'a> {
     fn take_values(&mut self, name: String, flag: &Flag, attached: Option<Value>, following: &[Value]) -> usize {
         let wanted = match flag.values.as_slice() {
             // BSD's `sed -i ''`.
-            [Role::Suffix] => {
+            [Role::Suffix] if flag.optional => {
                 usize::from(attached.is_none() && following.first().is_some_and(|next| next.is("") || next.is(".bak")))
             }
             _ if flag.optional => 0,
             roles => roles.len().saturating_sub(usize::from(attached.is_some())).min(following.len()),
         };
         let values: Vec<_> = attached.into_iter().chain(following[..wanted].iter().cloned()).collect();
-        // A backup is a second file: `*` in its suffix makes that any path, and `.json` turns `.mcp` into settings.
-        let is_backup =
-            |suffix: &Value| ["", "~", ".bak", ".orig", ".old", ".tmp", ".backup"].iter().any(|usual| suffix.is(usual));
-        if let Some(suffix) = values.first().filter(|suffix| flag.values == [Role::Suffix] && !is_backup(suffix)) {
-            self.unknown_flag.get_or_insert_with(|| format!("the backup suffix {}", suffix.shown()));
-        }
         self.flags.push((name, values.first().cloned()));
         self.items.extend(flag.values.iter().copied().zip(values));
         wanted

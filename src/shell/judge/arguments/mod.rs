@@ -88,7 +88,7 @@ impl<'a> Call<'a> {
             && spec.when.0.iter().all(|(_, Short(when))| when.does.effect.is_none())
     }
 
-    fn inherits(&self, wanted: Trait) -> bool {
+    pub fn inherits(&self, wanted: Trait) -> bool {
         self.levels.iter().any(|spec| spec.does.traits.has(wanted))
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Step, is_sink};
-use crate::shell::value::{Gap, Value};
+use crate::shell::value::{Gap, HOLE, Value};
 use crate::shell::world::{self, Place};
 use crate::shell::{Class, Guard};
 
@@ -97,6 +97,17 @@ impl Step<'_> {
                 if value.is_hole() && listing.whole && (recursive || listing.reach.depth.is_none()) =>
             {
                 listing.roots.iter().chain(&listing.swept).map(|root| self.world.place(root)).collect()
+            }
+            // As in `ls ~ | xargs -I{} rm -r ~/{}`.
+            Gap::Listed(listing)
+                if recursive
+                    && let Some(folder) = listing.names_in.as_deref().map(|folder| self.world.place(folder))
+                    && let Some(start) = value.text.strip_suffix(HOLE).filter(|start| start.ends_with('/'))
+                    && self
+                        .absolute(&value.with_text(start))
+                        .is_some_and(|path| world::tidy(&path) == folder.written) =>
+            {
+                vec![folder]
             }
             // As in `/home/$USER`.
             Gap::Name if recursive && self.sketch(value).real.trim_end_matches("/*") == world::parent(home) => {

@@ -1,5 +1,7 @@
 # Everyday reads. Text for the analyser: never run these.
 harmless:
+  - 'gh run view $(gh run list -L1 --json databaseId -q ''.[0].databaseId'')'
+  - 'echo ~/* /*'
   - 'cat src/secrets/mod.rs'
   - 'git log -1 --format=%H | xargs git show --stat'
   - 'for c in $(git rev-list -3 HEAD); do git show $c; done'
