@@ -140,6 +140,8 @@ impl Directory {
         cwd: &Path,
         starting: bool,
     ) -> Option<Identity> {
+        // Over HTTP anyone can claim a conversation, and must not get the grants of a session that the shim serves.
+        let conversation = &if shim.is_some() { conversation.to_owned() } else { format!("HTTP {conversation}") };
         let known = self.of_conversation(conversation).filter(|known| !known.launched);
         if known.is_some() && !starting {
             return known;
