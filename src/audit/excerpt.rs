@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::mask::{MASK, mask, mask_field, secrets};
+use super::mask::{MASK, mask, mask_field, named_fields, named_items, secrets};
 use crate::gate::{PartVerdict, ToolCall};
 
 /// For reasons, names and the text that lists show and searches read.
@@ -62,24 +62,24 @@ impl Excerpt {
             Value::Array(_) | Value::Object(_) if depth == DEPTH_LIMIT => self.note_cut(),
             Value::Array(items) => {
                 let mut kept = Vec::new();
-                for item in items {
+                for (name, item) in named_items(key, items) {
                     if self.used > TOTAL_LIMIT {
                         kept.push(self.note_cut());
                         break;
                     }
-                    kept.push(self.value(key, item, depth + 1));
+                    kept.push(self.value(name, item, depth + 1));
                 }
                 kept.into()
             }
             Value::Object(fields) => {
                 let mut kept = Map::new();
-                for (index, (key, field)) in fields.iter().enumerate() {
+                for (index, (key, name, field)) in named_fields(fields).enumerate() {
                     // The first few fields are always kept, as the path may well come after the content.
                     if self.used > TOTAL_LIMIT && (depth > 0 || index >= 16) {
                         kept.insert("…".into(), self.note_cut());
                         break;
                     }
-                    kept.insert(self.text(key, TEXT_LIMIT).into_owned(), self.value(key, field, depth + 1));
+                    kept.insert(self.text(key, TEXT_LIMIT).into_owned(), self.value(name, field, depth + 1));
                 }
                 kept.into()
             }

@@ -2,7 +2,10 @@
 //!
 //! Only literal values are masked. A mask never covers anything that a shell could run, so it cannot hide a command.
 
+mod command;
+mod json;
 mod named;
+mod pairs;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -12,7 +15,7 @@ mod vocabulary;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use serde_json::Value;
+pub use self::json::{mask_field, mask_json, named_fields, named_items};
 
 pub const MASK: &str = "‹masked›";
 
@@ -36,7 +39,7 @@ pub fn secrets(text: &str) -> Vec<Range<usize>> {
     for word in words(text) {
         if !secrets.last().is_some_and(|secret| secret.start <= word.start && word.end <= secret.end) {
             secrets.extend(shapes::in_word(text, word.clone()));
-            secrets.extend(names.secret_after(word));
+            secrets.extend(names.secrets_at(word));
         }
     }
     secrets.extend(shapes::url_passwords(text));
@@ -50,28 +53,6 @@ pub fn secrets(text: &str) -> Vec<Range<usize>> {
         touches
     });
     secrets
-}
-
-/// Masks every string, and all of one whose key names a secret.
-pub fn mask_json(value: &Value) -> Value {
-    fn under(key: &str, value: &Value) -> Value {
-        match value {
-            Value::String(text) => mask_field(key, text).into(),
-            Value::Array(items) => items.iter().map(|item| under(key, item)).collect(),
-            Value::Object(fields) => fields.iter().map(|(key, field)| (mask(key), under(key, field))).collect(),
-            plain => plain.clone(),
-        }
-    }
-    under("", value)
-}
-
-pub fn mask_field<'a>(key: &str, text: &'a str) -> Cow<'a, str> {
-    let is_reference = text.is_empty() || text.starts_with(['$', '`']) || text.contains("$(");
-    if !is_reference && (vocabulary::names_secret(key) || vocabulary::names_header(key)) {
-        Cow::Borrowed(MASK)
-    } else {
-        mask(text)
-    }
 }
 
 fn is_word_byte(byte: u8) -> bool {

@@ -5,6 +5,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
+use crate::audit::excerpt::Excerpt;
+use crate::gate::ToolCall;
 
 /// The secret is marked «so». None of these is real.
 const SECRETS: &[&str] = &[
@@ -52,8 +54,38 @@ const SECRETS: &[&str] = &[
     "Server=db;Password=«naïve»;Timeout=3",
     "-----BEGIN RSA PRIVATE KEY-----\n«MIIEowIBAAKCAQEAu1SU1LfVLPHCozMxH2Mo»\n«4lgOEePzNm0tRgeL==»\n-----END RSA PRIVATE KEY-----",
     r"-----BEGIN PRIVATE KEY-----\n«MIIEowIBAAKCAQEAu1SU1LfVLPHC»\n-----END PRIVATE KEY-----\n",
+    // Elements.
+    "<server><username>me</username><password>«x»</password></server>",
+    "echo '<db.password> «Hunter» </db.password><ApiKey><![CDATA[«abc»]]></ApiKey>' > settings.xml",
+    r#"<wsse:Password Type="PasswordText">«hunter»</wsse:Password>"#,
+    // A name and a value as two arguments.
+    "FROM alpine\nENV API_KEY «x»\nENV DB_PASSWORD\t\"«hunter»\"\nENV PORT 80",
+    r"printf 'FROM alpine\nENV API_KEY «x»\n'; echo 'ENV TOKEN «x»'",
+    "aws configure set aws_secret_access_key «x» --profile dev",
+    "aws configure set profile.dev.aws_session_token '«x»'",
+    "npm config set //registry.test/:_authToken «abc» && git config --global github.token «abc»",
+    "launchctl setenv API_KEY «x»; set -gx GH_TOKEN «x»; setx \"API_KEY\" \"«x»\"",
+    r#"os.environ.setdefault("API_KEY","«x»"); setenv("DB_PASS", "«x»", 1)"#,
+    r#"System.setProperty("db.password", "«hunter»"); define('DB_PASSWORD', '«hunter»');"#,
+    r#"python3 -c "os.putenv(\"TOKEN\", \"«x»\")""#,
+    r#"request.setHeader("Authorization", "Bearer «abc»"); pairs = [("token", "«abc123»")]"#,
+    r#"run(["deploy", "--password", "«hunter»", "--force"])"#,
+    // A name beside a value.
+    r#"[{"name":"PORT","value":"80"},{"name":"API_KEY","value":"«x»"},{"name":"HOST","value":"db"}]"#,
+    r#"[{"value": "«x»", "key": "API_KEY"}, {"value": "80", "key": "PORT"}]"#,
+    r#"{\"name\": \"TOKEN\", \"type\": \"PLAINTEXT\", \"value\": \"«x»\"}"#,
+    r#"{"name": "Authorization", "value": "Basic «abc»"}"#,
+    "env:\r\n- name: API_KEY\r\n  value: «X.y»\r\n- name: MODE\r\n  value: fast\r\n- {name: DB_PASS, value: «x»}",
+    "- name: db-password\n  value: \"«correct horse»\"\n",
+    "environment {\n  name  = \"API_KEY\"\n  value = \"«x»\"\n}",
+    r#"<add key="Mode" value="fast"/><add key="ApiKey" value="«x»"/>"#,
+    "<name>db.password</name>\n<value>«x»</value><key>API_KEY</key>\n<string>«x»</string>",
+    "aws ssm put-parameter --name /app/db_password --type SecureString --value «hunter»",
+    "aws cloudformation deploy --parameters ParameterKey=DbPassword,ParameterValue=«hunter»",
+    r#"ARGS="--password «hunter2» -v"; post(json={"password": "«hunter2»"})"#,
     // The value ends where a command could begin.
     "TOKEN=«abc»;reboot",
+    "<token>«a»;reboot;</token> setenv TOKEN «a»;reboot",
     "TOKEN=«abc»$(reboot)",
     "TOKEN=\"«abc»`reboot`\"",
     "ssh host TOKEN='«abc»; reboot'",
@@ -75,6 +107,22 @@ const NOT_SECRETS: &[&str] = &[
     "# it's\necho 'password=';reboot;''",
     "sudo -p password: python3 evil.py",
     "xargs -I --token reboot",
+    "X=--token reboot; X=password: python3 evil.py; 2>--token reboot; X=\"token\": \"reboot\"",
+    "bash -c 'X=--token reboot'",
+    "setenv TOKEN reboot; $TOKEN",
+    "name=TOKEN value=reboot; $value",
+    "# <password>\nreboot\n# </password> set(\"TOKEN\",\n\"reboot\"",
+    r#"run(["env", "-u", "TOKEN", "python3"]); run(["xargs", "-I", "--token", "reboot"])"#,
+    "usage: login <user> <password> now; fn f(a: Option<Token>) -> Vec<Secret>{}",
+    "<password>${env.PASSWORD}</password><token></token><secret>true</secret><b>password</b>s</b>",
+    "ENV TOKEN $OTHER\nENV API_KEY\nRUN make\nENV TOKEN_FILE token.txt",
+    "Set the ENV password to anything, and set token expiry in the config token section",
+    "aws configure get aws_secret_access_key --profile dev; git config credential.helper store",
+    r#"print("token", "missing"); need(["API_KEY", "S3_BUCKET"]); option("--token", "-t"); get("token", "")"#,
+    r#"os.environ.setdefault("API_KEY", key); setenv("MODE", "fast")"#,
+    "- name: API_KEY\n  valueFrom:\n    secretKeyRef: {name: app-secret, key: token}\n- value: fast\n  name: MODE",
+    r#"[{"name": "API_KEY"}, {"value": "fast"}]; cookie({name: "token", value: token})"#,
+    "fn bind(name: Token, value: u32) {}",
     "rm -rf -- --token build",
     "rm -rf secret backup-2024-01 token=a/../..",
     "curl -H \"Authorization: Bearer $TOKEN\" -u \"me:$PASSWORD\" https://me:${PASSWORD}@a.test",
@@ -119,9 +167,31 @@ fn json_is_masked_by_key_and_by_content() {
     assert_eq!(mask_json(&input), expected);
 }
 
+#[test]
+fn json_is_masked_by_the_name_beside_a_value_and_by_the_flag_before_it() {
+    let input = |secret: &str| {
+        json!({
+            "env": [{"name": "API_KEY", "value": secret}, {"Value": secret, "Key": "db.password"}, {"name": "A", "value": "b"}],
+            "args": ["--token", secret, "--with-token", "file", "--password", "--force"],
+            "run": ["xargs", "-I", "--token", "reboot"],
+        })
+    };
+    assert_eq!(mask_json(&input("a b")), input(MASK));
+    let call = ToolCall { tool: "mcp__deploy".into(), input: input("a b"), cwd: "/".into() };
+    assert_eq!(Excerpt::default().call(&call).input, input(MASK));
+}
+
 fn fragments() -> impl Strategy<Value = String> {
     let pieces = [
         "TOKEN=",
+        "X=",
+        "ENV TOKEN ",
+        "setenv TOKEN ",
+        "name: TOKEN ",
+        "value: ",
+        "set(\"TOKEN\", ",
+        "\"--token\", ",
+        "\"ran\"",
         "password: ",
         "--password ",
         "export ",

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::vocabulary::TAKES_DATA;
+use super::vocabulary::{SCHEMES, TAKES_DATA};
 use super::{MASK, is_word_byte};
 
 const NOT_SECRETS: &[&str] =
@@ -48,11 +48,35 @@ pub fn at(text: &str, start: usize, place: Place) -> Option<Range<usize>> {
         }
         Place::Argument => !run.is_empty() && !is_code,
         Place::Setting { key } => {
-            let is_unusual = (run.len() >= 6 && run.bytes().any(|byte| byte.is_ascii_digit())) || is_random(run);
-            !is_code && (is_unusual || is_yaml_line(&text[..key], &text[key..start], run, after))
+            !is_code && (is_unusual(run) || is_yaml_line(&text[..key], &text[key..start], run, after))
         }
     };
     is_secret.then_some(inside..inside + run.len())
+}
+
+/// As [`at`], for the value of an `Authorization` header, whose scheme is left showing.
+pub fn credentials(text: &str, start: usize, place: Place) -> Option<Range<usize>> {
+    let rest = text[start..].trim_start_matches(['\\', '"', '\'']);
+    let (scheme, credentials) = rest.split_at(rest.bytes().take_while(u8::is_ascii_alphabetic).count());
+    match SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)) && credentials.starts_with(' ') {
+        true => at(text, text.len() - credentials.len() + 1, Place::Argument),
+        false => at(text, start, place),
+    }
+}
+
+/// Where the value starts, after a key's closing quote and a `:`, `=`, `:=` or `=>`.
+pub fn skip_separator(text: &str, name_end: usize) -> Option<usize> {
+    let rest = text[name_end..].trim_start_matches(['\\', '"', '\'', ']']).trim_start_matches(' ');
+    let rest = [":=", "=>", ":", "="].into_iter().find_map(|separator| rest.strip_prefix(separator))?;
+    // A declaration has its type first: `key: &str = "…"`.
+    let is_in_type = |character: char| character.is_ascii_alphanumeric() || "_&<>[] ".contains(character);
+    let typed = rest.trim_start_matches(is_in_type).strip_prefix("= ").filter(|value| value.starts_with(['"', '\'']));
+    let rest = typed.unwrap_or(rest);
+    (!rest.starts_with([':', '='])).then(|| skip_spaces(text, text.len() - rest.len()))
+}
+
+pub fn skip_spaces(text: &str, from: usize) -> usize {
+    text.len() - text[from..].trim_start_matches(' ').len()
 }
 
 /// The part to mask of a value whose end is known, such as the password in a URL.
@@ -79,6 +103,11 @@ fn is_yaml_line(before: &str, key_and_separator: &str, value: &str, after: &str)
     let ends_line = after.chars().next().is_none_or(|next| matches!(next, '\r' | '\n'));
     let is_word = value.len() >= 4 && !value.contains(['.', '[']) && !value.starts_with(char::is_uppercase);
     starts_line && ends_line && is_word && key_and_separator.contains(':')
+}
+
+/// Whether a word is unlike those of prose and code.
+pub fn is_unusual(word: &str) -> bool {
+    (word.len() >= 6 && word.bytes().any(|byte| byte.is_ascii_digit())) || is_random(word)
 }
 
 /// Whether a word has the mix of capitals and small letters of Base64, or of letters and digits of hexadecimal.

@@ -27,7 +27,7 @@ const LAST_WORDS: &[&str] = &["pass", "pwd", "pw", "pat", "auth"];
 /// What may follow the name of a secret, as in `API_KEY_PROD`.
 const STAGES: &[&str] = &["prod", "production", "dev", "test", "staging", "live"];
 /// Flags that take no value, although they end as secrets do.
-pub const SWITCHES: &[&str] = &["--no-", "--ask-", "--with-", "--show-", "--use-", "--prompt-", "--skip-", "--reset-"];
+const SWITCHES: &[&str] = &["--no-", "--ask-", "--with-", "--show-", "--use-", "--prompt-", "--skip-", "--reset-"];
 /// Of the `Authorization` header.
 pub const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "digest", "negotiate"];
 /// Programs, with the short flag that takes their password.
@@ -89,7 +89,22 @@ pub fn names_secret(name: &str) -> bool {
 }
 
 pub fn names_header(name: &str) -> bool {
-    ["authorization", "proxy-authorization", "cookie", "set-cookie"]
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(name))
+    is_among(&["authorization", "proxy-authorization", "cookie", "set-cookie"], name)
+}
+
+pub fn takes_secret(flag: &str) -> bool {
+    names_secret(flag) && !SWITCHES.iter().any(|switch| flag.starts_with(switch))
+}
+
+/// Whether a key or a flag is followed by the name of a setting, whose value has a label of its own.
+pub fn is_name_label(word: &str) -> bool {
+    is_among(&["name", "key", "ParameterKey", "ParameterName", "OptionName"], word.trim_start_matches("--"))
+}
+
+pub fn is_value_label(word: &str) -> bool {
+    is_among(&["value", "ParameterValue", "secret-string"], word.trim_start_matches("--"))
+}
+
+fn is_among(names: &[&str], word: &str) -> bool {
+    names.iter().any(|known| known.eq_ignore_ascii_case(word))
 }

@@ -78,6 +78,18 @@ fn new_lines_follow_the_files_style_and_keys_keep_their_order() {
 }
 
 #[test]
+fn keys_on_a_changed_line_are_masked_in_the_diff_and_kept_in_the_file() {
+    let sandbox = Sandbox::new();
+    let text = r#"{"env":{"ANTHROPIC_API_KEY":"made-up-1"},"statusLine":{"command":"TOKEN=made-up-2 line.sh"}}"#;
+    sandbox.write(SETTINGS, text);
+    for command in [["install", "--dry-run"].as_slice(), &["install"], &["uninstall"]] {
+        let shown = sandbox.cube(command).success();
+        assert!(shown.contains(r#""ANTHROPIC_API_KEY":"‹masked›""#) && !shown.contains("made-up"), "{shown}");
+        assert_eq!(sandbox.read(SETTINGS).matches("made-up").count(), 2);
+    }
+}
+
+#[test]
 fn what_the_user_changes_after_installing_survives_the_uninstall() {
     let sandbox = Sandbox::new();
     sandbox.write(SETTINGS, "{}");
