@@ -1,4 +1,4 @@
-//! What people have allowed from a request: patterns, a blocked call once, and an expensive call's retry.
+//! What people have allowed from a request, as it is stored and as it is kept at hand.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,22 +8,19 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::files::resolve;
-use super::{Rulebook, hash, lock, on_large_stack};
-use crate::audit::{NewGrant, StoredGrant, mask, mask_json};
+use super::{Rulebook, lock, on_large_stack};
+use crate::audit::{NewGrant, StoredGrant, mask};
 use crate::config::Config;
-use crate::gate::{Action, Caller, Law, Responder, Retry, Rule, RuleSpec, Scene, Scope, Suggestion, ToolCall, Verdict};
+use crate::gate::{Action, Caller, Rule, RuleSpec, Scope, Suggestion, ToolCall};
 use crate::project::Project;
-use crate::text::clip;
 
-const LET_THROUGH_WITHIN: SignedDuration = SignedDuration::from_hours(1);
-const RETRY_WITHIN: SignedDuration = SignedDuration::from_mins(10);
 /// Nothing records that a session is over for good, so its grants are dropped by age.
 const SESSION_GRANTS_LAST: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// A grant as stored. A new format gets a new variant, which an older cube ignores.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "format")]
-enum Body {
+pub enum Body {
     #[serde(rename = "rule-1")]
     Rule { rule: Box<RuleSpec> },
     #[serde(rename = "call-1")]
@@ -82,17 +79,15 @@ impl Stored {
         self.grants.iter().filter(move |it| it.holds_for(session_key, project)).filter_map(|it| it.rule.as_ref())
     }
 
+    /// The id of each grant for one call, with that call's hash.
+    pub fn calls_for(&self, session_key: &str, project: &Project) -> impl Iterator<Item = (i64, &str)> {
+        let held = self.grants.iter().filter(move |it| it.once && it.holds_for(session_key, project));
+        held.filter_map(|it| Some((it.id, it.call_hash.as_deref()?)))
+    }
+
     pub fn trusts(&self, file: &Path, hash: &str) -> bool {
         self.trusted.iter().any(|trusted| trusted.0 == file && trusted.1 == hash)
     }
-}
-
-/// A person's approval of an expensive command.
-pub struct Approval {
-    session_key: String,
-    cwd: PathBuf,
-    retry: Retry,
-    expires: Timestamp,
 }
 
 impl Rulebook {
@@ -130,74 +125,6 @@ impl Rulebook {
         })
     }
 
-    /// Lets the session's next try of this blocked call run, within the hour. `call` may come from its audit row.
-    pub fn let_through_once(&self, call: &ToolCall, session_key: &str) -> Result<()> {
-        ensure!(!session_key.is_empty(), "this call belongs to no session");
-        let shown = clip(&masked_summary(call), 200);
-        self.store(&NewGrant {
-            scope: Scope::Session,
-            session_key: Some(session_key.to_owned()),
-            session: None,
-            project: Some(Project::of(&call.cwd).root),
-            body: serde_json::to_value(Body::Call { hash: call_hash(call), shown })?,
-            once: true,
-            expires: Some(Timestamp::now() + LET_THROUGH_WITHIN),
-        })
-    }
-
-    /// A person approved this call. If it is expensive, that also covers one retry which only adds `--yes`.
-    pub fn note_approved(&self, call: &ToolCall, caller: &Caller) {
-        if call.shell_command().is_none() {
-            return;
-        }
-        let retry = on_large_stack(|| {
-            self.in_force(call, caller).examine(call, &Config::default(), |law, scene, _| law.retry_of(scene))
-        });
-        let now = Timestamp::now();
-        let mut approvals = lock(&self.approvals);
-        approvals.retain(|approval| approval.expires > now);
-        approvals.extend(retry.map(|retry| Approval {
-            session_key: caller.session_key.clone(),
-            cwd: call.cwd.clone(),
-            retry,
-            expires: now + RETRY_WITHIN,
-        }));
-    }
-
-    /// Turns a verdict into an approval if a person has allowed this one call ahead of time.
-    pub(super) fn spend_single_use(&self, verdict: &mut Verdict, law: &Law, scene: &Scene, caller: &Caller) {
-        let is_expensive = verdict.action == Action::Ask && verdict.advice_if_denied.is_some() && law.broken.is_none();
-        if self.spend_let_through(scene, caller) {
-            verdict.overrule(Action::Allow, Responder::Grant, "a person let this call through once");
-        } else if is_expensive && law.retry_of(scene).is_some_and(|retry| self.spend_retry(&retry, scene.call, caller))
-        {
-            let reason = "a person has just approved this command, and it only adds a flag that confirms it";
-            verdict.overrule(Action::Allow, Responder::Grant, reason);
-        }
-    }
-
-    fn spend_let_through(&self, scene: &Scene, caller: &Caller) -> bool {
-        let stored = self.stored();
-        let mut waiting = stored.grants.iter().filter(|it| it.once && it.holds_for(&caller.session_key, scene.project));
-        let consume = |id| self.audit().and_then(|audit| audit.consume_grant(id)).unwrap_or(false);
-        let spent = waiting.any(|grant| grant.call_hash == Some(call_hash(scene.call)) && consume(grant.id));
-        if spent {
-            self.reload();
-        }
-        spent
-    }
-
-    fn spend_retry(&self, retry: &Retry, call: &ToolCall, caller: &Caller) -> bool {
-        let mut approvals = lock(&self.approvals);
-        let covers = |it: &Approval| {
-            it.session_key == caller.session_key
-                && it.cwd == call.cwd
-                && it.expires > Timestamp::now()
-                && retry.follows(&it.retry)
-        };
-        approvals.iter().position(covers).map(|index| approvals.swap_remove(index)).is_some()
-    }
-
     pub(super) fn rules_from(&self, patterns: &[Suggestion], action: Action, caller: &Caller) -> Result<Vec<Rule>> {
         ensure!(!patterns.is_empty(), "there is no pattern");
         let has_secret = patterns.iter().any(|it| mask(&it.pattern) != it.pattern);
@@ -215,7 +142,7 @@ impl Rulebook {
         })
     }
 
-    fn store(&self, grant: &NewGrant) -> Result<()> {
+    pub(super) fn store(&self, grant: &NewGrant) -> Result<()> {
         self.audit()?.add_grant(grant)?;
         self.reload();
         Ok(())
@@ -230,17 +157,4 @@ impl Rulebook {
         }
         stored.clone().unwrap_or_default()
     }
-}
-
-/// The same for a call and for its row in the audit.
-fn masked_summary(call: &ToolCall) -> String {
-    match call.shell_command() {
-        Some(command) => mask(command).into_owned(),
-        None => ToolCall { tool: call.tool.clone(), input: mask_json(&call.input), cwd: PathBuf::new() }.summary(),
-    }
-}
-
-fn call_hash(call: &ToolCall) -> String {
-    let place = call.field("path").unwrap_or_default();
-    hash(&format!("{}\0{}\0{place}\0{}", call.tool, call.cwd.display(), masked_summary(call)))
 }

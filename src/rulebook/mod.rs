@@ -7,6 +7,7 @@ mod grants;
 mod history;
 mod in_force;
 mod removal;
+mod single_use;
 #[cfg(test)]
 mod tests;
 mod trust;
@@ -20,10 +21,11 @@ use sha2::{Digest, Sha256};
 
 use self::claude_settings::ClaudeSettings;
 pub use self::grants::Grant;
-use self::grants::{Approval, Stored};
+use self::grants::Stored;
 pub use self::history::{Change, Proposal, Replay};
 pub use self::in_force::Layer;
 use self::in_force::RulesFile;
+use self::single_use::Approval;
 use self::watch::Watch;
 use crate::audit::{Audit, mask};
 use crate::config::{Config, Paths};

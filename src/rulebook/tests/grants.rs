@@ -172,6 +172,28 @@ fn a_blocked_call_is_let_through_once_from_its_row() {
 }
 
 #[test]
+fn what_is_let_through_is_the_whole_call_however_it_is_described() {
+    let home = Home::with_rules("rules: [{name: Frozen, action: deny, changes: db/}]");
+    let call = |tool: &str, input| ToolCall { tool: tool.into(), input, ..home.bash("") };
+    let file = home.path("db/1.sql");
+    for (blocked, other, again) in [
+        (
+            call("Write", json!({"file_path": file, "content": "SELECT 1"})),
+            json!({"file_path": file, "content": "DROP TABLE users"}),
+            json!({"content": "SELECT 1", "file_path": file}),
+        ),
+        (
+            call("Bash", json!({"command": "touch db/a", "description": "Make it"})),
+            json!({"command": "touch db/a", "dangerouslyDisableSandbox": true}),
+            json!({"command": "touch db/a", "description": "Try again", "timeout": 5000}),
+        ),
+    ] {
+        home.rulebook.let_through_once(&blocked, &home.caller.session_key).unwrap();
+        assert_eq!([other, again].map(|input| home.decide(&call(&blocked.tool, input)).action), [Deny, Allow]);
+    }
+}
+
+#[test]
 fn approving_an_expensive_call_covers_one_retry_that_only_adds_a_confirming_flag() {
     let home = Home::new();
     let command = "promptcode expert 'why so' --model o3-pro | mytool";
