@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
@@ -16,6 +17,8 @@ use crate::project::Project;
 
 /// Nothing records that a session is over for good, so its grants are dropped by age.
 const SESSION_GRANTS_LAST: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// A change of the database that nobody announces, as when it is replaced or shared by two servers, counts this soon.
+const FRESH_FOR: Duration = Duration::from_secs(1);
 
 /// A grant as stored. A new format gets a new variant, which an older cube ignores.
 #[derive(Serialize, Deserialize)]
@@ -151,10 +154,11 @@ impl Rulebook {
     /// If the database cannot be read, nothing is granted or trusted until it can.
     pub(super) fn stored(&self) -> Arc<Stored> {
         let mut stored = lock(&self.stored);
-        if stored.is_none() {
+        stored.take_if(|(read_at, _)| read_at.elapsed() > FRESH_FOR);
+        if stored.is_none() && self.audit.is_some() {
             let read = || anyhow::Ok(Stored { grants: self.grants()?, trusted: self.audit()?.trusted()? });
-            *stored = if self.audit.is_some() { read().ok().map(Arc::new) } else { Some(Arc::default()) };
+            *stored = read().ok().map(|read| (Instant::now(), Arc::new(read)));
         }
-        stored.clone().unwrap_or_default()
+        stored.as_ref().map(|(_, stored)| stored.clone()).unwrap_or_default()
     }
 }

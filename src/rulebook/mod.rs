@@ -15,6 +15,7 @@ mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -39,8 +40,8 @@ pub struct Rulebook {
     rules: Watch<RulesFile>,
     programs: Watch<Programs>,
     claude: ClaudeSettings,
-    /// `None` until it is next needed.
-    stored: Mutex<Option<Arc<Stored>>>,
+    /// With when it was read. `None` until it is next needed.
+    stored: Mutex<Option<(Instant, Arc<Stored>)>>,
     approvals: Mutex<Vec<Approval>>,
 }
 

@@ -1,6 +1,6 @@
 //! Patterns, grants, single uses, and what they would have done in the past.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -155,6 +155,19 @@ fn an_edited_pattern_is_checked_before_anything_is_stored() {
     let wider = Suggestion { pattern: "cargo …".into(), ..good };
     (0..2).for_each(|_| home.rulebook.grant(std::slice::from_ref(&wider), Scope::Always, &home.caller).unwrap());
     assert_eq!((home.rulebook.grants().unwrap().len(), home.action("cargo build")), (1, Allow));
+}
+
+#[test]
+fn a_grant_lapses_with_its_database_though_nobody_says_so() {
+    let home = Home::new();
+    home.allow_similar(&home.bash("cargo test"), Scope::Always);
+    assert_eq!(home.action("cargo test"), Allow);
+    std::fs::remove_file(home.audit.path()).unwrap();
+    let deadline = Instant::now() + Duration::from_mins(1);
+    while home.action("cargo test") == Allow {
+        assert!(Instant::now() < deadline, "the grant still holds");
+        std::thread::sleep(Duration::from_millis(50));
+    }
 }
 
 #[test]
