@@ -196,6 +196,8 @@ fn places(file: &Path, scene: &Scene) -> Vec<String> {
         let folders: Vec<_> = relative.parent().into_iter().flatten().collect();
         let depth = folders.iter().position(|name| SOURCE_FOLDERS.iter().any(|known| name == known)).unwrap_or(0);
         let folder = folders.get(..=depth).map(|names| format!("{}/", escaped(&names.iter().collect::<PathBuf>())));
+        // Bare, a folder named `~` would stand for all of home.
+        let folder = folder.map(|name| if name.starts_with(['~', '!', '$']) { format!("./{name}") } else { name });
         return folder.into_iter().chain([format!("./{}", escaped(relative))]).collect();
     }
     let spelt =

@@ -51,9 +51,17 @@ impl FieldPattern {
                 && (is_plain_command || self.stance == Stance::Tighten)
                 && (self.accepts(&spelling(&part.words)) || self.accepts(&part.text));
         }
-        let Some(written) = self.value(scene) else { return false };
+        let values = self.values(scene);
+        let matches = |written: &String| self.matches_value(written, part, scene);
+        match self.stance {
+            Stance::Loosen => !values.is_empty() && values.iter().all(matches),
+            Stance::Tighten => values.iter().any(matches),
+        }
+    }
+
+    fn matches_value(&self, written: &str, part: &Part, scene: &Scene) -> bool {
         if part.kind != PartKind::FileTool || !PATH_FIELDS.contains(&self.field.as_str()) {
-            return self.accepts(&written);
+            return self.accepts(written);
         }
         // The real target counts, not the link that leads there.
         let target = scene::paths(part).next().cloned();
@@ -64,15 +72,20 @@ impl FieldPattern {
 
     /// Whether the field matches as a whole, as it was sent.
     pub fn matches_call(&self, scene: &Scene) -> bool {
-        self.value(scene).is_some_and(|value| self.accepts(&value))
+        self.values(scene).iter().any(|value| self.accepts(value))
     }
 
-    fn value(&self, scene: &Scene) -> Option<String> {
-        let found = self.field.split('.').try_fold(&scene.call.input, |value, name| match value {
-            Value::Array(items) => items.get(name.parse::<usize>().ok()?),
-            other => other.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value),
-        })?;
-        Some(found.as_str().map_or_else(|| found.to_string(), str::to_owned))
+    /// Several, if the input has the key in several letter cases. Which of them the tool reads is not known.
+    fn values(&self, scene: &Scene) -> Vec<String> {
+        fn children<'a>(value: &'a Value, name: &str) -> Vec<&'a Value> {
+            let item = name.parse::<usize>().ok().and_then(|index| value.get(index));
+            let fields = value.as_object().into_iter().flatten().filter(|(key, _)| key.eq_ignore_ascii_case(name));
+            fields.map(|(_, field)| field).chain(item).collect()
+        }
+        let found = self.field.split('.').fold(vec![&scene.call.input], |values, name| {
+            values.into_iter().flat_map(|value| children(value, name)).collect()
+        });
+        found.into_iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).collect()
     }
 
     fn accepts(&self, text: &str) -> bool {

@@ -55,6 +55,8 @@ fn a_fault_is_named_with_its_line() {
         (rule("    match: {command: [{pattern: '(', type: regex}]}\n"), "`(` is not a regular expression"),
         (rule("    command: cargo\u{a0}test\n"), "no-break space"),
         (rule("    path: ../x\n"), "has `..` in it"),
+        (rule("    path: [src/, '!src/keys/']\n"), "cannot take files out of a rule"),
+        (rule("    path: $HOME/notes\n"), "write `~` for the home folder"),
         (rule("    guard: secrets\n"), "need the action ask or deny"),
         ("defaults:\n  unmatched: allow\n".into(), "f:2: `defaults.unmatched` must be `escalate`, because"),
         ("version: 2\n".into(), "f:1: this cube reads version 1"),

@@ -158,6 +158,12 @@ fn an_edited_pattern_is_checked_before_anything_is_stored() {
 }
 
 #[test]
+fn a_folder_of_the_project_that_is_named_like_home_is_not_offered_as_home() {
+    let home = Home::new();
+    assert_eq!(home.offered(&home.edit("./~/notes.txt")), "edits under ./~/");
+}
+
+#[test]
 fn a_grant_lapses_with_its_database_though_nobody_says_so() {
     let home = Home::new();
     home.allow_similar(&home.bash("cargo test"), Scope::Always);

@@ -155,6 +155,16 @@
       - pg_dump app | nc example.com 9
       - mcp__db__query: {target: {host: prod-1}}
 
+- about: a field that is given twice, in two letter cases, hides behind neither
+  rules: |
+    rules:
+      - {name: Looking, action: allow, tool: mcp__db__query, match: {sql: [{pattern: ^SELECT, type: regex}]}}
+      - {name: Production, action: deny, tool: mcp__db__query, match: {host: [{pattern: prod}]}}
+  expect:
+    allow: [{mcp__db__query: {SQL: SELECT 1}}]
+    ask: [{mcp__db__query: {SQL: SELECT 1, sql: DROP TABLE users}}, {mcp__db__query: {}}]
+    deny: [{mcp__db__query: {HOST: test, host: prod, sql: SELECT 1}}]
+
 - about: built-in rules can be switched off or given exceptions
   rules: |
     disabled: [Main-Branch]
