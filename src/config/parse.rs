@@ -7,13 +7,27 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 
-pub const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+/// Each word in another letter case costs one more parse. Past this much text in all, it is an error instead.
+const MAX_REPARSED_BYTES: usize = 8 << 20;
+/// A name less like the written one than this is no help as a suggestion.
+const LEAST_LIKENESS: f64 = 0.6;
+/// How serde ends a complaint, and what that means.
+const TYPES: [(&str, &str); 5] = [
+    ("f64", "a number"),
+    ("u16", "a whole number from 0 to 65535"),
+    ("u32", "a whole number, 0 or more"),
+    ("u64", "a whole number, 0 or more"),
+    ("usize", "a whole number, 0 or more"),
+];
 
 /// The text of a settings file, or `None` if there is no such file.
 pub fn read(file: &Path) -> Result<Option<String>> {
     let cannot_read = || format!("cannot read {}", file.display());
     let found = match fs::metadata(file) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            // As when the dotfiles have moved. Taken for no file, its rules would lapse without a word.
+            ensure!(!file.is_symlink(), "{} is a link to a file that does not exist", file.display());
             return Ok(None);
         }
         other => other.with_context(cannot_read)?,
@@ -49,8 +63,11 @@ pub fn yaml<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T> {
 
 /// The name among `known` that is closest to a misspelt one.
 pub fn nearest<'a>(misspelt: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let likeness = |name: &str| strsim::jaro_winkler(&misspelt.to_lowercase(), &name.to_lowercase());
-    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    known.into_iter().max_by(|a, b| likeness(misspelt, a).total_cmp(&likeness(misspelt, b)))
+}
+
+fn likeness(one: &str, other: &str) -> f64 {
+    strsim::jaro_winkler(&one.to_lowercase(), &other.to_lowercase())
 }
 
 struct Fault {
@@ -59,30 +76,57 @@ struct Fault {
 }
 
 impl Fault {
-    /// The name that serde did not know, and the nearest that it does.
-    fn misspelling(&self) -> Option<(&str, &str)> {
+    /// The name that serde did not know, and those that it does.
+    fn unknown_name(&self) -> Option<(&str, Vec<&str>)> {
         let names = self.message.strip_prefix("unknown field ").or(self.message.strip_prefix("unknown variant "))?;
         let mut names = names.split('`').skip(1).step_by(2);
-        let written = names.next()?;
-        Some((written, nearest(written, names)?))
+        Some((names.next()?, names.collect()))
+    }
+
+    /// The word that is only in another letter case, and its right spelling.
+    fn miscased(&self) -> Option<(&str, &str)> {
+        let (written, known) = self.unknown_name()?;
+        Some((written, known.into_iter().find(|name| *name != written && name.eq_ignore_ascii_case(written))?))
+    }
+
+    fn explain(&self, line: &str) -> String {
+        let message = self.message.trim();
+        let in_words = |(name, words): &(&str, &str)| match message.strip_suffix(name)? {
+            "invalid " => Some(format!("expected {words}")),
+            start => start.ends_with("expected ").then(|| format!("{start}{words}")),
+        };
+        let cause = match self.unknown_name() {
+            Some(("~" | "", known)) => format!("a value is missing; write one of {}", known.join(", ")),
+            Some((written, known)) => match nearest(written, known.iter().copied()) {
+                Some(near) if likeness(written, near) >= LEAST_LIKENESS => {
+                    format!("`{written}` is not known here; did you mean `{near}`?")
+                }
+                _ => format!("`{written}` is not known here; write one of {}", known.join(", ")),
+            },
+            None => TYPES.iter().find_map(in_words).unwrap_or_else(|| message.to_owned()),
+        };
+        // As pasted from a web page. The line looks right, so the parser's complaint makes no sense alone.
+        if line.contains('\u{a0}') { format!("{cause} (the line has a no-break space)") } else { cause }
     }
 }
 
 /// Only the schema knows which words are keys, so letter case is mended where the parser objects, and nowhere else.
 fn forgivingly<T>(text: &str, file: &Path, parse: impl Fn(&str) -> Result<T, Fault>) -> Result<T> {
     let mut text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let mut reparsed = 0;
     loop {
         let fault = match parse(&text) {
             Ok(value) => return Ok(value),
             Err(fault) => fault,
         };
+        reparsed += text.len();
         let offset = text.floor_char_boundary(fault.offset);
-        let place = format!("{}:{}", file.display(), text[..offset].matches('\n').count() + 1);
-        let Some((written, nearest)) = fault.misspelling() else { bail!("{place}: {}", fault.message.trim()) };
-        match find_from(&text, offset, written).filter(|_| written.eq_ignore_ascii_case(nearest)) {
-            Some(range) => text.replace_range(range, nearest),
-            None => bail!("{place}: `{written}` is not known here; did you mean `{nearest}`?"),
-        }
+        let mending = fault.miscased().and_then(|(written, right)| Some((find_from(&text, offset, written)?, right)));
+        let Some((range, right)) = mending.filter(|_| reparsed <= MAX_REPARSED_BYTES) else {
+            let line = text[..offset].matches('\n').count();
+            bail!("{}:{}: {}", file.display(), line + 1, fault.explain(text.lines().nth(line).unwrap_or_default()));
+        };
+        text.replace_range(range, right);
     }
 }
 
@@ -111,6 +155,31 @@ mod tests {
         assert_eq!(config.permissions.ttl_seconds, 7);
         let entries: Vec<Entry> = yaml("\u{feff}- Name: Name\r\n\r\n  CLASS: read\r\n", file).unwrap();
         assert_eq!(entries, [Entry { name: "Name".into(), class: Class::Read }]);
+    }
+
+    #[test]
+    fn an_error_names_its_cause_in_plain_words() {
+        let file = Path::new("f");
+        for (text, expected) in [
+            ("permissions.ttl_seconds = -1", "expected a whole number, 0 or more"),
+            ("cost.session_budget_usd = '5'", "expected a number"),
+            ("\nui.mouse =\u{a0}true", "(the line has a no-break space)"),
+            ("ui.qqq = 1", "`qqq` is not known here; write one of theme, history_lines, mouse"),
+            // A key that reads as its own mending.
+            ("ui.'mouse` `mouse' = 1", "did you mean `mouse`?"),
+        ] {
+            let error = toml::<Config>(text, file).unwrap_err().to_string();
+            assert!(error.ends_with(expected), "{error}");
+        }
+        let error = yaml::<Vec<Entry>>("- name: a\n  class:\n", file).unwrap_err().to_string();
+        assert!(error.starts_with("f:2: a value is missing; write one of READ, "), "{error}");
+    }
+
+    #[test]
+    fn letter_case_is_mended_only_within_a_bound() {
+        let text = "- {Name: a, class: READ}\n".repeat(30_000);
+        let error = yaml::<Vec<Entry>>(&text, Path::new("f")).unwrap_err().to_string();
+        assert!(error.ends_with("`Name` is not known here; did you mean `name`?"), "{error}");
     }
 
     #[test]

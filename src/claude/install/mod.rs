@@ -143,7 +143,6 @@ impl<'a> Target<'a> {
     }
 
     fn adding(&self, file: &Path, add: impl Fn(&str) -> Result<String>, remove: Removal) -> Result<Edit> {
-        ensure!(file.exists() || !file.is_symlink(), "{} is a link to a file that does not exist", file.display());
         let Edit { before, after: without_cube, .. } = self.removing(file, remove)?;
         let after = add(before.as_deref().unwrap_or_default()).with_context(|| left_alone(file))?;
         let worked_out = remove(&after)?;

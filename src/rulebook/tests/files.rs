@@ -29,6 +29,18 @@ fn a_save_takes_effect_at_the_next_call_and_a_broken_one_keeps_the_last_good_rul
 }
 
 #[test]
+fn rules_behind_a_link_do_not_lapse_when_it_breaks() {
+    let home = Home::new();
+    home.write("~/dotfiles/rules.yaml", &ALLOW_MAKE.replace("allow", "deny"));
+    home.shell("mkdir -p ~/.config/cube && ln -s ~/dotfiles/rules.yaml ~/.config/cube/");
+    assert_eq!(home.action("make"), Deny);
+    home.shell("mv ~/dotfiles ~/moved");
+    assert_eq!(home.action("make"), Deny);
+    assert!(home.rulebook.troubles()[0].contains("is a link to a file that does not exist"));
+    assert!(home.rulebook.enable_pack("git").is_err() && home.paths.rules_file().is_symlink());
+}
+
+#[test]
 fn files_as_people_save_them_read_like_clean_ones() {
     let text = "\u{feff}\r\nPacks: [Git]\r\n\r\nRules:\r\n- Name: Make\r\n  ACTION: Allow\r\n\r\n  Tool: bash\r\n  \
         Match:\r\n    Command:\r\n    - {Pattern: ^make, Type: Regex}\r\n";
