@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::arguments::{Arguments, with_flags};
 use super::install::{hook_table, own_status_line};
-use crate::config::{ClaudeSettings, Paths, parse, write_atomically};
+use super::settings::{self, Settings};
+use crate::config::{ClaudeSettings, Paths, write_atomically};
+use crate::gate::PermissionMode;
 
 pub const INSTALL_HINT: &str = "npm install -g @anthropic-ai/claude-code";
 
@@ -20,8 +22,6 @@ pub struct Launch<'a> {
     /// Where the merged settings go. A command line would show them, and any key in them, to other users.
     pub file: &'a Path,
 }
-
-type Settings = Map<String, Value>;
 
 impl Launch<'_> {
     /// Writes the settings, and returns the arguments to start Claude Code with.
@@ -36,7 +36,7 @@ impl Launch<'_> {
         let stored = |source: &str, file: PathBuf| {
             let is_loaded = sources.contains(source) && !arguments.has(&["--restricted"]);
             // Claude Code reports a broken file of its own better than cube could.
-            is_loaded.then(|| read_settings(&file).ok()).flatten().unwrap_or_default()
+            is_loaded.then(|| settings::read(&file).ok()?).flatten().unwrap_or_default()
         };
         let user = stored("user", self.paths.claude.join("settings.json"));
         let project = stored("project", self.cwd.join(".claude/settings.json"));
@@ -49,6 +49,8 @@ impl Launch<'_> {
                 [&flag, &user].into_iter().find_map(|settings| settings.get("permissions")?["defaultMode"].as_str());
             let mode = self.settings.permission_mode.as_deref().or(own).unwrap_or("default");
             if !mode.eq_ignore_ascii_case("keep") {
+                // Claude Code takes its modes in one letter case only.
+                let mode = mode.parse().map_or(mode, |known: PermissionMode| known.name());
                 added.extend(["--permission-mode".into(), mode.into()]);
             }
         }
@@ -63,8 +65,10 @@ impl Launch<'_> {
 
     fn flag_settings(&self, given: &str) -> Result<Settings> {
         match given.trim_start().starts_with('{') {
-            true => serde_json::from_str(given).context("the JSON given to --settings is broken"),
-            false => read_settings(&self.cwd.join(given)),
+            true => settings::parse(given).context("the JSON given to --settings is broken"),
+            false => {
+                settings::read(&self.cwd.join(given))?.with_context(|| format!("there is no settings file {given}"))
+            }
         }
     }
 
@@ -93,11 +97,6 @@ impl Launch<'_> {
     }
 }
 
-fn read_settings(file: &Path) -> Result<Settings> {
-    let text = parse::read(file)?.with_context(|| format!("there is no settings file {}", file.display()))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).with_context(|| format!("{} is broken", file.display()))
-}
-
 #[cfg(test)]
 mod tests {
     use std::fs;
@@ -122,7 +121,7 @@ mod tests {
     fn the_users_hooks_status_line_and_mode_are_kept() {
         let home = tempfile::tempdir().unwrap();
         let own =
-            json!({ "permissions": { "defaultMode": "plan" }, "statusLine": { "command": "echo hi", "padding": 2 } });
+            json!({ "permissions": { "defaultMode": "Plan" }, "statusLine": { "command": "echo hi", "padding": 2 } });
         write_atomically(&home.path().join(".claude/settings.json"), format!("\u{feff}{own}")).unwrap();
         let theirs = r#"{"model":"m","disableAllHooks":true,"hooks":{"PreToolUse":[{"hooks":[]}]}}"#;
         let (words, settings) = launch(home.path(), &["--settings", theirs, "hello"]).unwrap();

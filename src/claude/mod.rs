@@ -6,5 +6,6 @@ pub mod install;
 pub mod launch;
 pub mod permissions;
 pub mod prompt;
+mod settings;
 pub mod status_line;
 pub mod transcript;

@@ -42,7 +42,7 @@ enum Specifier {
 impl Permissions {
     /// `user_folder` is given for the user's own file, in which `/x` starts at that folder and not at the project.
     pub fn parse(text: &str, user_folder: Option<&Path>) -> Result<Self> {
-        let settings: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        let settings = Value::Object(super::settings::parse(text)?);
         let entries = |key: &str| {
             let texts = settings["permissions"][key].as_array().into_iter().flatten().filter_map(Value::as_str);
             texts.filter_map(|text| Entry::parse(text, user_folder)).collect()

@@ -1,14 +1,12 @@
 //! Reads what Claude Code says about cost: the payload of its status line, and the `cost-state` rows of a transcript.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-pub use crate::audit::Sample;
-use crate::audit::Tokens;
+use super::transcript::Backwards;
+use crate::audit::{Sample, Tokens};
 
 /// The row is written as a conversation is left, so it is among the last.
 const TAIL_BYTES: u64 = 256 << 10;
@@ -37,16 +35,12 @@ pub fn parse(payload: &[u8]) -> Result<Sample> {
 
 /// The last total saved in a transcript. It covers runs without a status line, and tells the models apart.
 pub fn last_cost_state(transcript: &Path) -> Option<Sample> {
-    // A pipe in its place must not stall the caller.
-    let length = transcript.metadata().ok().filter(|found| found.is_file())?.len();
-    let (mut file, mut tail) = (File::open(transcript).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES))).ok()?;
-    file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
-    String::from_utf8_lossy(&tail).lines().rev().filter(|row| row.contains("\"cost-state\"")).find_map(cost_state)
+    let mut rows = Backwards::open(transcript, TAIL_BYTES).ok()?;
+    std::iter::from_fn(|| rows.previous_line().ok()?).find_map(|row| cost_state(&row))
 }
 
-fn cost_state(row: &str) -> Option<Sample> {
-    let row = serde_json::from_str::<Value>(row).ok().filter(|row| row["type"] == "cost-state")?;
+fn cost_state(row: &[u8]) -> Option<Sample> {
+    let row = serde_json::from_slice::<Value>(row).ok().filter(|row| row["type"] == "cost-state")?;
     let usage = row["modelUsage"].as_object().into_iter().flatten();
     let by_model: Vec<_> =
         usage.filter_map(|(model, usage)| Some((model.clone(), usage["costUSD"].as_f64()?))).collect();

@@ -194,7 +194,7 @@ impl<'a> Target<'a> {
 }
 
 fn read_settings(file: &Path) -> Result<Value> {
-    settings::parse(&parse::read(file)?.unwrap_or_default()).with_context(|| format!("cannot read {}", file.display()))
+    Ok(super::settings::read(file)?.unwrap_or_default().into())
 }
 
 fn left_alone(file: &Path) -> String {

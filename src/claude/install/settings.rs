@@ -9,12 +9,8 @@ use super::handlers::{Shim, Wrapper, own_status_line};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-/// Strict JSON, as Claude Code reads it. An empty file holds no settings.
-pub fn parse(text: &str) -> Result<Value> {
-    let text = text.trim_start_matches(BYTE_ORDER_MARK);
-    let settings = if text.trim().is_empty() { json!({}) } else { serde_json::from_str(text).context("not JSON")? };
-    ensure!(settings.is_object(), "not a JSON object");
-    Ok(settings)
+fn parse(text: &str) -> Result<Value> {
+    crate::claude::settings::parse(text).map(Value::Object)
 }
 
 /// The table of only those hooks that cube installed.

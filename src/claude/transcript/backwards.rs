@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 const BLOCK_BYTES: u64 = 64 << 10;
 /// Longer rows hold images or tool output, and are passed over.
 const MAX_LINE_BYTES: u64 = 1 << 20;
-const MAX_SCANNED_BYTES: u64 = 64 << 20;
 
 pub struct Backwards {
     file: File,
@@ -21,9 +21,15 @@ pub struct Backwards {
 }
 
 impl Backwards {
-    pub fn new(file: File) -> io::Result<Self> {
+    /// Reads no further back than `reach` bytes from the end.
+    pub fn open(path: &Path, reach: u64) -> io::Result<Self> {
+        // Opening a pipe would never return.
+        if !path.metadata()?.is_file() {
+            return Err(io::Error::other("it is not a plain file"));
+        }
+        let file = File::open(path)?;
         let size = file.metadata()?.len();
-        let floor = size.saturating_sub(MAX_SCANNED_BYTES);
+        let floor = size.saturating_sub(reach);
         Ok(Self { file, floor, block: Vec::new(), block_start: size, line_end: Some(size) })
     }
 
@@ -68,10 +74,10 @@ mod tests {
         let block = BLOCK_BYTES as usize;
         let lengths = [3, 0, block - 1, block, 2 << 20, block + 1, 1, 3 * block, 0, 7];
         let lines: Vec<_> = lengths.iter().zip(b'a'..).map(|(length, letter)| vec![letter; *length]).collect();
-        let mut file = tempfile::tempfile().unwrap();
+        let mut file = tempfile::NamedTempFile::new().unwrap();
         file.write_all(&lines.join(&b'\n')).unwrap();
 
-        let mut reader = Backwards::new(file).unwrap();
+        let mut reader = Backwards::open(file.path(), u64::MAX).unwrap();
         let read: Vec<_> = std::iter::from_fn(|| reader.previous_line().unwrap()).collect();
         assert!(read.iter().eq(lines.iter().rev().filter(|line| line.len() < 2 << 20)));
     }

@@ -3,18 +3,18 @@
 mod backwards;
 
 use std::fmt;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use self::backwards::Backwards;
+pub(super) use self::backwards::Backwards;
 use crate::audit::mask;
 use crate::gate::ToolCall;
 use crate::text::{clip, count};
 
+const MAX_SCANNED_BYTES: u64 = 64 << 20;
 const MAX_CALLS: usize = 8;
 pub const MAX_REPLY_BYTES: usize = 1500;
 
@@ -30,9 +30,7 @@ pub struct Turn {
 
 pub fn last_turn(path: &Path) -> Result<Turn> {
     let read = || -> Result<Turn> {
-        // Opening a pipe would never return.
-        ensure!(fs::metadata(path)?.is_file(), "it is not a plain file");
-        let mut lines = Backwards::new(File::open(path)?)?;
+        let mut lines = Backwards::open(path, MAX_SCANNED_BYTES)?;
         let mut turn = Turn::default();
         while let (None, Some(line)) = (&turn.prompt, lines.previous_line()?) {
             if let Ok(row) = serde_json::from_slice(&line) {

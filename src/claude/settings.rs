@@ -1,0 +1,28 @@
+//! Reads a file of Claude Code's settings.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Map, Value};
+
+use crate::config;
+
+pub type Settings = Map<String, Value>;
+
+/// Strict JSON, as Claude Code reads it. An empty file holds no settings.
+pub fn parse(text: &str) -> Result<Settings> {
+    let text = text.trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return Ok(Settings::new());
+    }
+    match serde_json::from_str(text).context("not JSON")? {
+        Value::Object(settings) => Ok(settings),
+        _ => bail!("not a JSON object"),
+    }
+}
+
+/// `None` if there is no such file.
+pub fn read(file: &Path) -> Result<Option<Settings>> {
+    let text = config::parse::read(file)?;
+    text.as_deref().map(parse).transpose().with_context(|| format!("cannot read {}", file.display()))
+}
