@@ -35,7 +35,8 @@ pub fn remove_section(text: &str) -> Result<Option<String>> {
 
 /// From the start of the first marker's line to the end of the second's.
 fn find_section(text: &str) -> Result<Option<Range<usize>>> {
-    let mut lines = text.split_inclusive('\n').scan(0, |offset, line| {
+    let body = text.trim_start_matches('\u{feff}');
+    let mut lines = body.split_inclusive('\n').scan(text.len() - body.len(), |offset, line| {
         *offset += line.len();
         Some((*offset - line.len()..*offset, line))
     });

@@ -32,6 +32,17 @@ fn notes_around_the_section_are_kept() {
 }
 
 #[test]
+fn the_section_is_still_found_once_an_editor_has_put_a_byte_order_mark_before_it() {
+    let sandbox = Sandbox::new();
+    let memory = "~/.claude/CLAUDE.md";
+    sandbox.cube(&["install", "--guidance"]).success();
+    sandbox.write(memory, format!("\u{feff}{}Mine\n", sandbox.read(memory)));
+    assert_eq!(sandbox.cube(&["install", "--guidance"]).success(), "Already installed.\n");
+    sandbox.cube(&["uninstall"]).success();
+    assert_eq!(sandbox.read(memory), "\u{feff}Mine\n");
+}
+
+#[test]
 fn what_may_be_the_users_own_is_never_overwritten() {
     for (file, text, cause) in [
         ("~/.claude/commands/cube.md", "Work out the volume.\n", "not cube's"),
