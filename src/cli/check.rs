@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use super::audit::write_json;
 use super::rules::open_rulebook;
 use crate::config::{Config, Paths};
 use crate::gate::{Action, Caller, ToolCall, Verdict};
@@ -61,7 +62,7 @@ impl Args {
         };
         let mut out = io::stdout().lock();
         if self.json {
-            return Ok(writeln!(out, "{}", to_json(&verdict))?);
+            return write_json(&mut out, &to_json(&verdict));
         }
         writeln!(out, "{} {} {}: {}", verdict.action, verdict.class.sign(), verdict.class, visible(&verdict.reason))?;
         for part in &verdict.parts {
@@ -97,7 +98,7 @@ fn answer_lines(judge: impl Fn(&str) -> Verdict) -> Result<()> {
             first_fault.get_or_insert(reason.clone());
             json!({ "verdict": Action::Ask, "classification": "EXEC", "reason": reason, "error": true })
         });
-        writeln!(out, "{answer}")?;
+        write_json(&mut out, &answer)?;
     }
     first_fault.map_or(Ok(()), |fault| Err(anyhow::Error::msg(fault)))
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 
+use super::audit::write_json;
 use super::connect::announce_change;
 use super::rules::open_rulebook;
 use crate::audit::Audit;
@@ -55,7 +56,7 @@ impl Args {
         let grants = open_rulebook(paths, &config, false).grants()?;
         let mut out = io::stdout().lock();
         match self.command.unwrap_or(Command::List(self.list)) {
-            Command::List(List { json: true }) => writeln!(out, "{}", serde_json::to_string(&grants)?)?,
+            Command::List(List { json: true }) => write_json(&mut out, &grants)?,
             Command::List(_) if grants.is_empty() => writeln!(out, "No grants. `s` in the overlay makes one.")?,
             Command::List(_) => {
                 writeln!(out, "{:>4}  {:<16}  {:<7}  ALLOWS", "ID", "MADE", "SCOPE")?;

@@ -29,7 +29,7 @@ impl Rulebook {
         Ok(document)
     }
 
-    /// Adds the rules of a `rules:` document to the user's file. Those that it already has are left out.
+    /// Adds the rules of a `rules:` document to the user's file. Nothing is added if it already has them all.
     pub fn append_rule(&self, yaml: &str) -> Result<()> {
         let added = specs(&RuleSet::parse(yaml, Path::new("the new rule"))?);
         ensure!(!added.is_empty(), "there is no rule to add");

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use crate::cli::audit::write_json;
 use crate::gate::{Action, PACKS, Rule, RuleSet, built_in};
 use crate::project::Project;
 use crate::rulebook::{Layer, Rulebook};
@@ -36,7 +37,7 @@ pub fn print(rulebook: &Rulebook, project: &Project, json: bool) -> Result<()> {
     let items = items(&layers);
     let mut out = io::stdout().lock();
     if json {
-        writeln!(out, "{}", serde_json::to_string(&items)?)?;
+        write_json(&mut out, &items)?;
     } else {
         for group in items.chunk_by(|a, b| a.origin == b.origin) {
             writeln!(out, "{}", heading(group[0].origin))?;

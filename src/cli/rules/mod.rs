@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::audit::write_json;
 use super::connect::{announce_change, require_person};
 use crate::audit::Audit;
 use crate::config::{Config, Paths, parse};
@@ -45,7 +46,7 @@ enum Command {
         /// Add FILE to your rules instead
         #[arg(long)]
         add: bool,
-        /// How many of the latest calls to replay
+        /// How many of the latest calls to replay; 0 replays them all
         #[arg(long, default_value_t = HISTORY)]
         limit: usize,
         /// Print a line of JSON for each change
@@ -113,11 +114,12 @@ fn project(folder: Option<PathBuf>) -> Result<Project> {
 
 fn test(rulebook: &Rulebook, config: &Config, file: &Path, add: bool, limit: usize, json: bool) -> Result<()> {
     let text = parse::read(file)?.with_context(|| format!("there is no file {}", file.display()))?;
+    let limit = if limit == 0 { usize::MAX } else { limit };
     let replay = rulebook.replay_file(&text, file, !add, limit, config)?;
     let mut out = io::stdout().lock();
     for change in &replay.changes {
         if json {
-            writeln!(out, "{}", serde_json::to_string(change)?)?;
+            write_json(&mut out, change)?;
             continue;
         }
         let rule = change.rule.as_ref().map_or(String::new(), |rule| format!("  [{rule}]"));

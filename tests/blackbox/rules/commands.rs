@@ -30,6 +30,16 @@ fn packs_and_built_in_rules_are_switched_by_name() {
 }
 
 #[test]
+fn json_carries_no_control_character_to_the_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".cube/rules.yaml", r#"rules: [{name: "a\u009b2J", action: deny, command: make}]"#);
+    for arguments in [["rules", "list", "--json"], ["check", "--json", "make"]] {
+        let printed = sandbox.cube(&arguments).success();
+        assert!(printed.contains(r"a\u009b2J") && !printed.contains('\u{9b}'), "{printed}");
+    }
+}
+
+#[test]
 fn a_broken_file_is_reported_and_left_as_it_is() {
     let sandbox = Sandbox::new();
     sandbox.write(sandbox.paths.rules_file(), "defaults:\n  unmatched: allow\n");
@@ -56,6 +66,7 @@ fn what_keeps_being_approved_becomes_a_rule_that_can_be_tried_on_the_history() {
     let report = sandbox.cube(&["rules", "test", "new.yaml"]).success();
     assert!(report.contains("ask   → allow  Bash cargo test b"), "{report}");
     assert!(report.ends_with("3 of 4 past calls would change: 3 from ask to allow\n"), "{report}");
+    assert_eq!(sandbox.cube(&["rules", "test", "--limit", "0", "new.yaml"]).success(), report);
     assert_eq!(verdict(&sandbox, "cargo test"), "ask");
 
     let file = sandbox.write(sandbox.paths.rules_file(), &suggested);
