@@ -39,7 +39,8 @@ impl<'a> Command<'a> {
             *self = Self { is_wrapped: self.is_wrapped, ..Self::default() };
         }
         self.takes_files |= (!self.has_begun || previous == "sudo") && TAKES_FILES.contains(&word);
-        self.is_wrapped |= word.starts_with('-') && WRAPPERS.contains(&previous);
+        // In YAML, `env:` and the dash of its first item are no wrapper and option.
+        self.is_wrapped |= word.starts_with('-') && WRAPPERS.contains(&previous) && !gap.starts_with(':');
         let starts_line = !self.has_begun || gap.ends_with(['"', '\'']);
         let in_dockerfile = (word == "ENV" && starts_line) || (word == "nENV" && gap.ends_with('\\'));
         self.setter = match self.setter {
