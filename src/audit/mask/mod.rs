@@ -39,7 +39,7 @@ pub fn secrets(text: &str) -> Vec<Range<usize>> {
     for word in words(text) {
         if !secrets.last().is_some_and(|secret| secret.start <= word.start && word.end <= secret.end) {
             secrets.extend(shapes::in_word(text, word.clone()));
-            secrets.extend(names.secrets_at(word));
+            secrets.extend(names.secrets_at(word).into_iter().flatten());
         }
     }
     secrets.extend(shapes::url_passwords(text));

@@ -6,8 +6,11 @@ use std::ops::Range;
 
 use super::command::{Command, run_variables};
 use super::pairs::{self, Pair};
-use super::value::{self, Place, skip_separator, skip_spaces};
+use super::value::{self, Place, is_inert, skip_separator, skip_spaces};
 use super::vocabulary::*;
+
+/// Each name has its value read to the end of the run that it is in, so more than this in one run would be slow.
+const NAMES_IN_A_RUN: usize = 16;
 
 /// Is shown the words of a text in order.
 pub struct Scanner<'a> {
@@ -15,6 +18,8 @@ pub struct Scanner<'a> {
     previous: Range<usize>,
     command: Command<'a>,
     pair: Pair,
+    /// How many names of secrets there have been since the last character that ends a value.
+    names_in_run: usize,
     /// Where the value of a `Cookie` header ends.
     cookies_end: usize,
     /// Stays set, since curl's quoted arguments are full of operators and other programs' names.
@@ -29,6 +34,7 @@ impl<'a> Scanner<'a> {
             previous: 0..0,
             command: Command::default(),
             pair: Pair::default(),
+            names_in_run: 0,
             cookies_end: 0,
             has_curl: false,
             run_variables: OnceCell::new(),
@@ -36,19 +42,24 @@ impl<'a> Scanner<'a> {
     }
 
     /// The secret that the word introduces, and that of a pair which it completes.
-    pub fn secrets_at(&mut self, word: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        let text = self.text;
+    pub fn secrets_at(&mut self, word: Range<usize>) -> [Option<Range<usize>>; 2] {
+        let (text, name) = (self.text, &self.text[word.clone()]);
         let (previous, gap) = (&text[self.previous.clone()], &text[self.previous.end..word.start]);
         self.previous = word.clone();
-        self.command.advance(previous, gap, &text[word.clone()]);
-        self.has_curl |= &text[word.clone()] == "curl";
+        self.command.advance(previous, gap, name);
+        self.has_curl |= name == "curl";
+        let is_name = || names_secret(name) || names_header(name) || word.start < self.cookies_end;
+        self.names_in_run = if gap.chars().all(is_inert) { self.names_in_run + usize::from(is_name()) } else { 0 };
+        if self.names_in_run > NAMES_IN_A_RUN {
+            return [None, None];
+        }
         let paired = self.pair.advance(text, gap, word.clone()).filter(|(label, _)| !self.is_run(label.clone()));
         let named = self.candidate(word.clone(), previous).map(|secret| (word, secret));
         let literal = |(name, secret): (Range<usize>, Range<usize>)| {
             let is_own_word = secret.start < name.end || text[name.end..secret.start].contains([' ', '\t']);
             (!is_own_word || !self.command.may_act_on(text, name.start, secret.clone())).then_some(secret)
         };
-        [paired, named].map(|found| found.and_then(literal)).into_iter().flatten()
+        [paired, named].map(|found| found.and_then(literal))
     }
 
     fn is_run(&self, variable: Range<usize>) -> bool {

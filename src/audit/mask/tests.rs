@@ -158,6 +158,12 @@ fn code_and_plain_arguments_stay() {
 }
 
 #[test]
+fn a_secret_is_found_after_a_megabyte_of_names_without_one() {
+    let names = "token=/".repeat(150_000);
+    assert!(mask(&format!("{names} TOKEN=abc")) == format!("{names} TOKEN={MASK}"));
+}
+
+#[test]
 fn json_is_masked_by_key_and_by_content() {
     let input =
         json!({"apiKey": "a b", "headers": {"Authorization": "x"}, "token": "$T", "run": ["PASSWORD=x y"], "n": 1});

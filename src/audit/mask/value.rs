@@ -93,8 +93,11 @@ pub fn within_argument(text: &str, value: Range<usize>) -> Option<Range<usize>> 
 
 /// The start of a text, up to the first character that could end a word, make several or start a command.
 fn inert_start(text: &str) -> &str {
-    let is_inert = |c: char| c.is_alphanumeric() || "-_.+/=:@%^*!?#~[]".contains(c);
     text[..text.find(|c| !is_inert(c)).unwrap_or(text.len())].trim_end_matches(']')
+}
+
+pub fn is_inert(character: char) -> bool {
+    character.is_alphanumeric() || "-_.+/=:@%^*!?#~[]".contains(character)
 }
 
 /// `password: hunter` on a line of its own, but not `password: String` or `token: self.token`.
