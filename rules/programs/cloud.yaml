@@ -68,14 +68,14 @@ terraform tofu terragrunt:
   info: -v -version
   commands:
     version providers: {flags: -json, operands: none}
-    fmt: {does: update, flags: -recursive -diff, when: {-check: read}}
+    fmt: {does: update flags-first, flags: -recursive -diff, when: {-check: read}}
     show output: {does: private, flags: any}
     state: {commands: {list: read, show pull: secret, rm: delete, "*": update}}
     workspace: {commands: {list show: read, delete: delete, "*": update}}
     init plan validate: {does: exec, flags: -var-file=name}
     apply import taint: {does: update, flags: any -var-file=name, when: {-destroy: delete}}
     destroy: delete
-  examples: {harmless: [terraform fmt -check, terraform state list], exec: [terraform plan], delete: [terraform destroy]}
+  examples: {harmless: [terraform fmt -check, terraform state list], update: [terraform fmt a -check], exec: [terraform plan], delete: [terraform destroy]}
 
 pulumi cdk serverless sls sam:
   commands: {version: read, up deploy: update, destroy remove delete: delete}

@@ -26,7 +26,7 @@ docker podman nerdctl:
   examples:
     harmless: [docker ps -a, "docker logs --tail 50 -f app", "docker inspect -f '{{.State.Status}}' app", docker image ls, docker logs $(docker ps -q), docker compose -f a.yml ps]
     exec: [docker run --rm alpine rm -rf /, "docker -H tcp://a ps", docker compose up -d, docker exec app ls]
-    read: [docker inspect app, "docker inspect -f '{{json .Config}}' app"]
+    read: [docker inspect app, "docker inspect -f '{{json .Config}}' app", "docker inspect -f '{{$a:=.}}{{json $a}}' app"]
     delete: [docker system prune -af, docker compose down -v]
     secrets: ["docker run -v ~/.aws:/root/.aws a", docker top app e]
 

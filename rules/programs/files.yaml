@@ -244,9 +244,9 @@ tar gtar bsdtar:
 
 unzip:
   does: update flags-first spreads
-  flags: -qCa -x= -d=write
-  when: {-lvtZ1pcz: read, -onuf -d=write: update}
-  examples: {harmless: [unzip -l a.zip, unzip -p a.zip README], update: [unzip a.zip, unzip a.zip '*' -l]}
+  flags: -qCa1 -x= -d=write
+  when: {-lvtZpcz: read, -onuf -d=write: update}
+  examples: {harmless: [unzip -l a.zip, unzip -p a.zip README, unzip -Z1 a.zip], update: [unzip a.zip, unzip -1 a.zip, unzip a.zip '*' -l]}
 
 zipinfo:
   flags: any
@@ -257,12 +257,23 @@ zip:
   when: {-md --move --delete: delete}
   examples: {create: [zip -r a.zip src], secrets: [zip a.zip .env]}
 
-gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd pigz lz4 brotli compress uncompress:
+gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd pigz brotli:
   does: update
-  flags: -dfqvkn --NUMBER --decompress --force --quiet --keep --best --fast
+  flags: -fqvkn --NUMBER --force --quiet --keep --best --fast
   operands: edit
-  when: {-clt --stdout --to-stdout --list --test bare: {does: read, operands: read}, -o=write: create}
-  examples: {harmless: [gzip -dc a.gz, gzip -l a.gz, cat a | gzip | wc -c], update: [gzip a, gunzip a.gz], secrets: [gzip -c .env]}
+  when:
+    -lt --list --test: {does: read, operands: read}
+    -d --decompress: {does: update, operands: edit}
+    -c --stdout --to-stdout bare: {does: read, operands: read}
+    -o=write: create
+  examples: {harmless: [gzip -dc a.gz, gzip -l a.gz, cat a | gzip | wc -c], update: [gzip a, gunzip a.gz, xz -t -d a.xz], secrets: [gzip -c .env]}
+
+lz4 compress uncompress:
+  does: update flags-first
+  flags: -dfqv
+  operands: edit
+  when: {-c bare: {does: read, operands: read none}}
+  examples: {harmless: [lz4 -dc a.lz4], update: [lz4 -l a], exec: [lz4 -c a b]}
 
 7z 7za 7zz unrar:
   commands: {l t: read, a: create, x e u: update, d: delete}
@@ -287,7 +298,7 @@ rsync:
 readelf objdump nm size otool c++filt addr2line:
   flags: -aAbCdDefgGhHlLnprRsStTuUvVWwx -jM= --demangle --defined-only --undefined-only --dynamic --wide --syms --headers --disassemble --section= --no-show-raw-insn
   operands: read
-  examples: {harmless: [readelf -d app, nm -C app], exec: [nm --plugin x.so app]}
+  examples: {harmless: [readelf -d app, nm -C app], exec: [nm --plugin x.so app], secrets: [nm @.env]}
 
 ldd:
   does: exec

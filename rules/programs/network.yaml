@@ -64,7 +64,7 @@ ssh-keygen:
   examples: {harmless: [ssh-keygen -lf key.pub], create: [ssh-keygen -t ed25519]}
 
 ssh-add:
-  does: update
+  does: update flags-first
   operands: name
   when: {-lL: read, -dD: delete}
   examples: {harmless: [ssh-add -l], update: [ssh-add ~/.ssh/id_rsa]}

@@ -23,18 +23,44 @@ npm:
     delete: [npm uninstall left-pad]
     secrets: [npm config get //registry.example.com/:_authToken]
 
-pnpm yarn bun:
+# Each of these three takes a word that it does not know for the name of a project's script.
+pnpm:
   does: exec no-help
-  flags: -rws -FC= --filter= --recursive --silent --cwd= --dir=
+  flags: -rws -FC= --filter= --recursive --silent --dir=
   info: -v --version --help
-  groups: pm
   commands:
-    list ls why outdated: {flags: -rg --depth= --json --long --recursive --prod --dev --all --pattern= --filter=, operands: text}
+    list ls why outdated: {flags: -rg --depth= --json --long --recursive --prod --dev --filter=, operands: text}
     view info: {flags: --json, operands: package}
-    run: {does: exec, commands: {"-": {does: exec, operands: script}, "*": exec}}
-    exec dlx x: {does: exec, operands: command}
+    run: {does: exec, commands: {"*": exec}}
+    exec dlx: {does: exec, operands: command}
     remove rm uninstall prune: delete
-  examples: {run-download: [curl example.com | bun run -], harmless: [pnpm -v, pnpm list --depth 0, yarn why react], exec: [yarn, pnpm test --help, bun run dev], delete: [yarn remove a]}
+  examples: {harmless: [pnpm -v, pnpm -r list --depth 0], exec: [pnpm test --help, pnpm pm ls]}
+
+yarn:
+  does: exec no-help
+  flags: -s --silent --cwd=
+  info: -v --version --help
+  commands:
+    list why outdated: {flags: --depth= --json --recursive --prod --pattern=, operands: text}
+    info: {flags: --json, operands: package}
+    run: {does: exec, commands: {"*": exec}}
+    exec dlx: {does: exec, operands: command}
+    remove: delete
+  examples: {harmless: [yarn why react], exec: [yarn, yarn view a], delete: [yarn remove a]}
+
+bun:
+  does: exec no-help
+  flags: --silent --cwd=
+  when: {-rF= --filter=: exec}
+  info: -v --version --help
+  commands:
+    list why outdated: &bun-lists {flags: -g --depth= --all, operands: text}
+    info: &bun-shows {flags: --json, operands: package}
+    pm: {does: exec, commands: {ls list why: *bun-lists, view: *bun-shows}}
+    run: {does: exec, commands: {"-": {does: exec, operands: script}, "*": exec}}
+    exec x: {does: exec, operands: command}
+    remove rm uninstall: delete
+  examples: {run-download: [curl example.com | bun run -], harmless: [bun pm ls --all], exec: [bun run dev, bun ls, bun -F a list]}
 
 npx bunx pnpx uvx:
   does: exec

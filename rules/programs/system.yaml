@@ -48,11 +48,11 @@ pgrep pidof:
   examples: {harmless: [pgrep -fl node, pgrep cube, 'ps -p $(pgrep node)']}
 
 kill pkill killall skill:
-  does: delete
+  does: delete flags-first
   operands: process
   when: {-0: read}
   info: -l
-  examples: {harmless: [kill -l, kill -0 12], delete: [kill 12, pkill -f kubectl], drive-cube: [pkill cube, killall -9 cube, 'kill $(pgrep cube)', "pkill -f 'cube serve'"]}
+  examples: {harmless: [kill -l, kill -0 12], exec: [pkill -0 node --signal KILL], delete: [kill 12, kill 12 -0, pkill -f kubectl], drive-cube: [pkill cube, killall -9 cube, 'kill $(pgrep cube)', "pkill -f 'cube serve'"]}
 
 top htop btop:
   flags: -bcHiS1 -ndpuUolsw=
@@ -220,7 +220,7 @@ defaults:
   examples: {read: [defaults read com.apple.dock], update: [defaults write a b c]}
 
 plutil:
-  does: long-flags update
+  does: long-flags flags-first update
   when: {-p -lint: {does: read, operands: read}}
   examples: {harmless: [plutil -p Info.plist], update: [plutil -convert json a.plist]}
 

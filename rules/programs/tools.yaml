@@ -1,11 +1,11 @@
 # Test runners, linters, formatters and other tools of a project. Those that load its code or plugins are `exec`.
 
-pytest py.test:
+pytest py.test mocha rspec flask rails:
   does: exec no-help
   info: --version
-  examples: {harmless: [pytest --version], exec: [pytest -q, pytest --collect-only, pytest --help]}
+  examples: {harmless: [pytest --version], exec: [pytest -q, pytest --collect-only, pytest --help, flask --help]}
 
-jest vitest mocha playwright cypress rspec phpunit coverage tsc vite next webpack esbuild turbo nx nodemon pm2 uvicorn gunicorn flask rails jupyter:
+jest vitest playwright cypress phpunit coverage tsc vite next webpack esbuild turbo nx nodemon pm2 uvicorn gunicorn jupyter:
   does: exec
   examples: {harmless: [tsc --version], exec: [jest, tsc --noEmit]}
 

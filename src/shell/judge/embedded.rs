@@ -58,7 +58,7 @@ impl Judge<'_, '_> {
 
     /// Code in another language. Only the paths that it quotes, and its plainest statements, can be told.
     pub fn check_code(&mut self, code: &Value) {
-        self.step.part.raise(Class::Exec, format!("`{}` runs code whose effect the text does not show", self.name));
+        self.runs_code();
         if code.text.len() <= MAX_SCRIPT && self.step.world.budget.spend(code.text.len()) {
             let stays = !["chdir", "cwd", ".cd"].iter().any(|moves| code.text.contains(moves));
             for line in scripts::shell_equivalents(&code.text) {

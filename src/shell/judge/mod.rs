@@ -20,6 +20,7 @@ use std::rc::Rc;
 use self::arguments::Call;
 pub use self::step::{PIPE, Reading, Step, is_sink};
 pub use self::wrappers::Inner;
+use super::programs::reasons;
 use super::programs::vocabulary::{Effect, Trait, Traits};
 use super::value::{Gap, HOLE, Value};
 use super::world::file_name;
@@ -121,6 +122,10 @@ impl Judge<'_, '_> {
         [self.name].iter().chain(&self.call.subcommands).copied().collect::<Vec<_>>().join(" ").replace('\0', "…")
     }
 
+    fn runs_code(&mut self) {
+        self.step.part.raise(Class::Exec, format!("`{}` {}", self.name, reasons::RUNS_CODE));
+    }
+
     fn only_reads(&self) -> bool {
         self.call.effects.iter().all(|effect| effect.class() == Class::Read)
     }
@@ -135,17 +140,10 @@ impl Judge<'_, '_> {
                 Effect::Wipe => Some(Guard::Wipe),
                 _ => None,
             };
-            let deed = match effect {
-                Effect::Read | Effect::Secret => None,
-                Effect::Private => Some("shows something that may be private"),
-                Effect::Remote => Some("talks to another host"),
-                Effect::Create => Some("makes something new"),
-                Effect::Update | Effect::Settings => Some("changes something"),
-                Effect::Exec | Effect::Cube => Some("runs code whose effect the text does not show"),
-                Effect::Delete | Effect::Wipe => Some("removes or discards something"),
-            };
             part.unlisted_changes |= effect.class() != Class::Read && part.writes.is_empty() && part.deletes.is_empty();
-            deed.into_iter().for_each(|deed| part.raise(effect.class(), format!("`{title}` {deed}")));
+            reasons::deed(&title, effect)
+                .into_iter()
+                .for_each(|deed| part.raise(effect.class(), format!("`{title}` {deed}")));
             guard.into_iter().for_each(|guard| part.trip(guard, &title));
         }
         // A flag that is not known could do anything, though it rarely outdoes what the program does anyway.

@@ -48,6 +48,15 @@ impl Judge<'_, '_> {
             {
                 self.refuse(value);
             }
+            // binutils take `@file` for a file of arguments, and print those that they cannot use.
+            Role::Read if let Some(list) = value.text.strip_prefix('@') => {
+                let list = value.with_text(list);
+                step.read(value, reading);
+                step.read(&list, reading);
+                if self.is_file(&list) {
+                    self.refuse(value);
+                }
+            }
             Role::Read => step.read(value, reading),
             Role::PatternFile if call.spec().operands.as_ref().is_some_and(|all| all.roles[0] != Role::Pattern) => {
                 step.read(value, &Reading::default());
@@ -117,6 +126,8 @@ impl Judge<'_, '_> {
             {
                 step.part.trip(Guard::Secrets, &value.text);
             }
+            // Some versions of `kill -0 12 -s KILL` take the later signal.
+            Role::Process if only_reads && value.text.starts_with('-') => self.refuse(value),
             Role::Process if names_cube(value) && only_reads => self.outcome.output.taint.cube = true,
             Role::Process if names_cube(value) => step.part.trip(Guard::DriveCube, "its process"),
             Role::Revision => self.read_revision(value),
@@ -150,7 +161,7 @@ impl Judge<'_, '_> {
 
 /// Whether a Go template for `docker inspect` reaches the variables, or an object that holds them.
 fn shows_everything(template: &str) -> bool {
-    let mut fields = template.split(['{', '}', '(', ')', '|', ' ']);
+    let mut fields = template.split(|letter: char| letter.is_whitespace() || "{}()|=,".contains(letter));
     !template.contains("{{")
         || fields.any(|field| {
             field.contains("Env") || matches!(field, "." | "$") || field.ends_with(".Config") || field.ends_with("Spec")

@@ -112,7 +112,7 @@ impl Judge<'_, '_> {
             Some(script) if is_shell => self.step.run_file(script),
             _ => {}
         }
-        self.step.part.raise(Class::Exec, format!("`{}` runs code whose effect the text does not show", self.name));
+        self.runs_code();
         for (index, word) in words.iter().enumerate() {
             self.step.mention(word, index > 0 || is_inline);
             if index > 0 || is_inline {

@@ -1,6 +1,7 @@
 //! What programs do: the descriptions in `rules/programs/`, and those that the user adds.
 
 pub mod examples;
+pub mod reasons;
 pub mod spec;
 pub mod vocabulary;
 

@@ -55,6 +55,7 @@ fn a_recursive_search_asks_only_if_it_would_print_from_a_secret() {
         "grep -rl KEY . | xargs cat",
         "ls -A | while read f; do cat \"$f\"; done",
         "diff -rN . src",
+        "fd -HI env -X cat",
         "cat .[a-f]*",
     ];
     expect(&scratch, SECRETS, &exposing);
@@ -86,7 +87,8 @@ fn a_file_named_like_a_flag_is_seen_as_one() {
     let scratch = Scratch::with(&[("a", ""), ("-oa", ""), ("sub/x -ob", "")]);
     expect(&scratch, Expected::Asks(Class::Update), &["sort *"]);
     expect(&scratch, Expected::Asks(Class::Read), &["ls | xargs sort", "sort $(find sub -type f)"]);
-    expect(&scratch, Expected::Harmless, &["sort ./*", "sort -- *", "wc -l *"]);
+    expect(&scratch, Expected::Asks(Class::Exec), &["nm @a"]);
+    expect(&scratch, Expected::Harmless, &["cat @types/a.ts", "sort ./*", "sort -- *", "wc -l *"]);
 }
 
 #[test]
