@@ -11,8 +11,8 @@ const USUAL_SUFFIXES: [&str; 7] = ["", "~", ".bak", ".orig", ".old", ".tmp", ".b
 
 impl Judge<'_, '_> {
     pub fn edit(&mut self, file: &Value) {
-        self.step.edit(file);
         self.back_up(file);
+        self.step.edit(file);
     }
 
     /// A backup is a second file: `*` in its suffix makes that any path, and `.json` turns `.mcp` into settings.
@@ -30,7 +30,9 @@ impl Judge<'_, '_> {
         for suffix in call.values(Role::Suffix).chain(call.values(Role::Sed).filter(may_be_suffix)) {
             if !USUAL_SUFFIXES.contains(&suffix.text.as_str()) {
                 let pattern = if suffix.text.contains('*') { suffix.text.clone() } else { format!("*{}", suffix.text) };
-                self.step.put(&fill(&[suffix.with_text(&pattern)], "*", file)[0], true);
+                let backup = Value { written: None, ..fill(&[suffix.with_text(&pattern)], "*", file).remove(0) };
+                self.step.part.raise(Class::Update, format!("also writes a backup to {}", backup.shown()));
+                self.step.put(&backup, true);
                 // Programs differ on what `*` stands for.
                 self.step.part.unlisted_changes = true;
             }

@@ -148,6 +148,7 @@ fn an_odd_backup_is_a_write_of_its_own() {
         let part = parts(command).remove(0);
         assert!(part.writes.contains(&backup.into()) && part.unlisted_changes, "{part:?}");
     }
+    assert_eq!(parts("sed -i'../*' s/a/b/ a")[0].reason, "also writes a backup to ../a");
     assert_eq!(parts("sed -i.bak s/a/b/ a")[0].writes, [Path::new("/home/me/project/a")]);
 }
 
