@@ -102,7 +102,7 @@ impl<'a> Scanner<'a> {
         if self.has_curl && (names_user || joins_user) {
             let start = if joins_user { word.start } else { start };
             let user = start + text[start..].bytes().take(256).take_while(|byte| !b": \n;|&".contains(byte)).count();
-            let password = text[user..].strip_prefix(':')?;
+            let password = text.get(user..)?.strip_prefix(':')?;
             let length =
                 password.chars().take(256).take_while(|c| !" \n\"'".contains(*c)).map(char::len_utf8).sum::<usize>();
             return value::within_argument(text, user + 1..user + 1 + length);

@@ -164,6 +164,18 @@ fn a_secret_is_found_after_a_megabyte_of_names_without_one() {
 }
 
 #[test]
+fn a_limit_may_fall_inside_a_character() {
+    for start in
+        ["curl -su ", "curl -u a:", "Cookie: a=", "<token>", "<token ", "name: token value: ", "https://a:", "eyJ"]
+    {
+        for padding in ["", "a", "ab"] {
+            let text = format!("{start}{padding}{}=--token a: TOKEN=abc", "日".repeat(3000));
+            assert!(mask(&text).ends_with(&format!("TOKEN={MASK}")), "{start}{padding}");
+        }
+    }
+}
+
+#[test]
 fn json_is_masked_by_key_and_by_content() {
     let input =
         json!({"apiKey": "a b", "headers": {"Authorization": "x"}, "token": "$T", "run": ["PASSWORD=x y"], "n": 1});
