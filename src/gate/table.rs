@@ -8,7 +8,7 @@ use super::{
     built_in, cost, scene, tools,
 };
 use crate::config::Permissions;
-use crate::shell::{Part, PartKind};
+use crate::shell::{Guard, Part, PartKind};
 use crate::text::clip;
 
 /// The `permissions` of Claude Code's own settings.
@@ -151,11 +151,15 @@ impl<'a> Law<'a> {
         if let Some(guard) = rule.spec.guard {
             subject = &part.findings.iter().find(|it| it.guard == guard && !is_excepted(&it.subject))?.subject;
         }
+        let changes_secrets = rule.name() == Guard::Secrets.name()
+            && part.kind != PartKind::FileTool
+            && part.writes.iter().any(|file| file == Path::new(subject));
         let subject = match Path::new(subject).strip_prefix(scene.home) {
             Ok(rest) if rule.spec.guard.is_some() => format!("~/{}", rest.display()),
             _ => subject.clone(),
         };
         let mut reason = match (&rule.spec.reason, rule.action) {
+            (_, Action::Ask) if changes_secrets => format!("changes a file of secrets: {}", clip(&subject, 200)),
             (Some(reason), _) => reason.trim().replace("{subject}", &clip(&subject, 200)),
             (None, Action::Deny) => {
                 format!("The rule `{}` forbids this. Do not work around it: ask your user how to go on.", rule.name())

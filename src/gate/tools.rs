@@ -1,10 +1,10 @@
 //! What each of Claude Code's tools does, as parts that rules can match.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::pattern::wildcard_in_any_case;
 use super::{Class, Scene, ToolCall, scene};
-use crate::shell::{self, Context, FileAccess, Part, PartKind};
+use crate::shell::{self, Context, FileAccess, Guard, Part, PartKind};
 
 /// Tools that only steer Claude. What they lead to arrives as calls of its own.
 const STEERING: &[&str] = &[
@@ -96,6 +96,7 @@ pub fn analyse_call(call: &ToolCall, context: &Context) -> Vec<Part> {
 
 fn command_parts(command: &str, call: &ToolCall, context: &Context) -> Vec<Part> {
     let mut parts = shell::analyse(command, context).parts;
+    parts.iter_mut().for_each(|part| guard_secret_files(part, context));
     if is_set(&call.input["dangerouslyDisableSandbox"]) {
         for part in parts.iter_mut().filter(|part| part.kind == PartKind::Command && !part.harmless) {
             part.altered_by.insert(0, UNSANDBOXED.into());
@@ -103,6 +104,13 @@ fn command_parts(command: &str, call: &ToolCall, context: &Context) -> Vec<Part>
         }
     }
     parts
+}
+
+/// A file of secrets is seldom in git, so a command that changes one asks, as the Write tool does. Making one need not.
+fn guard_secret_files(part: &mut Part, context: &Context) {
+    let as_write = |file: &PathBuf| shell::analyse_file(FileAccess::Write(&file.to_string_lossy()), context).parts;
+    let existing = part.writes.iter().flat_map(as_write).filter(|write| write.class >= Class::Update);
+    part.findings.extend(existing.flat_map(|write| write.findings).filter(|it| it.guard == Guard::Secrets));
 }
 
 fn search<'a>(call: &'a ToolCall, path: &'a str, pattern: &'a str) -> FileAccess<'a> {

@@ -24,6 +24,14 @@
       - echo x > "$(cat where)"
     person: [{Write: {file_path: ~/app/.git/config}}, echo > .claude/settings.json, cp .env a.txt, echo > .git/commondir, echo > src/.git]
 
+- about: a file of secrets can be made, but not changed
+  rules: "{packs: [edits], exceptions: {secrets: tests/.env}}"
+  files: {.env: A=1, .env.example: A=, a.txt: "", tests/.env: "", web/a: ""}
+  links: {shortcut: .env}
+  expect:
+    allow: [cp .env.example web/.env, echo A=1 > web/.env, echo A=1 > .env.example, echo A=1 > tests/.env]
+    person: [cp .env.example .env, echo A=2 > .env, echo A=2 >> .env, mv a.txt .env, echo | tee .env, echo > shortcut]
+
 - about: the build pack
   rules: "packs: [build]"
   expect:
