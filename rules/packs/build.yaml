@@ -25,6 +25,9 @@ rules:
         deno test, deno check, deno lint, node --test,
         tsc, eslint, jest, vitest, npx tsc, npx eslint, npx jest, npx vitest, npx prettier --check,
         pytest, python -m pytest, python3 -m pytest, python -m unittest, python3 -m unittest,
+        "PYTHONPATH=. pytest", "PYTHONPATH=src pytest",
+        .venv/bin/pytest, .venv/bin/python -m pytest, .venv/bin/ruff check, .venv/bin/mypy,
+        venv/bin/pytest, venv/bin/python -m pytest, venv/bin/ruff check, venv/bin/mypy,
         ruff check, mypy, pyright, flake8, pylint,
         uv run pytest, uv run ruff check, uv run mypy, uv run python -m pytest, poetry run pytest,
         rspec, rubocop, bundle exec rspec, bundle exec rubocop,
@@ -40,6 +43,8 @@ rules:
     exact: true
     command: [
         make, make -j*, tox, make all, make build, make test, make check, make lint,
+        make -j* all, make -j* build, make -j* test, make -j* check, make -s test, make -s check, make -s lint,
+        source .venv/bin/activate, . .venv/bin/activate, source venv/bin/activate, . venv/bin/activate,
         just build, just test, just check, just lint,
         mvn compile, mvn test, mvn -q test, mvn verify, ./mvnw compile, ./mvnw test, ./mvnw verify,
         gradle build, gradle test, gradle check, ./gradlew build, ./gradlew test, ./gradlew check,

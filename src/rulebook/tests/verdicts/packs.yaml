@@ -45,6 +45,10 @@
       - python3 -m pytest -x tests
       - uv run pytest
       - make -j8
+      - make -j4 test
+      - .venv/bin/pytest -q
+      - PYTHONPATH=src pytest
+      - source .venv/bin/activate && pytest -q
       - ./gradlew test
     ask:
       - cargo publish
@@ -52,6 +56,8 @@
       - npm install
       - npm run deploy
       - make test deploy
+      - make -j4 deploy
+      - PYTHONPATH=/tmp pytest
       - cd ~ && make
       - black ~
       - python3 x.py
