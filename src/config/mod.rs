@@ -82,12 +82,26 @@ impl ClaudeSettings {
 section!(UiSettings { theme: String = "terminal".into(), history_lines: usize = 10_000, mouse: bool = true });
 
 section!(KeySettings {
+    #[serde(deserialize_with = "one_or_several")]
     prefix: Vec<String> = vec!["Ctrl-Space".into(), "Ctrl-\\".into()],
     enter_overlay: String = "Ctrl-q".into(),
     /// Key to action, laid over the defaults.
     after_prefix: BTreeMap<String, String> = BTreeMap::new(),
     overlay: BTreeMap<String, String> = BTreeMap::new(),
 });
+
+fn one_or_several<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a text or a list of texts")]
+    enum Texts {
+        One(String),
+        Several(Vec<String>),
+    }
+    Ok(match Texts::deserialize(deserializer)? {
+        Texts::One(text) => vec![text],
+        Texts::Several(texts) => texts,
+    })
+}
 
 section!(NotifySettings { bell: bool = true, desktop: bool = true, command: Option<String> = None, });
 

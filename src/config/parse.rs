@@ -95,7 +95,12 @@ impl Fault {
             "invalid " => Some(format!("expected {words}")),
             start => start.ends_with("expected ").then(|| format!("{start}{words}")),
         };
+        let key = line.split([':', '=']).next().unwrap_or_default().trim_start_matches([' ', '-']).trim();
         let cause = match self.unknown_name() {
+            None if message.starts_with("duplicate ") => format!("`{key}` appears twice; put all of it in one place"),
+            None if message.contains("unknown anchor") => "a value that starts with `*` needs quotes".into(),
+            None if message.ends_with("expected sequence start") => "expected a list, such as `[a, b]`".into(),
+            None if message.ends_with("expected mapping start") => "expected `key: value`".into(),
             Some(("~" | "", known)) => format!("a value is missing; write one of {}", known.join(", ")),
             Some((written, known)) => match nearest(written, known.iter().copied()) {
                 Some(near) if likeness(written, near) >= LEAST_LIKENESS => {
@@ -153,6 +158,7 @@ mod tests {
         let file = Path::new("file");
         let config: Config = toml("\u{feff}\r\n[Permissions]\r\n\r\nTTL_Seconds = 7\r\n", file).unwrap();
         assert_eq!(config.permissions.ttl_seconds, 7);
+        assert_eq!(toml::<Config>("keys.prefix = 'C-a'", file).unwrap().keys.prefix, ["C-a"]);
         let entries: Vec<Entry> = yaml("\u{feff}- Name: Name\r\n\r\n  CLASS: read\r\n", file).unwrap();
         assert_eq!(entries, [Entry { name: "Name".into(), class: Class::Read }]);
     }
@@ -165,6 +171,8 @@ mod tests {
             ("cost.session_budget_usd = '5'", "expected a number"),
             ("\nui.mouse =\u{a0}true", "(the line has a no-break space)"),
             ("ui.qqq = 1", "`qqq` is not known here; write one of theme, history_lines, mouse"),
+            ("[ui]\n[ui]", "f:2: `[ui]` appears twice; put all of it in one place"),
+            ("keys.prefix = 1", "expected a text or a list of texts"),
             // A key that reads as its own mending.
             ("ui.'mouse` `mouse' = 1", "did you mean `mouse`?"),
         ] {

@@ -55,6 +55,12 @@
       - rm -f -r build
     ask: [rm -r build]
 
+- about: a deny rule in the manner of Claude Code's own permissions
+  rules: 'rules: [{name: Lint, action: deny, command: "make lint:*"}, {name: Tests, action: allow, command: "just test:*"}]'
+  expect:
+    deny: [make lint, make lint -k, "make lint:fix"]
+    ask: [make linter, just test]
+
 - about: paths
   rules: |
     rules:
