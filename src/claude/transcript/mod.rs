@@ -28,12 +28,16 @@ pub struct Turn {
     reply: Option<String>,
 }
 
+/// A subagent's rows count only in its own file, `SESSION/subagents/agent-ID.jsonl`.
 pub fn last_turn(path: &Path) -> Result<Turn> {
+    let is_subagents = path.parent().is_some_and(|folder| folder.ends_with("subagents"));
     let read = || -> Result<Turn> {
         let mut lines = Backwards::open(path, MAX_SCANNED_BYTES)?;
         let mut turn = Turn::default();
         while let (None, Some(line)) = (&turn.prompt, lines.previous_line()?) {
-            if let Ok(row) = serde_json::from_slice(&line) {
+            if let Ok(row) = serde_json::from_slice::<Value>(&line)
+                && (is_subagents || row["isSidechain"] != true)
+            {
                 turn.prepend(&row);
             }
         }
@@ -72,7 +76,7 @@ impl Turn {
     }
 
     fn prepend(&mut self, row: &Value) {
-        if ["isMeta", "isSidechain", "isCompactSummary"].iter().any(|flag| row[flag] == true) {
+        if ["isMeta", "isCompactSummary"].iter().any(|flag| row[flag] == true) {
             return;
         }
         let content = &row["message"]["content"];
@@ -162,6 +166,17 @@ mod tests {
             summary_of(0, &rows),
             "Prompt: run the tests\n\nTool calls:\n• Bash: cargo test\n\nReply: They pass."
         );
+    }
+
+    #[test]
+    fn a_subagents_rows_count_only_in_its_own_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let row = json!({ "type": "user", "isSidechain": true, "message": { "content": "look" } }).to_string();
+        let summaries = ["one.jsonl", "one/subagents/agent-a.jsonl"].map(|name| {
+            crate::config::write_atomically(&folder.path().join(name), &row).unwrap();
+            last_turn(&folder.path().join(name)).unwrap().to_string()
+        });
+        assert_eq!(summaries, ["Nothing has been said yet.", "Prompt: look"]);
     }
 
     #[test]
