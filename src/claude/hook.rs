@@ -36,6 +36,7 @@ pub struct Payload {
     permission_mode: Option<String>,
     /// Set for a subagent's calls.
     pub agent_id: Option<String>,
+    pub agent_type: String,
     tool_name: String,
     tool_input: Value,
     pub tool_use_id: Option<String>,

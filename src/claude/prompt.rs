@@ -1,7 +1,10 @@
-//! The keystrokes that submit text at Claude Code's prompt.
+//! Claude Code's prompt: what its screen says of it, and the keystrokes that submit text there.
+
+use crate::gate::PermissionMode;
 
 /// A longer paste reaches the model wrapped in tags, as does one of several lines.
 const PLAIN_PASTE_CHARACTERS: usize = 700;
+const STASH_KEY: &[u8] = b"\x13";
 
 fn paste(text: &str) -> String {
     format!("\x1b[200~{text}\x1b[201~")
@@ -29,11 +32,46 @@ pub fn as_prompt(text: &str) -> Vec<u8> {
 pub fn shows_dialog(screen: &str) -> bool {
     let mut footer = screen.lines().rev().filter(|line| !line.trim().is_empty()).take(2).map(str::to_lowercase);
     footer.any(|line| line.contains("enter to confirm") || line.contains("esc to cancel"))
+        // The top edge of those that slash commands open.
+        || screen.lines().any(|line| line.starts_with("▔▔"))
+}
+
+/// The rows of the input box, and those below it. Nothing that an agent prints starts in the first column.
+fn input_box(screen: &str) -> Option<(Vec<&str>, Vec<&str>)> {
+    let mut rows: Vec<_> = screen.lines().collect();
+    let top = rows.windows(2).rposition(|pair| pair[0].starts_with('─') && pair[1].starts_with(['❯', '!']))?;
+    let mut inside = rows.split_off(top + 1);
+    let below = inside.split_off(inside.iter().position(|row| row.starts_with('─')).unwrap_or(inside.len()));
+    Some((inside, below))
+}
+
+pub fn shows_input_box(screen: &str) -> bool {
+    input_box(screen).is_some()
 }
 
 /// Whether a `!` was left in the input box, so that what is typed next would run as a command.
 pub fn in_shell_mode(screen: &str) -> bool {
-    screen.lines().zip(screen.lines().skip(1)).any(|(above, line)| above.starts_with('─') && line.starts_with('!'))
+    input_box(screen).is_some_and(|(inside, _)| inside[0].starts_with('!'))
+}
+
+/// The keys that put the user's unsent draft aside; Claude Code brings it back after the next prompt.
+/// `None` if that would lose a draft that is already aside.
+pub fn make_room(screen: &str) -> Option<&'static [u8]> {
+    let has_draft = input_box(screen).is_some_and(|(inside, _)| inside.concat().trim().chars().count() > 1);
+    if has_draft { (!screen.contains("draft stashed")).then_some(STASH_KEY) } else { Some(b"") }
+}
+
+/// The mode that Shift-Tab has chosen, which no hook tells of until the next prompt.
+pub fn mode_shown(screen: &str) -> Option<PermissionMode> {
+    use PermissionMode::{AcceptEdits, Auto, Manual, Plan};
+    let footer = input_box(screen)?.1.concat();
+    let signs = [
+        ("⏸ manual mode on", Manual),
+        ("⏸ plan mode on", Plan),
+        ("⏵ accept edits on", AcceptEdits),
+        ("⏵ auto mode on", Auto),
+    ];
+    signs.into_iter().find_map(|(sign, mode)| footer.contains(sign).then_some(mode))
 }
 
 /// The text, led in where its first character could make it a command.
@@ -63,5 +101,24 @@ mod tests {
     #[test]
     fn typed_text_goes_a_line_at_a_time() {
         assert_eq!(as_typed("/clear\r\ntwo"), b"\x1b[200~/clear\x1b[201~\n\x1b[200~two\x1b[201~\r");
+    }
+
+    #[test]
+    fn a_draft_is_put_aside_unless_another_would_be_lost() {
+        let screen =
+            |hint, draft| format!("❯ an earlier prompt\n  {hint}\n────\n❯\u{a0}{draft}\n────\n  ⏸ plan mode on\n");
+        assert_eq!(make_room(&screen("", "")), Some(&b""[..]));
+        assert_eq!(make_room(&screen("draft stashed", "")), Some(&b""[..]));
+        assert_eq!(make_room(&screen("", "\n  a second line")), Some(STASH_KEY));
+        assert_eq!(make_room(&screen("draft stashed", "x")), None);
+    }
+
+    #[test]
+    fn only_the_footer_tells_the_mode() {
+        assert_eq!(
+            mode_shown("  ⏵⏵ auto mode on\n────\n❯ ⏸ manual mode on\n────\n  ⏸ plan mode on"),
+            Some(PermissionMode::Plan)
+        );
+        assert_eq!(mode_shown("────\n Bash command\n  ⏵⏵ auto mode on\n ❯ 1. Yes"), None);
     }
 }

@@ -158,3 +158,40 @@ fn relay_frames(mut server: UnixStream) -> Result<Option<String>> {
     }
     Ok(None)
 }
+
+#[cfg(test)]
+mod tests {
+    use nix::sys::termios::{LocalFlags, tcgetattr};
+
+    use super::*;
+
+    /// Nothing from outside makes the client panic, so the test below runs this one in a terminal.
+    #[test]
+    #[ignore = "a part of the next test"]
+    fn takes_the_screen_and_panics() {
+        let _screen = FullScreen::enter().unwrap();
+        _ = thread::spawn(|| panic!("a fault")).join();
+    }
+
+    #[test]
+    fn a_panic_on_any_thread_gives_the_terminal_back_before_it_is_reported() {
+        let pty = nix::pty::openpty(None, None).unwrap();
+        let line = || pty.slave.try_clone().unwrap();
+        let status = std::process::Command::new(env::current_exe().unwrap())
+            .args(["takes_the_screen_and_panics", "--ignored", "--nocapture"])
+            .env_clear()
+            .stdin(line())
+            .stdout(line())
+            .stderr(line())
+            .status();
+
+        assert_eq!(status.unwrap().code(), Some(101));
+        assert!(tcgetattr(&pty.slave).unwrap().local_flags.contains(LocalFlags::ECHO | LocalFlags::ICANON));
+        drop(pty.slave);
+        let mut shown = Vec::new();
+        // A terminal whose program has gone ends in an error, not in an end of file.
+        _ = File::from(pty.master).read_to_end(&mut shown);
+        let places = [ENTER, LEAVE, b"a fault"].map(|text| memchr::memmem::find(&shown, text).unwrap());
+        assert!(places.is_sorted());
+    }
+}

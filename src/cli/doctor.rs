@@ -51,6 +51,11 @@ pub fn run(paths: &Paths) -> Result<()> {
     Ok(())
 }
 
+/// Empty if no server answers, which the check of the socket tells of.
+fn served(paths: &Paths) -> Status {
+    super::connect::call(paths, Command::Status).unwrap_or_default()
+}
+
 fn version_of(program: &std::path::Path) -> Result<String> {
     let output = process::Command::new(program).arg("--version").stdin(Stdio::null()).output();
     Ok(String::from_utf8_lossy(&output.with_context(|| format!("cannot run {}", program.display()))?.stdout)
@@ -96,7 +101,9 @@ fn socket(paths: &Paths, _: &Config) -> Result<String> {
     let is_private = fs::metadata(&paths.socket)?.permissions().mode() & 0o077 == 0;
     ensure!(is_private, "others can open it; run `chmod 600 {}`", paths.socket.display());
     let status: Status = server.call(Command::Status)?;
-    ensure!(status.troubles.is_empty(), "the server says: {}", status.troubles.join("; "));
+    let has_own_check = |part: &str| ["config", "keys", "theme", "rules", "model"].contains(&part);
+    let troubles: Vec<_> = status.faults.into_iter().filter(|(part, _)| !has_own_check(part)).map(|it| it.1).collect();
+    ensure!(troubles.is_empty(), "the server says: {}", troubles.join("; "));
     let sessions: Vec<SessionInfo> = super::connect::call(paths, Command::List)?;
     if let Some(ungated) = sessions.iter().find(|session| session.ungated) {
         bail!(
@@ -118,7 +125,8 @@ fn rules(paths: &Paths, config: &Config) -> Result<String> {
     let rulebook = Rulebook::new(paths.clone(), Some(Arc::new(Audit::read_only(config.database(paths)))));
     let untrusted = rulebook.untrusted(&crate::project::Project::of(&env::current_dir()?));
     rulebook.warm_up();
-    let troubles = rulebook.troubles();
+    // A running server may still have a good version in force, and knows other projects' rules.
+    let troubles = served(paths).faults.remove("rules").map_or_else(|| rulebook.troubles(), |trouble| vec![trouble]);
     ensure!(troubles.is_empty(), "{}; mend that line, and save", troubles.join("; "));
     Ok(if untrusted { "they load; this project's only tighten until `cube rules trust`" } else { "they load" }.into())
 }
@@ -148,12 +156,11 @@ fn database(paths: &Paths, config: &Config) -> Result<String> {
 fn model(paths: &Paths, config: &Config) -> Result<String> {
     let ModelStatus { name, state, .. } = Model::new(paths, &config.model, Box::new(|| {})).status();
     // Only a running server knows whether fetching and loading it worked.
-    let served = super::connect::call::<Status>(paths, Command::Status)
-        .map_or_else(|_| state.to_string(), |status| status.model);
-    ensure!(
-        !served.starts_with("unavailable"),
-        "{served}. The gate works without it; try `cube model pull`, or set model.enabled = false"
-    );
+    let Status { model: served, faults, .. } = served(paths);
+    if let Some(fault) = faults.get("model") {
+        bail!("{fault}. The gate works without it; try `cube model pull`, or set model.enabled = false");
+    }
+    let served = if served.is_empty() { state.to_string() } else { served };
     let how = if state == ModelState::NotFetched { "; first need or `cube model pull` fetches it" } else { "" };
     Ok(format!("{name}: {served}{how}"))
 }

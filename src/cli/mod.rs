@@ -128,7 +128,7 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 }
 
 fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(value)?)?)
+    audit::write_json(&mut io::stdout().lock(), value)
 }
 
 /// Prints aligned columns, whole. With no rows, only a terminal is told so.

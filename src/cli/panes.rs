@@ -17,6 +17,9 @@ use crate::text::visible;
 
 #[derive(clap::Subcommand)]
 pub enum PaneCommand {
+    /// The same as plain `cube`
+    #[command(alias = "a")]
+    Attach,
     /// Open a pane that runs Claude Code, or a command
     #[command(after_help = "Examples:\n  cube new --name api --cwd ~/src/api\n  \
         cube new --detach --worktree fix-login --prompt 'Fix the login test'\n  \
@@ -74,7 +77,7 @@ pub struct New {
     /// Print the pane's name, and do not attach
     #[arg(long, short)]
     detach: bool,
-    /// The session's name [default: that of the folder, or of the command]
+    /// The session's name [default: that of the worktree, the command or the folder]
     #[arg(long, short)]
     name: Option<String>,
     /// The folder to start in [default: this one]
@@ -125,6 +128,7 @@ pub fn attach_here(paths: &Paths) -> Result<()> {
 impl PaneCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         match self {
+            Self::Attach => attach_here(paths),
             Self::New(new) if new.detach => {
                 let request = new.request()?;
                 let name: String = Connection::start(paths)?.call(Command::New(request))?;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::{env, process};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::connect::{Connection, call, call_if_running};
 use super::{Exit, print_json, print_table};
@@ -20,10 +20,10 @@ pub enum QueueCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Approve a waiting request
+    /// Approve waiting requests
     #[command(after_help = "Example:\n  cube approve 42")]
     Approve(Reply),
-    /// Deny a waiting request
+    /// Deny waiting requests
     #[command(after_help = "Example:\n  cube deny 42 --reason 'Use the staging database.'")]
     Deny(Reply),
     /// Put a command through the gate, and run it if it is approved
@@ -37,19 +37,30 @@ pub enum QueueCommand {
 
 #[derive(clap::Args)]
 pub struct Reply {
-    /// The request's id, from `cube pending`
-    id: RequestId,
+    /// The ids of the requests, from `cube pending`
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<RequestId>,
     /// Recorded in the audit; with a denial, also told to the agent
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+}
+
+impl Reply {
+    /// One request that no longer waits does not keep the others from their answer.
+    fn send(self, paths: &Paths, approve: bool) -> Result<()> {
+        let answer = |id| call::<()>(paths, Command::Answer { id, approve, reason: self.reason.clone() }).err();
+        let failures: Vec<_> = self.ids.iter().copied().filter_map(answer).map(|error| format!("{error:#}")).collect();
+        ensure!(failures.is_empty(), "{}", failures.join("\n"));
+        Ok(())
+    }
 }
 
 impl QueueCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         match self {
             Self::Pending { json } => pending(paths, json),
-            Self::Approve(Reply { id, reason }) => call(paths, Command::Answer { id, approve: true, reason }),
-            Self::Deny(Reply { id, reason }) => call(paths, Command::Answer { id, approve: false, reason }),
+            Self::Approve(reply) => reply.send(paths, true),
+            Self::Deny(reply) => reply.send(paths, false),
             Self::Run { command } => run(paths, &command),
         }
     }

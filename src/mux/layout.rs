@@ -131,6 +131,21 @@ impl Node {
         halves[1].place(second, &[path, &[1]].concat(), geometry);
     }
 
+    /// Gives the panes that lie along each axis equal room.
+    pub fn even_out(&mut self) {
+        if let Self::Split { axis, share, halves } = self {
+            let [first, second] = [0, 1].map(|half| halves[half].panes_along(*axis));
+            *share = f32::from(first) / f32::from(first + second);
+            halves.iter_mut().for_each(Self::even_out);
+        }
+    }
+
+    fn panes_along(&self, wanted: Axis) -> u16 {
+        let Self::Split { axis, halves, .. } = self else { return 1 };
+        let [first, second] = [0, 1].map(|half| halves[half].panes_along(wanted));
+        if *axis == wanted { first + second } else { first.max(second) }
+    }
+
     pub fn drag(&mut self, divider: &Divider, to: Position) {
         let mut node = self;
         for &half in &divider.path {

@@ -9,6 +9,8 @@ pub type TabId = u32;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Tab {
     pub id: TabId,
+    /// What the user calls it. As in tmux, it stays when other tabs close.
+    pub number: u16,
     pub root: Node,
     pub focus: PaneId,
     pub previous_focus: PaneId,
@@ -93,10 +95,25 @@ impl Tabs {
         Some(self.tabs[(here as isize + step).rem_euclid(self.tabs.len() as isize) as usize].id)
     }
 
-    pub fn open(&mut self, root: Node) -> &mut Tab {
+    /// Swaps a tab with its neighbour on that side, if it has one.
+    pub fn shift(&mut self, id: TabId, step: isize) {
+        let Some(here) = self.tabs.iter().position(|tab| tab.id == id) else { return };
+        let there = here.saturating_add_signed(step).min(self.tabs.len() - 1);
+        (self.tabs[here].number, self.tabs[there].number) = (self.tabs[there].number, self.tabs[here].number);
+        self.tabs.swap(here, there);
+    }
+
+    pub fn numbered(&self, number: u16) -> Option<&Tab> {
+        self.tabs.iter().find(|tab| tab.number == number)
+    }
+
+    /// It gets the first number from `least` on that is free.
+    pub fn open(&mut self, root: Node, least: u16) -> &mut Tab {
         self.last_id += 1;
-        let focus = root.panes()[0];
-        self.tabs.push_mut(Tab { id: self.last_id, root, focus, previous_focus: focus, zoomed: false })
+        let (focus, number) =
+            (root.panes()[0], (least..=u16::MAX).find(|it| self.numbered(*it).is_none()).unwrap_or(0));
+        let place = self.tabs.partition_point(|tab| tab.number < number);
+        self.tabs.insert_mut(place, Tab { id: self.last_id, number, root, focus, previous_focus: focus, zoomed: false })
     }
 
     /// Takes a pane out of its tab, and the tab too if that empties it.
@@ -120,7 +137,7 @@ mod tests {
     #[test]
     fn focus_returns_to_where_it_was_and_an_empty_tab_goes() {
         let mut tabs = Tabs::default();
-        let tab = tabs.open(Node::Pane(1));
+        let tab = tabs.open(Node::Pane(1), 0);
         tab.split(Axis::Stacked, 2);
         tab.split(Axis::SideBySide, 3);
         tab.focus_on(1);
@@ -131,5 +148,19 @@ mod tests {
         assert_eq!(tabs.all()[0].focus, 2);
         tabs.remove(2);
         assert!(tabs.all().is_empty());
+    }
+
+    #[test]
+    fn a_tab_keeps_its_number_and_a_new_one_fills_the_first_gap() {
+        let mut tabs = Tabs::default();
+        let numbers = |tabs: &Tabs| tabs.all().iter().map(|tab| (tab.number, tab.focus)).collect::<Vec<_>>();
+        (10..13).for_each(|pane| _ = tabs.open(Node::Pane(pane), 0));
+        tabs.remove(10);
+        tabs.remove(11);
+        assert_eq!(numbers(&tabs), [(2, 12)]);
+        let new = tabs.open(Node::Pane(13), 0).id;
+        assert_eq!(numbers(&tabs), [(0, 13), (2, 12)]);
+        tabs.shift(new, 1);
+        assert_eq!(numbers(&tabs), [(0, 12), (2, 13)]);
     }
 }

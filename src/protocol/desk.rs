@@ -1,5 +1,6 @@
 //! The server as its own services see it. The judge, Telegram, stop handling and HTTP hold only a [`Desk`].
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -92,6 +93,9 @@ pub struct Status {
     /// The local model's state, in words.
     pub model: String,
     pub troubles: Vec<String>,
+    /// The same by the part that found each, and under `model` why that is unavailable.
+    #[serde(default)]
+    pub faults: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone)]

@@ -13,7 +13,7 @@ use super::{NewPane, Presence, wire};
 use crate::gate::{Class, Guess, PartVerdict, Request, RequestId};
 
 pub const GREETING: &[u8; 4] = b"CUBE";
-/// Raised whenever a message changes. [`Command::KillServer`] and [`Command::Vouch`] are taken from any version.
+/// Raised when an older program would misread a message. `KillServer` and `Vouch` are taken from any version.
 pub const VERSION: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Judges a call and commits it to the audit, on the caller's thread. Only what must wait goes to the event loop.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -38,7 +38,13 @@ pub struct CallTrace {
     pub tool_use_id: Option<String>,
     /// Of its conversation, agent, tool and input: a dialog has no id.
     pub fingerprint: u64,
-    pub by_subagent: bool,
+    pub subagent: Option<Subagent>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Subagent {
+    pub kind: String,
+    pub transcript: Option<PathBuf>,
 }
 
 impl Asker {
@@ -153,6 +159,7 @@ fn hold(shared: &Shared, held: Held, call: Arc<ToolCall>, submitted: &Submitted)
         removal: None,
         judge_note: None,
     };
-    let item = Item::new(request, diff, suggestions);
+    let mut item = Item::new(request, diff, suggestions);
+    item.subagent = held.asker.trace.subagent.as_ref().map(|subagent| subagent.kind.clone());
     shared.post(|server| server.enqueue(item, held));
 }

@@ -13,6 +13,7 @@ use super::{Listener, answers, hooks, sending};
 use crate::audit::Audit;
 use crate::config::{Config, Paths};
 use crate::gate::{Answer, Origin, Request, RequestId, Scope, Suggestion, ToolCall};
+use crate::model::ModelState;
 use crate::protocol::{Desk, HookReply, NewPane, Presence, Service, SessionInfo, Status, Submitted};
 use crate::rulebook::{Rulebook, on_large_stack};
 
@@ -44,6 +45,9 @@ impl Desk for FrontDesk {
         let status = self.0.ask(move |server| {
             troubles.into_iter().for_each(|(part, trouble)| server.set_trouble(part, trouble));
             server.check_presence();
+            let model = server.model.status().state;
+            let faults = server.troubles.iter().map(|(part, trouble)| (part.to_string(), trouble.clone()));
+            let unavailable = matches!(model, ModelState::Unavailable(_)).then(|| ("model".into(), model.to_string()));
             Status {
                 version: env!("CARGO_PKG_VERSION").into(),
                 pid: std::process::id(),
@@ -55,7 +59,8 @@ impl Desk for FrontDesk {
                 away: server.away,
                 last_input: Some(server.last_input),
                 gate: server.gate_state().into(),
-                model: server.model.status().state.to_string(),
+                model: model.to_string(),
+                faults: faults.chain(unavailable).collect(),
                 troubles: server.troubles.values().cloned().collect(),
             }
         });

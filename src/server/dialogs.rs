@@ -138,7 +138,8 @@ impl Server {
         let line = |(id, info): (PaneId, crate::protocol::SessionInfo)| {
             let (mark, folder) =
                 (state_mark(&self.appearance.theme, info.state).0, self.shared.paths.abbreviate(&info.cwd));
-            (id, format!("{mark} {:20} {:10} {folder} {}", info.name, info.state, info.branch.unwrap_or_default()))
+            let (folder, branch) = (crate::text::clip_start(&folder, 28), info.branch.unwrap_or_default());
+            (id, format!("{mark} {:20} {:10} {folder} {branch}", info.name, info.state))
         };
         let menu = Menu::new(self.describe_all().into_iter().map(line).collect(), self.focus(client));
         client.dialog = Some((Dialog::new("Sessions", Body::Menu(menu)), Purpose::Pick));
@@ -160,7 +161,7 @@ impl Server {
                 words.first().map(|program| super::directory::folder_name(Path::new(program))).unwrap_or_default();
             let is_prompt = SHELLS.contains(&program.as_str())
                 && words[1..].iter().all(|word| word.starts_with('-') && word != "-c");
-            (!is_prompt || foreground != pty.pid).then(|| format!("{name} is busy: it is running {program}."))
+            (!is_prompt || foreground != pty.pid).then(|| format!("{name} is still running {program}."))
         };
         let busy: Vec<_> = panes.iter().filter_map(busy).collect();
         if busy.is_empty() {

@@ -26,6 +26,13 @@ pub struct Identity {
     pub spent_usd: f64,
 }
 
+impl Identity {
+    /// Whether Claude Code is its pane's program, with no shell under it.
+    pub fn is_own_pane(&self) -> bool {
+        self.agent.is_some() && self.agent == self.pane_process
+    }
+}
+
 #[derive(Default)]
 struct Entries {
     last_id: PaneId,

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::{Context, Result, anyhow};
 
 use super::Server;
-use super::admission::{self, Asker, CallTrace};
+use super::admission::{self, Asker, CallTrace, Subagent};
 use super::directory::Identity;
 use super::listener::{OUT_OF_DESCRIPTORS, Response};
 use super::opening::claude_command;
@@ -104,7 +104,11 @@ fn asker(shared: &Shared, identity: &Identity, payload: &Payload, call: &ToolCal
         trace: CallTrace {
             tool_use_id: payload.tool_use_id.clone(),
             fingerprint: HASHER.hash_one((&payload.session_id, &payload.agent_id, &call.tool, &call.input)),
-            by_subagent: payload.agent_id.is_some(),
+            subagent: payload.agent_id.as_ref().map(|id| Subagent {
+                kind: if payload.agent_type.is_empty() { "subagent".into() } else { payload.agent_type.clone() },
+                transcript: (payload.transcript_path.as_ref())
+                    .map(|parent| parent.with_extension("").join(format!("subagents/agent-{id}.jsonl"))),
+            }),
         },
         unheard: (identity.pane_process.is_none() && !shared.somebody_listens.load(Ordering::SeqCst)).then(|| {
             match payload.has_known_mode() {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use ratatui::layout::{Position, Rect};
 use terminput::{Event, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 
@@ -10,6 +10,7 @@ use super::Server;
 use super::client::Client;
 use crate::mux::{Divider, PaneId};
 use crate::terminal::Decoded;
+use crate::ui::actions::Command;
 use crate::ui::browser::BrowserAction;
 use crate::ui::copy_mode::{CopyAction, CopyMode};
 use crate::ui::dialog::click;
@@ -70,6 +71,12 @@ impl Server {
             (Route::Swallowed, _) => {
                 client.message = None;
                 Ok(())
+            }
+            (Route::Unbound(key), _) => {
+                bail!(
+                    "`{key}` does nothing after the prefix; {} lists the keys.",
+                    self.appearance.keymap.chord(Command::Help)
+                )
             }
             (Route::Command(command), _) => self.command(client, command),
             (Route::Overlay(intent), _) => self.carry_out(client, intent),
@@ -149,6 +156,14 @@ impl Server {
             return Ok(());
         }
         if pane.pty.is_some() {
+            // Claude Code would wait for ever for an `fg` that no shell is there to give.
+            let strands_claude =
+                Key::is_ctrl(event, 'z') && self.shared.directory.get(id).is_some_and(|it| it.is_own_pane());
+            ensure!(
+                !strands_claude,
+                "This pane has no shell to suspend to; {} opens one.",
+                self.appearance.keymap.chord(Command::NewShell)
+            );
             pane.send_event(event)?;
         } else if Key::plain(event) == Some(KeyCode::Enter) {
             self.close_pane(id);

@@ -1,8 +1,9 @@
 //! How the server starts, and how it ends.
 
 use std::io::IsTerminal;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -22,6 +23,7 @@ use crate::protocol::Service;
 const MOST_LOG_BYTES: u64 = 4 << 20;
 /// Time for a last cost to be counted, and for a shutdown that ended the panes to reach the server too.
 const LINGER: Duration = Duration::from_secs(3);
+const HANDOVER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stay {
@@ -32,12 +34,11 @@ pub enum Stay {
 
 pub fn serve(paths: Paths, stay: Stay) -> Result<()> {
     let home = Home::new(&paths);
-    let Some(listener) = home.claim()? else {
-        // Of two that start at once, one simply gives way.
-        if stay == Stay::WhileUsed {
-            return Ok(());
-        }
-        bail!("a server already runs on {}", paths.socket.display())
+    let listener = match (home.claim()?, stay) {
+        (Some(listener), _) => listener,
+        // Of two that start at once, one simply gives way. Its client tries again.
+        (None, Stay::WhileUsed) => return Ok(()),
+        (None, Stay::UntilStopped) => succeed_last_server(&home)?,
     };
     start_log(&paths, stay)?;
     home.clear_launches();
@@ -74,6 +75,22 @@ pub fn serve(paths: Paths, stay: Stay) -> Result<()> {
     });
     runtime.shutdown_background();
     served
+}
+
+/// The lock outlasts the socket while a server winds down, and outlasts a killed one in any child that it had forked.
+fn succeed_last_server(home: &Home) -> Result<UnixListener> {
+    let holder = || UnixStream::connect(&home.socket).and_then(|stream| process::peer(&stream));
+    let (deadline, mut said) = (Instant::now() + HANDOVER, false);
+    while Instant::now() < deadline && !holder().is_ok_and(|server| process::is_alive(server.pid)) {
+        if !std::mem::replace(&mut said, true) {
+            eprintln!("Waiting for the last server to end.");
+        }
+        std::thread::sleep(Duration::from_millis(20));
+        if let Some(listener) = home.claim()? {
+            return Ok(listener);
+        }
+    }
+    bail!("a server already runs on {}", home.socket.display())
 }
 
 fn start_log(paths: &Paths, stay: Stay) -> Result<()> {

@@ -15,24 +15,27 @@ mod desk;
 mod dialogs;
 mod directory;
 mod draw;
+mod environment;
 mod event_loop;
 mod history;
 mod home;
 mod hooks;
 mod input;
+mod intents;
 mod lifetime;
 mod listener;
 mod opening;
 mod pane;
 mod queue;
 mod restore;
+mod saved_layout;
 mod sending;
 mod sessions;
 mod settings;
 mod shared;
+mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -41,12 +44,13 @@ use jiff::Timestamp;
 
 use self::chores::Chores;
 use self::client::{Client, ClientId};
+pub use self::environment::find_program;
+use self::environment::{Environment, variable};
 use self::history::History;
-pub use self::home::find_program;
 pub use self::lifetime::{Stay, serve};
 use self::pane::Pane;
 use self::queue::Queue;
-use self::restore::Layouts;
+use self::saved_layout::Layouts;
 use self::sessions::Session;
 use self::settings::Appearance;
 use self::shared::Shared;
@@ -56,7 +60,6 @@ use crate::mux::{PaneId, Tabs};
 use crate::protocol::{Notice, Presence, Service};
 use crate::terminal::HostColours;
 
-type Environment = Vec<(OsString, OsString)>;
 type Listener = Box<dyn FnMut(&Notice) -> bool + Send>;
 
 struct Server {
@@ -178,8 +181,4 @@ impl Server {
             _ => "on",
         }
     }
-}
-
-fn variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a str> {
-    environment.iter().find(|(key, _)| key == name)?.1.to_str().filter(|value| !value.is_empty())
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ratatui::layout::Rect;
 
 use super::directory::{Identity, folder_name};
-use super::home::find_program;
+use super::environment::find_program;
 use super::pane::Pane;
 use super::sessions::{Launch, Session};
 use super::shared::Shared;
@@ -87,6 +87,7 @@ impl Server {
         let name = request
             .name
             .clone()
+            .or(request.worktree.clone())
             .or(program.filter(|program| program != "claude"))
             .unwrap_or_else(|| folder_name(&request.cwd));
         let identity = self.shared.directory.add(&name, &request.cwd);
@@ -108,7 +109,7 @@ impl Server {
     pub(super) fn place(&mut self, id: PaneId, placement: Placement) -> Result<Option<(u16, u16)>> {
         let body = match placement {
             Placement::Tab(area) => {
-                self.tabs.open(Node::Pane(id));
+                self.tabs.open(Node::Pane(id), 0);
                 area
             }
             Placement::Split(tab, axis, area) => {
@@ -176,6 +177,11 @@ impl Server {
             Some(_) => return Ok(None),
         };
         if let Some(worktree) = &request.worktree {
+            let is_plain = |part: &str| {
+                !matches!(part, "" | "." | "..")
+                    && part.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it))
+            };
+            ensure!(worktree.split('/').all(is_plain), "a worktree's name has letters, digits, `.`, `_`, `-` and `/`");
             let in_repository = request.cwd.ancestors().any(|folder| folder.join(".git").exists());
             ensure!(in_repository, "a worktree needs a git repository, and {} is in none", request.cwd.display());
             words.insert(0, format!("--worktree={worktree}"));

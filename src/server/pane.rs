@@ -201,7 +201,7 @@ impl Server {
         pane.pty = None;
         self.cancel_all_of(id, "Its pane's program ended.");
         self.spare_layout_for_now();
-        let own_claude = self.shared.directory.get(id).is_some_and(|identity| identity.agent == identity.pane_process);
+        let own_claude = self.shared.directory.get(id).is_some_and(|identity| identity.is_own_pane());
         if code == Some(0) || !own_claude {
             return self.remove_pane(id);
         }

@@ -64,9 +64,10 @@ impl Server {
     pub(super) fn enqueue(&mut self, item: Item, held: Held) {
         let (request, session) = (item.request.clone(), held.asker.session);
         let id = request.id;
-        // Two dialogs about identical calls can race to one row.
-        self.cancel(id, "Claude Code asked again.");
-        self.queue.held.insert(id, held);
+        // Two dialogs about identical calls can race to one row. The first is then left to its pane.
+        if let Some(first) = self.queue.held.insert(id, held) {
+            return first.reply.into_iter().for_each(|(_, hook)| _ = hook.send(HookReply::default()));
+        }
         self.queue.items.push(item);
         self.changed = true;
         if self.ending || session.is_some_and(|session| !self.sessions.contains_key(&session)) {

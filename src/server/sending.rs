@@ -1,15 +1,20 @@
 //! Submits text to a session: `cube send`, a reply from the phone, a retry.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, ensure};
 use terminput::Event;
 
 use super::Server;
+use super::chores::Chore;
 use super::shared::Shared;
 use crate::claude::prompt;
 use crate::mux::PaneId;
 use crate::platform::{process, tmux};
 
 const MOST_WAITING_TEXTS: usize = 100;
+/// Until then the screen may not show that a draft, put aside for the last text, has come back.
+const SCREEN_SETTLES: Duration = Duration::from_millis(400);
 
 pub fn send(shared: &Shared, name: &str, text: &str, as_prompt: bool) -> Result<()> {
     let (name, text) = (name.to_owned(), text.to_owned());
@@ -37,7 +42,8 @@ pub fn send(shared: &Shared, name: &str, text: &str, as_prompt: bool) -> Result<
         !(as_prompt && prompt::in_shell_mode(&screen)),
         "{name} has a `!` in its input box, so text would run as a command"
     );
-    tmux::send(&pane, &keystrokes(&text, as_prompt))
+    let room = prompt::make_room(&screen).with_context(|| format!("{name} has an unsent draft in its input box"))?;
+    tmux::send(&pane, &[room, &keystrokes(&text, as_prompt)].concat())
 }
 
 fn keystrokes(text: &str, as_prompt: bool) -> Vec<u8> {
@@ -69,18 +75,25 @@ impl Server {
         let has_dialog = self.has_dialog(id);
         let Some((session, pane)) = self.sessions.get_mut(&id).zip(self.panes.get_mut(&id)) else { return };
         let Some((_, as_prompt)) = session.outbox.first() else { return };
+        if let Some(settled) = session.typed_at.map(|at| at + SCREEN_SETTLES).filter(|at| *at > Instant::now()) {
+            return self.chores.schedule_at(Chore::Inspect(id), settled);
+        }
         let started = (session.silent_since.is_none() && pane.terminal.bracketed_paste()) || session.info.ungated;
         let screen = pane.terminal.text(false);
-        let is_taken = has_dialog || prompt::shows_dialog(&screen) || *as_prompt && prompt::in_shell_mode(&screen);
+        let is_covered =
+            prompt::shows_dialog(&screen) || session.has_shown_input_box && !prompt::shows_input_box(&screen);
+        let is_taken = has_dialog || is_covered || *as_prompt && prompt::in_shell_mode(&screen);
         // While Claude Code is suspended or showing an editor, the text would go to a shell or to that editor.
         let reads_keys =
             |agent| process::in_foreground(agent) && !(process::is_claude(agent) && process::has_lent_terminal(agent));
         if started
             && !is_taken
             && self.shared.directory.get(id).and_then(|identity| identity.agent).is_some_and(reads_keys)
+            && let Some(room) = prompt::make_room(&screen)
         {
             let (text, as_prompt) = session.outbox.remove(0);
-            _ = pane.type_bytes(&keystrokes(&text, as_prompt));
+            _ = pane.type_bytes(&[room, &keystrokes(&text, as_prompt)].concat());
+            session.typed_at = Some(Instant::now());
         }
     }
 }

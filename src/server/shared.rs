@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, mpsc};
 use std::thread;
 
@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Server;
+use super::client::{Client, ClientId};
 use super::directory::Directory;
 use super::home::{Home, private};
 use crate::audit::Audit;
@@ -101,6 +102,40 @@ impl Server {
         self.shared.runtime.spawn_blocking(move || {
             let result = work(&shared);
             shared.post(|server| then(server, result));
+        });
+    }
+
+    /// Does slow work off the loop, and tells the client what came of it.
+    pub(super) fn for_client(
+        &self,
+        client: ClientId,
+        work: impl FnOnce(&Arc<Shared>) -> Result<String> + Send + 'static,
+    ) {
+        self.in_background(work, move |server, said| {
+            server.with_client(client, |_, client| client.say(&said.unwrap_or_else(|error| format!("{error:#}"))));
+        });
+    }
+
+    /// Works out something about what a client is typing. A result that newer typing has overtaken is dropped.
+    pub(super) fn in_latest<T: Send + 'static>(
+        &self,
+        client: &Client,
+        work: impl FnOnce(&Arc<Shared>) -> T + Send + 'static,
+        then: impl FnOnce(&mut Client, T) + Send + 'static,
+    ) {
+        let (id, latest) = (client.id, client.latest_query.clone());
+        let turn = latest.fetch_add(1, SeqCst) + 1;
+        let work = move |shared: &Arc<Shared>| {
+            std::thread::sleep(std::time::Duration::from_millis(80));
+            (latest.load(SeqCst) == turn).then(|| work(shared))
+        };
+        self.in_background(work, move |server, result| {
+            server.with_client(id, |_, client| {
+                if let Some(result) = result.filter(|_| client.latest_query.load(SeqCst) == turn) {
+                    then(client, result);
+                    client.canvas.all_changed = true;
+                }
+            });
         });
     }
 

@@ -36,14 +36,8 @@ pub struct Seen {
 }
 
 impl Terminal {
-    /// Draws the screen, clipped or padded to `area`.
-    pub fn draw(&self, area: Rect, buffer: &mut Buffer) {
-        let area = area.intersection(buffer.area);
-        (0..area.height).for_each(|row| self.draw_row(row, area, buffer));
-    }
-
-    /// Draws the rows that were written to since `seen`, and returns their rows in the buffer.
-    pub fn draw_changes(&mut self, area: Rect, buffer: &mut Buffer, seen: &mut Seen) -> Vec<u16> {
+    /// Draws the rows that were written to since `seen`, clipped or padded to `area`. Returns their rows in the buffer.
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, seen: &mut Seen) -> Vec<u16> {
         let area = area.intersection(buffer.area);
         let changed =
             (0..area.height).filter(|row| seen.area != area || self.emulator.grid.changed_since(*row, seen.epoch));

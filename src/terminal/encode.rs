@@ -51,6 +51,8 @@ impl Terminal {
         let spelt_out = match self.emulator.modes.modify_other_keys {
             0 => false,
             1 => legacy.is_none(),
+            // From a terminal without such spellings, this is also what a quick Esc and a letter look like.
+            _ if modifiers == KeyModifiers::ALT && !character.is_control() => false,
             _ => !modifiers.is_empty() && (code, modifiers) != (KeyCode::Tab, KeyModifiers::SHIFT),
         };
         match legacy {

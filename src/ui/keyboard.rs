@@ -18,6 +18,8 @@ pub enum Route {
     Command(Command),
     Overlay(Intent),
     Swallowed,
+    /// After the prefix, a key that means nothing there.
+    Unbound(Key),
 }
 
 #[derive(Default)]
@@ -46,7 +48,8 @@ impl Keyboard {
                 Route::Command(resize)
             }
             Some(command) if prefixed => Route::Command(command),
-            _ if prefixed && !is_ours => Route::Swallowed,
+            _ if prefixed && !is_ours && Key::cancels(event) => Route::Swallowed,
+            _ if prefixed && !is_ours => Route::Unbound(key),
             _ if prefixed || !is_ours => Route::Onward,
             _ if key == keymap.enter_overlay => Route::Command(Command::Overlay),
             _ => {

@@ -171,6 +171,7 @@ impl Keymap {
         if let Some(key) = prefixes.iter().chain([&enter_overlay]).find(|key| key.is_text()) {
             bail!("`{key}` is ordinary typing, which must never reach cube; add Ctrl or Alt, or use a function key");
         }
+        ensure!(!prefixes.contains(&enter_overlay), "`{enter_overlay}` cannot be both a prefix and `enter_overlay`");
         Ok(Self {
             prefixes,
             enter_overlay,

@@ -16,6 +16,7 @@ use crate::text::clip;
 
 pub struct TabLabel {
     pub id: TabId,
+    pub number: u16,
     pub name: String,
     /// That of the session in it that most needs the user.
     pub state: SessionState,
@@ -50,7 +51,7 @@ impl StatusLine<'_> {
     /// Returns where each tab can be clicked.
     pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Vec<(Rect, TabId)> {
         buffer.set_style(area, self.theme.base());
-        let labels: Vec<_> = self.tabs.iter().enumerate().map(|(index, tab)| self.label(index, tab)).collect();
+        let labels: Vec<_> = self.tabs.iter().map(|tab| self.label(tab)).collect();
         let widths: Vec<_> = labels.iter().map(|label| label.width() as u16).collect();
         let current = self.tabs.iter().position(|tab| tab.id == self.current).unwrap_or(0);
         let tabs_least = match self.moment {
@@ -79,10 +80,10 @@ impl StatusLine<'_> {
         places
     }
 
-    fn label(&self, index: usize, tab: &TabLabel) -> Line<'static> {
+    fn label(&self, tab: &TabLabel) -> Line<'static> {
         let (mark, style) = state_mark(self.theme, tab.state);
         let mark = if tab.state == SessionState::Idle { String::new() } else { format!("{mark} ") };
-        let name = format!(" {index} {}{} ", clip(&tab.name, 18), if tab.zoomed { " [zoom]" } else { "" });
+        let name = format!(" {} {}{} ", tab.number, clip(&tab.name, 18), if tab.zoomed { " [zoom]" } else { "" });
         match tab.id == self.current {
             true => Line::styled(name + &mark, self.theme.selected()),
             false => Line::from(vec![Span::raw(name), Span::styled(mark, style)]),
@@ -143,7 +144,13 @@ mod tests {
     #[test]
     fn the_current_tab_and_the_most_useful_keys_always_show() {
         let line = |width, moment| {
-            let tab = |id| TabLabel { id, name: format!("session-{id}"), state: SessionState::NeedsYou, zoomed: false };
+            let tab = |id| TabLabel {
+                id,
+                number: id as u16,
+                name: format!("session-{id}"),
+                state: SessionState::NeedsYou,
+                zoomed: false,
+            };
             let (theme, keymap) = (&Theme::default(), &Keymap::default());
             let line =
                 StatusLine { tabs: (0..7).map(tab).collect(), current: 5, moment, badges: vec!["away"], theme, keymap };

@@ -63,10 +63,11 @@ pub struct Screen {
     pub queue: Vec<Item>,
     pub needs_reason: bool,
     pub input_row: u16,
+    pub focus: Option<&'static str>,
+    pub now: Instant,
     keymap: Keymap,
     decoder: Decoder,
     size: (u16, u16),
-    now: Instant,
 }
 
 impl Screen {
@@ -76,6 +77,7 @@ impl Screen {
             queue: Vec::new(),
             needs_reason: false,
             input_row: height.saturating_sub(3),
+            focus: None,
             keymap: Keymap::default(),
             decoder: Decoder::default(),
             size: (width, height),
@@ -115,6 +117,7 @@ impl Screen {
             clock: Timestamp::UNIX_EPOCH,
             now: self.now,
             input_row: self.input_row,
+            focus: self.focus,
         };
         drawn(self.size.0, self.size.1, |area, buffer| self.keyboard.overlay.render(area, buffer, &self.queue, &look))
     }

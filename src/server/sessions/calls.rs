@@ -82,8 +82,10 @@ impl Server {
         let Some(session) = self.sessions.get_mut(&id) else { return };
         match (std::mem::replace(&mut session.in_dialog, showing), showing) {
             (true, false) => {
-                let on_screen =
-                    self.queue.of_session(id).filter(|(request, held)| request.dialog && !held.asker.trace.by_subagent);
+                let on_screen = self
+                    .queue
+                    .of_session(id)
+                    .filter(|(request, held)| request.dialog && held.asker.trace.subagent.is_none());
                 session.closed_dialogs.extend(on_screen.map(|(request, _)| request.id));
                 self.chores.postpone(Chore::DialogClosed(id), REFUSAL_TAKES);
             }

@@ -17,8 +17,8 @@ use super::directory::Identity;
 use crate::claude::arguments::Arguments;
 use crate::claude::hook::{HookEvent, Payload};
 use crate::claude::status_line::last_cost_state;
+use crate::claude::transcript::is_synthetic;
 use crate::mux::{Activity, PaneId};
-
 use crate::protocol::{Notice, SessionInfo, SessionState, TurnEnd};
 
 /// How Claude Code was started, without what cube added.
@@ -34,7 +34,7 @@ pub struct Session {
     pub info: SessionInfo,
     pub launch: Option<Launch>,
     /// A conversation that could not be resumed here. It stays saved until another Claude Code starts in the pane.
-    pub unresumed: Option<super::restore::SavedSession>,
+    pub unresumed: Option<super::saved_layout::SavedSession>,
     /// When its Claude Code was first seen, until a hook is heard from it.
     pub silent_since: Option<Instant>,
     /// Since when it has had news that nobody has looked at.
@@ -43,6 +43,10 @@ pub struct Session {
     pub in_dialog: bool,
     /// Text that waits for its prompt to be free, and whether that must be taken as nothing but a prompt.
     pub outbox: Vec<(String, bool)>,
+    /// Once it has, a screen without its input box is one that would take text for something else.
+    pub has_shown_input_box: bool,
+    /// When cube last typed such a text.
+    pub typed_at: Option<Instant>,
     last_heard: Instant,
     /// Newest first.
     calls: VecDeque<OpenCall>,
@@ -71,6 +75,8 @@ impl Session {
             unseen_since: None,
             in_dialog: false,
             outbox,
+            has_shown_input_box: false,
+            typed_at: None,
             last_heard: Instant::now(),
             calls,
             closed_dialogs,
@@ -169,7 +175,11 @@ impl Server {
         let (id, last_message) = (identity.id, payload.last_assistant_message.unwrap_or_default());
         match payload.hook_event_name {
             HookEvent::UserPromptSubmit => {
-                self.note_activity(id, Activity::Prompted);
+                // The news that a subagent has ended must not hide that its request timed out.
+                self.note_activity(
+                    id,
+                    if is_synthetic(&payload.prompt) { Activity::Working } else { Activity::Prompted },
+                );
                 self.describe(id)
                     .into_iter()
                     .for_each(|session| self.announce(Notice::Prompted { session, prompt: payload.prompt.clone() }));

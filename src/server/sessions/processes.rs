@@ -9,6 +9,7 @@ use super::Session;
 use crate::claude::prompt;
 use crate::mux::PaneId;
 use crate::platform::{process, tmux};
+use crate::project::Project;
 use crate::protocol::Notice;
 
 pub const SWEEP_EVERY: Duration = Duration::from_secs(1);
@@ -43,6 +44,11 @@ impl Server {
                 self.chores.schedule_at(Chore::Inspect(id), since + SILENCE_MEANS_UNGATED);
             }
         }
+        if let Some((session, pane)) = self.sessions.get_mut(&id).filter(|it| it.info.claude).zip(self.panes.get(&id)) {
+            let screen = pane.terminal.text(false);
+            session.info.mode = prompt::mode_shown(&screen).or(session.info.mode);
+            session.has_shown_input_box |= prompt::shows_input_box(&screen);
+        }
         self.flush_outbox(id);
         if self.describe(id) != before {
             self.layout_changed();
@@ -55,7 +61,7 @@ impl Server {
         else {
             return;
         };
-        if identity.agent.is_some_and(process::is_alive) || identity.agent == Some(pty.pid) {
+        if identity.agent.is_some_and(process::is_alive) || identity.is_own_pane() {
             return;
         }
         let foreground = pty.foreground().filter(|&pid| process::is_claude(pid));
@@ -71,7 +77,7 @@ impl Server {
             self.shared.directory.of_agent(agent, &cwd);
             (session.info.claude, session.silent_since) = (true, Some(Instant::now()));
         }
-        session.info.cwd = cwd;
+        (session.info.branch, session.info.cwd) = (Project::of(&cwd).branch(), cwd);
     }
 
     pub(in super::super) fn sweep_outside(&mut self) {

@@ -44,14 +44,14 @@ fn wherever_a_read_ends_the_screen_is_a_whole_frame() {
     for byte in FULLSCREEN.chunks(1) {
         let was_inside = terminal.synchronizing();
         terminal.feed(byte);
-        let changed = terminal.draw_changes(buffer.area, &mut buffer, &mut seen);
+        let changed = terminal.draw(buffer.area, &mut buffer, &mut seen);
         if was_inside && terminal.synchronizing() {
             assert!(changed.is_empty());
             held += 1;
         }
     }
     assert!(held > 1000);
-    assert_eq!(buffer, drawn(&replayed(FULLSCREEN)));
+    assert_eq!(buffer, drawn(&mut replayed(FULLSCREEN)));
 }
 
 #[test]

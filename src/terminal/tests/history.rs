@@ -89,7 +89,7 @@ fn an_emoji_that_outgrows_the_last_row_scrolls_whole() {
 fn colours_survive_the_history_and_do_not_bleed_into_gaps() {
     let mut terminal = showing(12, 2, "\x1b[41ma\x1b[m\tb\r\n\x1b[42mc\x1b[K\x1b[m\r\n\r\n");
     terminal.resize(14, 4);
-    let buffer = drawn(&terminal);
+    let buffer = drawn(&mut terminal);
     let backgrounds = [(0, 0), (1, 0), (8, 0), (13, 1)].map(|cell| buffer[cell].bg);
     assert_eq!(backgrounds, [Color::Indexed(1), Color::Reset, Color::Reset, Color::Indexed(2)]);
 }

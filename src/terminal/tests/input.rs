@@ -141,3 +141,10 @@ fn a_huge_paste_comes_in_pieces_and_none_of_it_as_keys() {
         assert!(pieces.collect::<String>() == format!("x{text}"));
     }
 }
+
+#[test]
+fn esc_and_a_letter_in_one_read_reach_vim_as_they_came() {
+    let vim = showing(10, 2, "\x1b[>4;2m");
+    let [Decoded::Event(event)] = &Decoder::default().push(b"\x1bo")[..] else { panic!() };
+    assert_eq!(vim.encode(event), b"\x1bo");
+}

@@ -23,9 +23,9 @@ fn area_of(terminal: &Terminal) -> Rect {
     Rect::new(0, 0, terminal.size().0, terminal.size().1)
 }
 
-fn drawn(terminal: &Terminal) -> Buffer {
+fn drawn(terminal: &mut Terminal) -> Buffer {
     let mut buffer = Buffer::empty(area_of(terminal));
-    terminal.draw(buffer.area, &mut buffer);
+    terminal.draw(buffer.area, &mut buffer, &mut Seen::default());
     buffer
 }
 

@@ -62,7 +62,7 @@ fn no_output_or_size_makes_the_emulator_panic() {
             terminal.size = (rng.u16(..20), rng.u16(..8));
             terminal.emulator.resize(terminal.size.0, terminal.size.1);
             let snapshot = terminal.snapshot();
-            snapshot.draw(0, area_of(&terminal), &mut drawn(&terminal), |_, _| Default::default());
+            snapshot.draw(0, area_of(&terminal), &mut drawn(&mut terminal), |_, _| Default::default());
             assert!(snapshot.text().is_char_boundary(snapshot.cursor), "seed {seed}");
             assert!(!terminal.text(true).contains(|it: char| it.is_control() && it != '\n'), "seed {seed}");
         }
@@ -86,7 +86,7 @@ fn where_reads_end_makes_no_difference() {
             assert_eq!(whole.text(true), pieces.text(true), "seed {seed}");
             assert_eq!(whole.cursor(), pieces.cursor(), "seed {seed}");
             // The fast path does not colour the blank ends of rows when a background is left on across lines.
-            assert!(!is_flood || drawn(&whole) == drawn(&pieces), "seed {seed}");
+            assert!(!is_flood || drawn(&mut whole) == drawn(&mut pieces), "seed {seed}");
         }
     }
 }
@@ -112,16 +112,16 @@ fn painting_only_the_changes_reproduces_the_screen_in_another_terminal() {
         let rng = &mut Rng::with_seed(seed);
         let mut pane = any_terminal(rng);
         let mut host = Terminal::new(pane.size().0, pane.size().1, 0);
-        let (mut painter, mut seen, mut frame) = (Painter::default(), Seen::default(), drawn(&pane));
+        let (mut painter, mut seen, mut frame) = (Painter::default(), Seen::default(), drawn(&mut pane));
         host.feed(ENTER);
         for _ in 0..30 {
             pane.feed(&anything(rng, 4));
-            let rows = pane.draw_changes(frame.area, &mut frame, &mut seen);
-            assert_eq!(frame, drawn(&pane), "seed {seed}");
+            let rows = pane.draw(frame.area, &mut frame, &mut seen);
+            assert_eq!(frame, drawn(&mut pane), "seed {seed}");
             let mut out = Vec::new();
             painter.paint(&frame, Some(&rows), pane.cursor(), &mut out);
             host.feed(&out);
-            assert_eq!((drawn(&host), host.cursor()), (frame.clone(), pane.cursor()), "seed {seed}");
+            assert_eq!((drawn(&mut host), host.cursor()), (frame.clone(), pane.cursor()), "seed {seed}");
         }
     }
 }

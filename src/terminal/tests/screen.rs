@@ -84,7 +84,7 @@ fn invalid_bytes_show_as_replacements_and_strings_show_as_nothing() {
 #[test]
 fn colours_and_underlines_are_read_in_every_spelling() {
     let output = "\x1b[38:2::1:2:3;4:3ma\x1b[4:0;58;5;1;48;5;58mb\x1b[0;58:2::9:9:9m\x1b[38;2;21;1;58mc";
-    let buffer = drawn(&showing(10, 2, output));
+    let buffer = drawn(&mut showing(10, 2, output));
     let pens: Vec<_> = buffer.content[..3].iter().map(|cell| (cell.fg, cell.bg, cell.modifier)).collect();
     let expected = [
         (Color::Rgb(1, 2, 3), Color::Reset, Modifier::UNDERLINED),
@@ -97,16 +97,16 @@ fn colours_and_underlines_are_read_in_every_spelling() {
 #[test]
 fn erasing_and_scrolling_use_the_background_and_no_more_of_the_pen() {
     for output in ["\x1b[2H\x1b[K", "\n\n", "\x1b[2H\x1b[L", "\x1b[M", "\x1b[S", "\x1b[2H\x1b[P", "\x1b[2;4H\x1b[@"] {
-        let cell = &drawn(&showing(4, 2, &format!("\x1b[7;4;44m{output}")))[(3, 1)];
+        let cell = &drawn(&mut showing(4, 2, &format!("\x1b[7;4;44m{output}")))[(3, 1)];
         assert_eq!((cell.bg, cell.modifier), (Color::Indexed(4), Modifier::empty()), "{output:?}");
     }
 }
 
 #[test]
 fn drawing_clips_and_pads_to_the_area() {
-    let terminal = showing(4, 2, "a日\r\nb");
+    let mut terminal = showing(4, 2, "a日\r\nb");
     let mut buffer = Buffer::with_lines(["......"; 4]);
-    terminal.draw(Rect::new(1, 1, 2, 9), &mut buffer);
+    terminal.draw(Rect::new(1, 1, 2, 9), &mut buffer, &mut Seen::default());
     assert_eq!(buffer, Buffer::with_lines(["......", ".a ...", ".b ...", ".  ..."]));
 }
 
@@ -118,7 +118,7 @@ fn an_echo_redraws_one_row_for_each_client() {
     for (output, rows) in [("", vec![1, 2, 3, 4]), ("", vec![]), ("x", vec![2])] {
         terminal.feed(output.as_bytes());
         for seen in &mut clients {
-            assert_eq!(terminal.draw_changes(area, &mut buffer, seen), rows);
+            assert_eq!(terminal.draw(area, &mut buffer, seen), rows);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The small card that shows the oldest request while the pane keeps the keyboard.
+//! The small card that shows one request while the pane keeps the keyboard.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -37,7 +37,7 @@ impl Overlay {
         let typing_near_top = look.input_row < within.y + height + 2 && look.input_row < within.y + within.height / 2;
         let y = if typing_near_top { within.bottom() - height } else { within.y };
         let area = Rect::new(within.right() - width, y, width, height);
-        let title = content::title(request, theme, width);
+        let title = content::title(item, theme, width);
         let inner =
             boxed(area, buffer, theme, theme.class(request.verdict.class), title, content::countdown(request, look));
         put_lines(Rect { height: inner.height.saturating_sub(1), ..inner }, buffer, lines);
@@ -47,7 +47,10 @@ impl Overlay {
             // A click approves only what the card shows in full. Otherwise it opens the sheet.
             let approve = (whole && inner.height > 1).then_some(Verb::Approve);
             buttons[0].1 = "then";
-            buttons.push((look.keymap.verbs.label(Verb::Approve), "approve", approve));
+            buttons.push(match request.is_question() {
+                true => (look.keymap.verbs.label(Verb::GoToPane), "choose in its pane", Some(Verb::GoToPane)),
+                false => (look.keymap.verbs.label(Verb::Approve), "approve", approve),
+            });
             buttons.push((look.keymap.verbs.label(Verb::Deny), "deny", Some(Verb::Deny)));
         }
         spread(Line::default(), Line::styled(format!("{waiting} waiting"), theme.muted()), last_row(inner), buffer);

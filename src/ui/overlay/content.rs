@@ -11,9 +11,14 @@ use crate::ui::diff::SHOWN_FIELDS;
 use crate::ui::pager::Pager;
 use crate::ui::theme::Theme;
 
-/// Class, tool and session.
-pub fn title(request: &Request, theme: &Theme, columns: u16) -> Line<'static> {
-    let rest = clip(&format!("{} · {}", request.session, request.call.tool), usize::from(columns).saturating_sub(22));
+/// Class, who asks and the tool; then the project, unless the session is named after it.
+pub fn title(item: &Item, theme: &Theme, columns: u16) -> Line<'static> {
+    let request = &item.request;
+    let subagent = item.subagent.as_ref().map(|kind| format!(" › {}", clip(kind, 16))).unwrap_or_default();
+    let project = request.project.file_name().unwrap_or_default().to_string_lossy();
+    let place = if request.session.starts_with(&*project) { String::new() } else { format!(" · in {project}") };
+    let rest = format!("{}{subagent} · {}{place}", request.session, request.call.tool);
+    let rest = clip(&rest, usize::from(columns).saturating_sub(22));
     let rest = Span::styled(format!("  {rest} "), theme.base().add_modifier(Modifier::BOLD));
     Line::from(vec![" ".into(), theme.class_label(request.verdict.class), rest])
 }
@@ -62,8 +67,27 @@ pub fn other_fields(item: &Item) -> impl Iterator<Item = (&String, &Value)> {
     call.input.as_object().into_iter().flatten().filter(move |(name, value)| !is_shown(name, value))
 }
 
+/// Claude's own questions, each with its options.
+fn questions(request: &Request) -> Pager {
+    let mut text = Pager::default();
+    let field = |value: &Value, name| value[name].as_str().unwrap_or_default().to_owned();
+    for question in request.call.input["questions"].as_array().into_iter().flatten() {
+        text.push(Style::new().add_modifier(Modifier::BOLD), field(question, "question"));
+        for (number, option) in (1..).zip(question["options"].as_array().into_iter().flatten()) {
+            text.push(
+                Style::new(),
+                format!("  {number}. {}  {}", field(option, "label"), field(option, "description")),
+            );
+        }
+    }
+    text
+}
+
 /// All that would run or change, then the verdict part by part.
 pub fn text(item: &Item, details: bool, theme: &Theme) -> Pager {
+    if item.request.is_question() && !details {
+        return questions(&item.request);
+    }
     let Request { call, verdict, .. } = &item.request;
     let mut text = Pager::default();
     // For a tool with no main field the summary is the whole input, which reads better field by field.

@@ -35,6 +35,8 @@ pub struct Item {
     pub request: Request,
     pub diff: Option<String>,
     pub suggestions: Vec<Suggestion>,
+    /// The kind of subagent that asks, if one does.
+    pub subagent: Option<String>,
     /// A summary of the transcript, once somebody has asked for details.
     pub background: Option<String>,
     /// As much of the call as a card could show, and whether that is all there is to it.
@@ -44,7 +46,8 @@ pub struct Item {
 impl Item {
     /// Takes time in proportion to the call's size, so that drawing its card does not.
     pub fn new(request: Request, diff: Option<String>, suggestions: Vec<Suggestion>) -> Self {
-        let mut item = Self { request, diff, suggestions, background: None, headline: Default::default() };
+        let mut item =
+            Self { request, diff, suggestions, subagent: None, background: None, headline: Default::default() };
         let summary = content::summary(&item);
         let line = if item.diff.is_some() { clip_start(&summary, 200) } else { clip(&summary, 200) };
         let whole = item.diff.is_none() && content::other_fields(&item).next().is_none() && line == visible(&summary);
@@ -79,6 +82,8 @@ pub struct Look<'a> {
     pub now: Instant,
     /// The screen row being typed on, which the card keeps clear of.
     pub input_row: u16,
+    /// The session that has the keyboard, whose request the card shows before older ones.
+    pub focus: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -116,16 +121,22 @@ impl Overlay {
         self.area
     }
 
-    /// Takes the keyboard, if anything waits.
+    /// Takes the keyboard, at the request that the card shows, if anything waits.
     pub fn enter(&mut self, queue: &[Item]) -> bool {
         let batch: Vec<_> = queue.iter().map(|item| item.request.id).collect();
-        self.entered = batch.first().copied().map(|current| Entered { batch, current, ..Entered::default() });
+        let current = self.shown.map(|(id, _)| id).filter(|id| batch.contains(id)).or(batch.first().copied());
+        self.entered = current.map(|current| Entered { batch, current, ..Entered::default() });
         self.has_keyboard()
     }
 
     /// Starts the settling time again, as when what was drawn may not have reached the user.
     pub fn unsettle(&mut self) {
         self.shown = None;
+    }
+
+    /// The time that a request's first frame took to make, which for a large diff is long, is not time on screen.
+    pub fn finish_frame(&mut self, begun: Instant, now: Instant) {
+        self.shown = self.shown.map(|(id, since)| (id, if since == begun { now } else { since }));
     }
 
     /// When the buttons come alive, if they have not yet.
@@ -171,7 +182,8 @@ impl Overlay {
     pub fn render(&mut self, within: Rect, buffer: &mut Buffer, queue: &[Item], look: &Look) {
         self.follow(queue);
         self.buttons.clear();
-        let item = self.entered.as_ref().map_or(queue.first(), |entered| find(queue, entered.current));
+        let on_card = queue.iter().find(|item| Some(item.request.session.as_str()) == look.focus).or(queue.first());
+        let item = self.entered.as_ref().map_or(on_card, |entered| find(queue, entered.current));
         let id = item.map(|item| item.request.id);
         if self.shown.map(|(shown, _)| shown) != id {
             self.shown = id.map(|id| (id, look.now));
@@ -250,10 +262,13 @@ impl Overlay {
                 return (entered.details && item.background.is_none()).then_some(Intent::Summarize(id));
             }
             Verb::Policy => entered.prompt = Some(Prompt::policy()),
-            // A question has options, which its own dialog shows.
-            _ if verb == Verb::GoToPane || approve && item.request.is_question() => {
+            Verb::GoToPane => {
                 self.entered = None;
                 return Some(Intent::GoToPane(id));
+            }
+            // Going there unbidden would let the next `a` of a run of them be typed into the question.
+            _ if (approve || verb == Verb::AllowSimilar) && item.request.is_question() => {
+                return Some(Intent::Say("This is a question, whose options are chosen in its pane."));
             }
             _ if !answerable => {}
             Verb::Approve | Verb::Deny if !needs_reason => {

@@ -24,6 +24,13 @@ const BUTTONS: [(Verb, &str); 10] = [
     (Verb::Next, "next"),
     (Verb::Leave, "leave"),
 ];
+const QUESTION_BUTTONS: [(Verb, &str); 5] = [
+    (Verb::GoToPane, "choose in its pane"),
+    (Verb::Deny, "deny"),
+    (Verb::DenyWithReason, "deny with reason"),
+    (Verb::Next, "next"),
+    (Verb::Leave, "leave"),
+];
 
 impl Overlay {
     pub(super) fn render_sheet(
@@ -48,7 +55,7 @@ impl Overlay {
         };
 
         let area = centred(within, width, heading.len() as u16 + text.height(columns) + footer_height + 4);
-        let title = content::title(request, theme, width);
+        let title = content::title(item, theme, width);
         let inner =
             boxed(area, buffer, theme, theme.class(request.verdict.class), title, content::countdown(request, look));
         let footer_height = footer_height.min(inner.height);
@@ -66,8 +73,10 @@ impl Overlay {
         match &mut entered.prompt {
             Some(prompt) => prompt.form.render(footer, buffer, theme),
             None if answerable => {
-                let buttons = BUTTONS.map(|(verb, meaning)| (look.keymap.verbs.label(verb), meaning, Some(verb)));
-                self.render_buttons(footer, buffer, look, buttons.into());
+                let offered = if request.is_question() { &QUESTION_BUTTONS[..] } else { &BUTTONS };
+                let buttons =
+                    offered.iter().map(|&(verb, meaning)| (look.keymap.verbs.label(verb), meaning, Some(verb)));
+                self.render_buttons(footer, buffer, look, buttons.collect());
             }
             None => put_lines(footer, buffer, [Line::styled("…", theme.muted())]),
         }

@@ -42,6 +42,19 @@ fn each_request_must_have_been_on_screen_before_it_is_answered() {
 }
 
 #[test]
+fn the_time_that_a_frame_took_to_make_is_not_time_on_screen() {
+    let mut screen = asking(&["touch a", "touch b"]);
+    screen.input(b"\x11j");
+    let begun = screen.now;
+    screen.draw();
+    screen.wait(1000);
+    screen.keyboard.overlay.finish_frame(begun, screen.now);
+    assert_eq!(answers(screen.input(b"a")), []);
+    screen.wait(300);
+    assert_eq!(answers(screen.input(b"a")), [(2, true, None)]);
+}
+
+#[test]
 fn a_later_request_needs_the_key_again() {
     let mut screen = asking(&["touch a"]);
     screen.input(b"\x11a");
@@ -153,4 +166,31 @@ fn it_looks_right_at_three_widths_and_survives_any() {
     (0..9)
         .flat_map(|width| (0..9).map(move |height| (width, height)))
         .for_each(|(width, height)| drop(views(width, height)));
+}
+
+#[test]
+fn the_card_and_the_keyboard_start_at_the_request_of_the_pane_in_front() {
+    let mut screen = asking(&["touch older", "touch here"]);
+    (screen.queue[1].request.session, screen.queue[1].subagent) = ("bash".into(), Some("Explore".into()));
+    screen.focus = Some("bash");
+    assert!(screen.draw().contains("bash › Explore · Bash · in shop"));
+    assert_eq!(answers(screen.input(b"\x11a")), [], "it has only just taken the other's place");
+    screen.settle();
+    assert_eq!(answers(screen.input(b"a")), [(2, true, None)]);
+    screen.queue.pop();
+    assert!(screen.draw().contains("touch older") && screen.keyboard.overlay.has_keyboard());
+}
+
+#[test]
+fn a_question_shows_its_options_and_keeps_the_keyboard_until_its_pane_is_asked_for() {
+    let mut screen = asking(&["unused"]);
+    let options = [serde_json::json!({"label": "Red", "description": "warm"})];
+    let input = serde_json::json!({"questions": [{"question": "Which colour?", "options": options}]});
+    let request = &mut screen.queue[0].request;
+    (request.call, request.dialog) =
+        (crate::gate::ToolCall { tool: "AskUserQuestion".into(), input, cwd: "/".into() }.into(), true);
+    assert!(matches!(screen.input(b"\x11a")[1], Route::Overlay(Intent::Say(_))));
+    let shown = screen.draw();
+    assert!(shown.contains("1. Red  warm") && !shown.contains("a approve"), "{shown}");
+    assert_eq!(screen.input(b"g"), [Route::Overlay(Intent::GoToPane(1))]);
 }

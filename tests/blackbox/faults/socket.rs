@@ -6,6 +6,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 
 use cube::config::create_private_folder;
 use cube::protocol::{GREETING, wire};
+use nix::sys::signal::Signal;
 
 use super::assert_healthy;
 use crate::support::*;
@@ -137,4 +138,41 @@ fn a_reply_that_ends_early_blocks_the_call() {
 
         assert_eq!(hook.reply().decision(), if cut == reply.len() { "allow" } else { "blocked" }, "cut at {cut}");
     }
+}
+
+#[test]
+fn a_server_waits_for_the_lock_of_one_that_has_died_but_not_of_one_that_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.start();
+    assert!(sandbox.cube(&["serve"]).failure().contains("already runs"));
+    sandbox.crash_server();
+    let lock = fs::File::open(sandbox.paths.socket.with_added_extension("lock")).unwrap();
+    lock.lock().unwrap();
+
+    let next = sandbox.spawn_cube(&["serve"]);
+    eventually("it waits", || next.stderr().contains("Waiting"));
+    lock.unlock().unwrap();
+
+    eventually_equal(|| sandbox.server_pid(), Some(next.pid()));
+}
+
+#[test]
+fn a_server_that_lost_its_socket_to_another_leaves_the_layout_to_that_one() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.serve();
+    sandbox.open_pane("old", &["cat"]);
+    let terminal = sandbox.attach();
+    let layout = || sandbox.read(sandbox.paths.state.join("layout.json"));
+
+    process::signal(first.pid(), Signal::SIGSTOP);
+    fs::rename(&sandbox.paths.state, sandbox.root.join("removed")).unwrap();
+    sandbox.open_pane("new", &["cat"]);
+    eventually("the second server saves", || layout().contains("\"new\""));
+    process::signal(first.pid(), Signal::SIGCONT);
+    terminal.wait_for("the socket was deleted");
+    process::signal(first.pid(), Signal::SIGTERM);
+    first.finish();
+
+    assert!(layout().contains("\"new\"") && !layout().contains("\"old\""));
+    assert_eq!(sandbox.ls().len(), 1);
 }

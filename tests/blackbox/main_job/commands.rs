@@ -120,3 +120,15 @@ fn mistakes_are_named() {
     }
     assert_eq!(sandbox.ls().len(), 1);
 }
+
+#[test]
+fn several_requests_are_answered_at_once_even_if_one_has_gone() {
+    let sandbox = Sandbox::new();
+    let agent = sandbox.pane_session("agent");
+    let hooks = ["touch one", "touch two"].map(|command| (agent.bash(command), sandbox.wait_for_request(command)));
+    let [one, two] = hooks.each_ref().map(|(_, request)| request["id"].to_string());
+
+    assert!(sandbox.cube(&["approve", &one, "999", &two]).failure().contains("request 999"));
+
+    assert!(hooks.into_iter().all(|(hook, _)| hook.reply().decision() == "allow"));
+}

@@ -82,3 +82,21 @@ fn an_approval_answers_one_dialog_for_that_very_call() {
     sandbox.deny(&sandbox.wait_for_request("touch one"));
     assert_eq!(repeat.reply().decision(), "deny");
 }
+
+#[test]
+fn a_call_that_ran_is_recorded_as_approved_even_if_a_later_answer_denied_its_dialog() {
+    let sandbox = Sandbox::new();
+    let agent = sandbox.pane_session("agent");
+    let call = agent.tool_payload("Bash", json!({"command": "ls raced"}));
+    assert_eq!(agent.raw(call.to_string()).reply().decision(), "allow");
+    let dialog = agent.event("PermissionRequest", json!({"tool_name": "Bash", "tool_input": call["tool_input"]}));
+    sandbox.deny(&sandbox.wait_for_request("ls raced"));
+    assert_eq!(dialog.reply().decision(), "deny");
+
+    agent.event("PostToolUse", json!({"tool_use_id": call["tool_use_id"]})).reply();
+
+    eventually_equal(
+        || ["decision", "responder"].map(|field| sandbox.audit()[0][field].clone()),
+        ["approved", "dialog"],
+    );
+}

@@ -34,3 +34,15 @@ fn each_fault_is_named_with_its_remedy() {
         );
     }
 }
+
+#[test]
+fn a_fault_that_the_server_knows_of_too_is_named_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.paths.rules_file(), "rules: []\n");
+    assert_eq!(sandbox.pane_session("agent").bash("ls").reply().decision(), "allow");
+    sandbox.write(sandbox.paths.rules_file(), "rules:\n  - name: Mine\n    acton: deny\n");
+
+    let report = sandbox.cube(&["doctor"]).stdout;
+
+    assert!(report.matches("rules.yaml:3").count() == 1 && report.contains("stays in force"), "{report}");
+}

@@ -67,3 +67,73 @@ fn the_dialog_starts_a_named_session_with_a_prompt_in_a_worktree() {
     let listed = sandbox.listed("helper");
     assert_eq!((&listed["branch"], &listed["project"]), (&json!("worktree-side"), &json!(sandbox.project)));
 }
+
+#[test]
+fn text_sent_to_claude_leaves_an_unsent_draft_unsent() {
+    let api = ScriptedApi::start();
+    api.script("run the tests", [Step::text("They pass.")]);
+    let sandbox = Sandbox::new().with_claude(&api);
+    let terminal = sandbox.terminal(&["new", "--name", "agent"]);
+    terminal.wait_for(CLAUDE_READY);
+    terminal.paste("half a thought");
+    terminal.wait_for("half a thought");
+
+    sandbox.send("agent", "run the tests");
+
+    terminal.wait_for("They pass.");
+    terminal.wait_for("half a thought");
+    assert!(!api.requests().iter().any(|request| request.mentions("half a thought")));
+}
+
+#[test]
+fn ctrl_z_strands_no_claude_and_shift_tab_shows_its_new_mode() {
+    let api = ScriptedApi::start();
+    let sandbox = Sandbox::new().with_claude(&api);
+    let terminal = sandbox.terminal(&["new", "--name", "agent"]);
+    terminal.wait_for(CLAUDE_READY);
+
+    terminal.press("C-z");
+    terminal.wait_for("no shell to suspend to");
+    terminal.type_text("\x1b[Z");
+
+    eventually_equal(|| sandbox.listed("agent")["mode"].clone(), "acceptEdits");
+}
+
+#[test]
+fn a_worktree_names_its_session_unless_claude_would_refuse_that_name() {
+    let sandbox = Sandbox::new();
+    sandbox.script("claude", "exec cat");
+    assert_eq!(sandbox.cube(&["new", "--detach", "--worktree", "fix-login"]).success(), "fix-login\n");
+    assert!(sandbox.cube(&["new", "--detach", "--worktree", "a b"]).failure().contains("worktree's name"));
+}
+
+#[test]
+fn text_sent_to_claude_waits_until_a_slash_commands_dialog_has_closed() {
+    let api = ScriptedApi::start();
+    api.script("run the tests", [Step::text("They pass.")]);
+    let sandbox = Sandbox::new().with_claude(&api);
+    let terminal = sandbox.terminal(&["new", "--name", "agent"]);
+    terminal.wait_for(CLAUDE_READY);
+    sandbox.send("agent", "/permissions");
+    terminal.wait_for("Allow");
+
+    sandbox.send("agent", "run the tests");
+    eventually("the dialog closes", || {
+        let open = sandbox.capture("agent").contains("Allow");
+        open.then(|| terminal.press("Esc")).is_none()
+    });
+
+    terminal.wait_for("They pass.");
+}
+
+#[test]
+fn a_time_out_still_shows_after_the_subagent_that_met_it_has_reported() {
+    let sandbox = Sandbox::new().with_config("[permissions]\nttl_seconds = 1");
+    let agent = sandbox.pane_session("agent");
+    assert_eq!(sandbox.pane_session("agent").with("agent_id", "a1").bash("touch x").reply().decision(), "deny");
+
+    agent.event("UserPromptSubmit", json!({"prompt": "<task-notification>done</task-notification>"})).reply();
+    agent.event("Stop", json!({})).reply();
+
+    assert_eq!(sandbox.listed("agent")["state"], "timed out");
+}

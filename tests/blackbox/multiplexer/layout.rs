@@ -146,3 +146,31 @@ fn every_view_survives_one_cell_and_works_at_80_by_24() {
     assert_eq!(hook.reply().decision(), "allow");
     assert!(!sandbox.log().contains("panicked"));
 }
+
+#[test]
+fn panes_are_evened_out_tabs_are_moved_and_an_unbound_key_says_so() {
+    let sandbox = Sandbox::new().with_config(NO_SIDEBAR);
+    let terminal = shell(&sandbox, "first");
+    open(&sandbox, &terminal, "C-Space %", "second");
+    open(&sandbox, &terminal, "C-Space %", "third");
+
+    terminal.press("C-Space E");
+    eventually_equal(|| ["first", "second", "third"].map(|pane| sandbox.size_of(pane).0), [46, 46, 46]);
+    open(&sandbox, &terminal, "C-Space C", "other");
+    terminal.press("C-Space < C-Space <");
+    eventually_equal(|| names(&sandbox), ["other", "first", "second", "third"]);
+    terminal.press("C-Space :");
+    terminal.wait_for("`:` does nothing");
+}
+
+#[test]
+fn a_shell_shows_the_branch_that_it_is_on_now_and_page_up_scrolls_it() {
+    let sandbox = Sandbox::new();
+    let terminal = shell(&sandbox, "shell");
+
+    terminal.type_line("git init -q -b elsewhere ../other && cd ../other && seq -f 'row-%03g' 100");
+    eventually_equal(|| sandbox.listed("shell")["branch"].clone(), "elsewhere");
+    terminal.wait_for("row-100");
+    terminal.press("C-Space PageUp");
+    terminal.wait_for("row-040");
+}

@@ -16,7 +16,7 @@ fn vim_edits_a_file_and_gives_the_screen_back() {
     terminal.paste(" 日本語 🙂");
     terminal.wait_for("two 日本語 🙂");
     terminal.resize(100, 30);
-    // Keys must not race vim's handling of the signal.
+    // Given keys and the signal at once, vim can clear the screen and then wait for one more key.
     eventually_equal(|| terminal.wait_for("-- INSERT --").1, 28);
     terminal.press("Down ! Esc");
     terminal.type_line(":wq");

@@ -150,3 +150,20 @@ fn a_conversation_outlasts_a_start_at_which_claude_is_missing_or_fails() {
     sandbox.wait_in_pane("agent", "Remembered.");
     eventually_equal(|| sandbox.listed("agent")["conversation"].clone(), conversation);
 }
+
+#[test]
+fn a_layout_of_the_first_format_comes_back_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.script("claude", r#"echo "$@" > "$HOME/arguments"; exec cat"#);
+    sandbox.write(sandbox.paths.state.join("layout.json"), include_str!("../../fixtures/layouts/1.json"));
+
+    let terminal = sandbox.terminal(&["new", "--name", "new", "--", "cat"]);
+
+    assert_eq!(names(&sandbox), ["shop", "my tests 日本", "new"]);
+    assert_eq!(sandbox.listed("shop")["state"], "cut short");
+    let resumed = "--model opus --permission-mode plan --resume ffea27b0-c260-45cb-89d7-23557617c38a";
+    eventually("Claude Code is resumed", || sandbox.read("~/arguments").contains(resumed));
+    terminal.wait_for("2 new");
+    terminal.press("C-Space p");
+    terminal.wait_for("1 audit");
+}

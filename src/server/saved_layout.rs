@@ -1,0 +1,184 @@
+//! The format of `layout.json`, and saving it as the layout changes.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Server;
+use super::chores::Chore;
+use super::shared::Worker;
+use crate::claude::arguments::Arguments;
+use crate::config::{parse, write_atomically};
+use crate::gate::PermissionMode;
+use crate::mux::{Node, PaneId};
+use crate::protocol::SessionState;
+
+const FORMAT: u32 = 1;
+const SAVE_AFTER: Duration = Duration::from_millis(50);
+/// A shutdown may end the panes' programs before the server. It must not look as if the user had closed them.
+const SHUTDOWN_TAKES: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    format: u32,
+    pub tabs: Vec<SavedTab>,
+    /// A pane that is not here is an audit browser.
+    pub sessions: BTreeMap<PaneId, SavedSession>,
+    pub last_focus: Option<PaneId>,
+    recent_folders: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SavedTab {
+    /// A file may leave it out; its tabs then count from 0.
+    #[serde(default)]
+    pub number: u16,
+    pub root: Node,
+    pub focus: PaneId,
+    pub zoomed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SavedSession {
+    pub name: String,
+    pub cwd: PathBuf,
+    pub claude: Option<SavedClaude>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SavedClaude {
+    pub program: String,
+    /// Without the first prompt, which must not run again.
+    pub flags: Vec<String>,
+    pub life: String,
+    pub conversation: Option<String>,
+    pub transcript: Option<PathBuf>,
+    pub mode: Option<PermissionMode>,
+    pub in_a_turn: bool,
+}
+
+pub struct Layouts {
+    file: PathBuf,
+    /// Read at start, and restored with the environment of the first client, as none is saved.
+    pub to_restore: Option<Layout>,
+    written: Option<Layout>,
+    spared_until: Option<Instant>,
+    writer: Worker,
+}
+
+impl Layouts {
+    pub fn new(file: PathBuf) -> Self {
+        Self { file, to_restore: None, written: None, spared_until: None, writer: Worker::default() }
+    }
+
+    pub fn is_spared(&self) -> bool {
+        self.spared_until.is_some_and(|until| Instant::now() < until)
+    }
+
+    pub fn discard(&mut self) {
+        self.to_restore = None;
+    }
+
+    pub fn forget_what_was_written(&mut self) {
+        self.written = None;
+    }
+
+    pub fn finish(&self) {
+        self.writer.finish();
+    }
+
+    fn read(&self) -> Result<Option<Layout>> {
+        let Some(text) = parse::read(&self.file)? else { return Ok(None) };
+        let layout: Layout = serde_json::from_str(&text)?;
+        ensure!(layout.format == FORMAT, "it is from a newer cube");
+        Ok(Some(layout))
+    }
+}
+
+impl Server {
+    pub(super) fn read_layout(&mut self) {
+        match self.layouts.read() {
+            Ok(layout) => {
+                self.recent_folders = layout.iter().flat_map(|layout| layout.recent_folders.clone()).collect();
+                self.layouts.to_restore = layout;
+            }
+            Err(error) => {
+                let kept = self.layouts.file.with_added_extension(format!("unread-{}", self.started_at.as_second()));
+                _ = std::fs::rename(&self.layouts.file, &kept);
+                self.tell(format!("The saved layout could not be read ({error:#}). It is kept as {}", kept.display()));
+            }
+        }
+    }
+
+    pub(super) fn layout_changed(&mut self) {
+        self.changed = true;
+        let soon = Instant::now() + SAVE_AFTER;
+        self.chores.schedule_at(Chore::SaveLayout, self.layouts.spared_until.map_or(soon, |until| until.max(soon)));
+    }
+
+    pub(super) fn spare_layout_for_now(&mut self) {
+        self.layouts.spared_until = Some(Instant::now() + SHUTDOWN_TAKES);
+        self.chores.postpone(Chore::SaveLayout, SHUTDOWN_TAKES);
+    }
+
+    pub(super) fn save_layout(&mut self) {
+        if self.ending || self.layouts.to_restore.is_some() || !self.shared.home.owns_socket() {
+            return;
+        }
+        let tabs = self.tabs.all();
+        let layout = Layout {
+            format: FORMAT,
+            tabs: tabs
+                .iter()
+                .map(|tab| SavedTab {
+                    number: tab.number,
+                    root: tab.root.clone(),
+                    focus: tab.focus,
+                    zoomed: tab.zoomed,
+                })
+                .collect(),
+            sessions: tabs
+                .iter()
+                .flat_map(|tab| tab.root.panes())
+                .filter_map(|id| Some((id, self.saved_session(id)?)))
+                .collect(),
+            last_focus: self.last_focus,
+            recent_folders: self.recent_folders.clone(),
+        };
+        if self.layouts.written.replace(layout.clone()).as_ref() != Some(&layout) {
+            let (file, shared) = (self.layouts.file.clone(), self.shared.clone());
+            self.layouts.writer.run(move || {
+                let saved = serde_json::to_vec_pretty(&layout)
+                    .map_err(Into::into)
+                    .and_then(|text| write_atomically(&file, text));
+                shared.post(|server| {
+                    server.set_trouble("layout", saved.err().map(|error| format!("the layout is not saved: {error:#}")))
+                });
+            });
+        }
+    }
+
+    fn saved_session(&self, id: PaneId) -> Option<SavedSession> {
+        let (session, info) = (self.sessions.get(&id)?, self.describe(id)?);
+        if let Some(unresumed) = &session.unresumed {
+            return Some(SavedSession { name: info.name, ..unresumed.clone() });
+        }
+        let launch = session.launch.as_ref().filter(|launch| Arguments::parse(&launch.words).is_conversation());
+        let claude = launch.zip(self.shared.directory.get(id)).map(|(launch, identity)| {
+            let arguments = Arguments::parse(&launch.words);
+            SavedClaude {
+                program: launch.program.clone(),
+                flags: arguments.for_relaunch(None, None),
+                life: identity.life,
+                conversation: self.conversation_of(id),
+                transcript: info.transcript,
+                mode: info.mode,
+                in_a_turn: info.state.in_a_turn() || info.state == SessionState::CutShort,
+            }
+        });
+        Some(SavedSession { name: info.name, cwd: launch.map_or(info.cwd, |launch| launch.cwd.clone()), claude })
+    }
+}
