@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use tokio::time::{Instant, sleep_until};
 use utoipa::{IntoParams, ToSchema};
 
@@ -61,6 +61,7 @@ impl Question {
 
 #[derive(Deserialize, ToSchema)]
 pub struct Response {
+    #[serde(deserialize_with = "whole_number")]
     request_id: i64,
     #[schema(schema_with = decisions)]
     decision: String,
@@ -69,6 +70,13 @@ pub struct Response {
     /// For Claude Code's `AskUserQuestion`: the text of each question, with the reply to it.
     #[serde(default)]
     choices: BTreeMap<String, String>,
+}
+
+/// In JSON Schema `7.0` is an integer too, and some languages write it so.
+fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
+    let number = serde_json::Number::deserialize(deserializer)?;
+    let whole = || number.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i64);
+    number.as_i64().or_else(whole).ok_or_else(|| de::Error::custom("it must be a whole number"))
 }
 
 fn decisions() -> utoipa::openapi::Object {

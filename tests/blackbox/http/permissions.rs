@@ -128,3 +128,12 @@ fn the_stream_shows_no_secret_of_a_call_that_is_decided() {
     let closed = stream.event("permission").to_string();
     assert!(closed.contains("denied") && !closed.contains("Zq9"), "{closed}");
 }
+
+#[test]
+fn an_id_is_any_whole_number_and_is_never_rounded() {
+    let sandbox = Sandbox::new();
+    let client = Client::start(&sandbox, "");
+    let id = client.ask("touch x")["request_id"].as_f64().unwrap();
+    assert_eq!(client.answer(&json!(id + 0.5), "approved", "").0, 422);
+    assert_eq!(client.answer(&json!(id), "denied", "").1["status"], "denied");
+}
