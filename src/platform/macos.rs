@@ -11,7 +11,7 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate
 use super::process::Peer;
 
 fn inspect<T>(pid: i32, details: ProcessRefreshKind, read: impl FnOnce(&Process) -> Option<T>) -> Option<T> {
-    let (mut system, pid) = (System::new(), Pid::from_u32(pid as u32));
+    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid as u32));
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
     read(system.process(pid)?)
 }
@@ -54,7 +54,7 @@ pub fn folder(pid: i32) -> Option<PathBuf> {
 }
 
 pub fn children(pid: i32) -> Vec<i32> {
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
     let is_child = |process: &&Process| process.parent() == Some(Pid::from_u32(pid as u32));
     system.processes().values().filter(is_child).map(|process| process.pid().as_u32() as i32).collect()
