@@ -12,3 +12,8 @@ rules:
     command: [mkdir, touch, cp, mv, tee, sed]
     class: CREATE|UPDATE
     changes: ./
+
+  - name: Settings of package managers
+    action: ask
+    changes: ["**/.cargo/config*", "**/rust-toolchain*", "**/.yarnrc*", "**/.npmrc", "**/.pnpmfile.*"]
+    reason: a package manager runs what this file names, even for a command that only reads

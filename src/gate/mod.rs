@@ -9,6 +9,7 @@ mod request;
 mod rule;
 mod rule_set;
 mod scene;
+mod slips;
 mod suggest;
 mod table;
 mod tools;

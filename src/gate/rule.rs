@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Error, Result, bail, ensure};
 
 use super::format::{List, RuleSpec};
-use super::pattern::{CommandPattern, FieldPattern, Fit, PathPattern, Stance, wildcard, wildcard_in_any_case};
+use super::pattern::{CommandPattern, FieldPattern, Fit, PathPattern, Stance, wildcard};
 use super::{Action, Class, Scene, is_same_tool, scene};
 use crate::shell::{Part, PartKind, Word};
 
@@ -197,11 +197,6 @@ fn check(spec: &RuleSpec, stance: Stance) -> Result<()> {
         ensure!(!tool.is_empty() && tool.chars().all(is_name), "`{tool}` is not a tool's name, such as `Bash`");
         refuse_slip(tool, &["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch"])?;
     }
-    let runs_commands = |tool: &str| ["Bash", "Monitor"].iter().any(|known| wildcard_in_any_case(tool, known));
-    ensure!(
-        spec.command.is_empty() || spec.tool.is_empty() || spec.tool.names().any(runs_commands),
-        "`command` needs the tool `Bash`; for another tool's input, use `match`"
-    );
     let Some(fields) = &spec.fields else { return Ok(()) };
     ensure!(!fields.is_empty() && !fields.values().any(Vec::is_empty), "`match` needs a field with a pattern");
     if spec.tool.names().any(|tool| tool.starts_with("mcp__")) {

@@ -21,6 +21,8 @@ pub struct RuleSet {
     /// Names of built-in rules that are switched off.
     pub disabled: Vec<&'static str>,
     pub exceptions: Vec<Exception>,
+    /// What can never match, each with its place.
+    pub slips: Vec<String>,
     pub(super) prices: Option<Prices>,
 }
 
@@ -68,6 +70,7 @@ impl RuleSet {
         for spec in rules {
             let source = place(file, &spec);
             let which = format!("{source}: rule `{}`", spec.value.name);
+            set.slips.extend(super::slips::slip_in(&spec.value).map(|slip| format!("{which}: {slip}")));
             set.rules.push(Rule::new(spec.value, source).context(which)?);
         }
         Ok(set)
@@ -141,7 +144,7 @@ pub fn built_in() -> &'static [Rule] {
     &RULES
 }
 
-/// Allow rules that the user can switch on by name.
+/// Rules that the user can switch on by name, to be asked less.
 pub struct Pack {
     pub name: &'static str,
     pub about: &'static str,

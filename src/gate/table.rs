@@ -119,11 +119,17 @@ impl<'a> Law<'a> {
         unopposed.filter(|part| self.rule_on(part, scene).standing == Standing::Open).collect()
     }
 
+    /// The rules of the user, the project, and the packs that they have switched on.
+    fn chosen_rules(&self) -> impl Iterator<Item = &'a Rule> {
+        let packs = PACKS.iter().filter(|pack| self.sets.iter().any(|set| set.packs.contains(&pack.name)));
+        self.sets.iter().copied().flat_map(|set| &set.rules).chain(packs.flat_map(|pack| pack.rules.iter()))
+    }
+
     /// Lines 1 and 2, as far as rules make them.
     fn objections(&self, scene: &Scene) -> Vec<Objection<'a>> {
         let is_on = |rule: &&Rule| !self.sets.iter().any(|set| set.disabled.contains(&rule.name()));
         let ours = built_in().iter().filter(is_on).map(|rule| (rule, true));
-        let theirs = self.sets.iter().flat_map(|set| &set.rules).map(|rule| (rule, false));
+        let theirs = self.chosen_rules().map(|rule| (rule, false));
         let mut objections = Vec::new();
         for (rule, is_built_in) in theirs.chain(ours).filter(|(rule, _)| rule.action != Action::Allow) {
             let is_excepted = |subject: &str| {
@@ -195,9 +201,9 @@ impl<'a> Law<'a> {
             let reason = if part.harmless { &part.reason } else { "a read that your rules except from asking" };
             return unruled(Standing::Harmless, reason);
         }
-        let packs = PACKS.iter().filter(|pack| self.sets.iter().any(|set| set.packs.contains(&pack.name)));
-        let rules = self.sets.iter().flat_map(|set| &set.rules).chain(packs.flat_map(|pack| pack.rules.iter()));
-        if let Some(rule) = rules.filter(|rule| rule.action == Action::Allow).find(|rule| rule.covers(part, scene)) {
+        if let Some(rule) =
+            self.chosen_rules().filter(|rule| rule.action == Action::Allow).find(|rule| rule.covers(part, scene))
+        {
             let reason = rule.spec.reason.clone().unwrap_or_else(|| format!("allowed by the rule `{}`", rule.name()));
             return Ruling { standing: Standing::Ruled, reason, rule: Some(rule) };
         }

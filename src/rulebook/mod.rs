@@ -103,17 +103,19 @@ impl Rulebook {
 
     /// What is wrong with the files of rules and programs, each with its line.
     pub fn troubles(&self) -> Vec<String> {
-        let mut files = self.rules.broken();
+        let mut files = self.rules.troubled(|rules| !rules.whole.slips.is_empty());
         files.push(self.paths.rules_file());
         files.sort();
         files.dedup();
-        let rules = files.iter().map(|file| self.rules_file(file)).map(|it| (it.fault, it.value.is_some()));
+        let files: Vec<_> = files.iter().map(|file| self.rules_file(file)).collect();
+        let slips = files.iter().filter_map(|it| it.value.as_ref()).flat_map(|rules| rules.whole.slips.clone());
+        let rules = files.iter().map(|it| (it.fault.clone(), it.value.is_some()));
         let programs = self.user_programs();
         let describe = |(fault, was_good): (Option<String>, bool)| match was_good {
             true => Some(format!("{} (the last good version stays in force)", fault?)),
             false => Some(format!("{} (nothing is approved unasked until this is mended)", fault?)),
         };
-        rules.chain([(programs.fault, programs.value.is_some())]).filter_map(describe).collect()
+        rules.chain([(programs.fault, programs.value.is_some())]).filter_map(describe).chain(slips).collect()
     }
 
     fn audit(&self) -> Result<&Audit> {

@@ -79,10 +79,11 @@ impl<T> Watch<T> {
         self.get(folder, list, parse)
     }
 
-    /// The files that were broken when last looked at.
-    pub fn broken(&self) -> Vec<PathBuf> {
+    /// The files that were broken or flawed when last looked at.
+    pub fn troubled(&self, is_flawed: impl Fn(&T) -> bool) -> Vec<PathBuf> {
+        let is_troubled = |it: &Loaded<T>| it.fault.is_some() || it.value.as_deref().is_some_and(&is_flawed);
         let entries = lock(&self.entries);
-        entries.iter().filter(|(_, entry)| entry.loaded.fault.is_some()).map(|(file, _)| file.clone()).collect()
+        entries.iter().filter(|(_, entry)| is_troubled(&entry.loaded)).map(|(file, _)| file.clone()).collect()
     }
 
     fn get(&self, key: &Path, list: impl Fn() -> Vec<PathBuf>, parse: impl FnOnce(&Texts) -> Result<T>) -> Loaded<T> {

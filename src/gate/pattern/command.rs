@@ -26,7 +26,6 @@ impl CommandPattern {
     pub fn new(text: &str, exact: bool) -> Result<Self> {
         // As pasted from a web page. The pattern would look right, and never match.
         ensure!(!text.contains('\u{a0}'), "`{text}` has a no-break space where a plain one belongs");
-        ensure!(!text.starts_with('^'), "`{text}` is a regular expression; give plain words, or put it under `match`");
         let words = shlex::split(text).with_context(|| format!("`{text}` has an unclosed quote"))?;
         ensure!(!words.is_empty(), "a command needs at least a program's name");
         let operator = text.split_whitespace().find(|word| matches!(*word, "&&" | "||" | "|" | ";" | "&" | ">" | ">>"));

@@ -30,10 +30,6 @@ pub struct PathPattern {
 impl PathPattern {
     pub fn new(text: &str, stance: Stance) -> Result<Self> {
         ensure!(!text.trim().is_empty(), "a path cannot be empty; `./` is the whole project");
-        // These would be taken for the names of files, and silently match nothing.
-        ensure!(!text.starts_with('!'), "`{text}` cannot take files out of a rule; give them an ask rule of their own");
-        let is_home = matches!(text.split('/').next(), Some("$HOME" | "${HOME}"));
-        ensure!(!is_home, "`{text}` has a variable in it; write `~` for the home folder");
         let (anchor, relative) = match text {
             "~" => (Anchor::Home, String::new()),
             "." => (Anchor::Project, String::new()),

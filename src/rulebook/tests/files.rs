@@ -67,10 +67,6 @@ fn a_fault_is_named_with_its_line() {
         (rule("    match: {command: [{pattern: '(', type: regex}]}\n"), "`(` is not a regular expression"),
         (rule("    command: cargo\u{a0}test\n"), "no-break space"),
         (rule("    path: ../x\n"), "has `..` in it"),
-        (rule("    path: [src/, '!src/keys/']\n"), "cannot take files out of a rule"),
-        (rule("    path: $HOME/notes\n"), "write `~` for the home folder"),
-        (rule("    command: ^make (a|b)\n"), "is a regular expression"),
-        (rule("    tool: Shell\n    command: make\n"), "`command` needs the tool `Bash`"),
         (rule("    changes: *.md\n"), "f:5: a value that starts with `*` needs quotes"),
         ("rules: []\nrules: []\n".into(), "f:2: `rules` appears twice"),
         ("packs: edits\n".into(), "f:1: expected a list"),
@@ -168,4 +164,28 @@ fn a_preview_counts_what_would_go_and_runs_nothing_of_the_repositorys() {
     assert_eq!(preview("rm -f absent").unwrap(), "no files");
     assert_eq!(preview("git branch -D side"), None);
     assert!(!home.path("~/ran").exists());
+}
+
+#[test]
+fn what_can_never_match_is_reported_and_the_rest_of_its_file_holds() {
+    for (condition, expected) in [
+        ("path: [src/, '!src/keys/']", "takes no files out of a rule"),
+        ("changes: $HOME/notes", "write `~` for the home folder"),
+        ("command: ^make (a|b)", "is a regular expression"),
+        ("tool: Shell, command: make", "`command` needs the tool `Bash`"),
+    ] {
+        let rules =
+            format!("rules:\n- {{name: A, action: deny, {condition}}}\n- {{name: B, action: deny, command: just}}");
+        let home = Home::with_rules(&rules);
+        assert_eq!(home.action("just"), crate::gate::Action::Deny);
+        let trouble = &home.rulebook.troubles()[0];
+        assert!(trouble.contains("rules.yaml:2: rule `A`") && trouble.contains(expected), "{trouble}");
+    }
+}
+
+#[test]
+fn the_edits_pack_leaves_out_the_settings_through_which_a_read_runs_code() {
+    let home = Home::with_rules("packs: [edits]");
+    let actions = ["touch a.toml", "echo x > .cargo/config.toml", "cp a web/.yarnrc.yml"].map(|it| home.action(it));
+    assert_eq!(actions, [Allow, Ask, Ask]);
 }
