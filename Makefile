@@ -1,5 +1,5 @@
 # Each target first installs what it lacks, and says so: see scripts/require.sh.
-.PHONY: run build test install bench screenshots
+.PHONY: run build test install bench fuzz screenshots
 
 CARGO = scripts/cargo.sh
 
@@ -22,6 +22,10 @@ install:
 bench:
 	@scripts/require.sh bench
 	@$(CARGO) bench --bench cube -- $(ONLY)
+
+# `make fuzz ONLY=shell` fuzzes one parser.
+fuzz:
+	@for name in $(or $(ONLY),shell rules screen keys text settings); do scripts/fuzz.sh $$name || exit; done
 
 screenshots:
 	@scripts/require.sh screenshots

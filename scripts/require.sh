@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the system packages that a job lacks, saying so first. Fails, naming them, if it cannot.
 #
-#   require.sh build|model|test|bench|screenshots|lint...
+#   require.sh build|model|test|bench|screenshots|fuzz|lint...
 set -euo pipefail
 
 # What is needed, by which jobs, and its package under each manager. A dash: the system has it, or has no use for it.
@@ -27,6 +27,8 @@ fish          test                    fish                fish                  
 libfaketime   test                    libfaketime         libfaketime             libfaketime  -
 rsvg-convert  screenshots             librsvg2-bin        librsvg2-tools          librsvg      librsvg
 dejavu        screenshots             fonts-dejavu-core   dejavu-sans-mono-fonts  ttf-dejavu   font-dejavu
+clang         fuzz                    clang               clang                   clang        llvm
+libfuzzer     fuzz                    libclang-rt-dev     compiler-rt             compiler-rt  llvm
 shellcheck    lint                    shellcheck          ShellCheck              shellcheck   shellcheck
 '
 
@@ -44,6 +46,7 @@ have() {
         Darwin:libfaketime) true ;;
         *:libclang) [[ -n ${LIBCLANG_PATH:-} ]] || any_exists /usr/{lib,lib64,'lib/llvm*/lib'}/'libclang.so*' ;;
         *:libfaketime) any_exists /usr/{lib,lib64,'lib/*'}/{,faketime/}libfaketimeMT.so.1 ;;
+        *:libfuzzer) any_exists "$(clang -print-resource-dir 2>/dev/null)"'/lib/*/libclang_rt.fuzzer*' ;;
         *:perl) perl -MDigest::SHA -e 1 2>/dev/null ;;
         *:python) python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ;;
         *:dejavu) fc-list 2>/dev/null | grep 'DejaVu Sans Mono' >/dev/null ;;

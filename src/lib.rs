@@ -5,6 +5,8 @@ pub mod away;
 pub mod claude;
 pub mod cli;
 pub mod config;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 pub mod gate;
 pub mod http;
 pub mod judge;

@@ -1,0 +1,40 @@
+//! Text from agents on its way to the audit and the screen, and the smaller formats that people and programs write.
+
+use std::path::Path;
+
+use crate::audit::mask;
+use crate::claude::arguments::Arguments;
+use crate::claude::permissions::Permissions;
+use crate::claude::{prompt, status_line};
+use crate::config::{Config, parse};
+use crate::protocol::{Relay, wire};
+use crate::text::{clip, clip_start, visible, wrap};
+use crate::ui::keys::Keymap;
+use crate::ui::theme::Theme;
+
+pub fn text(input: &[u8]) {
+    let (text, columns) = (String::from_utf8_lossy(input), input.len() % 13);
+    let masked = mask(&text);
+    for shown in [clip(&masked, columns), clip_start(&masked, columns)] {
+        assert_eq!(visible(&shown), shown);
+    }
+    assert_eq!(wrap(&text, columns).concat(), visible(&text.replace('\n', "")));
+    // The paste's own start and end.
+    assert_eq!(prompt::as_prompt(&text).iter().filter(|byte| **byte == 0x1b).count(), 2);
+}
+
+pub fn settings(input: &[u8]) {
+    let (text, file) = (String::from_utf8_lossy(input), Path::new("file"));
+    match parse::toml::<Config>(&text, file) {
+        Ok(config) => drop(Keymap::new(&config.keys)),
+        Err(error) => assert!(format!("{error:#}").contains("file"), "{error:#}"),
+    }
+    _ = parse::toml::<Theme>(&text, file);
+    _ = Permissions::parse(&text, Some(file));
+    _ = status_line::parse(input);
+    _ = (wire::is_tool_call(input), Relay::take(&mut &*input));
+
+    let words: Vec<_> = text.split(' ').map(String::from).collect();
+    let again = Arguments::parse(&Arguments::parse(&words).for_relaunch(Some("conversation"), None));
+    assert_eq!(again.value("--resume"), Some("conversation"));
+}
