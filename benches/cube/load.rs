@@ -1,8 +1,8 @@
-//! Many sessions calling as fast as they are answered: the rate, the delays, what is lost and what memory does.
+//! Many sessions calling at once: the rate, the delays, what is lost and what memory does.
 
 use std::collections::BTreeSet;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
 
@@ -12,6 +12,8 @@ use crate::support::{Sandbox, Session};
 use crate::usage;
 
 const STAGES: usize = 10;
+/// The longest of the random pauses before a call, which stand for an agent's thinking.
+const PAUSE: Duration = Duration::from_millis(500);
 
 pub fn run(scale: Scale) {
     let table = Table::new(&[
@@ -25,12 +27,17 @@ pub fn run(scale: Scale) {
         "MB at half",
         "MB at the end",
     ]);
-    for (sessions, calls) in [(10, scale.of(20_000)), (100, scale.of(100_000))] {
-        table.row(&format!("{sessions} sessions, {calls} calls"), &measure(sessions, calls / sessions / STAGES));
+    for (sessions, calls, pause) in [(10, 20_000, Duration::ZERO), (100, 100_000, Duration::ZERO), (100, 10_000, PAUSE)]
+    {
+        let (calls, pace) = (scale.of(calls), if pause.is_zero() { "" } else { ", with pauses" });
+        table.row(
+            &format!("{sessions} sessions, {calls} calls{pace}"),
+            &measure(sessions, calls / sessions / STAGES, pause),
+        );
     }
 }
 
-fn measure(sessions: usize, calls_a_stage: usize) -> [f64; 8] {
+fn measure(sessions: usize, calls_a_stage: usize, pause: Duration) -> [f64; 8] {
     let sandbox = Sandbox::new();
     let sessions: Vec<_> = (0..sessions).map(|index| sandbox.pane_session(&format!("s{index}"))).collect();
     // The first call makes the database.
@@ -41,7 +48,7 @@ fn measure(sessions: usize, calls_a_stage: usize) -> [f64; 8] {
     let started = Instant::now();
     for stage in 0..STAGES {
         thread::scope(|scope| {
-            let work = |session| call_in_turn(&sandbox, session, stage, calls_a_stage);
+            let work = |session| call_in_turn(&sandbox, session, stage, calls_a_stage, pause);
             let threads: Vec<_> = sessions.iter().map(|session| scope.spawn(move || work(session))).collect();
             for (answered, readable) in threads.into_iter().map(|thread| thread.join().unwrap()) {
                 answers.merge(answered);
@@ -60,10 +67,17 @@ fn measure(sessions: usize, calls_a_stage: usize) -> [f64; 8] {
 }
 
 /// The time to each answer; and for one call in twenty, the time until another connection has read its row.
-fn call_in_turn(sandbox: &Sandbox, session: &Session, stage: usize, calls: usize) -> (Samples, Samples) {
+fn call_in_turn(
+    sandbox: &Sandbox,
+    session: &Session,
+    stage: usize,
+    calls: usize,
+    pause: Duration,
+) -> (Samples, Samples) {
     let audit = Connection::open(sandbox.paths.data.join("audit.db")).unwrap();
     let (mut answers, mut rows) = (Samples::default(), Samples::default());
     for call in 0..calls {
+        thread::sleep(pause.mul_f64(fastrand::f64()));
         let command = format!("ls {}/{stage}/{call}", session.id);
         if call % 20 != 1 {
             approved_read(session, &command, &mut answers);
