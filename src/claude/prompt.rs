@@ -63,13 +63,15 @@ pub fn make_room(screen: &str) -> Option<&'static [u8]> {
 
 /// The mode that Shift-Tab has chosen, which no hook tells of until the next prompt.
 pub fn mode_shown(screen: &str) -> Option<PermissionMode> {
-    use PermissionMode::{AcceptEdits, Auto, Manual, Plan};
+    use PermissionMode::{AcceptEdits, Auto, Bypass, Manual, Plan};
     let footer = input_box(screen)?.1.concat();
+    // The strictest first, as the user's own status line is down there too and could say anything.
     let signs = [
         ("⏸ manual mode on", Manual),
         ("⏸ plan mode on", Plan),
         ("⏵ accept edits on", AcceptEdits),
         ("⏵ auto mode on", Auto),
+        ("⏵ bypass permissions on", Bypass),
     ];
     signs.into_iter().find_map(|(sign, mode)| footer.contains(sign).then_some(mode))
 }

@@ -16,7 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::connect::Connection;
 use crate::config::Paths;
 use crate::platform::clipboard;
-use crate::protocol::{Attach, Command, Relay, Target};
+use crate::protocol::{Attach, Command, Relay, Status, Target};
 use crate::terminal::{ENTER, LEAVE};
 
 pub fn has_terminal() -> bool {
@@ -63,7 +63,10 @@ pub fn attach(paths: &Paths, target: Target) -> Result<()> {
     drop(screen);
     match farewell? {
         Some(farewell) => Ok(writeln!(io::stdout(), "[{farewell}]")?),
-        None if Connection::open(paths)?.is_some() => Ok(writeln!(io::stdout(), "[detached]")?),
+        // A dying server may still take a connection, so only an answer counts.
+        None if super::connect::call::<Status>(paths, Command::Status).is_ok() => {
+            Ok(writeln!(io::stdout(), "[detached]")?)
+        }
         None => anyhow::bail!("the server was lost. `cube` starts it again, and brings the sessions back"),
     }
 }

@@ -77,7 +77,7 @@ pub struct New {
     /// Print the pane's name, and do not attach
     #[arg(long, short)]
     detach: bool,
-    /// The session's name [default: that of the worktree, the command or the folder]
+    /// The session's name [default: that of the command; for Claude, of its worktree or folder]
     #[arg(long, short)]
     name: Option<String>,
     /// The folder to start in [default: this one]

@@ -22,8 +22,9 @@ fn read(folder: &Path, arguments: &[&str]) -> Result<String> {
     let child = git(folder).args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
     let (mut child, mut output) = (child.context("cannot run git")?, Vec::new());
     child.stdout.take().context("git has no output")?.take(MOST_DIFF_BYTES).read_to_end(&mut output)?;
-    child.wait()?;
-    let cut = if output.len() as u64 == MOST_DIFF_BYTES { "\n@ The rest is left out: it is over 4 MB.\n" } else { "" };
+    let is_cut = output.len() as u64 == MOST_DIFF_BYTES;
+    ensure!(child.wait()?.success() || is_cut, "git failed in {}; `git status` there says why.", folder.display());
+    let cut = if is_cut { "\n@ The rest is left out: it is over 4 MB.\n" } else { "" };
     Ok(String::from_utf8_lossy(&output).into_owned() + cut)
 }
 
@@ -34,13 +35,22 @@ pub fn changes(folder: &Path) -> Result<String> {
     if files.is_empty() {
         return Ok("Nothing has changed since the last commit.".into());
     }
-    Ok(format!("{files}\n{}", read(folder, &["diff", "--no-color", "--no-ext-diff", "--no-textconv", "HEAD", "--"])?))
+    // Before the first commit there is nothing to compare with.
+    let diff =
+        read(folder, &["diff", "--no-color", "--no-ext-diff", "--no-textconv", "HEAD", "--"]).unwrap_or_default();
+    Ok(format!("{files}\n{diff}"))
+}
+
+pub fn check_worktree_name(name: &str) -> Result<()> {
+    let is_plain = |character: char| character.is_alphanumeric() || "._-".contains(character);
+    let is_folder = |part: &str| !matches!(part, "" | "." | "..") && part.chars().all(is_plain);
+    ensure!(name.split('/').all(is_folder), "a worktree's name has only letters, digits, `.`, `_`, `-` and `/`");
+    Ok(())
 }
 
 /// The worktree of this name, made if need be where Claude Code would make it.
 pub fn worktree(folder: &Path, name: &str) -> Result<PathBuf> {
-    let is_plain = |character: char| character.is_alphanumeric() || "-_".contains(character);
-    ensure!(!name.is_empty() && name.chars().all(is_plain), "a worktree's name has only letters, digits, - and _");
+    check_worktree_name(name)?;
     let path = Project::of(folder).root.join(".claude/worktrees").join(name);
     if !path.exists() {
         let made =
@@ -49,4 +59,16 @@ pub fn worktree(folder: &Path, name: &str) -> Result<PathBuf> {
         ensure!(made.status.success(), "git made no worktree: {}", String::from_utf8_lossy(&made.stderr).trim());
     }
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_that_git_cannot_read_is_not_called_unchanged() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(".git"), "damaged").unwrap();
+        assert!(changes(folder.path()).unwrap_err().to_string().starts_with("git failed"));
+    }
 }

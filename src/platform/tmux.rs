@@ -16,7 +16,7 @@ use nix::unistd::{Pid, getsid, getuid};
 use super::process;
 
 /// How long a tmux server has to answer one command.
-const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(6);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TmuxSession {

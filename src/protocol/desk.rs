@@ -22,8 +22,8 @@ pub trait Desk: Send + Sync {
     fn audit(&self) -> &Audit;
     fn rulebook(&self) -> &Rulebook;
 
-    /// The listener hears every later notice, in order, on the event loop: it must only hand the notice on.
-    /// It is dropped once it returns `false`.
+    /// The listener hears of the requests that wait, and then every later notice, in order, on the event loop: it must
+    /// only hand the notice on. It is dropped once it returns `false`.
     fn subscribe(&self, listener: Box<dyn FnMut(&Notice) -> bool + Send>);
     fn status(&self) -> Status;
     fn sessions(&self) -> Vec<SessionInfo>;

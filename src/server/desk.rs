@@ -14,7 +14,7 @@ use crate::audit::Audit;
 use crate::config::{Config, Paths};
 use crate::gate::{Answer, Origin, Request, RequestId, Scope, Suggestion, ToolCall};
 use crate::model::ModelState;
-use crate::protocol::{Desk, HookReply, NewPane, Presence, Service, SessionInfo, Status, Submitted};
+use crate::protocol::{Desk, HookReply, NewPane, Notice, Presence, Service, SessionInfo, Status, Submitted};
 use crate::rulebook::{Rulebook, on_large_stack};
 
 pub struct FrontDesk(pub Arc<Shared>);
@@ -36,8 +36,13 @@ impl Desk for FrontDesk {
         &self.0.rulebook
     }
 
-    fn subscribe(&self, listener: Listener) {
-        self.0.post(|server| server.listeners.push(listener));
+    fn subscribe(&self, mut listener: Listener) {
+        self.0.post(|server| {
+            // `cube run` starts the server and asks at once, perhaps before the services have started.
+            if server.pending().into_iter().all(|request| listener(&Notice::Opened(request))) {
+                server.listeners.push(listener);
+            }
+        });
     }
 
     fn status(&self) -> Status {

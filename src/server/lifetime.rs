@@ -23,6 +23,8 @@ use crate::protocol::Service;
 const MOST_LOG_BYTES: u64 = 4 << 20;
 /// Time for a last cost to be counted, and for a shutdown that ended the panes to reach the server too.
 const LINGER: Duration = Duration::from_secs(3);
+/// How long a killed server may still look alive.
+const DYING: Duration = Duration::from_secs(1);
 const HANDOVER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,11 +82,10 @@ pub fn serve(paths: Paths, stay: Stay) -> Result<()> {
 /// The lock outlasts the socket while a server winds down, and outlasts a killed one in any child that it had forked.
 fn succeed_last_server(home: &Home) -> Result<UnixListener> {
     let holder = || UnixStream::connect(&home.socket).and_then(|stream| process::peer(&stream));
-    let (deadline, mut said) = (Instant::now() + HANDOVER, false);
-    while Instant::now() < deadline && !holder().is_ok_and(|server| process::is_alive(server.pid)) {
-        if !std::mem::replace(&mut said, true) {
-            eprintln!("Waiting for the last server to end.");
-        }
+    eprintln!("Waiting for the last server to end.");
+    let started = Instant::now();
+    while started.elapsed() < if holder().is_ok_and(|server| process::is_alive(server.pid)) { DYING } else { HANDOVER }
+    {
         std::thread::sleep(Duration::from_millis(20));
         if let Some(listener) = home.claim()? {
             return Ok(listener);

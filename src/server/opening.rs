@@ -13,7 +13,7 @@ use super::shared::Shared;
 use super::{Environment, Server, variable};
 use crate::claude::launch::{self, INSTALL_HINT};
 use crate::mux::{Axis, Node, PaneId, TabId};
-use crate::platform::pty::Pty;
+use crate::platform::{git, pty::Pty};
 use crate::protocol::NewPane;
 use crate::terminal::Terminal;
 
@@ -177,11 +177,7 @@ impl Server {
             Some(_) => return Ok(None),
         };
         if let Some(worktree) = &request.worktree {
-            let is_plain = |part: &str| {
-                !matches!(part, "" | "." | "..")
-                    && part.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it))
-            };
-            ensure!(worktree.split('/').all(is_plain), "a worktree's name has letters, digits, `.`, `_`, `-` and `/`");
+            git::check_worktree_name(worktree)?;
             let in_repository = request.cwd.ancestors().any(|folder| folder.join(".git").exists());
             ensure!(in_repository, "a worktree needs a git repository, and {} is in none", request.cwd.display());
             words.insert(0, format!("--worktree={worktree}"));

@@ -30,9 +30,12 @@ pub fn send(shared: &Shared, name: &str, text: &str, as_prompt: bool) -> Result<
             return server.submit_text(id, text, as_prompt).map(|()| None);
         }
         ensure!(!server.has_dialog(id), "{name} is showing a dialog; answer that first");
-        Ok(Some((info.pid, name, text)))
+        let (now, session) = (Instant::now(), server.sessions.get_mut(&id).context("it has ended")?);
+        let turn = *session.typed_at.insert(session.typed_at.map_or(now, |last| now.max(last + SCREEN_SETTLES)));
+        Ok(Some((session.info.pid, name, text, turn)))
     })??;
-    let Some((pid, name, text)) = outside else { return Ok(()) };
+    let Some((pid, name, text, turn)) = outside else { return Ok(()) };
+    std::thread::sleep(turn.saturating_duration_since(Instant::now()));
     let pane = pid
         .and_then(tmux::locate)
         .with_context(|| format!("{name} runs outside cube and tmux, where cube cannot type"))?;

@@ -68,7 +68,11 @@ impl Server {
         let look = Look { theme, keymap, paths: &self.shared.paths, clock, now, input_row, focus };
         let overlay = &mut client.keyboard.overlay;
         let within = if overlay.has_keyboard() && regions.panes.width < 100 { screen } else { regions.panes };
-        overlay.render(within, buffer, &self.queue.items, &look);
+        // The status line still says that requests wait.
+        match client.dialog.is_some() && !overlay.has_keyboard() {
+            true => overlay.hide(),
+            false => overlay.render(within, buffer, &self.queue.items, &look),
+        }
         overlay.finish_frame(now, Instant::now());
 
         client.message.take_if(|(_, until)| *until <= now);

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
-use terminput::{Event, KeyCode, KeyEventKind, KeyModifiers};
+use terminput::{Event, KeyCode};
 use unicode_width::UnicodeWidthStr;
 
 use super::panel::{self, Scroll, cell};
@@ -15,6 +15,7 @@ use super::theme::Theme;
 use crate::audit::figures::{dollars, grouped, moment};
 use crate::audit::{ApiCall, CostReport, Share, Tokens};
 use crate::text::clip_start;
+use crate::ui::keys::Key;
 
 const AMOUNT: usize = 10;
 const GUTTER: usize = 4;
@@ -41,12 +42,7 @@ impl CostView {
     /// Says whether the view should close.
     pub fn handle(&mut self, event: &Event) -> bool {
         self.scroll.handle(event);
-        let Event::Key(key) = event else { return false };
-        let closes = matches!(
-            (key.code, key.modifiers),
-            (KeyCode::Esc | KeyCode::Char('q' | '$'), _) | (KeyCode::Char('c'), KeyModifiers::CTRL)
-        );
-        closes && key.kind != KeyEventKind::Release
+        Key::cancels(event) || matches!(Key::plain(event), Some(KeyCode::Char('q' | '$')))
     }
 
     pub fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme, now: &ZonedDateTime) {

@@ -15,7 +15,7 @@ use super::keys::Keymap;
 use super::theme::Theme;
 use crate::audit::{Brief, Overview};
 use crate::config::SidebarSettings;
-use crate::gate::{Class, Decision};
+use crate::gate::Class;
 use crate::model::{ModelState, ModelStatus};
 use crate::mux::PaneId;
 use crate::protocol::SessionInfo;
@@ -202,12 +202,8 @@ impl Sidebar<'_> {
             if column.form > MINIMAL {
                 lead.insert(0, Span::styled(time, theme.muted()));
             }
-            let ending = match decision {
-                None => Span::styled("?", theme.warning()),
-                Some(decision @ Decision::Approved) => Span::styled("✓", theme.decision(*decision)),
-                Some(decision @ Decision::Skipped) => Span::styled("·", theme.decision(*decision)),
-                Some(decision) => Span::styled("✗", theme.decision(*decision)),
-            };
+            let (mark, style) = super::browser::standing_look((*decision).into(), theme);
+            let ending = Span::styled(mark, style);
             let text = match (tool.as_str(), command.rsplit_once('/')) {
                 ("Bash", _) => command.clone(),
                 ("Read" | "Write" | "Edit", Some((_, file))) => format!("{tool} {file}"),
@@ -242,7 +238,7 @@ impl Sidebar<'_> {
             return;
         }
         column.figure("timed out", today.timeouts);
-        column.figure("automatic", today.automatic);
+        column.figure("not asked", today.automatic);
         column.figure("mean confidence", today.mean_confidence.map_or("-".into(), |mean| format!("{mean:.2}")));
         let seconds = |time: Option<Duration>| time.map_or("-".into(), |time| format!("{:.1} s", time.as_secs_f64()));
         column.figure("mean answer", seconds(today.mean_answer));
@@ -254,6 +250,7 @@ impl Sidebar<'_> {
 mod tests {
     use super::super::testing::drawn;
     use super::*;
+    use crate::gate::Decision;
     use crate::gate::PermissionMode;
     use crate::protocol::SessionState;
 

@@ -17,7 +17,6 @@ use super::directory::Identity;
 use crate::claude::arguments::Arguments;
 use crate::claude::hook::{HookEvent, Payload};
 use crate::claude::status_line::last_cost_state;
-use crate::claude::transcript::is_synthetic;
 use crate::mux::{Activity, PaneId};
 use crate::protocol::{Notice, SessionInfo, SessionState, TurnEnd};
 
@@ -176,10 +175,8 @@ impl Server {
         match payload.hook_event_name {
             HookEvent::UserPromptSubmit => {
                 // The news that a subagent has ended must not hide that its request timed out.
-                self.note_activity(
-                    id,
-                    if is_synthetic(&payload.prompt) { Activity::Working } else { Activity::Prompted },
-                );
+                let is_news = payload.prompt.starts_with("<task-notification>");
+                self.note_activity(id, if is_news { Activity::Working } else { Activity::Prompted });
                 self.describe(id)
                     .into_iter()
                     .for_each(|session| self.announce(Notice::Prompted { session, prompt: payload.prompt.clone() }));

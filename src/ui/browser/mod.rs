@@ -12,12 +12,14 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 use terminput::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
+pub use self::list::standing_look;
 use self::picker::{Facet, Picker};
 use super::field::Field;
 use super::panel::{self, Scroll};
 use super::theme::Theme;
 use crate::audit::{Anchor, Brief, BrowserPage, BrowserQuery};
 use crate::gate::{Decision, RequestId, Responder};
+use crate::ui::keys::Key;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BrowserAction {
@@ -142,9 +144,7 @@ impl Browser {
         let key = if let Event::Key(key) = event { Some((key.code, key.modifiers)) } else { None };
         match key {
             Some((KeyCode::Enter | KeyCode::Tab, _)) => self.mode = Mode::Rows,
-            Some((KeyCode::Esc, _) | (KeyCode::Char('c'), KeyModifiers::CTRL)) => {
-                (self.mode, self.search) = Default::default();
-            }
+            _ if Key::cancels(event) => (self.mode, self.search) = Default::default(),
             Some((KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown, _)) => self.travel(event),
             _ => self.search.edit(event),
         }

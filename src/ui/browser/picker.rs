@@ -12,6 +12,7 @@ use crate::audit::{BrowserPage, BrowserQuery, Period, Standing};
 use crate::gate::{Class, Responder};
 use crate::text::clip_start;
 use crate::ui::field::Field;
+use crate::ui::keys::Key;
 use crate::ui::panel;
 use crate::ui::theme::Theme;
 
@@ -110,8 +111,7 @@ impl Picker {
         let (area, first) = self.drawn;
         match event {
             Event::Key(key) if key.code == KeyCode::Enter => self.pick(self.cursor, query),
-            Event::Key(key) if key.code == KeyCode::Esc => {}
-            Event::Key(key) if (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CTRL) => {}
+            _ if Key::cancels(event) => {}
             Event::Mouse(mouse) if mouse.kind == MouseEventKind::Down(MouseButton::Left) => {
                 if area.contains(Position::new(mouse.column, mouse.row)) {
                     self.pick(first + usize::from(mouse.row - area.y), query);
@@ -144,14 +144,14 @@ impl Picker {
         }
     }
 
-    /// The choices that hold what was typed: first those that start with it.
+    /// The choices that hold what was typed: first the one that is just that, then those that start with it.
     fn shown(&self) -> Vec<Option<&str>> {
         let typed = self.typed.text().to_lowercase();
         let position = |choice: &Option<&str>| choice.unwrap_or(ANY).to_lowercase().find(&typed);
         let mut shown: Vec<_> =
             self.choices.iter().map(Option::as_deref).filter(|each| position(each).is_some()).collect();
-        shown
-            .sort_by_key(|choice| (choice.is_none() && !typed.is_empty() && typed != ANY, position(choice) != Some(0)));
+        let is_exact = |choice: &Option<&str>| choice.unwrap_or(ANY).to_lowercase() == typed;
+        shown.sort_by_key(|it| (!is_exact(it), it.is_none() && !typed.is_empty(), position(it) != Some(0)));
         shown
     }
 

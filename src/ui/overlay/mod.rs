@@ -28,6 +28,8 @@ use crate::text::{clip, clip_start, visible};
 
 /// How long a request must have been on screen before it can be answered.
 const SETTLING_TIME: Duration = Duration::from_millis(300);
+/// And how much longer if it took the card from one that the user may have been about to answer.
+const AFTER_A_SWAP: Duration = Duration::from_millis(1500);
 
 /// A waiting request, with what was worked out to show it.
 #[derive(Debug, Clone)]
@@ -100,8 +102,12 @@ struct Entered {
 #[derive(Default)]
 pub struct Overlay {
     entered: Option<Entered>,
-    /// The request on screen, and since when.
-    shown: Option<(RequestId, Instant)>,
+    /// The request on screen.
+    shown: Option<RequestId>,
+    /// When its settling time starts. `None` until it is drawn again.
+    since: Option<Instant>,
+    /// The session that had the keyboard at the last frame.
+    focus: Option<String>,
     area: Rect,
     /// A button with no verb enters the overlay.
     buttons: Vec<(Rect, Option<Verb>)>,
@@ -124,28 +130,28 @@ impl Overlay {
     /// Takes the keyboard, at the request that the card shows, if anything waits.
     pub fn enter(&mut self, queue: &[Item]) -> bool {
         let batch: Vec<_> = queue.iter().map(|item| item.request.id).collect();
-        let current = self.shown.map(|(id, _)| id).filter(|id| batch.contains(id)).or(batch.first().copied());
+        let current = self.shown.filter(|id| batch.contains(id)).or(batch.first().copied());
         self.entered = current.map(|current| Entered { batch, current, ..Entered::default() });
         self.has_keyboard()
     }
 
     /// Starts the settling time again, as when what was drawn may not have reached the user.
     pub fn unsettle(&mut self) {
-        self.shown = None;
+        self.since = None;
     }
 
     /// The time that a request's first frame took to make, which for a large diff is long, is not time on screen.
     pub fn finish_frame(&mut self, begun: Instant, now: Instant) {
-        self.shown = self.shown.map(|(id, since)| (id, if since == begun { now } else { since }));
+        self.since = self.since.map(|since| if since == begun { now } else { since });
     }
 
     /// When the buttons come alive, if they have not yet.
     pub fn settles_at(&self, now: Instant) -> Option<Instant> {
-        self.shown.map(|(_, since)| since + SETTLING_TIME).filter(|at| *at > now)
+        self.since.map(|since| since + SETTLING_TIME).filter(|at| *at > now)
     }
 
     fn is_answerable(&self, id: RequestId, now: Instant) -> bool {
-        self.shown.is_some_and(|(shown, since)| shown == id && now >= since + SETTLING_TIME)
+        self.shown == Some(id) && self.since.is_some_and(|since| now >= since + SETTLING_TIME)
     }
 
     fn entered_at(&mut self, id: RequestId) -> Option<&mut Entered> {
@@ -185,8 +191,12 @@ impl Overlay {
         let on_card = queue.iter().find(|item| Some(item.request.session.as_str()) == look.focus).or(queue.first());
         let item = self.entered.as_ref().map_or(on_card, |entered| find(queue, entered.current));
         let id = item.map(|item| item.request.id);
-        if self.shown.map(|(shown, _)| shown) != id {
-            self.shown = id.map(|id| (id, look.now));
+        let has_moved = std::mem::replace(&mut self.focus, look.focus.map(String::from)).as_deref() != look.focus;
+        let before = std::mem::replace(&mut self.shown, id);
+        if before != id || self.since.is_none() {
+            let by_itself = before != id && !has_moved && !self.has_keyboard();
+            let is_swap = by_itself && before.is_some_and(|before| find(queue, before).is_some());
+            self.since = id.map(|_| if is_swap { look.now + AFTER_A_SWAP } else { look.now });
         }
         self.area = match item {
             Some(item) if self.has_keyboard() => self.render_sheet(within, buffer, item, queue, look),
@@ -194,6 +204,11 @@ impl Overlay {
             None if self.has_keyboard() => sheet::render_gone(within, buffer, look.theme),
             None => Rect::default(),
         };
+    }
+
+    /// Takes the card off the screen, so that a click where it was answers nothing.
+    pub fn hide(&mut self) {
+        (self.shown, self.since, self.area) = Default::default();
     }
 
     /// `None` if the event is not the overlay's.
@@ -238,7 +253,7 @@ impl Overlay {
         if !self.has_keyboard() {
             // A click meant for the pane, on a card that has only just appeared, must not take the keyboard.
             let current =
-                find(queue, self.shown?.0).map(|item| item.request.id).filter(|&id| self.is_answerable(id, now))?;
+                find(queue, self.shown?).map(|item| item.request.id).filter(|&id| self.is_answerable(id, now))?;
             self.entered = Some(Entered { batch: vec![current], current, ..Entered::default() });
         }
         verb

@@ -194,3 +194,21 @@ fn a_question_shows_its_options_and_keeps_the_keyboard_until_its_pane_is_asked_f
     assert!(shown.contains("1. Red  warm") && !shown.contains("a approve"), "{shown}");
     assert_eq!(screen.input(b"g"), [Route::Overlay(Intent::GoToPane(1))]);
 }
+
+#[test]
+fn keys_meant_for_one_card_do_not_answer_another_that_has_just_taken_its_place() {
+    let mut screen = asking(&["touch read"]);
+    screen.focus = Some("here");
+    screen.draw();
+    screen.queue.push(item(2, "rm -r unread", Class::Delete));
+    screen.queue[1].request.session = "here".into();
+    assert!(screen.settle().contains("rm -r unread"));
+    assert_eq!(answers(screen.input(b"\x11a")), []);
+    screen.input(b"\x1b");
+    screen.wait(1500);
+
+    screen.keyboard.overlay.unsettle();
+    screen.input(b"\x11");
+    screen.settle();
+    assert_eq!(answers(screen.input(b"a")), [(2, true, None)], "a slow link must not change which is entered");
+}

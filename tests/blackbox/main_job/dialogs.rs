@@ -36,11 +36,7 @@ fn a_dialog_answered_in_the_pane_leaves_the_queue_and_is_recorded() {
         let api = ScriptedApi::start();
         let (sandbox, terminal) = at_a_dialog(&api);
 
-        // Claude Code ignores keys for a moment after its dialog opens.
-        eventually("the dialog closes", || {
-            let open = sandbox.capture("agent").contains(DIALOG);
-            open.then(|| terminal.press(key)).is_none()
-        });
+        press_until(&terminal, key, || !sandbox.capture("agent").contains(DIALOG));
 
         eventually("the queue is empty", || sandbox.pending().is_empty());
         let outcome = || ["decision", "responder"].map(|field| sandbox.audit()[0][field].clone());

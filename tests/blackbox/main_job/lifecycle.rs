@@ -49,6 +49,7 @@ fn the_terminal_is_restored_however_the_client_ends() {
 
         terminal.wait_for_exit();
         assert!(terminal.is_cooked(), "after {name}");
+        assert_eq!(terminal.shows("the server was lost"), name == "a crashed server", "after {name}");
         let modes =
             |screen: &vt100::Screen| (screen.input_mode_formatted(), screen.alternate_screen(), screen.hide_cursor());
         assert_eq!(terminal.inspect(modes), modes(vt100::Parser::default().screen()), "after {name}");

@@ -109,3 +109,33 @@ fn ninety_calls_of_a_refactor_in_a_worktree_take_at_most_three_prompts() {
     }
     assert!((1..=3).contains(&prompts), "{prompts} prompts");
 }
+
+#[test]
+fn a_subagents_request_says_whose_it_is_and_what_that_one_was_told() {
+    let api = ScriptedApi::start();
+    let task = json!({"description": "Look", "prompt": "survey the cellar", "subagent_type": "general-purpose"});
+    api.script("begin", [Step::tool("Agent", task), Step::text("It has started.")]);
+    api.script("survey the cellar", [Step::bash("touch found.txt"), Step::text("Found.")]);
+    let sandbox = Sandbox::new().with_claude(&api);
+    sandbox.cube(&["new", "--detach", "--name", "agent", "--prompt", "begin"]).success();
+    sandbox.wait_for_request("found.txt");
+    let terminal = sandbox.terminal(&["new", "--", "cat"]);
+
+    terminal.answer("agent › general-purpose · Bash", "v");
+
+    terminal.wait_for("survey the cellar");
+}
+
+#[test]
+fn the_card_makes_way_for_a_dialog_and_comes_back() {
+    let sandbox = Sandbox::new();
+    let _hook = sandbox.pane_session("agent").bash("touch x");
+    let terminal = sandbox.attach();
+    terminal.wait_until_answerable("touch x");
+
+    terminal.press("C-Space w");
+    terminal.wait_until_gone("a approve");
+    terminal.press("C-c");
+
+    terminal.wait_until_answerable("touch x");
+}

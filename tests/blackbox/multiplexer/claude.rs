@@ -118,10 +118,7 @@ fn text_sent_to_claude_waits_until_a_slash_commands_dialog_has_closed() {
     terminal.wait_for("Allow");
 
     sandbox.send("agent", "run the tests");
-    eventually("the dialog closes", || {
-        let open = sandbox.capture("agent").contains("Allow");
-        open.then(|| terminal.press("Esc")).is_none()
-    });
+    press_until(&terminal, "Esc", || !sandbox.capture("agent").contains("Allow"));
 
     terminal.wait_for("They pass.");
 }

@@ -3,10 +3,11 @@
 use std::env::consts::{ARCH, OS};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Sandbox, ScriptedApi, npm_package};
+use super::{Sandbox, ScriptedApi, Terminal, eventually, npm_package, wait};
 
 const VERSION: &str = "2.1.358";
 pub const API_KEY: &str = "sk-ant-not-a-key-only-for-cubes-tests";
@@ -19,6 +20,15 @@ pub fn claude_program() -> PathBuf {
     let processor = if ARCH == "aarch64" { "arm64" } else { "x64" };
     // The package that holds the program itself: the main one needs an install script, which npm may skip.
     npm_package(&format!("@anthropic-ai/claude-code-{system}-{processor}"), VERSION).join("claude")
+}
+
+/// Claude Code ignores keys for a moment after a dialog opens. A key too many would mean something else, so each has time.
+#[track_caller]
+pub fn press_until(terminal: &Terminal, key: &str, mut done: impl FnMut() -> bool) {
+    eventually(&format!("{key} has its effect"), || {
+        terminal.press(key);
+        wait::poll(Duration::from_secs(4), || done().then_some(())).is_some()
+    });
 }
 
 impl Sandbox {
