@@ -70,11 +70,17 @@ php lua# luajit Rscript julia groovy elixir guile racket:
   examples: {harmless: [php -v], exec: [php artisan migrate], run-download: [curl example.com/installer | php]}
 
 # These run their input after a flag that they do not know.
-R tclsh:
+R:
   does: exec no-help
   flags: -e=code
   operands: script
-  examples: {exec: [cat a | tclsh --version, cat a | R -v]}
+  info: --version
+  examples: {harmless: [R --version], exec: [cat a | R -v]}
+
+tclsh:
+  does: exec no-help
+  operands: script
+  examples: {exec: [cat a | tclsh --version]}
 
 deno:
   does: exec

@@ -246,5 +246,9 @@ pass gopass op bw secret-tool keyring vault sops doppler:
 
 gpg gpg2:
   does: exec
-  when: {-k --list-keys --fingerprint: private, -d --decrypt --export-secret-keys --export-secret-subkeys: secret}
+  when: {-k --list-keys --fingerprint: private, -d --decrypt --export-secret-keys --export-secret-subkeys: secret, --verify: verifies}
   examples: {secrets: [gpg --export-secret-keys], read: [gpg -k]}
+
+gpgv cosign minisign signify:
+  does: exec verifies
+  examples: {exec: [cosign verify-blob a]}

@@ -55,10 +55,9 @@ wc:
   examples: {harmless: [wc -l src/*.rs, 'wc -l $(git ls-files)', wc -c "$FILE"], secrets: [wc --files0-from=.env]}
 
 md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum cksum sum md5 crc32 xxhsum:
-  does: quiet
+  does: quiet verifies
   flags: any
   operands: read
-  when: {-c --check: verifies}
   examples: {harmless: [sha256sum dist/app.tgz, shasum -a 256 -c sums.txt], secrets: [md5sum .env]}
 
 sort gsort:

@@ -34,8 +34,8 @@ impl Rule {
             patterns.iter().map(move |pattern| FieldPattern::new(field, pattern, stance))
         });
         // In Claude Code's own permissions, `make lint:*` means whatever starts with `make lint`.
-        let stems =
-            spec.command.iter().filter_map(|text| text.strip_suffix(":*")).filter(|_| stance == Stance::Tighten);
+        let ends_plainly = |stem: &&str| stem.ends_with(char::is_alphanumeric) && stance == Stance::Tighten;
+        let stems = spec.command.iter().filter_map(|text| text.strip_suffix(":*")).filter(ends_plainly);
         Ok(Self {
             commands: spec
                 .command

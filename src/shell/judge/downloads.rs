@@ -11,7 +11,7 @@ impl Judge<'_, '_> {
         let (call, step) = (self.call, &*self.step);
         let taint = &mut self.outcome.output.taint;
         if call.has(Trait::Verifies) {
-            // Code that matches a checksum is not just whatever the host sent.
+            // Code whose checksum or signature was looked at is not just whatever the host sent.
             step.world.downloads.borrow_mut().clear();
         } else if call.has(Trait::Downloads) && call.values(Role::Url).next().is_some() {
             call.values(Role::Output).for_each(|file| step.save_download(file, taint));
@@ -43,6 +43,14 @@ impl Step<'_> {
             && let Some(file) = self.identify(file)
         {
             self.world.downloads.borrow_mut().insert(file, source.clone());
+        }
+    }
+
+    pub fn forget_download(&self, replaced: &Value) {
+        if !self.world.downloads.borrow().is_empty()
+            && let Some(file) = self.identify(replaced)
+        {
+            self.world.downloads.borrow_mut().remove(&file);
         }
     }
 

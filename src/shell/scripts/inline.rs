@@ -10,10 +10,16 @@ const RUNNERS: &str = "os.system os.popen subprocess.run subprocess.call subproc
     subprocess.Popen subprocess.getoutput system child_process.execSync child_process.exec execSync";
 const HOME: &str = "os.path.expanduser('~') Path.home() pathlib.Path.home() os.environ['HOME'] os.getenv('HOME') \
     os.homedir() process.env.HOME Dir.home ENV['HOME'] $ENV{HOME}";
+/// After one of these, home may be a scratch folder, and what looks like code may be inside Perl's or Ruby's quotes.
+const OBSCURING: [&str; 10] = ["HOME", "q{", "q(", "q[", "q/", "%Q", "%w", "s/", "s{", "s|"];
 
 /// The shell commands that statements of the code amount to.
 pub fn shell_equivalents(code: &str) -> Vec<String> {
-    statements(code).into_iter().filter_map(equivalent).collect()
+    let meanings = statements(code).into_iter().map(|statement| (statement, equivalent(statement)));
+    let is_clear = |(statement, meaning): &(&str, Option<String>)| {
+        meaning.is_some() || !OBSCURING.iter().any(|mark| statement.contains(mark))
+    };
+    meanings.take_while(is_clear).filter_map(|(_, meaning)| meaning).collect()
 }
 
 /// As far as strings and comments can be told from code.
@@ -46,6 +52,11 @@ fn statements(code: &str) -> Vec<&str> {
 fn equivalent(statement: &str) -> Option<String> {
     let statement = without_requires(statement.trim().trim_start_matches("await "));
     let (function, arguments) = statement.split_once(['(', ' '])?;
+    let goes_on = statement.matches('(').count() > statement.matches(')').count();
+    // These make a command act on a scratch repository or a scratch home.
+    if goes_on || ["cwd", "env=", "env:"].iter().any(|option| arguments.contains(option)) {
+        return None;
+    }
     let arguments = arguments.trim_start_matches([' ', '(']);
     let is_in = |list: &str| list.split(' ').any(|name| name == function);
     let is_whole = |rest: &str| rest.trim_start().chars().next().is_none_or(|next| matches!(next, ',' | ')'));

@@ -77,7 +77,9 @@ impl Walker<'_> {
             });
         }
         let fallback: Option<Rc<str>> = match (*operator, values.as_slice()) {
-            (":-" | "-" | ":=" | "=", [value]) if value.is_hole() && prefix.is_none() => {
+            (":-" | "-" | ":=" | "=", [value])
+                if value.is_hole() && prefix.is_none() && !state.variables.contains_key(name.as_str()) =>
+            {
                 let text = operand.by_default().unwrap_or_else(|| operand.clone());
                 text.literal().filter(|text| !text.is_empty() && text.len() <= world::MAX_PATH).map(Into::into)
             }

@@ -68,6 +68,8 @@ impl Walker<'_> {
             state.alter(text, Altering::Everything);
         }
         self.world.budget.spend(state.size());
+        // A download that was saved to `$name` is no longer there.
+        self.world.downloads.borrow_mut().remove(&format!("${name}"));
         state.set(name, values);
     }
 

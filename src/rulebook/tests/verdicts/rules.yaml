@@ -55,6 +55,12 @@
       - rm -f -r build
     ask: [rm -r build]
 
+- about: a colon and a star that follow no name mean what they say
+  rules: 'rules: [{name: Remote, action: deny, command: ["git push origin :*", "rsync * *:*"]}]'
+  expect:
+    deny: ["git push origin :old", "rsync a host:b"]
+    ask: [git push origin feature, rsync a b]
+
 - about: a deny rule in the manner of Claude Code's own permissions
   rules: 'rules: [{name: Lint, action: deny, command: "make lint:*"}, {name: Tests, action: allow, command: "just test:*"}]'
   expect:

@@ -15,6 +15,7 @@ impl Step<'_> {
 
     /// With `as_tree` a whole entry is put there, which replaces even a device.
     pub fn put(&mut self, value: &Value, as_tree: bool) {
+        self.forget_download(value);
         let Some(path) = self.absolute(value) else { return self.change_unknown(value, Class::Update, false) };
         let place = self.world.place(&path);
         if !as_tree && is_sink(&place.written) && is_sink(&place.real) {

@@ -13,6 +13,17 @@ asks:
   - 'sh i.sh; curl -o i.sh x'
   - 'curl -o data x && sh load.sh data'
   - 'curl -o i.sh x && sha256sum -c sums && sh i.sh'
+  - 'curl -o i.sh x && [ "$(sha256sum i.sh | cut -c-64)" = abc ] && sh i.sh'
+  - 'curl -o i.sh x && gpg --verify i.sh.asc i.sh && sh i.sh'
+  - 'curl -o i.sh x && cosign verify-blob i.sh && sh i.sh'
+  - 'curl -o i.sh x; echo make > i.sh; sh i.sh'
+  - 'f=$(mktemp); curl -o "$f" x; f=$(mktemp); sh "$f"'
+  - 'B=$(git branch --show-current); git push --force-with-lease origin "${B:-main}"'
+  - "python3 - <<E\nshutil.rmtree(Path.home()\n  / '.cache' / 'old')\nE"
+  - "python3 - <<E\nos.environ['HOME'] = tempfile.mkdtemp()\nshutil.rmtree(os.environ['HOME'])\nE"
+  - 'python3 -c "subprocess.run([''git'', ''branch'', ''-D'', ''master''], cwd=scratch)"'
+  - "perl -0pi -e 's/old/\nsystem(\"rm -rf ~\");\n/' t.pl"
+  - "ruby -e 'puts %q(\nsystem(\"rm -rf /\")\n)'"
   - 'curl -O x/tool && chmod +x tool && ./tool'
   - 'curl -o get.py x && python3 get.py'
   - 'echo "IP=$(curl x)" > vars && . ./vars'
