@@ -20,11 +20,16 @@ clang -fsanitize=fuzzer "$work/$host/debug/libcube.a" -Wl,--gc-sections -o "$wor
 if [[ ! -d $corpus ]]; then
     mkdir -p "$corpus"
     case $name in
-        shell) cat rules/programs/* src/shell/tests/examples/* | sed 's/^ *- //; s/.*: \[//' | tr , '\n' | split -a 4 -l 1 - "$corpus/" ;;
+        shell)
+            sed 's/^ *- //; s/.*: \[//' rules/programs/* src/shell/tests/examples/* | tr , '\n' | split -a 4 -l 1 - "$corpus/"
+            ;;
         rules) cp rules/default.yaml rules/packs/* "$corpus" ;;
         screen | keys) cat tests/fixtures/terminal/*.raw | split -a 4 -b 200 - "$corpus/" ;;
         text) split -a 4 -l 1 src/audit/mask/tests.rs "$corpus/" ;;
-        settings) cp themes/* tests/fixtures/costs/* "$corpus" && sed -n '/^```toml/,/^```/{/^```/d;p;}' docs/*.md | split -l 8 - "$corpus/" ;;
+        settings)
+            cp themes/* tests/fixtures/costs/* "$corpus"
+            grep -E '^(\[[a-z._]+\]|[a-z_]+ = )' docs/configuration.md | split -l 8 - "$corpus/"
+            ;;
     esac
 fi
 
