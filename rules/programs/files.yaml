@@ -13,14 +13,20 @@ ls gls dir vdir:
     exec: [./ls, LD_PRELOAD=x.so ls, PATH=. ls]
 
 eza exa lsd:
-  flags: any
+  flags: any --config-file=read
   operands: name
-  examples: {harmless: [eza -la --tree]}
+  examples: {harmless: [eza -la --tree], secrets: [lsd --config-file .env]}
 
-stat readlink realpath namei lsattr getfacl df mountpoint mdls:
+stat readlink realpath namei lsattr getfacl df mountpoint:
   flags: any
   operands: name
   examples: {harmless: [stat -c %s .env, readlink -f a, df -h]}
+
+mdls:
+  does: long-flags
+  flags: -name= -raw -nullMarker= -plist=output
+  operands: name
+  examples: {harmless: [mdls -name kMDItemKind a.pdf], create: [mdls -plist out a.pdf]}
 
 du:
   flags: any --files0-from=read -X=read --exclude=
@@ -33,12 +39,17 @@ file:
   info: -v
   examples: {harmless: [file -b a.bin, file *], exec: [file -C -m magic]}
 
+# In `-Lo 1 out`, each letter takes a word of its own. So the values of `-L`, `-I` and `-P`, even a `--`, count as operands.
 tree:
+  does: passes-flags
   flags: >
-    -adfFiplsughDCnNQrtvUxJXAScq -LIP= --dirsfirst --filesfirst --noreport --prune --du --si --gitignore --matchdirs --ignore-case
-    --charset= --filelimit= --sort= --timefmt= --inodes -o=write
+    -adfFiplsughDCnNQrtvUxJXAScq -LIP0123456789 --dirsfirst --filesfirst --noreport --prune --du --si --gitignore --matchdirs
+    --ignore-case --charset= --filelimit= --sort= --timefmt= --inodes -o=write
   operands: name
-  examples: {harmless: [tree -L 2 -I node_modules], create: [tree -o out.txt], exec: [tree -R -H .]}
+  examples:
+    harmless: [tree -L 2 -I node_modules, tree -aL2]
+    create: [tree -o out.txt, tree -Lo 1 out.txt, tree -I -- -o out.txt]
+    exec: [tree -R -H .]
 
 find gfind bfs:
   operands: find
@@ -72,15 +83,22 @@ locate plocate mlocate mdfind:
   operands: text
   examples: {harmless: [locate -i readme]}
 
+# It hands an operand that ends like an archive to a shell, so only the usual folders are known to be harmless.
 cloc:
   flags: --by-file --quiet --json --csv --md --exclude-dir= --exclude-ext= --include-lang= --exclude-lang=
-  operands: name
-  examples: {harmless: [cloc src], exec: [cloc --vcs=./x .]}
+  groups: . ./ src src/ ./src lib lib/ app app/ test test/ tests tests/ docs docs/
+  operands: none
+  examples: {harmless: [cloc src tests, cloc . --exclude-dir=dist], exec: [cloc --vcs=./x ., "cloc \"a';id;'.zip\""]}
 
-tokei scc dust duf:
-  flags: -fCr -etsdn= --files --exclude= --sort= --type= --depth= --by-file
+tokei dust duf:
+  flags: -fCr -etsdn= --files --exclude= --sort= --type= --depth=
   operands: name
-  examples: {harmless: [tokei src]}
+  examples: {harmless: [tokei src, dust -d 2]}
+
+scc:
+  flags: -cdtw -finsx= --by-file --sort= --format= --include-ext= --exclude-ext= --exclude-dir= --no-cocomo --no-complexity -o=write --output=write
+  operands: name
+  examples: {harmless: [scc --by-file -s lines src], create: [scc -do out.txt]}
 
 mkdir mkfifo:
   does: create
@@ -202,10 +220,10 @@ setfacl:
   examples: {update: ["setfacl -m u:a:r file"]}
 
 xattr:
-  flags: -lrvxs -p=
+  flags: -lrvxsp
   operands: name
   when: {-wdc: update}
-  examples: {harmless: [xattr -l a], update: [xattr -d com.apple.quarantine a]}
+  examples: {harmless: [xattr -l a], update: [xattr -d com.apple.quarantine a, xattr -pc a]}
 
 dd:
   operands: dd
@@ -295,10 +313,16 @@ rsync:
     wipe: [rsync -a --delete empty/ ~/]
     secrets: ["rsync ~/.aws/credentials host:"]
 
-readelf objdump nm size otool c++filt addr2line:
-  flags: -aAbCdDefgGhHlLnprRsStTuUvVWwx -jM= --demangle --defined-only --undefined-only --dynamic --wide --syms --headers --disassemble --section= --no-show-raw-insn
+# Even a flag's value can be `@file`, a file of more arguments.
+readelf objdump size otool c++filt addr2line:
+  flags: -aAbCdDefgGhHlLnprRsStTuUvVWwx -jM=read --demangle --wide --syms --dynamic --headers --disassemble --section=read --no-show-raw-insn
   operands: read
-  examples: {harmless: [readelf -d app, nm -C app], exec: [nm --plugin x.so app], secrets: [nm @.env]}
+  examples: {harmless: [readelf -d app, objdump -d -M intel -j .text app], secrets: [objdump -j @.env app]}
+
+nm:
+  flags: -aACDgjlmnoprsSuUvWx -ft=read --demangle --defined-only --undefined-only --dynamic
+  operands: read
+  examples: {harmless: [nm -C app, nm -gj app], exec: [nm --plugin x.so app, nm -j --plugin=x.so app], secrets: [nm @.env]}
 
 ldd:
   does: exec

@@ -1,17 +1,24 @@
 # Programs that print, search and transform text. The format is explained in docs/programs.md.
 
-echo printf true false yes seq jot expr factor sleep usleep basename dirname pathchk cal ncal banner figlet cowsay:
+echo printf true false yes seq jot expr factor sleep usleep basename dirname pathchk cal ncal banner figlet:
   flags: any
   operands: text
   examples:
     harmless: ['echo "rm -rf / is a bad idea"', 'printf "%s\n" .env', seq 1 10, 'echo "$(date) $UNKNOWN"']
 
-zstdcat lz4cat:
-  flags: -dcfq
-  operands: read
-  examples: {harmless: [zstdcat a.zst], exec: [zstdcat -o a a.zst]}
+# The file that `-f` names is Perl.
+cowsay:
+  flags: -bdglnpstwy -eTW=
+  operands: text
+  examples: {harmless: [cowsay -d moo], exec: [cowsay -f ./tux.cow moo]}
 
-cat zcat gzcat bzcat xzcat:
+# These take all of their compressor's flags, such as `-r` for whole folders and `-o` for an output.
+zcat gzcat bzcat xzcat zstdcat lz4cat:
+  flags: -dcfq --force --quiet
+  operands: read
+  examples: {harmless: [zcat -f a.log.gz, zstdcat a.zst], exec: [zstdcat -o a a.zst, zcat -rf .], secrets: [zcat -f .env]}
+
+cat:
   flags: any
   operands: read
   examples:
@@ -28,13 +35,25 @@ head tail:
     harmless: [head -20 a.txt, tail -n +5 a.txt, tail -f app.log, head -n 5 *.md]
     secrets: [head -1 .env.local, tail ~/.bash_history]
 
-tac nl rev fold fmt pr expand unexpand paste join comm column col colrm od hexdump hd strings tsort ptx look numfmt ul lam rs vis cmp:
+tac nl rev fold fmt pr expand unexpand paste join comm column col colrm od strings tsort look numfmt ul lam rs vis cmp:
   flags: any
   operands: read
   examples:
     harmless: [nl -ba a.rs, paste -sd+ a, column -t -s ';' a, od -c a.bin, comm -12 a b]
     secrets: [strings .env, od -c ~/.ssh/id_ed25519, rev .env]
     read: [strings "$X"]
+
+# A format file that it cannot use is quoted in the error.
+hexdump hd:
+  flags: any -f=read --format-file=read
+  operands: read
+  examples: {harmless: [hexdump -C -n 64 a.bin], secrets: [hexdump -f.env a.bin]}
+
+# With `-G`, the second operand is the output.
+ptx:
+  flags: -AfrRtOT -gw=
+  operands: read
+  examples: {harmless: [ptx -w 80 a.txt], exec: [ptx -G a.txt index, ptx --traditional a.txt index]}
 
 cut:
   flags: any -dfcb=
@@ -58,7 +77,9 @@ md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum cksum 
   does: quiet verifies
   flags: any
   operands: read
-  examples: {harmless: [sha256sum dist/app.tgz, shasum -a 256 -c sums.txt], secrets: [md5sum .env]}
+  # The names in a list are printed.
+  when: {-c --check --files-from --filelist: shows}
+  examples: {harmless: [sha256sum dist/app.tgz, shasum -a 256 -c sums.txt], secrets: [md5sum .env], read: [xxhsum --files-from "$LIST"]}
 
 sort gsort:
   does: filters
@@ -147,12 +168,12 @@ rg:
     exec: [rg --pre ./run x, rg --hostname-bin=./run x]
     secrets: [rg KEY .env, "rg -g '.env*' KEY", rg -uu secret ~]
 
-ag ack pt:
+ag ack:
   does: recursive extended ignores-case hidden
   flags: -rRnHhsSwaou -ABCmG= --hidden --ignore= --ignore-dir= --nocolor --nogroup --column --python --js --ruby --rust --go --java --cc --type= -i --ignore-case
   operands: pattern read
   when: {-lLc --count --files-with-matches: quiet, -vQ --literal: inverts, -g=: {does: quiet, operands: name}}
-  examples: {harmless: [ag -i todo src], exec: [ack --pager=sh x]}
+  examples: {harmless: [ag -i todo src, ag -C 2 todo a.txt], exec: [ack --pager=sh x]}
 
 sed gsed:
   flags: -nErsuz -e=sed --expression=sed -f=pattern-file --file=pattern-file --quiet --silent --regexp-extended --separate --unbuffered --null-data --posix --sandbox --debug
@@ -171,11 +192,22 @@ sed gsed:
       - sed --in-pl=.json s/a/b/ .mcp
       - sed -i n s/a/b/ .mcp.jso
 
-awk gawk mawk nawk:
+gawk:
   does: flags-first
   flags: -Fv= -e=awk -f=pattern-file --source=awk --file=pattern-file --field-separator= --assign= --posix --traditional --re-interval --csv -bM
   operands: awk read
   when: {-i= --include=: {does: update, operands: awk edit}}
+  examples:
+    harmless: ["gawk -M --field-separator , -e '{print $1}' a"]
+    update: ["gawk -i inplace '{print}' a"]
+    exec: ['gawk ''{system("id")}'' -e 1']
+
+# BSD's awk skips a word of flags that it does not know, and takes the next word for the script.
+awk mawk nawk:
+  does: flags-first
+  flags: -Fv= -f=pattern-file --posix --traditional --re-interval --csv
+  operands: awk read
+  when: {-i= --include=: {does: update, operands: awk edit}, -e=awk --source=awk --file=pattern-file: exec}
   examples:
     harmless:
       - awk '{print $1}' a
@@ -183,8 +215,16 @@ awk gawk mawk nawk:
       - awk '{printf "%s > %s | system\n", $1, $2}' a
       - awk 'BEGIN {print ENVIRON["HOME"] > "/dev/stderr"}'
     create: ['awk ''{print > "out"}'' a']
-    update: ["awk '{print >> $1}' a", "gawk -i inplace '{print}' a"]
-    exec: ['awk ''BEGIN {system("id")}''', 'awk ''{print | "sh"}'' a', 'awk ''BEGIN {"id" | getline}''', awk -f x.awk a, 'awk ''{system("id")}'' -e 1']
+    update: ["awk '{print >> $1}' a", "awk -i inplace '{print}' a"]
+    exec:
+      - awk 'BEGIN {system("id")}'
+      - awk '{print | "sh"}' a
+      - awk 'BEGIN {"id" | getline}'
+      - awk -f x.awk a
+      - awk '{system("id")}' -e 1
+      - awk -e1 'BEGIN {system("id")}'
+      - awk --assign 'BEGIN {system("id")}' 1
+      - awk -bv 'BEGIN {system("id")}' 1
     secrets: ["awk 'BEGIN {for (k in ENVIRON) print k}'", 'awk ''BEGIN {while ((getline l < ".env") > 0) print l}''']
 
 jq gojq jaq:
@@ -212,20 +252,23 @@ diff colordiff diff3:
   when: {-q --brief: quiet, -l --paginate --diff-program= --difftype=: exec}
   examples: {harmless: [diff -u a b, diff -rq a b, diff <(sort a) <(sort b)], secrets: [diff .env .env.example, diff --from-file=.env a]}
 
+# It hands the name of a compressed file to a shell.
 diffstat:
   flags: -blmt -pw=
-  operands: read
-  examples: {harmless: [git diff | diffstat], exec: [diffstat -o out a]}
+  operands: none
+  examples: {harmless: [git diff | diffstat, diffstat -p1 < a.diff], exec: [diffstat -o out, "diffstat '$(id).gz'"]}
 
 sdiff:
+  does: recursive
   flags: -sbBiWlaEZt -w= --suppress-common-lines --width= -o=write
   operands: read
-  examples: {harmless: [sdiff -s a b], create: [sdiff -o c a b]}
+  examples: {harmless: [sdiff -s a b], create: [sdiff -o c a b], secrets: [sdiff ~ empty]}
 
+# `-p` gives a command to some versions, and more flags can follow the number of `-x4`.
 less more most zless zmore:
-  flags: -NSRrFXinqsEeMmfGgJKw --NUMBER -xp= --RAW-CONTROL-CHARS --chop-long-lines -oO=write --log-file=write
+  flags: -NSRrFXinqsEeMmfGgJKwx0123456789 --NUMBER --RAW-CONTROL-CHARS --chop-long-lines -oO=write --log-file=write
   operands: read
-  examples: {harmless: [less -N a.log], exec: ["less '+!id' a"], create: [less -o out a], secrets: [more .env]}
+  examples: {harmless: [less -N -x4 a.log], exec: ["less '+!id' a", "more -p '!id' a"], create: [less -o out a, less -x4Oout], secrets: [more .env]}
 
 bat batcat:
   flags: -pnAPfuS -lrH= --plain --number --show-all --language= --line-range= --highlight-line= --style= --color= --theme= --paging= --wrap= --no-pager --decorations=
@@ -242,10 +285,11 @@ sponge:
   operands: write
   examples: {create: [sort a | sponge a]}
 
+# One base64 takes a second operand for its output.
 base64 base32 basenc:
   flags: -dD -wb= --decode --wrap= --ignore-garbage --base64url -i?read --input=read -o=write --output=write
-  operands: read
-  examples: {harmless: [base64 -d a.b64, base64 -i a.png], secrets: [base64 .env], create: [base64 -o out a]}
+  operands: read output
+  examples: {harmless: [base64 -d a.b64, base64 -i a.png], secrets: [base64 .env], create: [base64 -o out a, base64 -d a.b64 a]}
 
 xxd:
   does: long-flags flags-first
@@ -288,15 +332,21 @@ envsubst:
   does: secret
   examples: {secrets: [envsubst < template]}
 
+# `--c14n`, like `--noent`, loads the files and addresses that a document names.
 xmllint:
-  flags: --noout --format --xpath= --html --nonet --noblanks --recover --c14n --encode= --pretty= --output=write -o=write
+  flags: --noout --format --xpath= --html --nonet --noblanks --recover --encode= --pretty= --output=write -o=write
   operands: read
-  examples: {harmless: [xmllint --format a.xml], exec: [xmllint --shell a.xml]}
+  examples: {harmless: [xmllint --format a.xml], exec: [xmllint --shell a.xml, xmllint --c14n a.xml]}
 
-csvlook csvcut csvstat csvgrep csvjson csvsort in2csv:
+csvlook csvcut csvstat csvgrep csvjson csvsort:
   flags: any
   operands: read
   examples: {harmless: [csvcut -c 1 a.csv]}
+
+in2csv:
+  flags: -ntHI -fkdeK= --names --sheet= --format= --key= --no-inference --no-header-row
+  operands: read
+  examples: {harmless: [in2csv --sheet Costs a.xlsx], exec: [in2csv --write-sheets - a.xlsx]}
 
 pdftotext:
   does: long-flags
@@ -305,9 +355,14 @@ pdftotext:
   when: {operand: create, operands: read}
   examples: {harmless: [pdftotext -layout a.pdf -], create: [pdftotext a.pdf, pdftotext a.pdf a.txt]}
 
-pdfinfo pdffonts mediainfo soxi:
+pdfinfo pdffonts mediainfo:
   operands: read
   examples: {harmless: [pdfinfo a.pdf]}
+
+# A name that starts with a bar is a command, also on a line of a playlist.
+soxi:
+  does: exec
+  examples: {exec: ["soxi '|id'", soxi songs.m3u]}
 
 vi vim nvim view ex ed nano pico emacs micro hx code subl:
   does: exec
