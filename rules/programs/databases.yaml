@@ -36,8 +36,10 @@ redis-cli valkey-cli:
     get GET mget MGET hget HGET hgetall HGETALL lrange LRANGE smembers SMEMBERS: {does: private, flags: any}
     set SET hset HSET expire EXPIRE lpush LPUSH: update
     del DEL unlink UNLINK flushall FLUSHALL flushdb FLUSHDB: delete
-  does: exec
-  examples: {harmless: [redis-cli ping], delete: [redis-cli FLUSHALL]}
+  # What follows a command goes to the server, `--help` too.
+  does: exec no-help
+  info: --help --version -v
+  examples: {harmless: [redis-cli ping, redis-cli --version], delete: [redis-cli FLUSHALL, redis-cli del --help]}
 
 pg_isready:
   flags: -q -pUt= -d=local -h=host
@@ -60,8 +62,15 @@ mongosh mongo duckdb clickhouse-client cqlsh sqlcmd bq pg_restore mongorestore p
   does: exec
   examples: {harmless: [mongosh --version], exec: ["mongosh --eval 'db.a.find()'"]}
 
-prisma alembic flyway dbmate diesel sqlx:
+alembic flyway dbmate diesel sqlx:
   does: exec
   groups: migrate db database
   commands: {reset drop clean: delete}
-  examples: {exec: [alembic upgrade head], delete: [prisma migrate reset]}
+  examples: {exec: [alembic upgrade head], delete: [sqlx database drop]}
+
+# It loads `prisma.config.ts` even to print its version.
+prisma:
+  does: exec no-help
+  groups: migrate db
+  commands: {reset: delete}
+  examples: {exec: [prisma --version], delete: [prisma migrate reset]}

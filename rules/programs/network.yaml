@@ -74,12 +74,14 @@ ping ping6 dig nslookup host whois traceroute tracepath mtr nmap ssh-keyscan:
   flags: any
   examples: {read: [dig example.com, ping -c1 example.com]}
 
+# After the object, `a` is short for `add`.
 ip:
   does: long-flags
   flags: -4 -6 -br -brief -s -o -c -j -d -json
-  groups: a addr address l link r route n neigh rule
-  commands: {show list ls get: {operands: text}, add set change replace: update, del delete flush: delete}
-  examples: {harmless: [ip a, ip -br addr show eth0], update: [ip link set eth0 down], exec: [ip netns exec a ls]}
+  commands:
+    a addr address l link r route n neigh rule:
+      commands: {show list ls get: {operands: text}, add set change replace: update, del delete flush: delete}
+  examples: {harmless: [ip a, ip -br addr show eth0], update: [ip link set eth0 down], exec: [ip netns exec a ls, ip rule a, ip l a show type dummy]}
 
 ifconfig:
   flags: -alsuv
@@ -96,8 +98,9 @@ iptables ip6tables nft ufw pfctl firewall-cmd:
   does: update
   examples: {update: [ufw allow 22]}
 
+# Without a subcommand, LibreSSL and older versions take some from their input.
 openssl:
-  does: long-flags
+  does: exec long-flags
   commands:
     version: {flags: -a}
     rand: {flags: -hex -base64 -out=write, operands: text}
@@ -105,7 +108,7 @@ openssl:
     dgst sha256 sha1 md5: {does: quiet, flags: -sha256 -sha1 -sha512 -md5 -binary -hex -r, operands: read}
     s_client: {does: remote downloads, flags: any}
     req genrsa genpkey ecparam: {does: create, operands: text, flags: -out=write -keyout=write -key=name}
-  examples: {harmless: [openssl rand -hex 16, openssl x509 -in a.crt -noout -dates], secrets: [openssl rsa -in ./server.key]}
+  examples: {harmless: [openssl rand -hex 16, openssl x509 -in a.crt -noout -dates], exec: [cat a | openssl], secrets: [openssl rsa -in ./server.key]}
 
 mail sendmail mutt:
   does: update

@@ -1,10 +1,16 @@
 # Processes, users, services, disks and hardware.
 
-whoami logname arch nproc id:
+whoami logname nproc id:
   does: prints-name
   flags: -ugGnr --all --user --group --groups --name
   operands: text
   examples: {harmless: [whoami, 'ls /home/$(whoami)'], secrets: ['cat /home/$(whoami)/.netrc']}
+
+# On macOS, it runs its operands.
+arch:
+  does: prints-name
+  operands: none
+  examples: {harmless: [arch, 'ls build/$(arch)'], exec: [arch make]}
 
 uname:
   flags: any
@@ -12,15 +18,61 @@ uname:
   when: {-smr: prints-name, -avpio --all --kernel-version --processor --hardware-platform --operating-system: reshapes}
   examples: {harmless: [uname -a, 'cat /boot/config-$(uname -r)'], read: ['cat $(uname -rv)']}
 
-groups users who w uptime last lastlog finger pinky free vmstat iostat mpstat pidstat vm_stat lscpu lsblk lsusb lspci lsmod lsmem findmnt:
+groups users who w uptime finger pinky free vmstat iostat mpstat vm_stat lscpu lsblk lsusb lsmod lsmem:
   flags: any
   operands: local
   examples: {harmless: [id -u, free -h, lsblk -f], read: ["finger $WHO"]}
 
-getconf locale lsb_release sw_vers system_profiler ioreg pstree netstat tasklist fc-list fc-match uuidgen ipcs modinfo pmap pwdx zdump:
+getconf locale lsb_release sw_vers system_profiler ioreg netstat fc-list fc-match ipcs modinfo pwdx zdump:
   flags: any
   operands: text
-  examples: {harmless: [sw_vers, netstat -tlnp, pstree -p, getconf PAGESIZE]}
+  examples: {harmless: [sw_vers, netstat -tlnp, getconf PAGESIZE]}
+
+# These print from any file that they are told to take for their table.
+last pstree:
+  flags: any -f=read --file=read
+  operands: text
+  examples: {harmless: [last -n 5, pstree -p], secrets: [last -f.env]}
+
+findmnt:
+  flags: any -F=read --tab-file=read
+  operands: text
+  examples: {harmless: [findmnt -T .], secrets: [findmnt -F/home/me/.netrc]}
+
+lastlog:
+  flags: -btu= --before= --time= --user=
+  operands: none
+  when: {-CS --clear --set: update}
+  examples: {harmless: [lastlog -u me], update: [lastlog -Cu me]}
+
+# `-e` starts a program.
+pidstat:
+  flags: -dHhIlRrstUuvw -CGpT= --human
+  operands: text
+  examples: {harmless: [pidstat -ru -p 12 1 3], exec: [pidstat 1 -e make]}
+
+# `-n` and `-N` write a file of settings.
+pmap:
+  flags: -xXdqp --extended --device --quiet --show-path
+  operands: text
+  examples: {harmless: [pmap -x 12], exec: [pmap -n, pmap --create-rc-to=out]}
+
+# `-q` and `-Q` ask a server, and save its answers.
+lspci:
+  flags: -bDkmnPtvx -ds=
+  operands: none
+  examples: {harmless: [lspci -nnk, "lspci -vs 00:02.0"], exec: [lspci -q]}
+
+# FreeBSD's has `-o FILE`.
+uuidgen:
+  flags: -rtmsx -nN= --random --time --md5 --sha1 --namespace= --name=
+  operands: none
+  examples: {harmless: [uuidgen -r], exec: [uuidgen -o out]}
+
+# `/s` names another host.
+tasklist:
+  operands: none
+  examples: {harmless: [tasklist], exec: [tasklist /s example.com]}
 
 date gdate:
   flags: -uRj -dv= -r=name -I? --date= --utc --universal --iso-8601 --rfc-* --reference=name -f=read --file=read
@@ -54,16 +106,21 @@ kill pkill killall skill:
   info: -l
   examples: {harmless: [kill -l, kill -0 12], exec: [pkill -0 node --signal KILL], delete: [kill 12, kill 12 -0, pkill -f kubectl], drive-cube: [pkill cube, killall -9 cube, 'kill $(pgrep cube)', "pkill -f 'cube serve'"]}
 
-top htop btop:
+top:
   flags: -bcHiS1 -ndpuUolsw=
   operands: text
   examples: {harmless: [top -bn1, top -l 1]}
 
+# These save their settings, and take keys that end processes from their input.
+htop btop:
+  does: exec
+  examples: {harmless: [htop --version], exec: [echo k | htop]}
+
 lsof:
-  flags: -nPlwRUabV -pucdg= -isF?
+  flags: -nPlwRUabV -pucd= -gisF?
   operands: text
   when: {-t: prints-name}
-  examples: {harmless: ["lsof -i :3000", "lsof -nP -iTCP -sTCP:LISTEN", "lsof -ti:8080"]}
+  examples: {harmless: ["lsof -i :3000", "lsof -nP -iTCP -sTCP:LISTEN", "lsof -ti:8080"], exec: [lsof -g -Dbout]}
 
 fuser:
   flags: -vmua -n=
@@ -102,19 +159,21 @@ systemctl:
   examples: {harmless: [systemctl --user status app, systemctl list-units --failed], update: [systemctl restart app]}
 
 journalctl:
-  flags: -fexrkqal -unptoSUg= -b? --unit= --user --user-unit= --since= --until= --lines= --priority= --output= --grep= --boot --follow --reverse --no-* --disk-usage --list-boots --utc
+  flags: -fexrkqal -uptoSUg= -bn? --unit= --user --user-unit= --since= --until= --lines? --priority= --output= --grep= --boot --follow --reverse --no-* --disk-usage --list-boots --utc
   operands: text
   when: {--vacuum-* --rotate: delete}
-  examples: {harmless: [journalctl -u app -n 50 --no-pager], delete: [journalctl --vacuum-time=1d]}
+  examples: {harmless: [journalctl -u app -n 50 --no-pager], delete: [journalctl --vacuum-time=1d, journalctl -n --rotate, journalctl --lines --vacuum-size=1]}
 
 service:
   does: update
   info: --status-all
   examples: {harmless: [service --status-all], update: [service nginx restart]}
 
+# Without a subcommand, older versions take some from their input.
 launchctl:
+  does: exec
   commands: {list: read, print getenv: private, load unload start stop bootstrap bootout kickstart enable disable setenv: update, remove: delete}
-  examples: {harmless: [launchctl list], update: [launchctl unload a.plist]}
+  examples: {harmless: [launchctl list], update: [launchctl unload a.plist], exec: [cat a | launchctl]}
 
 timedatectl hostnamectl localectl loginctl resolvectl:
   commands: {status show list-*: read, set-*: update}
@@ -210,10 +269,12 @@ blkid:
   operands: text
   examples: {harmless: [blkid]}
 
+# `-lgc` and `-dm` are flags of their own, which change the device.
 nvidia-smi:
-  flags: -Lq -idl= --query-* --format= --id= --list-gpus
+  does: long-flags
+  flags: -L -q -i= -d= -l= --query-* --format= --id= --list-gpus
   operands: none
-  examples: {harmless: [nvidia-smi --query-gpu=name --format=csv], exec: [nvidia-smi -pm 1]}
+  examples: {harmless: [nvidia-smi --query-gpu=name --format=csv, nvidia-smi -q -d MEMORY], exec: [nvidia-smi -pm 1, nvidia-smi -lgc=300]}
 
 defaults:
   commands: {read read-type domains find: private, write import rename: update, delete: delete}
@@ -228,13 +289,14 @@ security:
   commands: {find-generic-password find-internet-password dump-keychain export: secret, delete-*: delete, find-identity list-keychains: {flags: -v -p=}}
   examples: {secrets: [security find-generic-password -s x -w], harmless: [security find-identity -v]}
 
+# macOS's two skip a flag that they do not know, and carry on.
 pbpaste xclip xsel wl-paste:
-  does: private
-  examples: {read: [pbpaste]}
+  does: private no-help
+  examples: {read: [pbpaste], asks: [pbpaste --help]}
 
 pbcopy wl-copy:
-  does: update
-  examples: {update: [ls | pbcopy]}
+  does: update no-help
+  examples: {update: [ls | pbcopy, ls | pbcopy --version]}
 
 open xdg-open osascript say notify-send:
   does: exec
