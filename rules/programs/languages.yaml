@@ -141,30 +141,40 @@ go:
   commands:
     version help: {flags: -m}
     env: {flags: -json, operands: variable, when: {-w -u: update}}
-    list: {flags: -m -json -f= -deps -e -test -tags= -u -versions, operands: text}
+    # With `-m`, a module is looked up on the host that its path names.
+    list: {flags: -json -f= -deps -e -test -tags= -u -versions, operands: text, when: {-m: {operands: repository}}}
     doc: {flags: -all -short -src -u -c, operands: text}
     mod: {commands: {graph why verify: {flags: -m}, init: create, tidy download edit vendor: update}}
     fmt get fix work: update
     clean: delete
     build test run vet install generate tool: exec
-  examples: {harmless: [go version, go env GOPATH, go list -m all, go doc fmt.Println], exec: [go test ./..., go list -toolexec=./x], update: [go env -w A=b]}
+  examples:
+    harmless: [go version, go env GOPATH, go list ./..., go list -m all, go list -m -versions github.com/a/b, go doc fmt.Println]
+    read: [go list -m example.com/a@latest]
+    exec: [go test ./..., go list -toolexec=./x]
+    update: [go env -w A=b]
 
 gofmt goimports shfmt:
-  does: long-flags recursive
-  flags: -d -e -s -i=
+  does: long-flags flags-first recursive
+  flags: -e -s -i=
   operands: read
-  when: {-l: quiet, -w: {does: update, operands: edit}}
-  examples: {harmless: [gofmt -l .], update: [gofmt -w a.go]}
+  when: {-l: quiet, -d: shows, -w: {does: update, operands: edit}}
+  examples: {harmless: [gofmt -l ., gofmt -d a.go], update: [gofmt -w a.go], secrets: [shfmt -l -d ~, shfmt ~ -l]}
 
-make gmake cmake ninja meson ctest bazel just task rake ant nox:
+make gmake cmake ninja meson ctest just task rake ant nox:
   does: exec
   examples: {harmless: [make --version], exec: [make, make -n test, cmake --build build]}
 
 # These load the project's build script even to print their help.
-scons sbt lein mix tox:
+scons mix:
   does: exec no-help
   info: --version
-  examples: {harmless: [mix --version], exec: [mix --help, tox]}
+  examples: {harmless: [mix --version], exec: [mix --help, scons]}
+
+# These load it, or run the project's wrapper, even to print their version.
+sbt lein tox bazel:
+  does: exec no-help
+  examples: {exec: [tox, tox --version, bazel --version]}
 
 mvn gradle:
   does: exec
@@ -173,29 +183,41 @@ mvn gradle:
 
 jar:
   does: exec
-  commands: {tf tvf: {operands: name}}
-  examples: {harmless: [jar tf app.jar], exec: [jar xf app.jar, jar tf app.jar -J-javaagent:x.jar]}
+  commands: {tf tvf: {operands: read}}
+  examples: {harmless: [jar tf app.jar], exec: [jar xf app.jar, jar tf app.jar -J-javaagent:x.jar], secrets: [jar tf @.env]}
 
 java javac kotlin kotlinc scala javap:
   does: exec
   info: -version
   examples: {harmless: [java -version], exec: [java -jar app.jar]}
 
-gcc# g++# cc c++ clang# clang++# ld as nvcc gfortran ghc ocaml nim swiftc protoc:
+gcc# g++# cc c++ clang# clang++# ld nvcc gfortran ghc ocaml nim swiftc protoc:
   does: exec
   info: -v -dumpversion -dumpmachine
   examples: {harmless: [gcc --version, clang-18 -v], exec: [gcc -o a a.c]}
+
+# After `-v` it goes on to assemble its input.
+as:
+  does: exec
+  examples: {harmless: [as --version], exec: [as -v]}
 
 dotnet:
   info: --info --list-sdks --list-runtimes
   commands: {new: create, add format restore: update, clean remove: delete, build test run publish: exec}
   examples: {harmless: [dotnet --info], exec: [dotnet test]}
 
-swift zig dart flutter stack cabal:
+# Most of these would run a file that is called `version`.
+swift dart flutter stack cabal:
   does: exec
-  info: version -version
+  info: -version
   commands: {build test run: exec, clean: delete}
-  examples: {harmless: [zig version], exec: [swift build]}
+  examples: {harmless: [swift -version, dart --version], exec: [swift build, dart version]}
+
+zig:
+  does: exec
+  info: version
+  commands: {build test run: exec}
+  examples: {harmless: [zig version], exec: [zig build]}
 
 xcodebuild xcrun xcode-select:
   does: exec

@@ -9,7 +9,7 @@ npm:
     view info show v outdated search: {operands: package}
     audit: {flags: --audit-level=, commands: {fix: update}}
     whoami ping doctor: remote
-    config c: {commands: {get: {operands: variable}, list ls: private, "*": update}}
+    config c: {commands: {get: {operands: variable, when: {bare: private}}, list ls: private, "*": update}}
     pkg: {commands: {get: {operands: text}, "*": update}}
     run run-script: {does: no-help, commands: {"*": exec}}
     exec x: {does: exec, operands: command}
@@ -20,33 +20,36 @@ npm:
   examples:
     harmless: [npm -v, npm ls --depth=0, npm view react version, npm config get registry, npm run, npm outdated]
     exec: [npm test, npm run build, npm install, npm ls --registry=x, npm --cache ls install]
+    read: [npm config get]
     delete: [npm uninstall left-pad]
     secrets: [npm config get //registry.example.com/:_authToken]
 
 # Each of these three takes a word that it does not know for the name of a project's script.
 pnpm:
   does: exec no-help
-  flags: -rws -FC= --filter= --recursive --silent --dir=
+  flags: -rws -C= --recursive --silent --dir=
+  # What a filter holds in brackets is passed to `git diff`.
+  when: {-F= --filter=: exec}
   info: -v --version --help
   commands:
-    list ls why outdated: {flags: -rg --depth= --json --long --recursive --prod --dev --filter=, operands: text}
+    list ls why outdated: {flags: -rg --depth= --json --long --recursive --prod --dev, operands: text}
     view info: {flags: --json, operands: package}
     run: {does: exec, commands: {"*": exec}}
     exec dlx: {does: exec, operands: command}
     remove rm uninstall prune: delete
-  examples: {harmless: [pnpm -v, pnpm -r list --depth 0], exec: [pnpm test --help, pnpm pm ls]}
+  examples: {harmless: [pnpm -v, pnpm -r list --depth 0], exec: [pnpm test --help, pnpm pm ls, "pnpm --filter '[--output=out]' list"]}
 
 yarn:
   does: exec no-help
   flags: -s --silent --cwd=
   info: -v --version --help
   commands:
-    list why outdated: {flags: --depth= --json --recursive --prod --pattern=, operands: text}
+    list why: {flags: --depth= --json --recursive --prod --pattern=, operands: text}
     info: {flags: --json, operands: package}
     run: {does: exec, commands: {"*": exec}}
     exec dlx: {does: exec, operands: command}
     remove: delete
-  examples: {harmless: [yarn why react], exec: [yarn, yarn view a], delete: [yarn remove a]}
+  examples: {harmless: [yarn why react], exec: [yarn, yarn view a, yarn outdated], delete: [yarn remove a]}
 
 bun:
   does: exec no-help
@@ -72,13 +75,19 @@ pip#:
   flags: -qv --disable-pip-version-check --no-color
   info: -V
   commands:
-    list show freeze check inspect: {flags: -vfleuo --verbose --files --local --user --editable --outdated --all --format= --not-required --exclude=, operands: text}
+    # For `list`, `-f` names an address. For `show` and `check`, `--local` is short for `--local-log FILE`.
+    list: {flags: -vleuo --verbose --local --user --editable --outdated --uptodate --format= --not-required --exclude=, operands: none}
+    freeze inspect: {flags: -vl --verbose --local --user --all --exclude= --exclude-editable, operands: none}
+    show check: {flags: -vf --verbose --files, operands: text}
     index: {commands: {versions: {operands: package}}}
     config: {commands: {list get debug: private, "*": update}}
     cache: {commands: {dir info list: read, purge remove: delete}}
     install download wheel: exec
     uninstall: delete
-  examples: {harmless: [pip list, pip3 show requests, pip freeze], exec: [pip install requests, pip list --python ./x], delete: [pip uninstall a]}
+  examples:
+    harmless: [pip list, pip list -o --format json, pip3 show -f requests, pip freeze --local]
+    exec: [pip install requests, pip list --python ./x, "pip list -of https://example.com", pip show --local out requests]
+    delete: [pip uninstall a]
 
 uv:
   info: -V
@@ -92,14 +101,24 @@ uv:
     add sync tree build publish: exec
   examples: {harmless: [uv pip list, uv python find 3.12], read: [uv python find ./other], exec: [uv run pytest -q], wipe: [uv run rm -rf ~]}
 
-poetry pipenv pdm hatch pipx rye pixi:
+poetry pipx:
   info: -V
   groups: env
   commands:
-    show list info graph: {flags: -tp --tree --path --short, operands: text}
+    show list info: {flags: -tp --tree --path --short, operands: text}
     run: {does: exec, operands: command}
     remove uninstall: delete
-  examples: {harmless: [poetry show --tree, poetry env info], exec: [poetry run pytest, poetry install]}
+  examples: {harmless: [poetry show --tree, poetry env info, pipx list --short], exec: [poetry run pytest, poetry install]}
+
+# Even to list packages, these may build the project's environment, update its lock file, or install its plugins.
+pipenv pdm hatch rye pixi:
+  does: exec
+  info: -V
+  groups: env
+  commands:
+    run: {does: exec, operands: command}
+    remove uninstall: delete
+  examples: {harmless: [hatch --version], exec: [hatch env show, pixi list, pipenv graph], wipe: [pdm run rm -rf ~]}
 
 conda mamba micromamba:
   groups: env
@@ -120,10 +139,17 @@ bundle bundler:
   commands: {exec: {does: exec, operands: command}, clean remove: delete}
   examples: {exec: [bundle exec rspec, bundle list]}
 
-composer pod cpan cpanm luarocks opam nix nix-shell nix-env nix-build corepack:
+pod cpan cpanm luarocks opam nix nix-shell nix-env nix-build corepack:
   does: exec
   commands: {remove uninstall: delete}
-  examples: {harmless: [nix --version], exec: [composer install]}
+  examples: {harmless: [nix --version], exec: [pod install]}
+
+# Its help loads the project's plugins.
+composer:
+  does: exec no-help
+  info: --version -V
+  commands: {remove uninstall: delete}
+  examples: {harmless: [composer --version], exec: [composer install, composer --help]}
 
 brew:
   info: -v --prefix --cellar --repository
@@ -136,14 +162,14 @@ brew:
   examples: {harmless: [brew list --versions, brew --prefix openssl], exec: [brew install jq], read: [brew info ./evil.rb]}
 
 apt apt-get apt-cache aptitude apt-mark:
-  does: global-flags
+  does: exec global-flags
   flags: -yqa --installed --upgradable --names-only --yes
   commands:
     list show search policy depends rdepends madison showmanual showhold: {operands: text}
     update: update
     install upgrade dist-upgrade full-upgrade reinstall: exec
     remove purge autoremove clean autoclean: delete
-  examples: {harmless: [apt list --installed, apt-cache policy git], exec: [sudo apt-get install -y jq], delete: [apt purge a]}
+  examples: {harmless: [apt list --installed, apt-cache policy git], exec: [sudo apt-get install -y jq, aptitude], delete: [apt purge a]}
 
 dpkg dpkg-query:
   does: update
@@ -158,13 +184,19 @@ rpm:
   commands: {-q -qa -qi -ql -qf -qc -qR: {flags: --last, operands: package}, -e: delete}
   examples: {harmless: [rpm -qa], exec: [rpm -i a.rpm]}
 
-dnf yum zypper apk snap flatpak port:
+dnf yum zypper apk snap flatpak:
   flags: -yq
   commands:
-    list info search provides repolist: {flags: --installed, operands: text}
+    list info search provides repolist: {flags: --installed, operands: local}
     install add update upgrade refresh: exec
     remove erase del uninstall autoremove clean: delete
-  examples: {harmless: [dnf list installed], exec: [apk add git]}
+  examples: {harmless: [dnf list installed], read: ["zypper info https://example.com/a.rpm"], exec: [apk add git]}
+
+# `port info` loads the Portfile of the current folder, which is Tcl. Without a subcommand it takes some from its input.
+port:
+  does: exec
+  commands: {search provides: {operands: text}, uninstall clean: delete}
+  examples: {harmless: [port search jq], exec: [port info, cat a | port]}
 
 pacman yay:
   does: exec
@@ -172,9 +204,18 @@ pacman yay:
   commands: {-Q -Qi -Ql -Qs -Qo -Qe -Qq -Ss -Si: {operands: text}, -R*: delete}
   examples: {harmless: [pacman -Qi git], exec: [pacman -Syu]}
 
-nvm fnm pyenv rbenv asdf mise volta sdk:
+nvm fnm pyenv rbenv asdf volta sdk:
   commands:
     ls list versions version current which where root prefix: {operands: text}
     use install global local alias: update
     uninstall: delete
   examples: {harmless: [pyenv versions, nvm ls], update: [nvm use 20]}
+
+# It takes a word that it does not know for the name of a project's task.
+mise:
+  does: exec
+  commands:
+    ls list version current which where: {operands: text}
+    use install global local alias: update
+    uninstall: delete
+  examples: {harmless: [mise ls, mise which node], exec: [mise versions, mise root], update: [mise use node@22]}

@@ -1,15 +1,26 @@
 # Test runners, linters, formatters and other tools of a project. Those that load its code or plugins are `exec`.
 
-pytest py.test mocha rspec flask rails:
+# These load the project's settings or plugins, which are code, even to print their version.
+pytest py.test rspec rails flake8 rubocop:
+  does: exec no-help
+  examples: {exec: [pytest -q, pytest --collect-only, pytest --help, pytest --version, flake8 --version]}
+
+# These do so to print their help.
+mocha flask pylint:
   does: exec no-help
   info: --version
-  examples: {harmless: [pytest --version], exec: [pytest -q, pytest --collect-only, pytest --help, flask --help]}
+  examples: {harmless: [pylint --version], exec: [flask --help, pylint --help]}
 
-jest vitest playwright cypress phpunit coverage tsc vite next webpack esbuild turbo nx nodemon pm2 uvicorn gunicorn jupyter:
+# These hand over to the project's own copy first, or start a server.
+jest webpack turbo nx pm2:
+  does: exec no-help
+  examples: {exec: [jest, nx --version]}
+
+vitest playwright cypress phpunit coverage tsc vite next esbuild nodemon uvicorn gunicorn jupyter:
   does: exec
-  examples: {harmless: [tsc --version], exec: [jest, tsc --noEmit]}
+  examples: {harmless: [tsc --version], exec: [vitest, tsc --noEmit]}
 
-eslint stylelint mypy pyright pylint flake8 rubocop golangci-lint clang-tidy semgrep biome markdownlint swiftlint:
+eslint stylelint mypy pyright golangci-lint clang-tidy semgrep biome markdownlint swiftlint:
   does: exec
   examples: {exec: [eslint src, mypy .]}
 
@@ -30,10 +41,11 @@ black isort autopep8 yapf clang-format stylua:
   flags: any
   examples: {update: [black .]}
 
+# `-a` quotes the files that a script sources, such as `.env`.
 shellcheck:
-  flags: -xa -sSefo= --shell= --severity= --exclude= --format= --external-sources --color
+  flags: -x -sSefo= --shell= --severity= --exclude= --format= --external-sources --color
   operands: read
-  examples: {harmless: [shellcheck -x run.sh]}
+  examples: {harmless: [shellcheck -x run.sh], exec: [shellcheck -xa run.sh]}
 
 yamllint hadolint:
   flags: -s -f= --strict --format=
@@ -49,8 +61,9 @@ direnv:
   examples: {exec: [direnv allow], secrets: [direnv export bash]}
 
 ollama:
+  does: exec
   commands: {list ls ps show: read, pull: create, rm: delete}
-  examples: {harmless: [ollama list], exec: [ollama run a]}
+  examples: {harmless: [ollama list], exec: [ollama, ollama run a]}
 
 promptcode codex gemini aider llm:
   does: exec
