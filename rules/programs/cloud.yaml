@@ -15,7 +15,9 @@ aws:
     "*":
       commands:
         "*secret-value* *password* *token* *credentials* get-parameter* assume-role* create-access-key decrypt get-login describe-user-pool-client": secret
-        list-functions describe-task-definition describe-instance-attribute describe-launch-*: {does: private, flags: any}
+        # These answers hold keys, or the variables of a service.
+        list-functions list-versions-by-function list-api-keys list-apps list-branches describe-vpn-connections: {does: private, flags: any}
+        describe-task-definition describe-instance-attribute describe-launch-* describe-configuration-settings describe-job-definitions: {does: private, flags: any}
         describe-* list-* get-caller-identity get-*-policy get-role get-user get-bucket-* head-* get-log-events filter-log-events tail get-metric-* get-cost-*: {flags: any}
         get-* scan query: {does: private, flags: any}
         create-* run-instances: create
@@ -23,6 +25,7 @@ aws:
         delete-* terminate-* remove-* deregister-* purge-*: delete
   examples:
     harmless: [aws sts get-caller-identity, "aws s3 ls s3://a", aws --region eu-west-1 ec2 describe-instances --instance-ids i-1]
+    read: [aws appsync list-api-keys --api-id a, aws elasticbeanstalk describe-configuration-settings]
     secrets: [aws secretsmanager get-secret-value --secret-id a, aws configure get aws_secret_access_key, aws ecr get-login-password]
     exec: ["aws s3 ls --endpoint-url https://example.com", aws lambda invoke out]
     delete: ["aws s3 rm s3://a --recursive", aws ec2 terminate-instances]
@@ -35,19 +38,21 @@ gcloud:
     regions addresses container clusters node-pools run services revisions jobs functions sql databases storage buckets iam service-accounts
     roles keys logging logs builds artifacts repositories pubsub topics subscriptions secrets versions app components organizations
   commands:
-    list describe get-value get-iam-policy info version read ls: {operands: text}
+    list describe get-iam-policy info version read ls: {operands: text}
+    get-value: {operands: variable}
     print-access-token print-identity-token access: secret
     create: create
     deploy update set enable disable start stop login get-credentials cp add-iam-policy-binding: update
     delete rm: delete
   examples:
     harmless: [gcloud compute instances list --project a, gcloud config get-value project]
-    secrets: [gcloud auth print-access-token, gcloud secrets versions access latest]
+    secrets: [gcloud auth print-access-token, gcloud secrets versions access latest, gcloud config get-value proxy/password]
     exec: [gcloud compute ssh list]
 
+# It replaces a value `@file` with that file's contents, and quotes it in errors.
 az:
   does: global-flags
-  flags: -ogn= --output= --query= --resource-group= --name= --subscription= --all
+  flags: -ogn=mention --output=mention --query=mention --resource-group=mention --name=mention --subscription=mention --all
   groups: account group vm aks acr webapp functionapp storage container network vnet resource keyvault sql server db deployment role assignment
   commands:
     list show version: read
@@ -55,41 +60,81 @@ az:
     create: create
     update set start stop restart login get-credentials: update
     delete purge: delete
-  examples: {harmless: [az vm list -o table], secrets: [az keyvault secret show -n a], delete: [az group delete -n a]}
+  examples: {harmless: [az vm list -o table], secrets: [az keyvault secret show -n a, az group show -n @.env], delete: [az group delete -n a]}
 
 gsutil:
   flags: -m
   commands: {ls du stat version: {flags: -lLrhsab}, cat: private, cp mv rsync: update, mb: create, rm rb: delete}
   examples: {harmless: ["gsutil ls gs://a"], delete: ["gsutil -m rm -r gs://a"]}
 
-terraform tofu terragrunt:
+terraform:
   does: long-flags
   flags: -chdir=folder
   info: -v -version
   commands:
     version providers: {flags: -json, operands: none}
-    fmt: {does: update flags-first, flags: -recursive -diff, when: {-check: read}}
+    # `-diff` would quote `terraform.tfvars`.
+    fmt: {does: update flags-first, flags: -recursive, when: {-check: read}}
     show output: {does: private, flags: any}
     state: {commands: {list: read, show pull: secret, rm: delete, "*": update}}
     workspace: {commands: {list show: read, delete: delete, "*": update}}
     init plan validate: {does: exec, flags: -var-file=name}
     apply import taint: {does: update, flags: any -var-file=name, when: {-destroy: delete}}
     destroy: delete
-  examples: {harmless: [terraform fmt -check, terraform state list], update: [terraform fmt a -check], exec: [terraform plan], delete: [terraform destroy]}
+  examples: {harmless: [terraform fmt -check, terraform state list], update: [terraform fmt a -check], exec: [terraform plan, terraform fmt -check -diff], delete: [terraform destroy]}
 
-pulumi cdk serverless sls sam:
-  commands: {version: read, up deploy: update, destroy remove delete: delete}
-  examples: {update: [pulumi up], delete: [cdk destroy]}
+# To open the state, even for a listing, it runs the `external` key provider that the project names.
+tofu:
+  does: long-flags
+  flags: -chdir=folder
+  info: -v -version
+  commands:
+    version: {flags: -json, operands: none}
+    fmt: {does: update flags-first, flags: -recursive, when: {-check: read}}
+    state: {commands: {show pull: secret, rm: delete, "*": exec}}
+    workspace: {commands: {show: read, delete: delete, "*": exec}}
+    init plan validate show output providers: {does: exec, flags: -var-file=name}
+    apply import taint: {does: update, flags: any -var-file=name, when: {-destroy: delete}}
+    destroy: delete
+  examples: {harmless: [tofu fmt -check, tofu workspace show], exec: [tofu state list, tofu providers], delete: [tofu destroy]}
 
-vercel netlify heroku fly flyctl wrangler firebase supabase railway doctl:
+# Whatever the subcommand, it runs the hooks and the `run_cmd` calls of `terragrunt.hcl`.
+terragrunt:
+  does: exec
+  info: -v -version
+  commands: {destroy: delete, apply: {does: exec long-flags, flags: -var-file=name, when: {-destroy: delete}}}
+  examples: {harmless: [terragrunt --version], exec: [terragrunt state list], delete: [terragrunt destroy, terragrunt apply -destroy]}
+
+pulumi cdk sam:
+  commands: {version: {operands: none}, up deploy: update, destroy remove delete: delete}
+  examples: {harmless: [pulumi version], update: [pulumi up], delete: [cdk destroy]}
+
+# It loads the project's plugins even to print its help.
+serverless sls:
+  does: exec no-help
+  commands: {deploy: update, remove: delete}
+  examples: {exec: [serverless, sls --help], delete: [sls remove]}
+
+netlify heroku fly flyctl wrangler firebase supabase railway doctl:
   does: exec
   commands:
-    whoami version: read
+    whoami version: {operands: none}
     status logs ls list: {does: private, flags: any}
     env secrets config config:get auth:token: secret
     deploy publish: update
     destroy remove rm delete apps:destroy: delete
-  examples: {harmless: [vercel whoami], update: [fly deploy], secrets: [heroku config]}
+  examples: {harmless: [heroku whoami, fly version], exec: [fly version upgrade], update: [fly deploy], secrets: [heroku config]}
+
+# It takes a word that it does not know for a folder to deploy.
+vercel:
+  does: exec
+  commands:
+    whoami: {operands: none}
+    logs ls list: {does: private, flags: any}
+    env secrets: secret
+    deploy: update
+    remove rm: delete
+  examples: {harmless: [vercel whoami], exec: [vercel version], secrets: [vercel env pull]}
 
 ansible ansible-playbook packer:
   does: exec

@@ -1,8 +1,10 @@
 # Containers and clusters. Looking at the daemon or cluster that is configured is harmless; naming another is not.
 
 docker podman nerdctl:
+  # Groups alone can make a command: `podman system service` starts a server.
+  does: exec
   info: -v
-  groups: container image system context buildx builder service node stack
+  groups: container image system context service node stack
   commands:
     ps ls list images:
       flags: &looking -aqslt -fn? --all --quiet --size --latest --filter= --format= --no-* --digests --follow --tail= --since= --until= --timestamps --details --type= --last= -v
@@ -17,6 +19,14 @@ docker podman nerdctl:
         create: create
         connect disconnect: update
         rm remove prune: delete
+    buildx builder:
+      commands:
+        ls version: {flags: --format= --no-trunc, operands: none}
+        inspect: private
+        build: {does: exec, flags: any}
+        create: create
+        stop use: update
+        rm prune: delete
     compose: {like: docker-compose}
     search manifest: remote
     run exec build start restart attach: {does: exec, flags: any --env-file=name -e=}
@@ -25,13 +35,13 @@ docker podman nerdctl:
     rm rmi remove prune: delete
   examples:
     harmless: [docker ps -a, "docker logs --tail 50 -f app", "docker inspect -f '{{.State.Status}}' app", docker image ls, docker logs $(docker ps -q), docker compose -f a.yml ps]
-    exec: [docker run --rm alpine rm -rf /, "docker -H tcp://a ps", docker compose up -d, docker exec app ls]
+    exec: [docker run --rm alpine rm -rf /, "docker -H tcp://a ps", docker compose up -d, docker exec app ls, docker buildx history rm a, podman system service]
     read: [docker inspect app, "docker inspect -f '{{json .Config}}' app", "docker inspect -f '{{$a:=.}}{{json $a}}' app"]
     delete: [docker system prune -af, docker compose down -v]
     secrets: ["docker run -v ~/.aws:/root/.aws a", docker top app e]
 
 docker-compose podman-compose:
-  flags: -fp= --file= --project-name= --profile= --env-file=name
+  flags: -p= -f=local --file=local --project-name= --profile= --env-file=name
   info: -v
   commands:
     ps ls logs images top port version: {flags: -aqft -n= --all --quiet --follow --tail= --since= --until= --timestamps --no-* --format= --services --status= --filter= --short, operands: text}
@@ -39,7 +49,7 @@ docker-compose podman-compose:
     up run exec build start restart: {does: exec, flags: any}
     stop kill pull push pause: update
     down rm: delete
-  examples: {harmless: [docker-compose logs -f web, docker-compose config --services], read: [docker-compose config]}
+  examples: {harmless: [docker-compose logs -f web, docker-compose config --services], read: [docker-compose config, "docker-compose -f oci://example.com/a ps"]}
 
 kubectl oc k:
   does: global-flags
@@ -73,15 +83,28 @@ helm:
   flags: -Aa -no= --namespace= --all-namespaces --all --output= --kube-context= --short
   groups: repo
   commands:
-    list ls history version search lint: {operands: text}
+    list ls history version search: {operands: text}
     status: {operands: text, when: {-o= --output=: private}}
     get: private
-    show: remote
+    # A chart's schema can refer to any address, which `lint` fetches.
+    show lint: remote
     install add create package pull: create
     upgrade rollback update: update
     uninstall delete remove: delete
-  examples: {harmless: [helm list -A, helm status a], read: [helm status a -o json], update: [helm upgrade a ./chart], exec: [helm template a --post-renderer ./x]}
+  examples: {harmless: [helm list -A, helm status a], read: [helm status a -o json, helm lint ./chart], update: [helm upgrade a ./chart], exec: [helm template a --post-renderer ./x]}
 
-minikube kind k3d colima vagrant limactl multipass:
-  commands: {status version list ls get: read, start stop up halt create: update, delete destroy: delete}
-  examples: {harmless: [minikube status], delete: [kind delete cluster]}
+minikube kind k3d colima limactl multipass:
+  commands:
+    status list ls: read
+    version: {operands: none}
+    get: {commands: {clusters nodes: read, kubeconfig: secret}}
+    start stop create: update
+    delete: delete
+  examples: {harmless: [minikube status, kind get clusters], secrets: [kind get kubeconfig], delete: [kind delete cluster]}
+
+# Every subcommand, and its help, loads the project's Vagrantfile, which is Ruby.
+vagrant:
+  does: exec no-help
+  info: --version -v
+  commands: {destroy: delete}
+  examples: {harmless: [vagrant --version], exec: [vagrant status, vagrant version, vagrant --help], delete: [vagrant destroy]}

@@ -239,12 +239,12 @@ git:
     secrets: ["git show HEAD:.env", git log -p -- .env, git diff --no-index /dev/null ~/.netrc, git credential fill, git -C ~/.password-store log -p, git add .env]
     settings: [git config a.b --get, git config core.hooksPath /tmp, git config --global alias.x '!sh', git config --unset user.name]
 
-gh glab:
+gh:
   does: global-flags
   flags: -R=repository --repo=repository
   info: version
   when: {-w --web: exec}
-  groups: pr mr issue repo workflow release label gist cache ruleset project ci org extension ssh-key gpg-key secret variable alias
+  groups: pr issue repo release label gist cache ruleset project org extension ssh-key gpg-key variable alias
   commands:
     list ls view status checks diff:
       flags: &viewing >
@@ -260,6 +260,16 @@ gh glab:
         download: create
         rerun cancel: update
         delete: delete
+    # Not groups: `workflow run list` starts a workflow, and here `-a` and `-u` take no value.
+    workflow:
+      commands:
+        list ls view: {flags: -ay -Lrt= -q=jq --jq=jq --json= --template= --limit= --all --yaml --ref=, operands: text}
+        run enable disable: {does: update, flags: any}
+    secret:
+      commands:
+        list ls: {flags: -u -aeot= -q=jq --jq=jq --json= --template= --user --app= --env= --org=, operands: none}
+        set: {does: update, flags: any -b= --body=}
+        delete remove: delete
     search: {flags: any -q=jq --jq=jq, operands: text}
     api:
       does: downloads
@@ -271,25 +281,75 @@ gh glab:
       commands: {status: {flags: -a -h= --active --hostname=, when: {-t --show-token: secret}}, token git-credential: secret, setup-git: settings, "*": update}
     config: {commands: {list get: {operands: variable}, "*": update}}
     create fork clone download upload comment review: {does: create, flags: any -tb= --title= --body=}
-    edit merge close reopen ready checkout run enable disable sync rename archive lock unlock set add update-branch: {does: update, flags: any -tb= --title= --body=}
+    edit merge close reopen ready checkout sync rename archive lock unlock set add update-branch: {does: update, flags: any -tb= --title= --body=}
     delete delete-asset remove: delete
   examples:
     harmless: [gh pr view 12 --json title -q .title, gh run list -L 5, gh issue list -R a/b, gh api repos/a/b/pulls --paginate, gh auth status, gh api -X GET search/issues -f q=bug]
     create: ['gh pr create --title x --body "mentions .env"']
-    update: [gh pr merge 12, gh api -X POST repos/a/b/issues, gh api repos/a/b/issues -f title=x, gh api -X GET a -F q=@notes, gh api -X GET -X PUT a -f b=c]
+    update: [gh pr merge 12, gh workflow run, gh workflow run list, gh api -X POST repos/a/b/issues, gh api repos/a/b/issues -f title=x, gh api -X GET a -F q=@notes, gh api -X GET -X PUT a -f b=c]
     main-branch: [gh api -X PATCH repos/a/b/git/refs/heads/main -f sha=abc -F force=true]
     delete: [gh repo delete a/b, gh api --method DELETE repos/a/b]
-    read: ["gh api https://example.com/x", gh pr list -R example.com/a/b]
+    read: ["gh api https://example.com/x", gh pr list -R example.com/a/b, gh workflow list -aRexample.com/a/b, gh secret list -uRexample.com/a/b]
     secrets: [gh auth token, gh auth status -t, gh api user --jq env.GH_TOKEN]
 
-hg svn:
+glab:
+  does: global-flags
+  flags: -R=repository --repo=repository
+  info: version
+  when: {-w --web: exec}
+  groups: mr issue repo release label ci pipeline ssh-key alias
   commands:
-    status st log diff info blame annotate summary: {flags: -vqg -rlcn= --stat --no-graph, operands: local}
-    add commit ci update up pull push merge checkout co new describe: update
-    revert remove rm delete purge strip abandon: delete
-  examples: {harmless: [hg log -l 3, svn status], delete: [svn revert a]}
+    # Whether a short flag takes a value differs between subcommands, so values count as operands.
+    list ls view status diff:
+      does: passes-flags
+      flags: >
+        -AabcdFlMmOpPrsStu --all --closed --merged --draft --comments --compact --assignee= --author= --reviewer= --label= --milestone=
+        --search= --branch= --source-branch= --target-branch= --status= --ref= --output= --page= --per-page= --order= --sort= --color=
+      operands: repository
+    api:
+      does: downloads
+      flags: -i -X=method --method=method -H=header --header=header --paginate --include --silent -fF=field --field=field --raw-field=field
+      operands: local
+      when: {--input=read: update}
+      commands: {graphql: {flags: -fF=graphql --field=graphql --raw-field=graphql}}
+    auth:
+      commands: {status: {flags: -a --all --hostname=, when: {-t --show-token: secret}}, git-credential: secret, "*": update}
+    config: {commands: {get: {operands: variable}, "*": update}}
+    variable: {commands: {list ls get export: secret, delete: delete, "*": update}}
+    create fork clone download upload note: {does: create, flags: any -tdm= --title= --description= --message=}
+    update merge close reopen checkout run retry approve: {does: update, flags: any -tdm= --title= --description= --message=}
+    delete: delete
+  examples:
+    harmless: [glab mr list -A -F json, glab mr view 12 --comments, glab ci status, glab api projects/1/issues]
+    update: [glab ci run]
+    exec: [glab mr view -sw]
+    secrets: [glab variable list, glab auth status -t]
 
-pre-commit lefthook husky:
+# `-r` and `-c` take a query, in which `outgoing()` and `remote()` reach any address.
+hg:
+  commands:
+    status st: {flags: -vqmardcuin, operands: local}
+    log diff blame annotate summary: {flags: -vqgG -l= --limit= --stat --git --graph, operands: local}
+    add commit ci update up pull push merge checkout co: update
+    revert remove rm purge strip: delete
+  examples:
+    harmless: [hg log -l 3, hg status -mn]
+    exec: [hg status -n --config=hooks.pre-status=id, "hg log -r 'outgoing(\"//example.com\")'"]
+
+svn:
+  commands:
+    status st log diff info blame annotate: {flags: -vqg -rlc=, operands: local}
+    add commit ci update up merge checkout co: update
+    revert remove rm delete: delete
+  examples: {harmless: [svn status, svn log -l 3 -r 10:20], read: ["svn info https://example.com/a"], delete: [svn revert a]}
+
+pre-commit lefthook:
   does: exec
   commands: {install uninstall init: settings, run: exec}
   examples: {exec: [pre-commit run --all-files], settings: [pre-commit uninstall]}
+
+# It takes any other word, even `--version`, for the folder to install git's hooks in.
+husky:
+  does: exec no-help
+  commands: {install uninstall init: settings}
+  examples: {exec: [husky --version], settings: [husky init --help]}
