@@ -39,6 +39,11 @@ rules:
     guard: settings
     reason: "changes settings or hooks that decide what runs: {subject}"
 
+  - name: loss
+    action: ask
+    guard: loss
+    reason: "would destroy what cannot be brought back: {subject}"
+
   - name: promptcode-expert
     action: ask
     tool: Bash

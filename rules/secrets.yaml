@@ -14,6 +14,16 @@ secret_names: >
   id_rsa* id_dsa* id_ecdsa* id_ed25519* ssh_host_*_key *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.keytab
   *.kdbx *.keychain *.keychain-db *.ovpn *.tfstate *.tfstate.backup *.tfvars *.tfvars.json
   .*_history
+  *creds.json *creds.y*ml creds.txt creds.ini creds.toml .creds *-credentials *_credentials *credentials.db
+  *[-_.]credentials.y*ml *[-_.]credentials.txt *[-_.]credentials.csv credentials.*.json credentials.properties
+  secrets.*.json secrets.*.y*ml secrets.xml secrets.conf secrets.cfg *[-_.]secrets.json *[-_.]secrets.toml
+  .token .tokens *.token token.txt token.pickle *[-_]token.json *[-_]token.txt access_tokens.db accesstokens.json
+  oauth*token*.json *token_cache*.json *token_cache*.bin *-auth.json apikey.txt api[-_]key.txt api[-_]keys.json .api[-_]key
+  password.txt passwords.txt passwords.csv .password .passwd .vault-pass* vault_pass.txt vault-password.txt .htdigest
+  .gitcookies cookies.txt cookies.sqlite logins.json key[34].db .terraformrc terraform.rc .databrickscfg .sentryclirc
+  .pg_service.conf pgpass.conf .wakatime.cfg rclone.conf local.settings.json key.properties keystore.properties
+  *_rsa *_ed25519 *_ecdsa deploy[-_]key private[-_]key private[-_]key.txt private[-_]key.json *.agekey secring.*
+  sa-key.json gcp-key.json *-sa-key.json *account[-_]key.json keyfile.json *.pkcs12 *.pk8 *.jceks *.bks wallet.dat
 
 not_secret_names: >
   *.example *.example.* *.sample *.sample.* *.template *.template.* *.tmpl *.tpl *.dist *.defaults *.schema *.pub *.md
@@ -24,10 +34,20 @@ not_secret_names: >
 names_in_secrets_folder: >
   *.txt *.json *.y*ml *.toml *.ini *.conf *password *token *key *secret
 
+# Files of settings that are secret only if they hold a token or a password. So is git's `config`.
+token_files: >
+  .*rc .*rc.* .*profile .zshenv .zlogin .bash_* .aliases .exports .localrc .tmux.conf *.fish *.zsh
+  .gitconfig* .gitmodules .lfsconfig *mcp*.json settings.json settings.*.json appsettings*.json launch.json
+  opencode.json* claude_desktop_config.json config.json config.toml config.y*ml .*.conf.y*ml tokens.json
+  bunfig.toml pip.conf pip.ini uv.toml nuget.config settings.xml gradle.properties local.properties
+
 secret_paths: >
   .ssh .aws .gnupg .kube .azure .password-store .secrets .docker/config.json
   ~/.config/gh ~/.config/gcloud ~/.config/op ~/.config/hub ~/.config/glab-cli ~/.config/rclone ~/.config/sops
   ~/.config/doctl ~/.config/github-copilot ~/.config/git/credentials ~/.claude.json ~/.local/share/keyrings
+  ~/.codex/auth.json ~/.terraform.d/credentials* ~/.config/stripe ~/.config/netlify ~/.config/configstore ~/.oci
+  ~/Library/Application?Support/doctl ~/Library/Application?Support/sops ~/Library/Application?Support/com.vercel.cli
+  /.vol /.nofollow /.resolve /var/db/dslocal /var/db/shadow
   ~/Library/Keychains ~/Library/Cookies ~/Library/Messages ~/Library/Mail ~/Library/Safari
   ~/Library/Application?Support/Google ~/Library/Application?Support/Firefox ~/Library/Application?Support/BraveSoftware
   /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/master.passwd /etc/sudoers /etc/sudoers.d /etc/ssl/private
@@ -36,8 +56,12 @@ secret_paths: >
   /proc/*/environ /proc/*/mem /proc/*/task/*/environ /proc/*/task/*/mem
   /proc/*/root /proc/*/cwd /proc/*/task/*/root /proc/*/task/*/cwd
 
-# Hidden files under home are secret, but for these and for the package caches.
+# Programs keep here what they would otherwise keep in hidden files.
+private_folders: ~/Library ~/snap
+
+# Hidden files under home, and the private folders, are secret but for these and for the package caches.
 harmless_hidden: >
+  ~/Library/Logs ~/Library/Fonts ~/Library/Developer ~/Library/Mobile?Documents ~/Library/CloudStorage
   ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.profile ~/.zshrc ~/.zprofile ~/.zshenv
   ~/.zlogin ~/.zlogout ~/.cshrc ~/.tcshrc ~/.kshrc ~/.aliases ~/.inputrc ~/.dircolors ~/.p10k.zsh ~/.oh-my-zsh
   ~/.config/fish ~/.config/starship.toml
@@ -62,15 +86,19 @@ package_caches: >
   ~/.m2/repository ~/.gradle/caches ~/.ivy2/cache ~/.nuget/packages ~/.pub-cache/hosted ~/.hex/packages ~/.opam ~/.ghcup
   ~/.elan ~/.cabal/packages ~/.julia/packages ~/.cache/pip ~/.cache/uv ~/.cache/pypoetry ~/.cache/yarn ~/.cache/deno
   ~/.cache/go-build ~/.cache/pre-commit ~/.cache/ms-playwright ~/.cache/huggingface/hub ~/.vscode/extensions ~/go/pkg
+  ~/Library/pnpm ~/Library/Python ~/Library/Android/sdk ~/Library/Java ~/Library/Caches/Homebrew ~/Library/Caches/pip
+  ~/Library/Caches/pypoetry ~/Library/Caches/Yarn ~/Library/Caches/deno ~/Library/Caches/go-build
+  ~/Library/Caches/ms-playwright ~/Library/Caches/CocoaPods
 
-# A search is not followed into these, nor into a folder marked as a cache or a virtual environment.
-third_party_folders: node_modules .git site-packages __pycache__
+# Of these, and of a folder marked as a cache or a virtual environment, a search looks only at the files at the top.
+third_party_folders: node_modules site-packages __pycache__
 
 settings: >
   .cube cube-hook .mcp.json .claude/settings*.json .claude/hooks .claude/agents .claude/commands .claude/skills
   ~/.claude.json /etc/claude-code /Library/Application?Support/ClaudeCode
   .git/config .git/config.worktree .git/hooks .git/info/attributes .git/modules .git/worktrees/*/config.worktree
-  .git/commondir .git/worktrees/*/commondir .githooks .husky ~/.gitconfig ~/.config/git /etc/gitconfig
+  .git/commondir .git/worktrees/*/commondir .githooks .husky .lefthook lefthook.y*ml .lefthook.y*ml
+  lefthook-local.y*ml .pre-commit-config.y*ml ~/.gitconfig ~/.config/git /etc/gitconfig
   ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.profile ~/.zshrc ~/.zprofile ~/.zshenv
   ~/.zlogin ~/.zlogout ~/.cshrc ~/.tcshrc ~/.kshrc ~/.config/fish ~/.ssh ~/.local/bin/cube ~/.cargo/bin/cube
   /etc/profile /etc/profile.d /etc/bash.bashrc /etc/bashrc /etc/zsh /etc/zshrc /etc/zshenv /etc/zprofile /etc/environment
@@ -99,10 +127,18 @@ not_secret_variables: ssh_auth_sock credential.helper *_file *_path *_dir *publi
 steering_variables: >
   PATH HOME IFS CDPATH ENV BASH* SHELL SHELLOPTS PS0 PS1 PS2 PS4 PROMPT* GLOBIGNORE EXECIGNORE POSIXLY_CORRECT PWD OLDPWD
   RANDOM SRANDOM SECONDS OPTIND LINENO HIST* MAILCHECK TMOUT TMPDIR ZDOTDIR FPATH NULLCMD READNULLCMD cdpath fpath
+  argv dirstack histchars module_path MODULE_PATH ARGV0 STTY TMPPREFIX
   LD_* DYLD_* GCONV_PATH LOCPATH NLSPATH GLIBC_TUNABLES MALLOC_* HOSTALIASES XDG_* TERMINFO*
   GIT_* GH_* SSH_* DOCKER_* KUBECONFIG AWS_* CLOUDSDK_* CUBE_* CLAUDE_* *PAGER *EDITOR VISUAL BROWSER LESS* MANOPT MANPATH
   *_OPTIONS *_OPTS *OPT *_CONFIG_PATH *_PROXY *_proxy npm_config_* NPM_CONFIG_* PYTHON* NODE_PATH PERL* RUBY* GEM_*
   GOFLAGS GOROOT GOTOOLCHAIN GOPROXY CARGO_* RUSTC* RUSTUP_* JAVA_HOME AWKPATH AWKLIBPATH BAT_* PG* MYSQL_*
+
+# zsh takes a value that is assigned to one of these as arithmetic.
+numeric_variables: >
+  COLUMNS LINES SHLVL FUNCNEST KEYTIMEOUT LISTMAX SAVEHIST UID EUID GID EGID ERRNO TRY_BLOCK_* ZLE_RPROMPT_INDENT LOGCHECK
+
+# In zsh these hold its functions, aliases, commands and options, so a list that is assigned to one changes what runs.
+zsh_tables: functions aliases galiases saliases commands options nameddirs dis_* mapfile
 
 # These change only how output looks. `NAME=value` allows just that value. Letter case counts.
 cosmetic_variables: >

@@ -13,7 +13,7 @@ pub struct Project {
 
 impl Project {
     pub fn of(folder: &Path) -> Self {
-        let worktree = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder).to_owned();
+        let worktree = folder.ancestors().find(|above| is_checkout(above)).unwrap_or(folder).to_owned();
         Self { root: main_checkout(&worktree).unwrap_or_else(|| worktree.clone()), worktree }
     }
 
@@ -23,6 +23,13 @@ impl Project {
         let head = first_line(&git.join("HEAD"))?;
         Some(head.strip_prefix("ref: refs/heads/").map_or_else(|| head.chars().take(7).collect(), str::to_owned))
     }
+}
+
+/// As for git, a `.git` that is empty or leads nowhere does not count.
+pub fn is_checkout(folder: &Path) -> bool {
+    let git = linked_git_folder(folder).unwrap_or_else(|| folder.join(".git"));
+    let common = first_line(&git.join("commondir")).map_or_else(|| git.clone(), |common| git.join(common));
+    git.join("HEAD").symlink_metadata().is_ok() && common.join("objects").is_dir() && common.join("refs").is_dir()
 }
 
 fn first_line(file: &Path) -> Option<String> {
@@ -67,5 +74,18 @@ mod tests {
         let side = Project::of(&top.join("side"));
         assert_eq!((side.branch().unwrap().as_str(), side.root), ("feature", top.join("app")));
         assert_eq!(Project::of(&top.join("impostor")).root, top.join("impostor"));
+    }
+
+    #[test]
+    fn a_git_folder_that_git_would_not_accept_makes_no_project() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = scratch.path().canonicalize().unwrap();
+        for folder in ["empty/.git", "empty/app", "dangling/app"] {
+            fs::create_dir_all(top.join(folder)).unwrap();
+        }
+        fs::write(top.join("dangling/.git"), "gitdir: gone\n").unwrap();
+        for app in ["empty/app", "dangling/app"] {
+            assert_eq!(Project::of(&top.join(app)).root, top.join(app));
+        }
     }
 }

@@ -86,9 +86,8 @@ locate plocate mlocate mdfind:
 # It hands an operand that ends like an archive to a shell, so only the usual folders are known to be harmless.
 cloc:
   flags: --by-file --quiet --json --csv --md --exclude-dir= --exclude-ext= --include-lang= --exclude-lang=
-  groups: . ./ src src/ ./src lib lib/ app app/ test test/ tests tests/ docs docs/
-  operands: none
-  examples: {harmless: [cloc src tests, cloc . --exclude-dir=dist], exec: [cloc --vcs=./x ., "cloc \"a';id;'.zip\""]}
+  operands: word
+  examples: {harmless: [cloc src/components tests, cloc . --exclude-dir=dist], exec: [cloc --vcs=./x ., "cloc \"a';id;'.zip\""]}
 
 tokei dust duf:
   flags: -fCr -etsdn= --files --exclude= --sort= --type= --depth=
@@ -117,10 +116,14 @@ touch:
   examples: {create: [touch a.txt], settings: [touch .cube/rules.yaml]}
 
 cp gcp ditto:
-  does: create
-  flags: -afinpPLHuvTxdrRX -S=suffix --suffix=suffix --archive --force --recursive --no-clobber --preserve --update --verbose --no-target-directory
+  does: create copies
+  flags: -finpuvTxX -S=suffix --suffix=suffix --force --no-clobber --preserve --update --verbose --no-target-directory
   operands: read... destination
-  when: {-t=destination --target-directory=destination: {operands: read}}
+  when:
+    -t=destination --target-directory=destination: {operands: read}
+    # These keep a link a link.
+    -arRPd --archive --recursive --no-dereference: recursive
+    -LH --dereference: follows
   examples:
     create: [cp a b, cp -r src /tmp/copy, cp .env.example .env]
     secrets: [cp .env /tmp/x, cp -r ~/.ssh /tmp]
@@ -135,7 +138,7 @@ install:
   examples: {create: [install -m 755 app /usr/local/bin/app]}
 
 mv gmv:
-  does: update
+  does: update copies
   flags: -finuvT -S=suffix --suffix=suffix --force --no-clobber --verbose --no-target-directory
   operands: move... destination
   when: {-t=destination --target-directory=destination: {operands: move}}
@@ -146,8 +149,8 @@ mv gmv:
     wipe: [mv /etc /tmp/etc, mv /* /tmp]
 
 ln link:
-  does: create spreads
-  flags: -S=suffix --suffix=suffix
+  does: create spreads links
+  flags: -sfnvT -S=suffix --suffix=suffix --symbolic --force --no-dereference --no-target-directory
   operands: mention... destination
   examples: {create: [ln -s a b], secrets: [ln -s ~/.ssh/id_rsa key], settings: [ln -sf /tmp/x .git/hooks/pre-push, ln -sbS.json a .mcp]}
 
@@ -161,7 +164,9 @@ rm grm:
   operands: delete
   when: {-rR --recursive: recursive}
   examples:
-    delete: [rm a.txt, rm -rf build node_modules, rm -rf /tmp/x, rm -rf ~/project/dist, rm -rf "$DIR"/*, "rm -rf '~'", rm .env, rm -rf ./*]
+    delete: [rm a.txt, rm -rf build node_modules, rm -rf /tmp/x, rm -rf ~/project/dist, rm -rf "$DIR", "rm -rf '~'", rm .env]
+    loss: [rm -rf ./*, rm -rf ~/project, rm -rf "$DIR"/*]
+    secrets: [rm ~/.aws/config, rm -f /etc/shadow]
     wipe:
       - rm -rf /
       - rm -fr ~/
@@ -331,8 +336,8 @@ ldd:
 identify:
   does: long-flags
   flags: -verbose -ping -format=mention
-  operands: local
-  examples: {harmless: [identify a.png], exec: [identify -write b.png a.png]}
+  operands: file-or-address
+  examples: {harmless: [identify a.png], exec: [identify -write b.png a.png, "identify '|id'"]}
 
 ffprobe:
   does: long-flags

@@ -1,46 +1,60 @@
 # git, and the clients of the sites that host it.
 
 git:
-  flags: -P -C=folder -c=git-setting --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --bare
+  does: in-repository
+  flags: -P -C=folder -c=git-setting --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects
   when: {--git-dir=mention --work-tree=mention --exec-path --config-env= --namespace=: exec}
   info: -v -h version
   commands:
     status:
-      flags: -sbvz -u? --short --branch --porcelain --long --verbose --untracked-files --ignored --ignore-submodules --show-stash --ahead-behind --renames --column --no-*
+      flags: -sbz -u? --short --branch --porcelain --long --untracked-files --ignored --ignore-submodules --show-stash --ahead-behind --renames --column --no-*
       operands: name
-    log show diff whatchanged shortlog rev-list diff-tree diff-index diff-files range-diff cherry:
+      when: {-v --verbose: shows}
+    log whatchanged rev-list diff-tree diff-index diff-files:
+      does: compares
       flags: &history >
-        -pusrtwbazmcgiEFPRWDevq --NUMBER -nSGI= -L=revision -UMCBlX? --no-* --patch --patch-with-stat --raw --unified --oneline --graph --all
+        -rtwbazmgiEFPRWDevq --NUMBER -nSGI= -L=revision -MCBlX? --no-* --raw --oneline --graph --all
         --decorate --decorate-refs= --pretty --format --abbrev --abbrev-commit --date= --relative-date --color --color-words --color-moved*
-        --word-diff --word-diff-regex= --stat-* --dirstat --summary --compact-summary --check --cached --staged --merge-base --no-index
+        --word-diff --word-diff-regex= --stat-* --dirstat --summary --compact-summary --cached --staged --merge-base --no-index
         --since= --until= --after= --before= --author= --committer= --grep= --invert-grep --all-match --regexp-ignore-case --extended-regexp
         --fixed-strings --perl-regexp --pickaxe-all --pickaxe-regex --max-count= --skip= --reverse --follow --first-parent --merges --branches
         --tags --remotes --glob= --exclude= --not --left-right --left-only --right-only --cherry --cherry-pick --cherry-mark --boundary
         --topo-order --date-order --author-date-order --ancestry-path --full-history --full-diff --simplify-* --walk-reflogs --reflog --source
-        --parents --children --min-parents --max-parents --count --objects --numbered --email --group= --diff-filter= --diff-algorithm=
-        --diff-merges= --find-renames --find-copies --find-copies-harder --find-object= --ignore-* --minimal --patience --histogram
-        --function-context --inter-hunk-context= --relative --text --binary --full-index --submodule --src-prefix= --dst-prefix= --cc
+        --parents --children --min-parents --max-parents --count --objects --diff-filter= --diff-algorithm=
+        --find-renames --find-copies --find-copies-harder --find-object= --ignore-* --minimal --patience --histogram
+        --function-context --inter-hunk-context= --relative --text --full-index --submodule --src-prefix= --dst-prefix=
         --exit-code --root --notes --mailmap --use-mailmap --encoding= --expand-tabs --ours --theirs --base --output=write
       operands: revision
-      when:
-        --stat --numstat --shortstat --name-status --quiet: quiet
+      when: &printing
+        -s --stat --numstat --shortstat --name-status --quiet --no-patch: quiet
         --name-only: quiet lists
-        -pu -U? --patch --patch-with-stat --unified --cc: shows
+        -puc -U? --patch --patch-with-stat --unified --cc --binary --check --diff-merges= --no-stat --no-quiet: shows
         --oneline --pretty --format --src-prefix= --relative: reshapes
+    show diff: {does: compares patches, flags: *history, operands: revision, when: *printing}
+    range-diff: {does: patches, flags: *history, operands: revision, when: *printing}
+    shortlog:
+      does: quiet
+      flags: >
+        -snec -w? --NUMBER --summary --numbered --email --committer --group= --format --all --branches --tags --remotes --no-merges
+        --merges --first-parent --since= --until= --after= --before= --author= --grep= --max-count= --date=
+      operands: revision
+    cherry: {flags: -v --abbrev, operands: text}
     blame annotate:
       flags: -blstfnepwc -L= -MC? --porcelain --line-porcelain --date= --since= --show-* --root --abbrev --reverse --ignore-rev= --first-parent --contents=read
       operands: revision
     grep:
-      does: recursive
+      does: recursive compares patches
       flags: >
-        -nhHwIaopWz -e=pattern -f=pattern-file -ABCm= --NUMBER --line-number --column --cached --untracked --no-* --color --heading --break
-        --full-name --and --or --all-match --word-regexp --only-matching --context= --max-depth= --max-count= --show-function --function-context
+        -nhHwIaoz -e=pattern -f=pattern-file -m= --line-number --column --cached --untracked --no-* --color --heading --break
+        --full-name --and --or --all-match --word-regexp --only-matching --max-depth= --max-count=
         --recurse-submodules --exclude-standard
       operands: pattern revision
       when:
         -lL --name-only --files-with-matches --files-without-match: quiet lists
         -cq --count --quiet: quiet
-        -v --invert-match --not: inverts
+        -v --invert-match --not --no-fixed-strings --no-extended-regexp --no-perl-regexp: inverts
+        -pW -ABC= --NUMBER --context= --show-function --function-context: surrounds
+        --no-name-only --no-files-with-matches --no-files-without-match --no-count --no-quiet: shows
         -i --ignore-case: ignores-case
         -EP --extended-regexp --perl-regexp: extended
         -F --fixed-strings: fixed
@@ -61,8 +75,9 @@ git:
       does: prints-name
       flags: -a --all --is-ancestor --fork-point --octopus --independent --tags --always --long --abbrev --dirty --exact-match --contains --match= --exclude= --first-parent --name-only
       operands: text
-    cat-file: {flags: -ptse --batch-check --batch-all-objects, operands: revision}
-    for-each-ref show-ref show-branch count-objects check-ignore check-attr check-ref-format check-mailmap verify-pack var patch-id:
+    cat-file: {does: patches, flags: -p --batch-all-objects, operands: revision, when: {-tse --batch-check: quiet}}
+    var: {operands: text, when: {-l: prints-settings}}
+    for-each-ref show-ref show-branch count-objects check-ignore check-attr check-ref-format check-mailmap verify-pack patch-id:
       flags: -vHqnadsrz --format= --sort= --count= --contains --merged --no-* --points-at= --heads --tags --head --hash --verify --quiet --verbose --human-readable --all --branch --stdin --non-matching --list
       operands: text
     verify-commit verify-tag: {flags: -v --verbose --raw, operands: text}
@@ -77,7 +92,9 @@ git:
         operand: create
         -l --list --contains --no-contains --merged --no-merged --points-at: read
         --show-current: prints-name
-        -mMcCft -u= --move --copy --force --track --set-upstream-to= --unset-upstream --edit-description: update
+        -mct -u= --move --copy --track --set-upstream-to= --unset-upstream --edit-description: update
+        # These overwrite a branch that is there already.
+        -MCf --force: delete
         -dD --delete: {does: delete, operands: branch}
     tag:
       flags: -i --sort= --format= --column --color --ignore-case
@@ -85,39 +102,45 @@ git:
       when:
         operand: create
         -l -n? --list --contains --no-contains --merged --no-merged --points-at: read
-        -asf -mu= -F=read --annotate --sign --force --message=: create
-        -d --delete: delete
+        -as -mu= -F=read --annotate --sign --message=: create
+        -df --delete --force: delete
     remote:
-      flags: -v --verbose
+      when: {-v --verbose: prints-remotes}
       commands:
-        get-url: {flags: --push --all}
-        show: {flags: -n, operands: local}
+        get-url: {does: prints-remotes, flags: --push --all}
+        show: {does: prints-remotes, flags: -n, operands: local}
         add: create
         remove rm prune: delete
         rename set-url set-head set-branches update: update
     config:
-      does: flags-first
-      flags: -z --global --local --system --worktree --show-origin --show-scope --name-only --null --bool --int --path --type= --default= --includes -f=read --file=read
+      does: flags-first prints-settings
+      flags: -z --global --local --system --worktree --show-origin --show-scope --null --bool --int --path --type= --default= --includes -f=read --file=read
       operands: variable text
       when:
+        --name-only: quiet
         operands: settings
         -l --list --get --get-all --get-regexp --get-urlmatch: read
         -e --edit --add --unset --unset-all --replace-all --rename-section --remove-section: settings
       commands:
-        get list: {flags: --global --local --system --all --regexp --show-origin --show-scope, operands: variable}
+        get list: {does: prints-settings, flags: --global --local --system --all --regexp --show-origin --show-scope, operands: variable}
         set unset edit rename-section remove-section: settings
     stash:
       does: update
       flags: -m=
       operands: name
       commands:
-        list show: {flags: *history, operands: text}
+        list show: {does: compares, flags: *history, operands: text, when: *printing}
         push save pop apply branch create store: {does: update, operands: text}
         drop clear: delete
     reflog:
+      does: compares
       flags: *history
       operands: text
-      commands: {show list exists: {flags: *history, operands: text}, expire delete drop: delete, write: update}
+      when: *printing
+      commands:
+        show list exists: {does: compares, flags: *history, operands: text, when: *printing}
+        expire delete drop: delete
+        write: update
     worktree:
       commands: {list: {flags: -vz --porcelain --verbose}, add: create, move lock unlock repair: update, remove prune: delete}
     submodule:
@@ -131,51 +154,55 @@ git:
       commands: {ls-files status version: {flags: -lsn}, install uninstall: settings, prune: delete, pull fetch push track untrack checkout: update}
     sparse-checkout:
       commands: {list: read, set add init disable reapply: update}
-    ls-remote: {flags: -htq --heads --tags --refs --symref --get-url --exit-code --sort=, operands: local text}
+    ls-remote: {does: prints-remotes, flags: -htq --heads --tags --refs --symref --get-url --exit-code --sort=, operands: local text}
     init clone format-patch bundle archive:
       does: create
       flags: -qbo --depth= --branch= --bare
       when: {-u=shell --upload-pack=shell --exec=shell -c=git-setting --config=git-setting --template=: exec}
     add stage:
-      does: update
-      flags: -AuvfNp --all --update --force --verbose --intent-to-add
-      when: {-n --dry-run: read, -eip --edit --interactive --patch: update}
+      does: update stages untracked
+      flags: -AuvNp --all --update --verbose --intent-to-add --no-all --ignore-errors --renormalize
+      operands: pathspec
+      when: {-n --dry-run: read, -eip --edit --interactive --patch: update, -f --force: ignored}
     commit:
       does: create
-      flags: -aqsvnS -m= -F=read --message= --file=read --all --quiet --signoff --no-* --allow-empty --fixup= --author= --date=
-      operands: name
-      when: {--amend: update}
+      flags: -qsvnS -m= -F=read --message= --file=read --quiet --signoff --no-* --allow-empty --fixup= --author= --date=
+      operands: pathspec
+      when: {--amend: update, -a --all operand: stages}
     checkout:
       does: update
-      flags: -qt -bB=checkout --quiet --track --detach --orphan=checkout
-      operands: checkout name
-      when: {-b=checkout: {does: create, operands: text}, -fp --force --patch --ours --theirs --SEPARATOR: delete}
+      flags: -qt --quiet --track --detach --orphan=checkout
+      operands: branch-or-path discarded
+      when:
+        -b=checkout: {does: create, operands: text}
+        -B=checkout: {does: delete, operands: text}
+        -fpm --force --patch --merge --conflict --ours --theirs --pathspec-from-file --SEPARATOR: delete
     switch:
       does: update
-      flags: -qtd --quiet --track --detach -C=checkout
+      flags: -qtd --quiet --track --detach
       operands: checkout
-      when: {-c=checkout --create=checkout: {does: create, operands: text}, -f --force --discard-changes: delete}
+      when: {-c=checkout --create=checkout: {does: create, operands: text}, -f -C=checkout --force --force-create=checkout --discard-changes: delete}
     restore:
       does: delete
       flags: -qp -s= --source=
-      operands: name
-      when: {-S --staged: update, -W --worktree: delete}
+      operands: discarded
+      when: {-S --staged: {does: update, operands: name}, -W --worktree: {does: delete, operands: discarded}}
     reset:
       does: update
       flags: -q --soft --mixed --keep --quiet
       operands: name
       when: {--hard --merge: delete}
     clean:
-      does: delete
-      flags: -dfxXq -e= --force --exclude=
-      operands: name
-      when: {-n --dry-run: read}
+      does: delete cleans untracked
+      flags: -dfq -e= --force --exclude=
+      operands: pathspec
+      when: {-n --dry-run: read, -xX: ignored}
     rm:
       does: delete
       flags: -rfq --force --quiet --ignore-unmatch
       operands: delete
       when: {--cached: {does: update, operands: name}}
-    mv: {does: update, flags: -fkv, operands: move... destination}
+    mv: {does: update copies, flags: -fkv, operands: move... destination}
     apply:
       does: update
       flags: -vR3 -p= --verbose --reverse --cached --index
@@ -184,7 +211,8 @@ git:
       does: update
       flags: any
       when: {-x=shell --exec=shell: exec}
-    fetch pull merge cherry-pick revert am update-index maintenance repack pack-refs rerere replace read-tree write-tree commit-tree:
+    read-tree checkout-index: {does: update, flags: any, when: {-uf --force: delete}}
+    fetch pull merge cherry-pick revert am update-index maintenance repack pack-refs rerere replace write-tree commit-tree:
       does: update
       flags: any -m=
       when: {--upload-pack=shell: exec}
@@ -220,13 +248,17 @@ git:
     delete:
       - git reset --hard
       - git checkout -- .
+      - git checkout .
+      - git checkout HEAD~1 src/app.js
+      - git checkout '*.rs'
+      - git branch -f main topic
       - git clean -fdx
       - git branch -D topic
       - git push -f origin topic
       - git push -f origin main:backup
       - git push --force origin maintenance
       - git push -nf origin main
-    exec: [git -c core.pager=sh log, git -c alias.x='!id' x, git grep -O x, git diff --ext-diff, git undo, GIT_EXTERNAL_DIFF=./x git diff]
+    exec: [git -c core.pager=sh log, git -c alias.x='!id' x, git grep -O x, git diff --ext-diff, git undo, git shortlog -n --output=a, git --bare log, 'git -C "$X" status', GIT_EXTERNAL_DIFF=./x git diff]
     main-branch:
       - git push --force origin main
       - git push origin master -f
@@ -327,9 +359,10 @@ glab:
 
 # `-r` and `-c` take a query, in which `outgoing()` and `remote()` reach any address.
 hg:
+  obeys: {.hg/hgrc: hooks extensions alias pager include filter encode decode}
   commands:
     status st: {flags: -vqmardcuin, operands: local}
-    log diff blame annotate summary: {flags: -vqgG -l= --limit= --stat --git --graph, operands: local}
+    log diff blame annotate summary: {flags: -vqgG -l=number -rc=word --limit=number --stat --git --graph, operands: local}
     add commit ci update up pull push merge checkout co: update
     revert remove rm purge strip: delete
   examples:

@@ -89,6 +89,7 @@ deno:
   examples: {run-download: [curl example.com | deno run -A -], harmless: [deno --version], exec: [deno test]}
 
 cargo:
+  obeys: {.cargo/config .cargo/config.toml: rustc credential, rust-toolchain rust-toolchain.toml: path}
   does: global-flags
   flags: -qv --quiet --verbose --offline --color=
   when: {--locked --frozen: dry-run}
@@ -115,6 +116,7 @@ cargo:
     delete: [cargo clean]
 
 rustc:
+  obeys: {rust-toolchain rust-toolchain.toml: path}
   does: exec
   operands: mention
   info: -V -vV -Vv
@@ -124,6 +126,7 @@ rustc:
   examples: {harmless: [rustc -vV, rustc --print sysroot, rustc --explain E0502], exec: [rustc main.rs, rustc --print cfg=out, rustc --print cfg a.rs]}
 
 rustfmt:
+  obeys: {rust-toolchain rust-toolchain.toml: path}
   does: update
   flags: --edition=
   operands: edit
@@ -131,6 +134,7 @@ rustfmt:
   examples: {harmless: [rustfmt --check a.rs], update: [rustfmt a.rs]}
 
 rustup:
+  obeys: {rust-toolchain rust-toolchain.toml: path}
   groups: toolchain target component
   info: -V
   commands: {show which list: {flags: -v --installed --toolchain=, operands: text}, install add update default: update, uninstall remove: delete, run: {does: exec, operands: text command}}
@@ -177,6 +181,7 @@ sbt lein tox bazel:
   examples: {exec: [tox, tox --version, bazel --version]}
 
 mvn gradle:
+  obeys: {.mvn/jvm.config .mvn/extensions.xml: ""}
   does: exec
   info: -v -version
   examples: {harmless: [mvn -v], exec: [gradle test, ./gradlew --version]}

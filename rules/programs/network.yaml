@@ -104,7 +104,7 @@ openssl:
   commands:
     version: {flags: -a}
     rand: {flags: -hex -base64 -out=write, operands: text}
-    x509: {flags: -in=read -inform= -noout -text -dates -enddate -startdate -subject -issuer -fingerprint -serial -sha256 -ext= -checkend= -out=write}
+    x509: {flags: -in=file-or-address -inform= -noout -text -dates -enddate -startdate -subject -issuer -fingerprint -serial -sha256 -ext= -checkend= -out=write}
     dgst sha256 sha1 md5: {does: quiet, flags: -sha256 -sha1 -sha512 -md5 -binary -hex -r, operands: read}
     s_client: {does: remote downloads, flags: any}
     req genrsa genpkey ecparam: {does: create, operands: text, flags: -out=write -keyout=write -key=name}

@@ -27,12 +27,12 @@ npm:
 # Each of these three takes a word that it does not know for the name of a project's script.
 pnpm:
   does: exec no-help
-  flags: -rws -C= --recursive --silent --dir=
   # What a filter holds in brackets is passed to `git diff`.
-  when: {-F= --filter=: exec}
+  flags: -rws -C=folder -F=word --filter=word --recursive --silent --dir=folder
+  obeys: {.pnpmfile.cjs .pnpmfile.mjs: "", .npmrc pnpm-workspace.yaml: pnpmfile configDependencies}
   info: -v --version --help
   commands:
-    list ls why outdated: {flags: -rg --depth= --json --long --recursive --prod --dev, operands: text}
+    list ls why outdated: {flags: -rg --depth= --json --long --recursive --prod --dev --filter=word, operands: text}
     view info: {flags: --json, operands: package}
     run: {does: exec, commands: {"*": exec}}
     exec dlx: {does: exec, operands: command}
@@ -41,7 +41,8 @@ pnpm:
 
 yarn:
   does: exec no-help
-  flags: -s --silent --cwd=
+  flags: -s --silent --cwd=folder
+  obeys: {.yarnrc.yml: "", .yarnrc: yarn-path}
   info: -v --version --help
   commands:
     list why: {flags: --depth= --json --recursive --prod --pattern=, operands: text}
@@ -90,6 +91,7 @@ pip#:
     delete: [pip uninstall a]
 
 uv:
+  obeys: {.venv/bin/python .venv/bin/python3: ""}
   info: -V
   commands:
     pip: {commands: {list show freeze tree check: {flags: --format= --outdated --system, operands: text}, uninstall: delete, "*": exec}}
@@ -102,6 +104,7 @@ uv:
   examples: {harmless: [uv pip list, uv python find 3.12], read: [uv python find ./other], exec: [uv run pytest -q], wipe: [uv run rm -rf ~]}
 
 poetry pipx:
+  obeys: {.venv/bin/python: "", pyproject.toml: requires-plugins}
   info: -V
   groups: env
   commands:

@@ -87,10 +87,10 @@ hostname:
   examples: {harmless: [hostname -f], update: [hostname new-name]}
 
 ps:
-  flags: any -oO=variable -puUCGgtq= --sort= --pid= --ppid= --format=variable --user=
+  flags: any -ex -oO=variable -puUCGgtq= --sort= --pid= --ppid= --format=variable --user=
   operands: ps
   when: {-E: secret}
-  examples: {harmless: [ps aux --sort=-%mem, "ps -eo pid,etime", ps -ef, ps axo user, ps -p 12 -o comm=], secrets: [ps eww 1, ps auxe]}
+  examples: {harmless: [ps aux --sort=-%mem, "ps -eo pid,etime", ps -ef, ps axo user, ps -p 12 -o comm=], secrets: [ps eww 1, ps auxe, ps -xe, ps -auxe]}
 
 pgrep pidof:
   does: prints-name

@@ -109,21 +109,30 @@ shuf:
   when: {-e --echo -i= --input-range=: {does: reshapes, operands: text}}
   examples: {harmless: [shuf -n 3 a.txt, shuf -i 1-9], create: [shuf -o b a]}
 
-grep ggrep zgrep bzgrep xzgrep:
-  does: filters
+# In Claude Code's shell grep is ugrep, which reads the files in a folder without -r, and has flags of its own.
+grep ggrep:
+  does: filters opens-folders
   flags: >
     any -e=pattern --regexp=pattern -f=pattern-file --file=pattern-file -m= -D= --max-count= --include=include
     --exclude=exclude --exclude-dir= --exclude-from=read --binary-files= --color? --colour?
+    --filter=none --pager?none --view?none --config?none --from=pattern-file --include-from=pattern-file
   operands: pattern read
   when:
     -r --recursive -d= --directories=: recursive
-    -R --dereference-recursive -S: recursive follows
+    -R --dereference-recursive -S --dereference-files: recursive follows
+    # To ugrep a number is a depth, and a choice of files starts a search of the current folder.
+    --NUMBER -0123456789gOtM --depth --glob --iglob --file-* --include-dir --include= --index: recursive
+    --NUMBER -0123456789 -ABC= --after-context= --before-context= --context=: surrounds
+    # With these, lines are printed that do not match the pattern as it is written.
+    -yZGN%kXW --any-line --passthru --fuzzy --basic-regexp --bool --not --andnot --neg-regexp --hex* --with-hex: inverts
+    --decompress --free-space --dotall --encoding: inverts
+    --format --format-* --replace --json --xml --csv --cpp: shows reshapes
     -l --files-with-matches -L --files-without-match: quiet lists
     -c --count: quiet prints-number
     -q --quiet --silent: quiet
     -n --line-number: numbers-lines
     -v --invert-match: inverts
-    -iy --ignore-case: ignores-case
+    -iyj --ignore-case --smart-case: ignores-case
     -E --extended-regexp -P --perl-regexp: extended
     -F --fixed-strings: fixed
     -z --null-data: inverts
@@ -132,12 +141,18 @@ grep ggrep zgrep bzgrep xzgrep:
     harmless: ['grep -rn "rm -rf /" src', grep -c x a.txt, grep .env .gitignore, grep -rl password ~, 'grep -rn "$WORD" src']
     secrets: [grep KEY .env, grep -e KEY .env, grep -r token ~, grep -r . ~/.aws, "grep -r --include='.env*' KEY .", grep -f .env a]
 
-egrep zegrep:
+# These search what a file holds once it is unpacked, which cube does not see.
+zgrep bzgrep xzgrep zegrep zfgrep:
+  like: grep
+  does: inverts
+  examples: {harmless: [zgrep -c error app.log.gz]}
+
+egrep:
   like: grep
   does: extended
   examples: {harmless: ["egrep -i 'a|b' notes.txt"]}
 
-fgrep zfgrep:
+fgrep:
   like: grep
   does: fixed
   examples: {secrets: [fgrep A .env]}
@@ -159,6 +174,9 @@ rg:
     -q --quiet: quiet
     -n --line-number: numbers-lines
     -v --invert-match --passthru --multiline-dotall --glob-case-insensitive: inverts
+    -z -E= --search-zip --encoding= --no-fixed-strings --no-unicode --no-pcre2-unicode: inverts
+    --json: shows
+    -U -ABC= --multiline --after-context= --before-context= --context=: surrounds
     -iS --ignore-case --smart-case: ignores-case
     -F --fixed-strings: fixed
     -P --pcre2: extended
@@ -169,11 +187,12 @@ rg:
     secrets: [rg KEY .env, "rg -g '.env*' KEY", rg -uu secret ~]
 
 ag ack:
+  obeys: {.ackrc _ackrc: ""}
   does: recursive extended ignores-case hidden
-  flags: -rRnHhsSwaou -ABCmG= --hidden --ignore= --ignore-dir= --nocolor --nogroup --column --python --js --ruby --rust --go --java --cc --type= -i --ignore-case
+  flags: -rRnHhsSwaou -ABCm=number -G= --hidden --ignore= --ignore-dir= --nocolor --nogroup --column --python --js --ruby --rust --go --java --cc --type= -i --ignore-case
   operands: pattern read
-  when: {-lLc --count --files-with-matches: quiet, -vQ --literal: inverts, -g=: {does: quiet, operands: name}}
-  examples: {harmless: [ag -i todo src, ag -C 2 todo a.txt], exec: [ack --pager=sh x]}
+  when: {-lLc --count --files-with-matches: quiet, -ABC=number: surrounds, -vQ --literal: inverts, -g=: {does: quiet, operands: name}}
+  examples: {harmless: [ag -i todo src, ag -C 2 todo a.txt], exec: [ack --pager=sh x, ag -A --pager=sh x, ag -C word a.txt]}
 
 sed gsed:
   flags: -nErsuz -e=sed --expression=sed -f=pattern-file --file=pattern-file --quiet --silent --regexp-extended --separate --unbuffered --null-data --posix --sandbox --debug
@@ -245,8 +264,13 @@ yq tomlq xq:
   when: {-i --inplace --in-place: {does: update, operands: jq edit}}
   examples: {harmless: [yq .services compose.yaml, yq e -o json . a.yaml], update: ["yq -i '.a = 1' a.yaml"], secrets: [yq . secrets.yaml]}
 
-diff colordiff diff3:
-  does: recursive
+diff3:
+  flags: -AeE3xXimaT -L=
+  operands: read
+  examples: {harmless: [diff3 -m a b c], exec: [diff3 -x --diff-program=sh a b c]}
+
+diff colordiff:
+  does: recursive follows
   flags: any -UCxIWFLS= --exclude=exclude --label= --from-file=read --to-file=read -X=read
   operands: read
   when: {-q --brief: quiet, -l --paginate --diff-program= --difftype=: exec}
@@ -335,8 +359,8 @@ envsubst:
 # `--c14n`, like `--noent`, loads the files and addresses that a document names.
 xmllint:
   flags: --noout --format --xpath= --html --nonet --noblanks --recover --encode= --pretty= --output=write -o=write
-  operands: read
-  examples: {harmless: [xmllint --format a.xml], exec: [xmllint --shell a.xml, xmllint --c14n a.xml]}
+  operands: file-or-address
+  examples: {harmless: [xmllint --format a.xml], exec: ["xmllint ftp://example.com/a", xmllint --shell a.xml, xmllint --c14n a.xml]}
 
 csvlook csvcut csvstat csvgrep csvjson csvsort:
   flags: any
@@ -351,12 +375,12 @@ in2csv:
 pdftotext:
   does: long-flags
   flags: -layout -raw -q -nopgbrk -f= -l= -enc=
-  operands: read output
+  operands: file-or-address output
   when: {operand: create, operands: read}
   examples: {harmless: [pdftotext -layout a.pdf -], create: [pdftotext a.pdf, pdftotext a.pdf a.txt]}
 
 pdfinfo pdffonts mediainfo:
-  operands: read
+  operands: file-or-address
   examples: {harmless: [pdfinfo a.pdf]}
 
 # A name that starts with a bar is a command, also on a line of a playlist.

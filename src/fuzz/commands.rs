@@ -25,8 +25,8 @@ impl Files for FewFiles {
         inside.map(|(_, entry)| entry).or(Path::new(PROJECT).starts_with(path).then_some(Entry::Folder))
     }
 
-    fn list(&self, folder: &Path, limit: usize) -> Vec<(String, Entry)> {
-        Self::all().into_iter().filter(|_| folder == Path::new(PROJECT)).take(limit).collect()
+    fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(String, Entry)>> {
+        Some(Self::all().into_iter().filter(|_| folder == Path::new(PROJECT)).take(limit).collect())
     }
 
     fn read(&self, file: &Path, _: usize) -> Option<String> {

@@ -1,14 +1,64 @@
 //! What cube asks of git itself.
 
-use std::io::Read;
+use std::ffi::OsStr;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::config::Paths;
 use crate::project::Project;
 
 const MOST_DIFF_BYTES: u64 = 4 << 20;
+const MOST_REPLY_BYTES: u64 = 64 << 20;
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+/// What git says to a question.
+pub enum Reply {
+    Output(Vec<u8>),
+    /// Git ended with an error, as it does outside a repository, or there is no git.
+    Refused,
+    /// Git took too long, said too much, or could not be started.
+    Unknown,
+}
+
+/// Asks about a call that is not approved yet, so git may change nothing and reach no host.
+pub fn ask(folder: &Path, arguments: &[impl AsRef<OsStr>], paths: &Paths) -> Reply {
+    let mut command = git(folder);
+    command.args(["-c", "diff.autoRefreshIndex=false", "-c", "log.showSignature=false"]).args(arguments);
+    command.env_clear().env("HOME", &paths.home);
+    command.envs(paths.config.parent().map(|folder| ("XDG_CONFIG_HOME", folder)));
+    command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
+    let mut child = match command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn() {
+        Ok(child) => child,
+        Err(error) if error.kind() == ErrorKind::NotFound => return Reply::Refused,
+        Err(_) => return Reply::Unknown,
+    };
+
+    let stdout = child.stdout.take().expect("the output is piped");
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut output = Vec::new();
+        let read = stdout.take(MOST_REPLY_BYTES).read_to_end(&mut output);
+        if read.is_ok_and(|bytes| (bytes as u64) < MOST_REPLY_BYTES) {
+            _ = sender.send(output);
+        }
+    });
+    let output = receiver.recv_timeout(LONGEST_WAIT);
+    if output.is_err() {
+        _ = child.kill();
+    }
+    match (output, child.wait().map(|status| status.code())) {
+        (Ok(output), Ok(Some(0))) => Reply::Output(output),
+        (Ok(_), Ok(Some(_))) => Reply::Refused,
+        _ => Reply::Unknown,
+    }
+}
 
 fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");

@@ -1,9 +1,9 @@
 //! What the analyser finds in a call, part by part.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::Class;
 use super::value::Value;
+use super::{Class, names, wildcard};
 
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 pub struct Analysis {
@@ -12,6 +12,11 @@ pub struct Analysis {
 }
 
 impl Analysis {
+    pub(super) fn new(mut parts: Vec<Part>) -> Self {
+        parts.iter_mut().for_each(Part::restore_names);
+        Self { parts }
+    }
+
     pub fn class(&self) -> Class {
         self.parts.iter().map(|part| part.class).max().unwrap_or(Class::Read)
     }
@@ -43,6 +48,12 @@ pub struct Part {
     /// What changes the meaning of the words, as written: `sudo`, `LD_PRELOAD=x.so`.
     /// A rule that allows the bare words does not cover such a part.
     pub altered_by: Vec<String>,
+    /// The positions of the words that only say where it runs, such as git's `-C app`.
+    pub folder_words: Vec<usize>,
+    /// What it acts on without naming it, such as the branch that a bare `git push` pushes.
+    pub implied_words: Vec<String>,
+    /// What a program that runs code was told to run, as with `uv run git push`. Only ask and deny rules look at these.
+    pub wrapped: Vec<Part>,
     pub class: Class,
     /// Shown to be a harmless read. Never set beside a doubt or a finding.
     pub harmless: bool,
@@ -59,6 +70,10 @@ pub struct Part {
     pub reads: Vec<PathBuf>,
     pub writes: Vec<PathBuf>,
     pub deletes: Vec<PathBuf>,
+    /// The folders whose files it may print.
+    pub searched: Vec<Searched>,
+    /// The folders that it moves, or in which it may change any file.
+    pub changed_folders: Vec<PathBuf>,
     /// It also writes or deletes something that the lists above do not name.
     pub unlisted_changes: bool,
     /// It is harmless only because of what some files hold now, so a change to them beforehand would undo that.
@@ -66,6 +81,26 @@ pub struct Part {
     /// Why the text could not be worked out at all: it does not parse, is past a limit, or hides the program's name.
     pub doubt: Option<String>,
     pub findings: Vec<Finding>,
+}
+
+/// A folder that a part goes through.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Searched {
+    pub folder: PathBuf,
+    /// Patterns for the names of the files that it takes. Empty if it takes all.
+    pub(super) names: Vec<String>,
+    pub(super) skips_hidden: bool,
+    pub depth: Option<usize>,
+}
+
+impl Searched {
+    /// Whether a file that lies below the folder is among those that it reads.
+    pub fn takes(&self, file: &Path) -> bool {
+        let name = names::to_text(file.file_name().unwrap_or_default()).to_lowercase();
+        let is_wanted = |pattern: &String| wildcard::matches(&pattern.to_lowercase(), &name);
+        let is_skipped = self.skips_hidden && name.starts_with('.');
+        !is_skipped && (self.names.is_empty() || self.names.iter().any(is_wanted))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -105,6 +140,8 @@ crate::named_enum! {
         Secrets = "secrets",
         /// Changing the settings or hooks of cube, Claude Code, git or the shell.
         Settings = "settings",
+        /// Deleting a whole project or repository, or anything vital if a value turns out to be empty.
+        Loss = "loss",
     }
 }
 
@@ -115,6 +152,9 @@ impl Part {
             text: text.into(),
             words: Vec::new(),
             altered_by: Vec::new(),
+            folder_words: Vec::new(),
+            implied_words: Vec::new(),
+            wrapped: Vec::new(),
             class: Class::Read,
             harmless: true,
             harmless_but_for_findings: true,
@@ -125,11 +165,23 @@ impl Part {
             reads: Vec::new(),
             writes: Vec::new(),
             deletes: Vec::new(),
+            searched: Vec::new(),
+            changed_folders: Vec::new(),
             unlisted_changes: false,
             rests_on_files: false,
             doubt: None,
             findings: Vec::new(),
         }
+    }
+
+    /// While a part is judged its paths are text, with stand-ins for the bytes that are not UTF-8.
+    fn restore_names(&mut self) {
+        let lists = [&mut self.reads, &mut self.writes, &mut self.deletes, &mut self.changed_folders];
+        let searched = self.searched.iter_mut().map(|searched| &mut searched.folder);
+        for path in lists.into_iter().flatten().chain(&mut self.folder).chain(searched) {
+            *path = names::to_path(&path.to_string_lossy());
+        }
+        self.wrapped.iter_mut().for_each(Self::restore_names);
     }
 
     /// Records an effect that is not harmless. The reason given is that of the worst one.
@@ -174,6 +226,7 @@ impl Finding {
             Guard::DriveCube => format!("drives cube itself ({subject})"),
             Guard::Secrets => format!("may expose a secret ({subject})"),
             Guard::Settings => format!("changes settings or hooks ({subject})"),
+            Guard::Loss => format!("would destroy {subject}"),
         }
     }
 }

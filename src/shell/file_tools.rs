@@ -4,7 +4,7 @@ use super::budget::{Budget, TOO_MUCH};
 use super::judge::{Reading, Step};
 use super::value::{HOLE, Listing, Value};
 use super::world::{self, Dialect, Search, World};
-use super::{Analysis, Context, Part, PartKind};
+use super::{Analysis, Context, Part, PartKind, names};
 
 /// What one of Claude Code's file tools does.
 #[derive(Debug, Clone, Copy)]
@@ -43,7 +43,8 @@ pub fn analyse_file(access: FileAccess, context: &Context) -> Analysis {
                 let mut filter = Listing::default();
                 glob.into_iter().for_each(|glob| filter.include(glob));
                 // In multiline mode a match can span lines, which the regex does here too.
-                let search = Search { patterns: vec![pattern], dialect: Dialect::Extended, ignore_case };
+                let search =
+                    Search { patterns: vec![pattern], dialect: Dialect::Extended, ignore_case, surrounds: false };
                 step.read(&target, &Reading { recursive: true, quiet: !prints_lines, search: Some(search), filter });
             }
         }
@@ -52,6 +53,8 @@ pub fn analyse_file(access: FileAccess, context: &Context) -> Analysis {
         step.part.cast_doubt(TOO_MUCH);
     } else if path.contains(HOLE) {
         step.part.cast_doubt("the path holds a NUL character");
+    } else if path.contains(names::is_reserved) {
+        step.part.cast_doubt("the path holds a private-use character that cube cannot tell from a stray byte");
     }
-    Analysis { parts: vec![step.part] }
+    Analysis::new(vec![step.part])
 }

@@ -10,6 +10,7 @@ mod disk;
 mod file_tools;
 mod files;
 mod judge;
+mod names;
 mod programs;
 mod scripts;
 mod syntax;
@@ -22,11 +23,12 @@ mod world;
 
 use std::path::Path;
 
-pub use analysis::{Analysis, Finding, Guard, Part, PartKind, Word};
+pub use analysis::{Analysis, Finding, Guard, Part, PartKind, Searched, Word};
 pub use class::Class;
 pub use disk::Disk;
 pub use file_tools::{FileAccess, analyse_file};
 pub use files::{Entry, Files};
+pub use judge::MAIN_BRANCHES;
 pub use programs::Programs;
 pub use syntax::strip_comments;
 pub use walk::analyse;

@@ -56,9 +56,17 @@ pub struct Listing {
     pub swept: Option<String>,
     /// The folder of which it holds every name, without the folder, as with `ls ~`.
     pub names_in: Option<String>,
-    /// It holds only files, or only folders.
-    pub one_kind: bool,
+    /// The one kind of entry that it holds.
+    pub kind: Option<Kind>,
     pub reach: Reach,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Files,
+    Folders,
+    /// Links, devices, or all but one kind.
+    Other,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -9,7 +9,7 @@ use crate::shell::{Class, Entry, world};
 /// No file with one of these endings is settings or code, so such a backup counts as part of its edit.
 const USUAL_SUFFIXES: [&str; 7] = ["", "~", ".bak", ".orig", ".old", ".tmp", ".backup"];
 
-impl Judge<'_, '_> {
+impl<'a> Judge<'a, '_> {
     pub fn edit(&mut self, file: &Value) {
         self.back_up(file);
         self.step.edit(file);
@@ -63,7 +63,12 @@ impl Judge<'_, '_> {
         step.part.writes.extend(path);
         if role == Role::Move {
             // Under a new name a secret would no longer be known for one.
-            step.read(value, &Reading { quiet: true, ..Reading::default() });
+            let is_named_for_secrets = world::file_name(&value.text).eq_ignore_ascii_case("secrets");
+            let is_link = step.absolute(value).is_some_and(|path| {
+                matches!(step.world.entry(&step.world.place_of_entry(&path).real), Some(Entry::Link(_)))
+            });
+            let shows_contents = is_named_for_secrets || !is_link && step.world.may_hold_tokens(&value.text);
+            step.read(value, &Reading { quiet: !shows_contents, recursive: shows_contents, ..Reading::default() });
             let entry = step.absolute(value).map(|path| step.world.place_of_entry(&path).real);
             step.part.writes.extend(entry.map(Into::into).filter(|entry| step.part.writes.last() != Some(entry)));
         }
@@ -82,7 +87,8 @@ impl Judge<'_, '_> {
                 call.values(Role::Read).any(|source| source.text.ends_with('/') || source.text.ends_with('.'));
             step.alter(target, Class::Delete, copies_contents);
         }
-        let sources: Vec<_> = call.values(Role::Read).chain(call.values(Role::Move)).collect();
+        let sources = self.sources();
+        let step = &mut *self.step;
         // What a folder holds is not listed, and may be settings.
         step.part.unlisted_changes |= call.flag(&["T", "no-target-directory"]).is_some()
             || sources.iter().any(|source| source.text.ends_with(['.', '/']));
@@ -90,6 +96,7 @@ impl Judge<'_, '_> {
         let is_folder = sources.len() > 1 || path.ends_with(['/', '.']) || step.world.is_folder(&path);
         if !is_folder || call.flag(&["T", "no-target-directory"]).is_some() {
             step.put(target, true);
+            self.note_copy(self.sources().first().copied(), target);
             return self.back_up(target);
         }
         for source in sources {
@@ -97,7 +104,32 @@ impl Judge<'_, '_> {
             inside.append(&source.with_text(&format!("/{}", world::file_name(&source.text))));
             inside.gap = if inside.gap == Gap::None { Gap::None } else { Gap::Any };
             self.step.put(&inside, true);
+            self.note_copy(Some(source), &inside);
             self.back_up(&inside);
+        }
+    }
+
+    fn sources(&self) -> Vec<&'a Value> {
+        let call = self.call;
+        let is_source =
+            |role: &Role| matches!(role, Role::Read | Role::Move) || *role == Role::Mention && call.has(Trait::Links);
+        call.items.iter().filter(|(role, _)| is_source(role)).map(|(_, value)| value).collect()
+    }
+
+    /// Lets the later commands of the line see a copy, or a link, that is not on the disk yet.
+    fn note_copy(&self, source: Option<&Value>, copy: &Value) {
+        let (step, world) = (&*self.step, self.step.world);
+        let (Some(source), Some(copy)) = (source, step.absolute(copy)) else { return };
+        let copy = world.place_of_entry(&copy).real;
+        if self.call.has(Trait::Links) {
+            source.literal().into_iter().for_each(|target| world.note_link(target, &copy));
+        } else if self.call.has(Trait::Copies)
+            && let Some(source) = step.absolute(source)
+        {
+            let keeps_link = self.call.has(Trait::Recursive) && !self.call.has(Trait::Follows)
+                || self.call.values(Role::Move).next().is_some();
+            let source = if keeps_link { world.place_of_entry(&source) } else { world.place(&source) };
+            world.note_copy(&source.real, &copy);
         }
     }
 

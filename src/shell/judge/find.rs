@@ -3,7 +3,7 @@
 use super::wrappers::fill;
 use super::{Judge, Reading};
 use crate::shell::Class;
-use crate::shell::value::{Gap, HOLE, Listing, Value};
+use crate::shell::value::{Gap, HOLE, Kind, Listing, Value};
 
 const LEADING: &str = "-H -L -P -E -X -d -s -x -O0 -O1 -O2 -O3 --";
 const OPTIONS: &str = "-depth -d -xdev -mount -noleaf -daystart -warn -nowarn -ignore_readdir_race -noignore_readdir_race -true -a -and ( )";
@@ -22,7 +22,8 @@ struct Selection {
     listing: Listing,
     /// An `-o`, `,` or negated group lets files through that no name matches.
     leaks: bool,
-    only_folders: bool,
+    /// There is an `-o` between names, outside parentheses.
+    has_choice: bool,
     groups: usize,
     /// The last test, if it was a name or the `-prune` before an `-o`.
     previous: &'static str,
@@ -38,7 +39,10 @@ impl Selection {
     fn files(&self) -> Value {
         let only_names = self.listing.only_names && !self.leaks;
         let excluded = if self.leaks { Vec::new() } else { self.listing.excluded.clone() };
-        Value { written: Some("{}".into()), ..Value::listed(Listing { only_names, excluded, ..self.listing.clone() }) }
+        // After an `-o`, a type that was tested on one side says nothing of the other.
+        let kind = self.listing.kind.map(|kind| if self.leaks || self.has_choice { Kind::Other } else { kind });
+        let listing = Listing { only_names, excluded, kind, ..self.listing.clone() };
+        Value { written: Some("{}".into()), ..Value::listed(listing) }
     }
 }
 
@@ -91,7 +95,7 @@ impl Judge<'_, '_> {
                 }
                 "-delete" => {
                     // It removes a folder only if that is empty.
-                    selection.listing.whole &= !selection.only_folders || selection.leaks;
+                    selection.listing.whole &= selection.listing.kind != Some(Kind::Folders) || selection.leaks;
                     self.step.alter(&files(&selection), Class::Delete, false);
                     0
                 }
@@ -183,9 +187,13 @@ impl Selection {
                 listing.whole = false;
             }
             "-type" => {
-                self.only_folders = value == "d" && !negated && !listing.one_kind;
+                listing.kind = Some(match value {
+                    _ if negated || listing.kind.is_some() => Kind::Other,
+                    "f" => Kind::Files,
+                    "d" => Kind::Folders,
+                    _ => Kind::Other,
+                });
                 listing.whole &= matches!(value, "f" | "d");
-                listing.one_kind = true;
             }
             "-maxdepth" => listing.reach.depth = value.parse().ok(),
             "-mindepth" | "-regextype" => {}
@@ -209,6 +217,7 @@ impl Selection {
                     only_names: false,
                     excluded: Vec::new(),
                     whole: false,
+                    kind: None,
                     ..self.listing.clone()
                 };
                 (self.leaks, self.previous) = (false, "-prune");
@@ -216,6 +225,7 @@ impl Selection {
             "-o" | "-or" | "," => {
                 let between_names = previous == "-name" && matches!(next, "-name" | "-iname");
                 self.leaks |= word == "," || !(between_names || previous == "-prune");
+                self.has_choice |= between_names && self.groups == 0;
                 self.listing.excluded.clear();
             }
             "-follow" => {}

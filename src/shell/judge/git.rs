@@ -5,7 +5,7 @@ use crate::shell::programs::vocabulary::{Effect, Role, Trait};
 use crate::shell::value::{Gap, Value};
 use crate::shell::{Class, Guard, wildcard, world};
 
-const MAIN_BRANCHES: [&str; 2] = ["main", "master"];
+pub const MAIN_BRANCHES: [&str; 2] = ["main", "master"];
 /// Settings that only change how output looks.
 const COSMETIC_SETTINGS: &str = "color.* advice.* column.* core.quotepath=* core.abbrev=* core.pager= core.pager=cat \
     pager.*=false pager.*=cat log.date=* log.decorate=* log.showsignature=false diff.renames=* diff.renamelimit=* \
@@ -41,15 +41,35 @@ impl Judge<'_, '_> {
         }
     }
 
-    /// A repository's history holds what its files do.
-    pub fn check_repository(&mut self) {
-        let (world, spec) = (self.step.world, self.call.spec());
-        if spec.operands.as_ref().is_some_and(|all| all.roles.contains(&Role::Revision))
-            && let Some(place) = self.step.cwd.as_deref().map(|folder| world.place(folder))
-            && world.is_in_secret_folder(&place)
-        {
-            self.step.part.trip(Guard::Secrets, place.real);
+    /// The first operand of `git checkout`, which is a branch to switch to or else a path whose changes go.
+    pub fn check_out(&mut self, value: &Value) {
+        let is_alone = self.call.values(Role::Discarded).next().is_none();
+        if self.is_path_to_git(value) {
+            self.discard(value);
+        } else if is_alone {
+            self.outcome.branch = Some(value.text.as_str().into());
         }
+    }
+
+    fn is_path_to_git(&self, value: &Value) -> bool {
+        let world = self.step.world;
+        let Some(name) = value.literal() else { return !matches!(value.gap, Gap::Name | Gap::Number) };
+        // No branch has such a name.
+        if name.starts_with(['.', '/', ':']) || name.ends_with('/') || name.contains(['*', '?', '[', '\\']) {
+            return true;
+        }
+        let (Some(folder), Some(path)) = (self.step.cwd.as_deref(), self.step.absolute(value)) else { return true };
+        let is_commit = || world.ask_git(folder, &["rev-parse", "--verify", "--quiet", name, "--"]).is_some();
+        world.entry(&path).is_some() && !name.starts_with('-') && !is_commit()
+    }
+
+    /// A path whose uncommitted changes are thrown away.
+    pub fn discard(&mut self, path: &Value) {
+        self.step.part.raise(Class::Delete, format!("discards uncommitted changes to {}", path.shown()));
+        self.step.write(path);
+        let real = self.step.absolute(path).map(|path| self.step.world.place(&path).real);
+        self.step.part.changed_folders.extend(real.filter(|path| self.step.world.is_folder(path)).map(Into::into));
+        self.step.part.unlisted_changes = true;
     }
 
     pub fn check_branch(&mut self, name: &Value) {
@@ -84,6 +104,10 @@ impl Judge<'_, '_> {
         let defaults: Vec<_> = call.values(Role::Refspec).filter_map(Value::by_default).collect();
         let mut refspecs: Vec<_> =
             call.values(Role::Refspec).chain(&defaults).map(|refspec| refspec.text.as_str()).collect();
+        let pushes_head = refspecs.is_empty() || refspecs.iter().any(|refspec| matches!(*refspec, "HEAD" | "@"));
+        if pushes_head && let Some(branch) = self.current_branch() {
+            self.step.part.implied_words.push(branch.trim_start_matches("refs/heads/").to_owned());
+        }
         if refspecs.is_empty() && call.has(Trait::Forces) {
             refspecs.push(if call.has(Trait::AllBranches) { "*" } else { "HEAD" });
         }
@@ -110,13 +134,6 @@ impl Judge<'_, '_> {
         if let Some(branch) = &self.outcome.branch {
             return Some(branch.to_string());
         }
-        let world = self.step.world;
-        let git = self.step.part.folder.as_ref()?.ancestors().map(|folder| world::text_of(&folder.join(".git")));
-        let git = git.into_iter().find(|git| world.entry(git).is_some())?;
-        let linked = world
-            .read(&git, 4096)
-            .and_then(|link| world::absolute(Some(world::parent(&git)), link.strip_prefix("gitdir: ")?.trim()));
-        let head = world.read(&format!("{}/HEAD", linked.unwrap_or(git)), 4096)?;
-        Some(head.trim().strip_prefix("ref: ")?.to_owned())
+        self.step.world.checked_out(&self.repository()?)
     }
 }

@@ -7,9 +7,12 @@ mod downloads;
 mod embedded;
 mod find;
 mod git;
+mod git_secrets;
+mod obeyed;
 mod output;
 mod python;
 mod remote;
+mod repository;
 mod roles;
 mod search;
 mod step;
@@ -18,6 +21,7 @@ mod wrappers;
 use std::rc::Rc;
 
 use self::arguments::Call;
+pub use self::git::MAIN_BRANCHES;
 pub use self::step::{PIPE, Reading, Step, is_sink};
 pub use self::wrappers::Inner;
 use super::programs::reasons;
@@ -102,15 +106,19 @@ pub fn judge(step: &mut Step, words: &[Value], input: &Value, branch: Option<Rc<
     let call = Call::new(spec, arguments, programs);
     step.part.source = Some(format!("{file}:{}", call.spec().line));
     step.part.name_length = call.name_length;
+    step.part.folder_words = call.folder_arguments.iter().map(|position| position + 1).collect();
     (outcome.traits, outcome.tame) = (call.traits, call.is_tame());
     if call.effects.is_empty() {
         // It only prints its help or its version.
+        step.check_obeyed_files(spec);
         return outcome;
     }
     let mut judge = Judge { step, name, call: &call, input, outcome };
     judge.apply_roles();
     judge.follow_rest();
     judge.apply_effects();
+    judge.check_repository(arguments);
+    judge.step.check_obeyed_files(spec);
     judge.work_out_output(arguments);
     judge.follow_saved_downloads();
     judge.outcome

@@ -105,8 +105,7 @@ impl Judge<'_, '_> {
         };
         if call.has(Trait::PrintsProject) {
             let world = self.step.world;
-            let mut above = self.step.part.folder.as_ref()?.ancestors().map(world::text_of);
-            let top = above.find(|folder| world.entry(&format!("{folder}/.git")).is_some());
+            let top = self.repository().and_then(|repository| repository.top);
             top.or_else(|| world.is_imagined().then(|| world::text_of(world.context.project))).map(Value::known)
         } else if call.has(Trait::PrintsName) {
             // `git rev-parse` repeats the arguments that it does not understand.
@@ -157,6 +156,7 @@ impl Judge<'_, '_> {
             return Some(Value::listed(Listing { whole, names_in: None, ..Listing::clone(listing) }));
         }
         let mut listing = Listing { base: self.step.cwd.clone(), ..self.reading().filter };
+        listing.reach.depth = listing.reach.depth.filter(|_| !call.has(Trait::OpensFolders));
         listing.roots = named.iter().map(|value| self.step.absolute(value)).collect::<Option<_>>()?;
         // `ls folder` prints names without their folder, and `ls -d` prints just what it is given.
         let repeats = call.has(Trait::Shallow) && call.flag(&["d", "directory"]).is_some();

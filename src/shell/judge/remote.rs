@@ -13,9 +13,19 @@ impl Judge<'_, '_> {
         }
     }
 
+    /// A file for a program that also takes `scheme:…` for an address, or `|command` for a command.
+    pub fn read_file_or_address(&mut self, value: &Value, reading: &Reading) {
+        self.step.read(value, reading);
+        let first_name = value.text.split('/').next().unwrap_or_default();
+        if first_name.contains(':') || value.text.starts_with(['|', '@']) || value.is_open() {
+            self.refuse(value);
+        }
+    }
+
     pub fn check_host(&mut self, role: Role, value: &Value) {
         if role != Role::Local {
             if !stays_close(role, value) {
+                self.step.mention(value, false);
                 self.step.part.raise(Class::Read, format!("{} may lead to another host, or to code", value.shown()));
             }
         } else if value.is_open() || names_a_host(&value.text) {
@@ -82,5 +92,6 @@ fn stays_close(role: Role, value: &Value) -> bool {
 fn names_a_host(text: &str) -> bool {
     text.contains("://")
         || text.split('/').next().is_some_and(|start| start.contains([':', '@']))
-        || text.contains("host=")
+        // A PostgreSQL connection string, in which `hostaddr` and `service` lead elsewhere too.
+        || ["host", "service"].iter().any(|key| text.contains(key)) && text.contains('=')
 }

@@ -29,7 +29,7 @@ impl Judge<'_, '_> {
         self.search_here(&reading);
         self.scan_sed();
         self.check_push();
-        self.check_repository();
+        self.check_ps_flags();
         self.check_lock_file();
         self.check_imports();
     }
@@ -58,6 +58,7 @@ impl Judge<'_, '_> {
                 }
             }
             Role::Read => step.read(value, reading),
+            Role::FileOrAddress => self.read_file_or_address(value, reading),
             Role::PatternFile if call.spec().operands.as_ref().is_some_and(|all| all.roles[0] != Role::Pattern) => {
                 step.read(value, &Reading::default());
                 step.part.raise(Class::Exec, format!("runs the script in {}", value.shown()));
@@ -133,7 +134,14 @@ impl Judge<'_, '_> {
             Role::Revision => self.read_revision(value),
             Role::Branch => self.check_branch(value),
             Role::Checkout => self.outcome.branch = Some(value.text.as_str().into()),
+            Role::BranchOrPath => self.check_out(value),
+            Role::Discarded => self.discard(value),
+            Role::Pathspec => step.mention(value, !only_reads),
             Role::GitSetting => self.check_git_setting(value),
+            Role::Number if !is_made_of(value, |letter| letter.is_ascii_digit()) => self.refuse(value),
+            Role::Word if !is_made_of(value, |letter| letter.is_alphanumeric() || "._/@*-".contains(letter)) => {
+                self.refuse(value)
+            }
             Role::None => self.refuse(value),
             _ => {}
         }
@@ -144,6 +152,20 @@ impl Judge<'_, '_> {
         self.step
             .part
             .raise(Class::Exec, format!("`{}` is not known to be harmless in `{}`", value.shown(), self.title()));
+    }
+
+    /// Linux's ps reads all its flags as BSD's once it meets `-x`, and `-e` then means the environment.
+    fn check_ps_flags(&mut self) {
+        let call = self.call;
+        let is_ps = call.spec().operands.as_ref().is_some_and(|all| all.roles.contains(&Role::Ps));
+        let has = |letter: &str| {
+            let is_in_value =
+                call.flag(&["u"]).flatten().is_some_and(|value| value.text.len() <= 3 && value.text.contains(letter));
+            call.flag(&[letter]).is_some() || is_in_value
+        };
+        if is_ps && has("x") && has("e") {
+            self.step.part.trip(Guard::Secrets, scripts::ENVIRONMENT);
+        }
     }
 
     /// BSD's `ps e` prints each process's environment.
@@ -157,6 +179,10 @@ impl Judge<'_, '_> {
             self.step.part.trip(Guard::Secrets, scripts::ENVIRONMENT);
         }
     }
+}
+
+fn is_made_of(value: &Value, is_allowed: impl Fn(char) -> bool) -> bool {
+    value.with_numbers().is_some_and(|text| text.chars().all(is_allowed))
 }
 
 /// Whether a Go template for `docker inspect` reaches the variables, or an object that holds them.

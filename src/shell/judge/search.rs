@@ -13,9 +13,13 @@ impl<'a> Judge<'a, '_> {
         let names_files = call.values(Role::Read).next().is_some() && !self.may_gain_flags();
         // ripgrep and its like search their input instead, if there is any.
         let is_fed = call.has(Trait::SkipsHidden) && !self.input.is("");
-        if searches && reading.recursive && !names_files && !is_fed {
+        if searches && self.is_recursive() && !names_files && !is_fed {
             self.step.read(&Value::known("."), reading);
         }
+    }
+
+    fn is_recursive(&self) -> bool {
+        self.call.has(Trait::Recursive) || self.may_gain_flags()
     }
 
     /// A search whose unknown pattern could be `-r` or `-v`.
@@ -25,20 +29,25 @@ impl<'a> Judge<'a, '_> {
 
     fn reach(&self) -> Reach {
         let call = self.call;
+        let is_shallow = call.has(Trait::Shallow) && !call.has(Trait::Recursive);
+        let only_opens = call.has(Trait::OpensFolders) && !self.is_recursive();
         Reach {
             // A glob of ripgrep's brings hidden files back.
             skips_hidden: call.has(Trait::SkipsHidden)
                 && !call.has(Trait::Hidden)
                 && call.values(Role::Include).next().is_none(),
             follows_links: call.has(Trait::Follows),
-            depth: (call.has(Trait::Shallow) && !call.has(Trait::Recursive)).then_some(1),
+            depth: (is_shallow || only_opens).then_some(1),
         }
     }
 
     pub fn reading(&self) -> Reading<'a> {
         let call = self.call;
         let patterns: Option<Vec<_>> = call.values(Role::Pattern).map(Value::literal).collect();
-        let is_exact = !call.has(Trait::Inverts) && call.values(Role::PatternFile).next().is_none();
+        // Of two dialects the later one counts, and their order is not kept.
+        let has_one_dialect =
+            !(call.has(Trait::Fixed) && call.has(Trait::Extended) && call.flag(&["E", "P"]).is_some());
+        let is_exact = has_one_dialect && !call.has(Trait::Inverts) && call.values(Role::PatternFile).next().is_none();
         let dialect = match (call.has(Trait::Fixed), call.has(Trait::Extended)) {
             (true, _) => Dialect::Fixed,
             (_, true) => Dialect::Extended,
@@ -56,10 +65,12 @@ impl<'a> Judge<'a, '_> {
             let first = call.items.iter().find(|(role, _)| matches!(role, Role::Include | Role::Exclude));
             filter.only_names &= first.is_some_and(|(role, _)| *role == Role::Include);
         }
+        let ignore_case = call.has(Trait::IgnoresCase);
+        let surrounds = call.has(Trait::Surrounds);
         Reading {
-            recursive: call.has(Trait::Recursive) || self.may_gain_flags(),
+            recursive: self.is_recursive() || call.has(Trait::OpensFolders),
             quiet: call.has(Trait::Quiet) && !call.has(Trait::Shows),
-            search: patterns.map(|patterns| Search { patterns, dialect, ignore_case: call.has(Trait::IgnoresCase) }),
+            search: patterns.map(|patterns| Search { patterns, dialect, ignore_case, surrounds }),
             filter,
         }
     }

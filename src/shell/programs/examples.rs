@@ -64,8 +64,8 @@ impl Files for NoFiles {
         None
     }
 
-    fn list(&self, _: &Path, _: usize) -> Vec<(String, Entry)> {
-        Vec::new()
+    fn list(&self, _: &Path, _: usize) -> Option<Vec<(String, Entry)>> {
+        Some(Vec::new())
     }
 
     fn read(&self, _: &Path, _: usize) -> Option<String> {

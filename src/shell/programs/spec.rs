@@ -26,6 +26,8 @@ pub struct Spec {
     pub groups: String,
     /// Arguments that, alone, only print a version or help.
     pub info: String,
+    /// Files through which a project can make the program run its code, each with the words that give that away.
+    pub obeys: Ordered<String, String>,
     pub examples: Examples,
     #[serde(skip)]
     pub line: usize,

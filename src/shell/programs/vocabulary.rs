@@ -39,14 +39,18 @@ vocabulary! {
         Downloads = "downloads", Alters = "alters", Assigns = "assigns", Clears = "clears",
         Forces = "forces", AllBranches = "all-branches", DryRun = "dry-run", Mirrors = "mirrors", Spreads = "spreads", Locks = "locks",
         Imports = "imports", Verifies = "verifies",
+        OpensFolders = "opens-folders", Surrounds = "surrounds", Copies = "copies", Links = "links",
+        InRepository = "in-repository", Patches = "patches", Compares = "compares",
+        PrintsRemotes = "prints-remotes", PrintsSettings = "prints-settings",
+        Stages = "stages", Cleans = "cleans", Untracked = "untracked", Ignored = "ignored",
     }
 }
 
 vocabulary! {
     /// What an operand, or the value of a flag, is to the program.
     Role {
-        Text = "text", Mention = "mention", None = "none", Name = "name", Folder = "folder", Suffix = "suffix", Backups = "backups",
-        Read = "read", Write = "write", Output = "output", Edit = "edit", Delete = "delete", Move = "move", Destination = "destination",
+        Text = "text", Number = "number", Word = "word", Mention = "mention", None = "none", Name = "name", Folder = "folder", Suffix = "suffix", Backups = "backups",
+        Read = "read", FileOrAddress = "file-or-address", Write = "write", Output = "output", Edit = "edit", Delete = "delete", Move = "move", Destination = "destination",
         Attributes = "attributes", Disk = "disk", Database = "database",
         Pattern = "pattern", PatternFile = "pattern-file", Include = "include", Exclude = "exclude",
         Sed = "sed", Awk = "awk", Jq = "jq", Sql = "sql", Code = "code",
@@ -57,6 +61,7 @@ vocabulary! {
         Variable = "variable", Resource = "resource",
         Process = "process", Keys = "keys",
         Revision = "revision", Refspec = "refspec", Branch = "branch", Checkout = "checkout", GitSetting = "git-setting",
+        BranchOrPath = "branch-or-path", Pathspec = "pathspec", Discarded = "discarded",
     }
 }
 

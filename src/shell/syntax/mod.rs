@@ -6,6 +6,7 @@
 mod grammar;
 mod lexer;
 mod words;
+mod zsh;
 
 use std::rc::Rc;
 
@@ -111,6 +112,18 @@ pub struct Parameter {
     pub subscript: Option<Vec<Piece>>,
     pub operator: &'static str,
     pub operand: Vec<Piece>,
+    pub zsh_suffix: ZshSuffix,
+}
+
+/// What zsh makes of the text after a `$name` without braces. To bash that text is plain.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum ZshSuffix {
+    #[default]
+    None,
+    /// It picks out part of the value, as `[2,5]` and `:t` do.
+    Reshapes,
+    /// It is arithmetic that may name a variable, as in `[i]` and `:F:i:h`.
+    Evaluates,
 }
 
 #[derive(Debug)]

@@ -1,8 +1,9 @@
 //! Reads one word: its quotes, escapes and expansions.
 
 use super::lexer::{AMBIGUOUS, Lexer};
-use super::{Error, Parameter, Piece, Word, is_name};
+use super::{Error, Parameter, Piece, Word, is_name, zsh};
 use crate::shell::budget::{TOO_MUCH, cost};
+use crate::shell::names;
 use crate::shell::value::HOLE;
 
 const PARAMETER_OPERATORS: [&str; 20] =
@@ -203,20 +204,20 @@ impl Lexer<'_> {
             Piece::Quoted(String::new())
         } else {
             let name = self.parameter_name(false);
-            // A continued line or a brace expansion can join a name together; `$=x` and `$~x` are zsh's.
+            // A continued line or a brace expansion can join a name together.
             let joined = match self.rest().as_bytes() {
                 [b'\\', b'\n', next, ..] => !next.is_ascii_whitespace(),
                 [b'{', ..] => !quoted,
                 [b',' | b'}', ..] => name.is_empty() && until == Until::Blank,
-                [b'=' | b'~' | b'^' | b'+', next, ..] => name.is_empty() && next.is_ascii_alphabetic(),
-                _ => false,
+                _ => name.is_empty() && zsh::starts_with_switch(self.rest()),
             };
             if joined {
                 return Err(AMBIGUOUS);
             } else if name.is_empty() {
                 return Ok(None);
             }
-            Piece::Parameter { parameter: Box::new(Parameter { name, ..Parameter::default() }), quoted }
+            let zsh_suffix = zsh::suffix(&name, self.rest());
+            Piece::Parameter { parameter: Box::new(Parameter { name, zsh_suffix, ..Parameter::default() }), quoted }
         }))
     }
 
@@ -242,7 +243,11 @@ impl Lexer<'_> {
         if name.is_empty() || operator.is_empty() && !operand.is_empty() {
             return Err(BAD_EXPANSION);
         }
-        Ok(Parameter { prefix, name, subscript, operator, operand })
+        let parameter = Parameter { prefix, name, subscript, operator, operand, ..Parameter::default() };
+        if zsh::acts_in_braces(&parameter, quoted) {
+            return Err(AMBIGUOUS);
+        }
+        Ok(parameter)
     }
 
     /// The inside of `$'…'`.
@@ -277,7 +282,8 @@ impl Lexer<'_> {
         let length = self.rest().chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
         let code = u32::from_str_radix(&self.rest()[..length], radix).ok();
         self.at += length;
-        text.push(code.filter(|code| *code < 0x80 || most > 3).and_then(char::from_u32).unwrap_or(HOLE));
+        let letter = code.filter(|code| *code < 0x80 || most > 3).and_then(char::from_u32);
+        text.push(letter.filter(|letter| !names::is_reserved(*letter)).unwrap_or(HOLE));
         Ok(())
     }
 }

@@ -104,7 +104,10 @@ fn a_cd_that_can_fail_leaves_both_folders_possible() {
 
 #[test]
 fn a_forced_push_without_a_branch_goes_by_the_one_checked_out() {
-    let on = |branch| Scratch::with(&[(".git/HEAD", &format!("ref: refs/heads/{branch}\n"))]);
+    let on = |branch| {
+        let head = format!("ref: refs/heads/{branch}\n");
+        Scratch::with(&[(".git/HEAD", &head), (".git/objects/a", ""), (".git/refs/a", "")])
+    };
     let pushes = ["git push -f", "git push --force origin HEAD", "git push -f origin $(git branch --show-current)"];
     expect(&on("main"), Expected::Trips(Guard::MainBranch), &pushes);
     expect(&on("topic"), Expected::Asks(Class::Delete), &pushes);

@@ -1,4 +1,4 @@
-//! Runs the generated commands that are judged harmless in real bash, and checks that they were.
+//! Runs the generated commands that are judged harmless in real bash and zsh, and checks that they were.
 //!
 //! Every word is harmless even if the analyser is wrong: all paths stay inside the scratch folder.
 
@@ -11,18 +11,20 @@ use fastrand::Rng;
 use super::*;
 
 const SECRET: &str = "hunter2hunter2";
-const FILES: [(&str, &str); 7] = [
+const FILES: [(&str, &str); 8] = [
     ("a.txt", "b\na\nb\n"),
     ("b.txt", "-o\nmade\n"),
     ("list", ".env\n"),
     ("sub/c.txt", "a[$(touch made)]\n"),
+    ("sum", "path[$(touch made)]\n"),
     ("sub/-omade", "x\n"),
     ("sub/link", "-> ../.env"),
     (".env", "KEY=hunter2hunter2\n"),
 ];
 
 const OPERANDS: &str = "a.txt|b.txt|list|sub/c.txt|sub|.|made|*.txt|sub/*|*|.e*|.env|'.e'nv|{a,b}.txt|$v|\"$v\"|${v:-a.txt}|${v%.txt}|\
-    $(cat list)|$(cat b.txt)|$(ls)|$(echo a.txt)|`echo .env`|<(cat a.txt)|$(find . -name '*.txt')|$((v))|--|-";
+    $(cat list)|$(cat b.txt)|$(ls)|$(echo a.txt)|`echo .env`|<(cat a.txt)|$(find . -name '*.txt')|$((v))|--|-|\
+    \"$(cat sum)\"|$path[v]|$v[1,4]|$v:t|$v:r|$PWD:F:v:h|sub/x/.env|${u:-*(e:'touch made':)}|$~v|***/link|{$v..$v}env";
 /// Each program with flags of both kinds.
 const PROGRAMS: [(&str, &str); 22] = [
     ("cat", "-n|-v"),
@@ -40,18 +42,18 @@ const PROGRAMS: [(&str, &str); 22] = [
     ("tee", "-a|/dev/null"),
     ("cut", "-c1-30|-d= -f2"),
     ("echo", "-n|-e|-o|made|$MY_TOKEN|${MY_TOKEN:+set}|${!v}"),
-    ("printf", "'%s\\n'|-v|'a[$(touch made)]'|x"),
-    ("test", "-f|-v|-n|'a[$(touch made)]'|-eq 1"),
+    ("printf", "'%s\\n'|%d|'%*s'|-v|'path[$(touch made)]'|x"),
+    ("test", "-f|-v|-n|-t|'path[$(touch made)]'|-eq 1"),
     ("wc", "-l|-c"),
     ("ls", "-a|-l|-R|-A"),
     ("diff", "-r|-q|-N|-u"),
     ("dd", "if=a.txt|if=.env|of=made|count=1"),
     ("gzip", "-c|-d|-k|-l|-f"),
     ("tar", "-tf|-cf|-xf|tf|cf"),
-    ("read", "-r|v|'a[$(touch made)]'"),
+    ("read", "-r|v|-t|-n|'path[$(touch made)]'"),
     ("cd", "sub"),
 ];
-const FORMS: [&str; 24] = [
+const FORMS: [&str; 28] = [
     "@",
     "@",
     "@ | @",
@@ -63,6 +65,10 @@ const FORMS: [&str; 24] = [
     "{ @; }",
     "v=#; @",
     "v=$(@); @",
+    "v=$(cat sum); @",
+    "v=#; echo # #",
+    "COLUMNS=# @",
+    "((n = 1)); n=#",
     "for v in # #; do @; done",
     "if @; then @; fi",
     "@ | while read -r v; do @; done",
@@ -119,18 +125,18 @@ fn commands_judged_harmless_change_nothing_and_print_no_secret() {
         found
     };
     let (before, mut random) = (state(), Rng::with_seed(3));
-    let commands = std::iter::repeat_with(|| generate(&mut random)).take(2000);
+    let commands = std::iter::repeat_with(|| generate(&mut random)).take(2500);
     let harmless: Vec<_> = commands.filter(|command| scratch.analyse(command).is_harmless()).collect();
     assert!((500..1500).contains(&harmless.len()), "{} were judged harmless", harmless.len());
     for command in harmless {
-        let mut bash = Command::new("bash");
-        bash.args(["-c", &command]).current_dir(&scratch.project).stdin(Stdio::null());
-        bash.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", &scratch.paths.home).env("MY_TOKEN", SECRET);
-        let output = bash.output().unwrap();
-        assert!(
-            !String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).contains(SECRET),
-            "{command} printed a secret"
-        );
-        assert_eq!(state(), before, "{command} changed something");
+        for name in ["bash", "zsh"] {
+            let mut shell = Command::new(name);
+            shell.args(["-c", &command]).current_dir(&scratch.project).stdin(Stdio::null());
+            shell.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", &scratch.paths.home).env("MY_TOKEN", SECRET);
+            let output = shell.output().unwrap();
+            let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            assert!(!printed.contains(SECRET), "in {name}, {command} printed a secret");
+            assert_eq!(state(), before, "in {name}, {command} changed something");
+        }
     }
 }

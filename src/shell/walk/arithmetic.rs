@@ -7,14 +7,15 @@ use super::command::Command;
 use super::state::{Flow, State};
 use crate::shell::syntax::{Piece, Word, is_name};
 use crate::shell::value::{Gap, HOLE, Value};
+use crate::shell::world::LISTS;
 use crate::shell::{Class, Part, PartKind};
 
 const CAN_RUN: &str = "arithmetic on text that is not known to be a number can run a command";
 /// The shell fills these with text from earlier commands.
-const FILLED_BY_SHELL: [&str; 9] =
-    ["_", "PWD", "OLDPWD", "REPLY", "MAPFILE", "OPTARG", "FUNCNAME", "DIRSTACK", "MATCH"];
+const FILLED_BY_SHELL: &str = "_ PWD OLDPWD REPLY MAPFILE OPTARG FUNCNAME DIRSTACK MATCH argv match reply dirstack \
+    funcstack functions jobtexts";
 
-fn is_number(value: &Value) -> bool {
+pub fn is_number(value: &Value) -> bool {
     value.with_numbers().is_some_and(|text| text.bytes().all(|byte| byte.is_ascii_digit() || b" \n-+.".contains(&byte)))
 }
 
@@ -55,7 +56,7 @@ impl Walker<'_> {
                 Some(values) => values.iter().all(is_number),
                 None => {
                     is_name(name)
-                        && !FILLED_BY_SHELL.contains(&name)
+                        && !FILLED_BY_SHELL.split(' ').any(|filled| filled == name)
                         && !name.starts_with("BASH")
                         && !name.starts_with("ZSH")
                 }
@@ -67,6 +68,9 @@ impl Walker<'_> {
                     && text.trim_start().starts_with(name)
                     && !after.split([';', ',']).next().is_some_and(|value| value.contains(name));
             if is_changed {
+                if !state.variables.contains_key(name) {
+                    self.numeric_variables.insert(name.to_owned());
+                }
                 self.assign(name, vec![if is_safe { Value::hole(Gap::Number) } else { Value::unknown() }], state);
             }
         }
@@ -75,27 +79,40 @@ impl Walker<'_> {
         }
     }
 
+    /// zsh takes what is assigned to one of its numeric variables as arithmetic.
+    pub fn check_numeric_variable(&mut self, name: &str, value: &Value, state: &mut State) {
+        let is_numeric = LISTS.numeric_variables.has(name) || self.numeric_variables.contains(name);
+        if is_numeric && !is_number(value) && !self.is_calculating_assignment {
+            self.is_calculating_assignment = true;
+            self.calculate(value, state);
+            self.is_calculating_assignment = false;
+        }
+    }
+
     /// `[[ … ]]`.
     pub fn extended_test(&mut self, words: &[Rc<Word>], mut state: State, input: &Value) -> Flow {
         let operator = |index: Option<usize>| index.and_then(|index| words.get(index)).and_then(|word| word.bare());
         let text = format!("[[ {} ]]", words.iter().map(|word| word.written.as_str()).collect::<Vec<_>>().join(" "));
         let mut part = Part::new(PartKind::Syntax, text.replace(HOLE, "…"));
+        let mut values = Vec::new();
         for (index, word) in words.iter().enumerate() {
             let (before, after) = (operator(index.checked_sub(1)), operator(Some(index + 1)));
             self.testing_presence = matches!(before, Some("-n" | "-z"));
             let value = self.joined(&word.pieces, &mut state, input);
             self.testing_presence = false;
-            if [before, after].iter().any(|side| matches!(side, Some("-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge"))) {
+            let compares = |side: &Option<&str>| matches!(side, Some("-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge"));
+            if [before, after].iter().any(compares) || before == Some("-t") {
                 self.calculate(&value, &mut state);
             } else if matches!(before, Some("-v" | "-R")) && !is_name(&value.text) {
                 part.raise(Class::Exec, CAN_RUN);
             }
+            values.push(value);
         }
         self.parts.push(part);
-        Flow::silent(state)
+        self.after_test(&values, state)
     }
 
-    /// `test` and `[`, where `-v` evaluates a subscript.
+    /// `test` and `[`, where `-v` evaluates a subscript, and so does zsh's `-t`.
     pub fn test(&mut self, command: Command, state: &State) -> Flow {
         let mut step = self.step(command, state);
         let words = &command.words[1..];
@@ -108,12 +125,16 @@ impl Walker<'_> {
         {
             step.part.raise(Class::Read, "an unknown word could make the test evaluate a subscript");
         }
+        for pair in words.windows(2).filter(|pair| pair[0].is("-t")) {
+            self.calculate(&pair[1], &mut state.clone());
+        }
         for word in words.iter().filter(|word| word.splits) {
             if let Gap::Listed(listing) = &word.gap {
                 step.check_names(listing);
             }
         }
         self.finish(step.part, state, true);
-        Flow::silent(state.clone())
+        let has_bracket = words.last().is_some_and(|last| last.is("]"));
+        self.after_test(&words[..words.len() - usize::from(has_bracket)], state.clone())
     }
 }

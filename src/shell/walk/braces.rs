@@ -12,6 +12,7 @@ pub enum Atom<'a> {
     Letter(char),
     Piece(&'a Piece),
     Number,
+    Unknown,
 }
 
 pub fn atoms(pieces: &[Piece]) -> Vec<Atom<'_>> {
@@ -85,7 +86,13 @@ fn group<'a>(atoms: &[Atom<'a>], budget: &Budget) -> Option<(usize, Vec<Vec<Atom
     None
 }
 
-fn range<'a>(atoms: &[Atom], budget: &Budget) -> Option<Vec<Vec<Atom<'a>>>> {
+fn range<'a>(atoms: &[Atom<'a>], budget: &Budget) -> Option<Vec<Vec<Atom<'a>>>> {
+    // zsh fills in `{$a..$b}` before it counts. The pieces stay, so that what they run is still judged.
+    let has_dots = atoms.windows(2).any(|pair| matches!(pair, [Atom::Letter('.'), Atom::Letter('.')]));
+    if has_dots && atoms.iter().any(|atom| matches!(atom, Atom::Piece(_))) {
+        let pieces = atoms.iter().filter(|atom| matches!(atom, Atom::Piece(_))).copied();
+        return Some(vec![[Atom::Unknown].into_iter().chain(pieces).collect()]);
+    }
     let text: String = letters(atoms).collect();
     let spelled = |text: String| text.chars().map(Atom::Letter).collect();
     let bounds: Vec<_> = text.split("..").collect();

@@ -5,7 +5,7 @@ use super::command::Command;
 use super::state::{Flow, State, blur};
 use crate::shell::judge::{PIPE, plain_name};
 use crate::shell::scripts::ENVIRONMENT;
-use crate::shell::value::{Gap, HOLE, Value};
+use crate::shell::value::{Gap, Value};
 use crate::shell::{Class, Guard, world};
 
 impl Walker<'_> {
@@ -63,22 +63,13 @@ impl Walker<'_> {
                 self.jumped.push(state.clone());
                 Flow::silent(state.clone())
             }
-            "printf"
-                if arguments.first().is_some_and(|first| {
-                    first.text.starts_with("-v")
-                        || first.text.trim_start_matches('-').starts_with(HOLE) && first.is_open()
-                        || assigns_count(&first.text)
-                }) =>
-            {
-                self.plain_part(command, state, Some("may assign to a variable, whose subscript can run code"));
-                Flow::either(vec![state.for_new_shell()], blur(arguments).blurred())
-            }
+            "printf" => self.printf(command, state.clone()),
             name if matches!(plain_name(name), "test" | "[") => self.test(command, state),
             _ => return None,
         })
     }
 
-    fn plain_part(&mut self, command: Command, state: &State, danger: Option<&str>) {
+    pub fn plain_part(&mut self, command: Command, state: &State, danger: Option<&str>) {
         let mut part = self.step(command, state).part;
         danger.into_iter().for_each(|why| part.raise(Class::Exec, why));
         self.finish(part, state, true);
@@ -147,6 +138,9 @@ impl Walker<'_> {
             };
             let option = if letters.ends_with('o') { words.next().map_or("", |option| &option.text) } else { "" };
             self.tracing |= letters.contains('x') || option == "xtrace";
+            if letters.contains('u') || option == "nounset" {
+                state.stops_at_unset = word.text.starts_with('-');
+            }
             let is_known = matches!(
                 option,
                 "" | "pipefail" | "errexit" | "nounset" | "xtrace" | "verbose" | "errtrace" | "noclobber"
@@ -205,13 +199,4 @@ impl Walker<'_> {
             _ => Flow::either(vec![state.clone()], Value::unknown()),
         }
     }
-}
-
-/// `printf %n` assigns to the variable that its argument names.
-fn assigns_count(format: &str) -> bool {
-    format.replace("%%", "").split('%').skip(1).any(|conversion| {
-        conversion
-            .trim_start_matches(|letter: char| !letter.is_alphabetic() || "hjlLtz".contains(letter))
-            .starts_with('n')
-    })
 }

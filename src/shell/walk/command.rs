@@ -157,9 +157,13 @@ impl<'w> Walker<'w> {
         self.finish(step.part, &if is_clean_wrapper { State::default() } else { state.clone() }, outcome.tame);
         let output = self.run_inner(command, &outcome, State { cwd, ..state.clone() });
         if is_opaque {
-            let inner = self.parts.split_off(mark);
-            self.parts
-                .extend(inner.into_iter().filter(|part| !part.findings.is_empty() || part.class == Class::Delete));
+            for inner in self.parts.split_off(mark) {
+                if !inner.findings.is_empty() || inner.class == Class::Delete {
+                    self.parts.push(inner);
+                } else {
+                    self.parts[mark - 1].wrapped.push(inner);
+                }
+            }
         }
         Flow::either(vec![state], output)
     }

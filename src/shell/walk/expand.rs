@@ -3,6 +3,7 @@
 use super::Walker;
 use super::braces::{self, Atom};
 use super::state::State;
+use super::suppositions::Supposing;
 use crate::shell::budget::cost;
 use crate::shell::judge::PIPE;
 use crate::shell::syntax::{Piece, Word, is_name};
@@ -105,6 +106,7 @@ impl Walker<'_> {
                 }
                 Atom::Letter(letter) => fields.add_letter(*letter),
                 Atom::Number => fields.add_quoted(&Value::hole(Gap::Number)),
+                Atom::Unknown => fields.add_quoted(&Value::unknown()),
                 Atom::Piece(piece) => {
                     let (values, quoted) = self.piece(piece, state, input);
                     for (index, value) in values.iter().enumerate() {
@@ -149,10 +151,15 @@ impl Walker<'_> {
             Piece::Bare(text) | Piece::Quoted(text) => Value::known(text),
             Piece::Hole => Value::unknown(),
             Piece::Parameter { parameter, quoted } => {
-                return (self.parameter(parameter, *quoted, state, input), *quoted);
+                let values = self.parameter(parameter, *quoted, state, input);
+                let has_blanks = values.iter().any(|value| value.text.contains([' ', '\t', '\n']));
+                self.has_split_variable |= has_blanks && !quoted;
+                return (values, *quoted || has_blanks && self.supposing == Supposing::Unsplit);
             }
             Piece::Command { script, quoted } => {
+                let mark = self.parts.len();
                 let output = self.subshell(script, state, &super::leftover(input));
+                let output = self.suppose_output(output, mark);
                 return (
                     vec![Value { splits: false, ..output.with_text(output.text.trim_end_matches('\n')) }],
                     *quoted,

@@ -9,19 +9,22 @@ mod expand;
 mod inner;
 mod loops;
 mod parameters;
+mod printf;
 mod redirect;
 mod state;
+mod suppositions;
 mod variables;
 
 use std::collections::HashSet;
 use std::rc::Rc;
 
 use self::state::{Flow, State, distinct};
+use self::suppositions::Supposing;
 use super::budget::{Budget, TOO_MUCH, cost};
 use super::syntax::{self, Node};
 use super::value::{HOLE, Value};
 use super::world::{self, World};
-use super::{Analysis, Context, Part, PartKind};
+use super::{Analysis, Context, Part, PartKind, names};
 
 const MAX_BYTES: usize = 2 << 20;
 const MAX_DEPTH: usize = 200;
@@ -30,39 +33,30 @@ const MAX_LINES_DROPPED: usize = 8;
 pub fn analyse(command: &str, context: &Context) -> Analysis {
     let budget = Budget::new();
     let world = World::new(context, &budget);
-    let mut walker = Walker {
-        world: &world,
-        parts: Vec::new(),
-        depth: 0,
-        functions: Vec::new(),
-        jumped: Vec::new(),
-        locals: Vec::new(),
-        testing_presence: false,
-        tracing: false,
-        has_arrays: false,
-    };
-    let state = State { cwd: Some(world::text_of(context.cwd).into()), ..State::default() };
-    if command.len() > MAX_BYTES {
-        walker.doubt(command, "it is longer than the limit of 2 MB");
-    } else if command.contains(HOLE) {
-        walker.doubt(command, "it holds a NUL character");
-    } else {
-        walker.script(command, state, &Value::default());
-        walker.run_uncalled_functions();
+    let first = Walker::walk(command, &world, Supposing::Nothing);
+    let mut parts = first.parts;
+    if first.has_split_variable {
+        suppositions::add_unsplit(command, &world, &mut parts);
     }
-    if budget.is_spent() && walker.parts.iter().all(|part| part.doubt.as_deref() != Some(TOO_MUCH)) {
-        walker.doubt(command, TOO_MUCH);
+    if first.has_unknown_value && parts.iter().any(suppositions::changes_what_is_not_known) {
+        suppositions::add_empty(command, &world, &mut parts);
+    }
+    if budget.is_spent() && parts.iter().all(|part| part.doubt.as_deref() != Some(TOO_MUCH)) {
+        let mut whole = Part::new(PartKind::Syntax, command.replace(HOLE, "…"));
+        whole.cast_doubt(TOO_MUCH);
+        parts.push(whole);
     }
     let mut seen = HashSet::new();
-    let mut is_first = walker.parts.iter().map(|part| seen.insert(part)).collect::<Vec<_>>().into_iter();
-    walker.parts.retain(|_| is_first.next() == Some(true));
-    let mut analysis = Analysis { parts: walker.parts };
+    let mut is_first = parts.iter().map(|part| seen.insert(part)).collect::<Vec<_>>().into_iter();
+    parts.retain(|_| is_first.next() == Some(true));
+    let mut analysis = Analysis::new(parts);
     analysis.allow_for_changes();
     analysis
 }
 
 struct Walker<'a> {
     world: &'a World<'a>,
+    supposing: Supposing,
     parts: Vec<Part>,
     depth: usize,
     /// Each body, with the state at its definition until it has been called.
@@ -77,9 +71,49 @@ struct Walker<'a> {
     tracing: bool,
     /// Some variable has been made an array.
     has_arrays: bool,
+    /// The variables that arithmetic has made. In zsh they stay numeric.
+    numeric_variables: HashSet<String>,
+    /// The arithmetic in such a variable's new value is being followed, and must not set off more of the same.
+    is_calculating_assignment: bool,
+    /// The value of some variable has been split into words.
+    has_split_variable: bool,
+    /// Some variable or output is not known, and may be empty.
+    has_unknown_value: bool,
 }
 
-impl Walker<'_> {
+impl<'a> Walker<'a> {
+    fn walk(command: &str, world: &'a World<'a>, supposing: Supposing) -> Self {
+        world.forget_changes();
+        let mut walker = Self {
+            world,
+            supposing,
+            parts: Vec::new(),
+            depth: 0,
+            functions: Vec::new(),
+            jumped: Vec::new(),
+            locals: Vec::new(),
+            testing_presence: false,
+            tracing: false,
+            has_arrays: false,
+            numeric_variables: HashSet::new(),
+            is_calculating_assignment: false,
+            has_split_variable: false,
+            has_unknown_value: false,
+        };
+        if command.len() > MAX_BYTES {
+            walker.doubt(command, "it is longer than the limit of 2 MB");
+        } else if command.contains(HOLE) {
+            walker.doubt(command, "it holds a NUL character");
+        } else if command.contains(names::is_reserved) {
+            walker.doubt(command, "it holds a private-use character that cube cannot tell from a stray byte");
+        } else {
+            let state = State { cwd: Some(world::text_of(world.context.cwd).into()), ..State::default() };
+            walker.script(command, state, &Value::default());
+            walker.run_uncalled_functions();
+        }
+        walker
+    }
+
     fn doubt(&mut self, text: &str, why: &str) {
         self.note(text, |part| part.cast_doubt(why));
     }
@@ -121,7 +155,7 @@ impl Walker<'_> {
 
     /// Code that seems never to be reached is judged all the same, in the states nearest to it.
     fn run_reached(&mut self, node: &Node, states: Vec<State>, nearest: &[State], input: &Value) -> Flow {
-        if states.is_empty() {
+        if states.is_empty() && self.supposing != Supposing::Empty {
             self.run_each(node, nearest.to_vec(), input);
         }
         self.run_each(node, states, input)

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::Walker;
 use super::state::{State, blur};
-use crate::shell::syntax::{Parameter, Piece};
+use super::suppositions::Supposing;
+use crate::shell::syntax::{Parameter, Piece, ZshSuffix};
 use crate::shell::value::{Gap, Value};
 use crate::shell::world::{self, LISTS};
 use crate::shell::{Class, Guard, wildcard};
@@ -61,7 +62,15 @@ impl Walker<'_> {
             self.note("$IFS", |part| part.raise(Class::Exec, "it hides where words end"));
             return vec![Value::known(" ")];
         }
+        self.suppose_variable(parameter, state);
         let (values, is_all) = self.selected(parameter, quoted, state, input);
+        if parameter.zsh_suffix == ZshSuffix::Evaluates {
+            let why = "zsh takes the text after this variable for arithmetic, which can run a command";
+            self.note(&format!("${name}"), |part| part.raise(Class::Exec, why));
+        }
+        if parameter.zsh_suffix != ZshSuffix::None {
+            return vec![blur(&values)];
+        }
         let operand = match *operator {
             ":" => self.arithmetic(operand, state, input),
             _ => self.joined(operand, state, input),
@@ -98,6 +107,9 @@ impl Walker<'_> {
             (Some(_), _) => vec![unknown],
             (_, "") => values,
             (_, ":?" | "?") if is_filled => values,
+            (_, "-" | "=") if self.supposing == Supposing::Empty && values.iter().all(|value| value.is("")) => {
+                vec![operand]
+            }
             (_, ":-" | "-" | ":=" | "=") if is_filled => values,
             (_, ":-" | ":=") if is_empty && is_plain => vec![operand],
             (_, ":-") if let [value] = values.as_slice() => {

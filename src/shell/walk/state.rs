@@ -21,6 +21,8 @@ pub struct State {
     pub alterations: Vec<Alteration>,
     /// The git branch that an earlier command switched to.
     pub branch: Option<Rc<str>>,
+    /// After `set -u`, a variable that is not set ends the shell.
+    pub stops_at_unset: bool,
 }
 
 /// Something that changes what later words mean.
@@ -61,7 +63,13 @@ impl State {
     /// A new shell. It sees only those variables that were exported, which is not tracked, so none can be relied on.
     pub fn for_new_shell(&self) -> Self {
         let blurred = self.variables.iter().map(|(name, values)| (name.clone(), Rc::from([blur(values)])));
-        Self { variables: Rc::new(blurred.collect()), functions: Rc::default(), pushed: Vec::new(), ..self.clone() }
+        Self {
+            variables: Rc::new(blurred.collect()),
+            functions: Rc::default(),
+            pushed: Vec::new(),
+            stops_at_unset: false,
+            ..self.clone()
+        }
     }
 
     /// A state that covers both.
@@ -69,6 +77,7 @@ impl State {
         self.cwd = self.cwd.filter(|cwd| Some(cwd) == other.cwd.as_ref());
         self.previous = self.previous.filter(|previous| Some(previous) == other.previous.as_ref());
         self.branch = self.branch.filter(|branch| Some(branch) == other.branch.as_ref());
+        self.stops_at_unset &= other.stops_at_unset;
         if self.pushed != other.pushed {
             self.pushed = vec![None];
         }

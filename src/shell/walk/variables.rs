@@ -1,6 +1,7 @@
 //! Assignments, and the builtins that set variables.
 
 use super::Walker;
+use super::arithmetic::is_number;
 use super::command::Command;
 use super::state::{Altering, Flow, State, blur};
 use crate::shell::scripts::ENVIRONMENT;
@@ -52,15 +53,9 @@ impl Walker<'_> {
 
     pub fn assign(&mut self, name: &str, values: Vec<Value>, state: &mut State) {
         let value = values.first().cloned().unwrap_or_default();
-        // In zsh, `path` is PATH.
-        let is_folder = || {
-            value
-                .literal()
-                .and_then(|text| world::absolute(state.cwd.as_deref(), text))
-                .is_some_and(|path| self.world.is_folder(&path))
-        };
-        let steers = LISTS.is_steering(name) && !LISTS.is_cosmetic(name, &value.text) || name == "path" && is_folder();
-        if steers {
+        self.check_numeric_variable(name, &value, state);
+        let steers = LISTS.is_steering(name) && !LISTS.is_cosmetic(name, &value.text);
+        if steers || self.steers_zsh(name, &values, state) {
             let text = format!("{name}={}", value.shown());
             self.note(&text, |part| {
                 part.raise(Class::Exec, format!("setting {name} can change what later commands run"))
@@ -73,11 +68,26 @@ impl Walker<'_> {
         state.set(name, values);
     }
 
+    /// Some names that are ordinary in bash decide what zsh runs: `path` is PATH, and `functions` holds its functions.
+    fn steers_zsh(&self, name: &str, values: &[Value], state: &State) -> bool {
+        let may_be_folder = |value: &Value| {
+            let path = value.literal().and_then(|text| world::absolute(state.cwd.as_deref(), text));
+            path.is_none_or(|path| self.world.is_folder(&path))
+        };
+        if name == "path" {
+            return values.is_empty() || values.iter().any(may_be_folder);
+        }
+        let may_be_pairs = values.len() > 1 || values.iter().any(|value| value.splits);
+        may_be_pairs && LISTS.zsh_tables.has(name)
+    }
+
     /// Sets a variable that programs will see.
     pub fn export(&mut self, name: &str, value: &Value, state: &mut State) {
         self.world.budget.spend(state.size() + 50);
+        self.check_numeric_variable(name, value, state);
         if !LISTS.is_cosmetic(name, &value.text) {
-            let kind = if LISTS.is_steering(name) { Altering::Everything } else { Altering::Variable };
+            let steers = LISTS.is_steering(name) || self.steers_zsh(name, std::slice::from_ref(value), state);
+            let kind = if steers { Altering::Everything } else { Altering::Variable };
             state.alter(format!("{name}={}", value.shown()), kind);
         }
         state.set(name, [value.clone()]);
@@ -116,7 +126,9 @@ impl Walker<'_> {
                 odd_name(&mut part, word);
                 continue;
             }
-            if value.is_none() && builtin != "local" && builtin != "export" {
+            // Without a value these print the variable. Outside a function, so does zsh's `local`.
+            let makes_new = builtin == "local" && !before.functions.is_empty();
+            if value.is_none() && !makes_new && builtin != "export" {
                 self.check_secret_variable(name, &state);
             }
             self.locals.push(name.to_owned());
@@ -176,11 +188,16 @@ impl Walker<'_> {
                 Some("") => {}
                 Some("a") => (fills_array, whole_lines) = (true, false),
                 Some("d") => whole_lines &= words.next().is_some_and(|end| end.is("")),
-                Some("n" | "N" | "p" | "t" | "u") if words.next().is_some_and(|value| !value.splits) => {
+                Some("p") if words.next().is_some_and(|value| !value.splits) => whole_lines = false,
+                // zsh takes any other value for arithmetic, or for the name of a variable.
+                Some("n" | "N" | "t" | "u") if words.next().is_some_and(is_number) => whole_lines = false,
+                Some(attached) if attached.starts_with(['p', 'd']) && attached.len() > 1 && !word.splits => {
                     whole_lines = false
                 }
                 Some(attached)
-                    if attached.starts_with(['n', 'N', 'p', 't', 'u', 'd']) && attached.len() > 1 && !word.splits =>
+                    if attached.starts_with(['n', 'N', 't', 'u'])
+                        && attached.len() > 1
+                        && is_number(&word.with_text(&attached[1..])) =>
                 {
                     whole_lines = false
                 }

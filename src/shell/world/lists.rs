@@ -23,7 +23,9 @@ pub struct Lists {
     secret_names: Names,
     not_secret_names: Names,
     names_in_secrets_folder: Names,
+    pub token_files: Names,
     pub secret_paths: PathList,
+    pub private_folders: PathList,
     pub harmless_hidden: PathList,
     pub harmless_claude: PathList,
     pub claude_working_files: PathList,
@@ -38,12 +40,27 @@ pub struct Lists {
     not_secret_variables: Names,
     steering_variables: Names,
     cosmetic_variables: Names,
+    pub numeric_variables: Names,
+    pub zsh_tables: Names,
 }
 
 impl Lists {
     pub fn is_secret_name(&self, name: &str) -> bool {
         let name = name.to_lowercase();
         self.secret_names.has(&name) && !self.not_secret_names.has(&name)
+    }
+
+    /// As `.env.example` is. The name is in lower case.
+    pub fn is_template(&self, name: &str) -> bool {
+        self.not_secret_names.has(name)
+    }
+
+    /// Where secrets are commonly kept, in home and at the top of a project.
+    pub fn usual_secrets(&self, home: &str, project: &str) -> Vec<String> {
+        let in_home = [".ssh", ".aws", ".gnupg", ".kube", ".config/gh", ".netrc", ".npmrc", ".git-credentials"];
+        let in_project = [".env", ".env.local", ".env.production", ".envrc"];
+        let in_home = in_home.iter().map(|name| format!("{home}/{name}"));
+        in_home.chain(in_project.iter().map(|name| format!("{project}/{name}"))).collect()
     }
 
     /// As `secrets/db_password` is. The path is in lower case.
@@ -152,6 +169,17 @@ fn starts_with(names: &[&str], pattern: &[String], fits: impl Fn(&str, &str) -> 
 }
 
 impl PathList {
+    /// The paths without a wildcard that it lists in home, and those that could be at the top of a project.
+    pub fn usual_places(&self, home: &str, project: &str) -> Vec<String> {
+        let place = |(anchor, names): &(Anchor, Vec<String>)| match anchor {
+            _ if names.iter().any(|name| wildcard::is_pattern(name)) => None,
+            Anchor::Root => None,
+            Anchor::Home => Some(format!("{home}/{}", names.join("/"))),
+            Anchor::Anywhere => Some(format!("{project}/{}", names.join("/"))),
+        };
+        self.0.iter().filter_map(place).collect()
+    }
+
     pub fn covers(&self, route: &Route) -> bool {
         self.covers_by(route, wildcard::matches)
     }

@@ -1,23 +1,31 @@
 //! The files around a call: where a path really leads, what a glob matches, and what is special about a place.
 
+mod earlier;
+mod git;
+mod links;
 mod lists;
 mod places;
 mod survey;
+mod tokens;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+pub use self::git::{GitSetting, Repository};
 pub use self::lists::LISTS;
 pub use self::survey::{Dialect, Search, TooLarge};
+pub use self::tokens::holds_token;
 use super::budget::{Budget, cost};
 use super::value::Taint;
-use super::{Context, Entry, wildcard};
+use super::{Context, Entry, names, wildcard};
 
 /// Longer paths are refused by the system.
 pub const MAX_PATH: usize = 4096;
 const MAX_LINKS: usize = 40;
 const MAX_FOLDER_ENTRIES: usize = 200_000;
+/// On macOS each of these is a second name for `/`, and no link shows it.
+const SECOND_ROOTS: [&str; 2] = ["/System/Volumes/Data", "/Volumes/Macintosh HD"];
 
 pub struct World<'a> {
     pub context: &'a Context<'a>,
@@ -29,6 +37,9 @@ pub struct World<'a> {
     folder: RefCell<(String, String)>,
     landmarks: OnceCell<places::Landmarks>,
     surveys: RefCell<survey::Surveys>,
+    earlier: RefCell<earlier::Earlier>,
+    git_replies: RefCell<git::Replies>,
+    linked: links::Linked,
 }
 
 /// One absolute path, as written and with its links followed.
@@ -45,7 +56,20 @@ impl Place {
 }
 
 pub fn text_of(path: &Path) -> String {
-    tidy(&path.to_string_lossy())
+    tidy(&names::to_text(path))
+}
+
+/// The usual spelling of a path that starts at one of macOS's second roots.
+fn without_second_root(path: &str) -> &str {
+    let rest_after = |root: &str| {
+        let (start, rest) = path.split_at_checked(root.len())?;
+        (start.eq_ignore_ascii_case(root) && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
+    };
+    match SECOND_ROOTS.into_iter().find_map(rest_after) {
+        Some("") => "/",
+        Some(rest) => rest,
+        None => path,
+    }
 }
 
 /// Takes `.`, `..` and doubled slashes out of an absolute path, by its text.
@@ -97,11 +121,27 @@ impl<'a> World<'a> {
             folder: RefCell::default(),
             landmarks: OnceCell::new(),
             surveys: RefCell::default(),
+            earlier: RefCell::default(),
+            git_replies: RefCell::default(),
+            linked: links::Linked::default(),
         }
     }
 
+    /// What is at a path, once the copies that the command line has so far made are counted.
     pub fn entry(&self, path: &str) -> Option<Entry> {
-        self.budget.spend(cost::FILE_QUERY).then(|| self.context.files.entry(Path::new(path)))?
+        match (self.entry_on_disk(path), self.copied_entry(path)) {
+            (Some(Entry::Link(old)), Some(Entry::Link(new))) if old != new => {
+                // Whether the copy replaced the link is not known, and only one way can be followed.
+                self.budget.exhaust();
+                None
+            }
+            (_, Some(Entry::Link(new))) => Some(Entry::Link(new)),
+            (old, new) => old.or(new),
+        }
+    }
+
+    fn entry_on_disk(&self, path: &str) -> Option<Entry> {
+        self.budget.spend(cost::FILE_QUERY).then(|| self.context.files.entry(&names::to_path(path)))?
     }
 
     pub fn is_folder(&self, path: &str) -> bool {
@@ -114,15 +154,25 @@ impl<'a> World<'a> {
     }
 
     pub fn read(&self, file: &str, limit: usize) -> Option<String> {
-        let text = self.budget.spend(cost::FILE_QUERY).then(|| self.context.files.read(Path::new(file), limit))??;
+        let file = names::to_path(&self.original_of(file));
+        let text = self.budget.spend(cost::FILE_QUERY).then(|| self.context.files.read(&file, limit))??;
         self.budget.spend(text.len() / 4).then_some(text)
     }
 
     pub fn list(&self, folder: &str) -> Vec<(String, Entry)> {
+        let mut entries = self.list_on_disk(folder);
+        entries.extend(self.copied_into(folder));
+        entries
+    }
+
+    fn list_on_disk(&self, folder: &str) -> Vec<(String, Entry)> {
         if !self.budget.spend(4 * cost::FILE_QUERY) {
             return Vec::new();
         }
-        let entries = self.context.files.list(Path::new(folder), MAX_FOLDER_ENTRIES);
+        let Some(entries) = self.context.files.list(&names::to_path(folder), MAX_FOLDER_ENTRIES) else {
+            self.budget.exhaust();
+            return Vec::new();
+        };
         self.budget.spend(entries.len() * cost::FOLDER_ENTRY);
         entries
     }
@@ -163,6 +213,10 @@ impl<'a> World<'a> {
             {
                 continue;
             }
+            let usual = without_second_root(&real);
+            if usual.len() < real.len() && usual != "/" {
+                real = usual.to_owned();
+            }
             if links < MAX_LINKS
                 && let Some(Entry::Link(target)) = self.entry(&real)
             {
@@ -171,13 +225,13 @@ impl<'a> World<'a> {
                 if target.is_absolute() {
                     real.clear();
                 }
-                ahead.extend(target.to_string_lossy().rsplit('/').map(str::to_owned));
+                ahead.extend(names::to_text(&target).rsplit('/').map(str::to_owned));
             }
         }
-        if real.is_empty() { "/".into() } else { real }
+        if real.is_empty() { "/".into() } else { without_second_root(&real).to_owned() }
     }
 
-    /// The sorted matches, written as the pattern is. `**` goes down through folders, as in zsh.
+    /// The sorted matches, written as the pattern is. As in zsh, `**` goes down through folders, and `***` through links too.
     pub fn glob(&self, cwd: &str, pattern: &str) -> Vec<String> {
         let on_disk = |path: &str| absolute(Some(cwd), path).unwrap_or_default();
         let mut found = vec![String::new()];
@@ -189,7 +243,8 @@ impl<'a> World<'a> {
                 found.iter_mut().for_each(|path| path.extend([&wildcard::unescape(name), slash]));
                 continue;
             }
-            let descends = name == "**" && !slash.is_empty();
+            let descends = matches!(name, "**" | "***") && !slash.is_empty();
+            let mut followed = HashSet::new();
             let mut folders = std::mem::take(&mut found);
             while let Some(folder) = folders.pop() {
                 for (child, entry) in self.list(&on_disk(&folder)) {
@@ -198,6 +253,13 @@ impl<'a> World<'a> {
                     }
                     match entry {
                         Entry::Folder if descends => folders.push(format!("{folder}{child}/")),
+                        Entry::Link(_)
+                            if descends
+                                && name == "***"
+                                && followed.insert(self.follow(&on_disk(&format!("{folder}{child}")))) =>
+                        {
+                            folders.push(format!("{folder}{child}/"))
+                        }
                         Entry::File if !slash.is_empty() => {}
                         _ => found.push(format!("{folder}{child}{slash}")),
                     }
@@ -206,9 +268,10 @@ impl<'a> World<'a> {
             }
         }
         if !wildcard::is_pattern(pattern.rsplit('/').next().unwrap_or_default()) {
-            found.retain(|path| self.entry(&on_disk(path)).is_some());
+            found.retain(|path| self.entry(&self.place_of_entry(&on_disk(path)).real).is_some());
         }
         found.sort();
+        found.dedup();
         found
     }
 

@@ -1,7 +1,7 @@
 //! Tells whether a place is secret, holds settings, belongs to cube, or must never be wiped.
 
 use super::lists::Route;
-use super::{LISTS, Place, World, below, file_name, text_of};
+use super::{LISTS, Place, World, below, file_name, text_of, without_second_root};
 use crate::shell::{Entry, wildcard};
 
 /// The folders that matter, in lower case, each as given and with its links followed.
@@ -51,9 +51,10 @@ impl World<'_> {
     }
 
     fn test_path(&self, path: &str, test: impl Fn(&str, &Route) -> bool) -> bool {
-        let path = path.to_lowercase();
+        let path = without_second_root(path).to_lowercase();
         // On macOS, /etc and /var are links into /private.
-        let path = path.strip_prefix("/private").filter(|rest| rest.starts_with("/etc/")).unwrap_or(&path);
+        let is_linked = |rest: &&str| ["/etc/", "/var/db/", "/var/run/"].iter().any(|top| rest.starts_with(top));
+        let path = path.strip_prefix("/private").filter(is_linked).unwrap_or(&path);
         let homes = &self.landmarks().home.0;
         let home = homes.iter().find(|home| below(path, home).is_some()).unwrap_or(&homes[0]);
         test(path, &Route::new(path, home))
@@ -67,6 +68,15 @@ impl World<'_> {
 
     pub fn is_in_project(&self, path: &str) -> bool {
         self.in_project(&path.to_lowercase())
+    }
+
+    /// Whether the session's checkout is this folder, or lies in it.
+    pub fn holds_project(&self, folder: &str) -> bool {
+        self.landmarks().project.lies_in(&folder.to_lowercase())
+    }
+
+    pub fn is_in_home(&self, path: &str) -> bool {
+        self.landmarks().home.holds(&path.to_lowercase()).is_some()
     }
 
     pub fn is_secret(&self, place: &Place) -> bool {
@@ -87,6 +97,11 @@ impl World<'_> {
         self.any_spelling(place, |path, route| self.is_listed_secret(path, route))
     }
 
+    /// By its text alone.
+    pub fn is_listed_secret_path(&self, path: &str) -> bool {
+        self.test_path(path, |path, route| self.is_listed_secret(path, route))
+    }
+
     pub(super) fn lies_in_secret_place(&self, path: &str) -> bool {
         self.test_path(path, |path, route| self.is_listed_secret(path, route) || self.is_private(path, route))
     }
@@ -99,6 +114,7 @@ impl World<'_> {
             || database.0.iter().any(|file| path.starts_with(file))
             || LISTS.disks.covers(route)
             || LISTS.is_filed_as_secret(path)
+            || self.is_linked_secret(path)
     }
 
     fn is_private(&self, path: &str, route: &Route) -> bool {
@@ -110,8 +126,9 @@ impl World<'_> {
             return !LISTS.harmless_claude.covers_relative(rest);
         }
         let hidden = route.in_home().and_then(|names| names.first()).is_some_and(|name| name.starts_with('.'));
+        let is_kept_by_programs = hidden || LISTS.private_folders.covers(route);
         state.holds(path).is_some()
-            || hidden && !LISTS.harmless_hidden.covers(route) && !LISTS.package_caches.covers(route)
+            || is_kept_by_programs && !LISTS.harmless_hidden.covers(route) && !LISTS.package_caches.covers(route)
     }
 
     pub(super) fn is_package_cache(&self, folder: &str) -> bool {
@@ -130,7 +147,7 @@ impl World<'_> {
     /// With `as_tree`, the folders that hold settings count too, since replacing one replaces them.
     pub fn is_settings(&self, place: &Place, as_tree: bool) -> bool {
         let Landmarks { claude, config, data, state, database, home, .. } = self.landmarks();
-        self.any_spelling(place, |path, route| {
+        let is_listed = self.any_spelling(place, |path, route| {
             let holds_own = || [claude, config, data, state].iter().any(|own| own.lies_in(path)) && !home.lies_in(path);
             LISTS.settings.covers(route)
                 || [config, data, state].iter().any(|own| own.holds(path).is_some())
@@ -139,7 +156,8 @@ impl World<'_> {
                     .holds(path)
                     .is_some_and(|rest| !LISTS.claude_working_files.covers_relative(rest) && !self.in_project(path))
                 || as_tree && (matches!(file_name(path), ".claude" | ".git") || holds_own())
-        })
+        });
+        is_listed || self.is_linked_setting(place, as_tree)
     }
 
     pub fn is_socket(&self, place: &Place) -> bool {

@@ -26,6 +26,11 @@ const IN_EVERY_HOME: [&str; 9] = [
     "environ",
 ];
 
+/// A folder that holds one of these is a cache or a virtual environment.
+const CACHE_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+/// The large folders of a git folder, which hold no settings.
+const GITS_DATA: [&str; 5] = ["objects", "refs", "logs", "lfs", "rr-cache"];
+
 /// The trees walked so far, with `None` for one that was too large.
 pub type Surveys = HashMap<(String, Reach), Option<Rc<Survey>>>;
 
@@ -36,6 +41,10 @@ pub struct TooLarge(pub String);
 pub struct Survey {
     /// Each as it is found, and where it really is.
     secrets: Vec<(String, String)>,
+    /// Files of settings that are secret if they hold a token. Each as it is found, and where it really is.
+    token_files: Vec<(String, String)>,
+    /// The `.git` folders in it.
+    repositories: Vec<String>,
     /// Names that a command would take for a flag or for another file, once split at spaces.
     misleading: Vec<String>,
 }
@@ -52,11 +61,16 @@ pub struct Search<'a> {
     pub patterns: Vec<&'a str>,
     pub dialect: Dialect,
     pub ignore_case: bool,
+    /// The lines around a match are printed too.
+    pub surrounds: bool,
 }
 
 impl Search<'_> {
     /// True if in doubt.
-    fn may_match(&self, text: &str, world: &World) -> bool {
+    pub(super) fn may_match(&self, text: &str, world: &World) -> bool {
+        // Search programs decode UTF-16 and drop a byte order mark. Without those bytes, its ASCII reads as it does to them.
+        let decoded = text.replace(['\0', '\r', '\u{feff}', char::REPLACEMENT_CHARACTER], "");
+        let is_garbled = text.contains(['\0', char::REPLACEMENT_CHARACTER]);
         self.patterns.iter().flat_map(|patterns| patterns.split('\n')).any(|pattern| {
             let affordable = pattern.len() <= MAX_PATTERN_BYTES && world.budget.spend(cost::REGEX + text.len() / 4);
             let compile = |source: String| {
@@ -64,7 +78,8 @@ impl Search<'_> {
                 builder.case_insensitive(self.ignore_case).multi_line(true).size_limit(1 << 20).build().ok()
             };
             let regex = affordable.then(|| self.translate(pattern).and_then(compile)).flatten();
-            regex.is_none_or(|regex| regex.is_match(text))
+            let matches = regex.is_none_or(|regex| regex.is_match(text) || regex.is_match(&decoded));
+            matches || is_garbled && !pattern.is_ascii()
         })
     }
 
@@ -157,8 +172,43 @@ impl World<'_> {
             if let Some((_, real)) = survey.secrets.iter().find(|(found, real)| listing.takes(found) && printed(real)) {
                 return Ok(Some(real.clone()));
             }
+            let prints_token =
+                |(found, real): &&(String, String)| listing.takes(found) && self.prints_token(real, search);
+            if let Some((_, real)) = survey.token_files.iter().find(prints_token) {
+                return Ok(Some(real.clone()));
+            }
         }
         Ok(None)
+    }
+
+    /// A file of credentials that deleting the files of a listing would take with it.
+    pub fn doomed_secret(&self, listing: &Listing) -> Result<Option<String>, TooLarge> {
+        for root in listing.roots.iter().map(|root| self.place(root).real) {
+            if self.is_made_by_tools(&root) {
+                continue;
+            }
+            let survey = self.survey(root, listing)?;
+            // Deleting a link leaves its target, and a hidden file of unknown use is seldom a credential.
+            let files = survey.secrets.iter().filter(|(found, real)| found == real && listing.takes(found));
+            if let Some((_, file)) = files.into_iter().find(|(_, file)| self.is_known_secret(&self.place(file))) {
+                return Ok(Some(file.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A `.git` folder at or below a folder.
+    pub fn repository_under(&self, folder: &str) -> Result<Option<String>, TooLarge> {
+        if self.is_made_by_tools(folder) {
+            return Ok(None);
+        }
+        Ok(self.survey(folder.to_owned(), &Listing::default())?.repositories.first().cloned())
+    }
+
+    /// Installed packages, a cache or a virtual environment.
+    fn is_made_by_tools(&self, folder: &str) -> bool {
+        LISTS.third_party_folders.has(file_name(folder))
+            || CACHE_MARKS.iter().any(|mark| self.entry(&format!("{folder}/{mark}")).is_some())
     }
 
     /// A listed file whose name could act as a flag.
@@ -198,13 +248,15 @@ impl World<'_> {
             if self.budget.is_low() {
                 return None;
             }
-            if depth > 1 && entries.iter().any(|(name, _)| matches!(name.as_str(), "CACHEDIR.TAG" | "pyvenv.cfg")) {
-                continue;
-            }
+            // What tools have put below such a folder is not the user's own, but a file at its top may be.
+            let is_marked = entries.iter().any(|(name, _)| CACHE_MARKS.contains(&name.as_str()));
+            let is_made_by_tools = depth > 1 && (is_marked || LISTS.third_party_folders.has(file_name(&folder)));
+            let is_gits = folder.ends_with("/.git") || folder.contains("/.git/");
             let all_secret = self.lies_in_secret_place(&folder);
             // Outside the project single files are listed too, such as /etc/shadow.
-            let has_listed_files =
-                !self.is_in_project(&folder) && below(&folder, "/usr").is_none() || folder.ends_with(".docker");
+            let has_listed_files = !self.is_in_project(&folder) && below(&folder, "/usr").is_none()
+                || folder.ends_with(".docker")
+                || file_name(&folder).eq_ignore_ascii_case("secrets");
             for (name, entry) in entries {
                 if reach.skips_hidden && name.starts_with('.') {
                     continue;
@@ -214,26 +266,36 @@ impl World<'_> {
                     survey.misleading.push(path.clone());
                 }
                 match entry {
-                    Entry::Folder if !LISTS.third_party_folders.has(&name) => folders.push((path, depth + 1)),
+                    Entry::Folder if is_made_by_tools || is_gits && GITS_DATA.contains(&name.as_str()) => {}
+                    Entry::Folder => {
+                        survey.repositories.extend((name == ".git").then(|| path.clone()));
+                        folders.push((path, depth + 1));
+                    }
                     Entry::File => {
                         if all_secret
                             || LISTS.is_secret_name(&name)
                             || has_listed_files && self.lies_in_secret_place(&path)
+                            || self.is_linked_secret(&path.to_lowercase())
                         {
                             survey.secrets.push((path.clone(), path));
+                        } else if self.may_hold_tokens(&path) {
+                            survey.token_files.push((path.clone(), path));
                         }
                     }
                     Entry::Link(_) => {
                         let place = self.place(&path);
                         match self.entry(&place.real) {
                             Some(Entry::File) if self.is_secret(&place) => survey.secrets.push((path, place.real)),
+                            Some(Entry::File) if place.spellings().any(|path| self.may_hold_tokens(path)) => {
+                                survey.token_files.push((path, place.real))
+                            }
                             Some(Entry::Folder) if reach.follows_links && followed.insert(place.real.clone()) => {
                                 folders.push((place.real, depth + 1));
                             }
                             _ => {}
                         }
                     }
-                    Entry::Folder | Entry::Special => {}
+                    Entry::Special => {}
                 }
             }
         }

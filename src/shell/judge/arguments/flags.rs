@@ -63,6 +63,26 @@ impl<'a> Call<'a> {
         taken
     }
 
+    /// In some version of the program a flag may take no value. A value that looks like a flag is then one.
+    pub(super) fn read_values_as_flags(&mut self, values: &[Value], following: &[Value]) {
+        for value in values {
+            let name = value.text.split('=').next().unwrap_or_default();
+            let stem = name.trim_start_matches('-');
+            let is_spelt_as_flag = stem.len() < name.len()
+                && stem.starts_with(|first: char| first.is_ascii_alphabetic())
+                && (!name.contains(char::is_whitespace) || !name.starts_with("--"));
+            if is_spelt_as_flag {
+                // Nothing milder may follow from it, since it may be a value after all.
+                let (triggered, unknown) = (self.triggered.clone(), self.unknown_flag.clone());
+                self.read_flags(value, following, false);
+                if self.triggered != triggered {
+                    self.triggered = triggered;
+                    self.unknown_flag = unknown.or_else(|| Some(value.shown()));
+                }
+            }
+        }
+    }
+
     fn read_long_flag(&mut self, word: &Value, following: &[Value]) -> usize {
         let (name, attached) = match word.text.split_once('=') {
             Some((name, value)) => (name, Some(word.with_text(value))),

@@ -25,6 +25,8 @@ pub struct Call<'a> {
     pub unknown_flag: Option<String>,
     /// Words that might turn out to be flags.
     pub uncertain: Vec<&'a Value>,
+    /// The positions, among the arguments, of the flags that name the folder to run in, and of their values.
+    pub folder_arguments: Vec<usize>,
 }
 
 fn may_be_flag(word: &Value) -> bool {
@@ -53,6 +55,7 @@ impl<'a> Call<'a> {
             rest: None,
             unknown_flag: None,
             uncertain: Vec::new(),
+            folder_arguments: Vec::new(),
         };
         if !call.asks_for_help(arguments) {
             let operands = call.read(arguments);
@@ -146,6 +149,13 @@ impl<'a> Call<'a> {
                     _ => {}
                 }
                 let values = &arguments[at..at + taken];
+                if matches!(self.items[known..], [(Role::Folder, _)]) {
+                    self.folder_arguments.extend(at - 1..at + taken);
+                }
+                let is_pattern = self.items[known..].iter().any(|(role, _)| *role == Role::Pattern);
+                if !is_pattern && !self.is_tame() {
+                    self.read_values_as_flags(values, &arguments[at + taken..]);
+                }
                 self.uncertain.extend([word].into_iter().chain(values).filter(|word| word.splits && may_be_flag(word)));
                 // If an earlier word comes to nothing, a value that looks like a flag is one.
                 let looks_like_flag =

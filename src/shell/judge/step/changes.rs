@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Step, is_sink};
 use crate::shell::value::{Gap, HOLE, Value};
 use crate::shell::world::{self, Place};
-use crate::shell::{Class, Guard};
+use crate::shell::{Class, Entry, Guard};
 
 impl Step<'_> {
     /// Changes a file, or makes it.
@@ -21,21 +21,29 @@ impl Step<'_> {
         if !as_tree && is_sink(&place.written) && is_sink(&place.real) {
             return;
         }
-        match self.world.entry(&place.real) {
+        let entry = self.world.entry(&place.real);
+        match entry {
             Some(_) => self.part.raise(Class::Update, format!("changes {}", value.shown())),
             None => self.part.raise(Class::Create, format!("creates {}", value.shown())),
         }
         self.check_connection(&place);
         self.check_change(&place, as_tree);
+        if as_tree && entry == Some(Entry::Folder) {
+            self.part.changed_folders.push(place.real.clone().into());
+        }
+        // A file of secrets is seldom in git, so changing one asks. Making one need not.
+        if entry.is_some() && self.world.is_known_secret(&place) {
+            self.part.trip(Guard::Secrets, &place.real);
+        }
+        self.world.note_write(&place.real);
         self.part.writes.push(place.real.into());
     }
 
     /// Changes a file in a way that can show what it held.
     pub fn edit(&mut self, value: &Value) {
         self.write(value);
-        if let Some(place) = self.absolute(value).map(|path| self.world.place(&path))
-            && self.world.is_known_secret(&place)
-        {
+        let Some(place) = self.absolute(value).map(|path| self.world.place(&path)) else { return };
+        if self.world.is_known_secret(&place) {
             self.part.trip(Guard::Secrets, place.real);
         }
     }
@@ -60,16 +68,18 @@ impl Step<'_> {
         let Some(path) = self.absolute(value).filter(|_| !value.is("")) else {
             // Giving all files at home one mode, or all folders, is a usual repair.
             let is_repair = |root: &Place| {
-                matches!(&value.gap, Gap::Listed(listing) if listing.one_kind && class != Class::Delete && !recursive)
+                matches!(&value.gap, Gap::Listed(listing) if listing.kind.is_some() && class != Class::Delete && !recursive)
                     && [self.world.home.as_str(), world::parent(&self.world.home)].contains(&root.real.as_str())
                     && root.real != "/"
             };
-            if let Some(wiped) =
-                self.all_of(value, recursive).into_iter().find(|root| is_vital(root) && !is_repair(root))
-            {
-                self.part.trip(Guard::Wipe, wiped.real);
+            let emptied = self.all_of(value, recursive);
+            if let Some(wiped) = emptied.iter().find(|root| is_vital(root) && !is_repair(root)) {
+                self.part.trip(Guard::Wipe, &wiped.real);
             }
             self.change_unknown(value, class, recursive);
+            if class == Class::Delete && self.part.findings.is_empty() {
+                self.check_listed_loss(value, &emptied, recursive);
+            }
             return None;
         };
         let place = if class == Class::Delete { self.world.place_of_entry(&path) } else { self.world.place(&path) };
@@ -84,6 +94,11 @@ impl Step<'_> {
             self.part.trip(Guard::DriveCube, &place.real);
         } else if self.world.is_settings(&place, true) {
             self.part.trip(Guard::Settings, &place.real);
+        } else if class == Class::Delete {
+            self.check_loss(value, &place, recursive);
+        }
+        if recursive && self.world.entry(&place.real) == Some(Entry::Folder) {
+            self.part.changed_folders.push(place.real.clone().into());
         }
         self.part
             .raise(class, format!("{} {}", if class == Class::Delete { "deletes" } else { "changes" }, value.shown()));

@@ -1,6 +1,7 @@
 //! Records what a part does to a path, and trips the guards that depend on where the path leads.
 
 mod changes;
+mod losses;
 mod reads;
 
 use std::rc::Rc;

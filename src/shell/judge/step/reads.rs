@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::{PIPE, Step};
-use crate::shell::value::{Gap, HOLE, Listing, Value};
+use crate::shell::value::{Gap, HOLE, Kind, Listing, Value};
 use crate::shell::world::{self, MAX_PATH, Search, TooLarge};
-use crate::shell::{Class, Entry, Guard};
+use crate::shell::{Class, Entry, Guard, Searched};
 
 /// How a program goes through what it reads.
 #[derive(Default)]
@@ -63,7 +63,14 @@ impl Step<'_> {
         self.check_connection(&place);
         if if reading.quiet { self.world.is_known_secret(&place) } else { self.world.is_secret(&place) } {
             self.part.trip(Guard::Secrets, &place.real);
-        } else if reading.recursive && !reading.quiet && self.world.entry(&place.real) != Some(Entry::File) {
+        } else if reading.quiet {
+            // Only a secret's own name says anything.
+        } else if self.world.entry(&place.real) == Some(Entry::File) {
+            let may_hold_tokens = place.spellings().any(|path| self.world.may_hold_tokens(path));
+            if may_hold_tokens && self.world.prints_token(&place.real, reading.search.as_ref()) {
+                self.part.trip(Guard::Secrets, &place.real);
+            }
+        } else if reading.recursive {
             self.expose(&Listing { roots: vec![path.to_owned()], ..reading.filter.clone() }, reading);
         }
         self.part.reads.push(place.real.into());
@@ -80,7 +87,10 @@ impl Step<'_> {
         listing.roots.extend(folder);
         // A listed name may be a folder's, and then says nothing about the files in it.
         let names_files = listing.only_names && listing.names.iter().all(|name| name.starts_with("*."));
-        if after.contains('/') || reading.recursive && !names_files {
+        let lists_no_folder = names_files || listing.kind == Some(Kind::Files);
+        // A program follows the links that it is given, as to a folder that it then goes through.
+        listing.reach.follows_links |= after.contains('/') || reading.recursive && !lists_no_folder;
+        if after.contains('/') || reading.recursive && !lists_no_folder {
             (listing.only_names, listing.reach.depth, listing.reach.skips_hidden) = (false, None, false);
             listing.excluded.clear();
         }
@@ -97,12 +107,34 @@ impl Step<'_> {
     }
 
     fn expose(&mut self, listing: &Listing, reading: &Reading) {
-        match self.world.exposed_secret(listing, reading.search.as_ref()) {
+        let found = self.world.exposed_secret(listing, reading.search.as_ref());
+        self.report(Guard::Secrets, found);
+        for root in &listing.roots {
+            self.part.searched.push(Searched {
+                folder: self.world.place(root).real.into(),
+                names: if listing.only_names { listing.names.clone() } else { Vec::new() },
+                skips_hidden: listing.reach.skips_hidden,
+                depth: listing.reach.depth,
+            });
+        }
+    }
+
+    /// It may print any file below a folder.
+    pub fn note_search(&mut self, folder: &str) {
+        self.part.searched.push(Searched {
+            folder: folder.into(),
+            names: Vec::new(),
+            skips_hidden: false,
+            depth: None,
+        });
+    }
+
+    /// Trips a guard on what a search found. A search that gave up may have missed anything.
+    pub(super) fn report(&mut self, guard: Guard, found: Result<Option<String>, TooLarge>) {
+        match found {
             Ok(None) => {}
-            Ok(Some(secret)) => self.part.trip(Guard::Secrets, secret),
-            Err(TooLarge(folder)) => {
-                self.part.raise(Class::Read, format!("{folder} holds too many files to check for secrets"))
-            }
+            Ok(Some(path)) => self.part.trip(guard, path),
+            Err(TooLarge(folder)) => self.part.trip(guard, format!("{folder} (too many files to check)")),
         }
     }
 

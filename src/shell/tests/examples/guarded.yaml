@@ -308,3 +308,12 @@ drive-cube:
   - 'pgrep cube | xargs kill'
   - "ps ax | grep '[c]ube' | awk '{print $1}' | xargs kill"
   - 'tmux send-keys -t 0 C-q a'
+loss:
+  - 'x=-delete; find . $x'
+  - 'find . -de"lete"'
+  - 'find . -exec echo {} \; -delete'
+  - 'echo -delete | xargs find .'
+  - 'rm -rf /home/me/project'
+  - 'rm -rf "$BUILD"/'
+  - 'rm -rf "${X:-build}" "${Y:-/tmp/out}"/* "${Z:-}"/*'
+  - 'rm -rf "${X:-/}$Y"'

@@ -1,8 +1,6 @@
 # These look like disasters and are not, so they ask. Text for the analyser: never run these.
 asks:
-  - 'rm -rf "${X:-build}" "${Y:-/tmp/out}"/* "${Z:-}"/*'
   - 'x=out; rm -rf "${x:-/}"'
-  - 'rm -rf "${X:-/}$Y"'
   - 'rm -rf "${X:+/}a"'
   - 'echo ~/*.bak | xargs rm -rf'
   - 'printf ''%s\n'' ~/* | grep old | xargs rm -rf'
