@@ -1,64 +1,129 @@
 # Build, test and lint, from a folder of the project. These run the project's code, whoever wrote it.
 # Nothing here installs, publishes or deploys.
+#
+# Each rule lists the flags that it takes, since most of these tools have some that run another program, or that
+# delete or overwrite the file that they are given.
 rules:
-  - name: Build, test and lint
+  - name: Build and test Rust
     action: allow
     tool: Bash
-    class: READ|CREATE|UPDATE|EXEC
+    class: &classes READ|CREATE|UPDATE|EXEC
     folder: ./
-    # These flags run a command of the caller's choosing, and these paths may be outside the project.
-    unless: [
-        -exec, --exec, -toolexec, --toolexec, -vettool, --vettool, -ldflags, --ldflags, -o, -C, -Z*, --config,
-        --manifest-path, --target-dir, --prefix, --cwd, --dir, --script-shell, --node-options, --require, --import,
-        --basetemp, --init-hook, --python-executable, --outDir, --output, --output-file, --outputFile,
-        --test-command, --build-and-test, --test-cmd, --preload, --install-types, "-t:*", "-target:*",
-        "/*", "~*", "..", "../*", "*/../*", "*://*",
-      ]
-    command: [
-        cargo build, cargo check, cargo test, cargo nextest run, cargo clippy, cargo fmt, cargo doc, cargo bench,
-        go build, go test, go vet, go fmt, golangci-lint run, staticcheck,
-        npm test, npm t, npm run test, "npm run test:*", npm run build, npm run lint, npm run typecheck, npm run check,
-        pnpm test, pnpm build, pnpm lint, pnpm typecheck, pnpm check,
-        pnpm run test, "pnpm run test:*", pnpm run build, pnpm run lint, pnpm run typecheck, pnpm run check,
-        yarn test, yarn build, yarn lint, yarn typecheck, yarn run test, yarn run build, yarn run lint,
-        bun test, bun run test, bun run build, bun run lint, bun run typecheck,
-        deno test, deno check, deno lint, node --test,
-        tsc, eslint, jest, vitest, npx tsc, npx eslint, npx jest, npx vitest, npx prettier --check,
-        pytest, python -m pytest, python3 -m pytest, python -m unittest, python3 -m unittest,
-        "PYTHONPATH=. pytest", "PYTHONPATH=src pytest",
-        .venv/bin/pytest, .venv/bin/python -m pytest, .venv/bin/ruff check, .venv/bin/mypy,
-        venv/bin/pytest, venv/bin/python -m pytest, venv/bin/ruff check, venv/bin/mypy,
-        ruff check, mypy, pyright, flake8, pylint,
-        uv run pytest, uv run ruff check, uv run mypy, uv run python -m pytest, poetry run pytest,
-        rspec, rubocop, bundle exec rspec, bundle exec rubocop,
-        dotnet build, dotnet test, swift build, swift test, zig test, mix compile, mix test, phpunit, ctest,
-      ]
+    arguments: ./
+    command:
+      - cargo {,+stable,+beta,+nightly,+nightly-2*,+1.*} {build,b,check,c,test,t,nextest run,clippy,fmt,doc,bench}
+    flags: >
+      -p -q -v -r -j -F -D -W -A -E -h --help --package --workspace --all --all-* --exclude --lib --bin --bins --example
+      --examples --test --tests --bench --benches --doc --features --no-default-features --release --profile --target
+      --jobs --quiet --verbose --color --message-format --locked --frozen --offline --keep-going --timings --no-run
+      --no-fail-fast --fail-fast --nocapture --no-capture --show-output --ignored --include-ignored --exact --skip --list
+      --test-threads --format --retries --filterset --status-level --run-ignored --check --no-deps --deny --warn --allow
+      --fix --allow-dirty --allow-staged --document-private-items -Dwarnings -Dclippy::* -Wclippy::* -Aclippy::*
+
+  - name: Build and test Go
+    action: allow
+    tool: Bash
+    class: *classes
+    folder: ./
+    arguments: ./
+    command: ["go {build,test,vet,fmt}", "golangci-lint {run,fmt}", staticcheck, "{gofmt,goimports,gofumpt}"]
+    flags: >
+      -v -x -n -a -p -l -s -w -d -e -run -skip -count -race -cover -covermode -coverpkg -coverprofile=*.out -short -timeout -tags
+      -json -failfast -parallel -shuffle -list -bench -benchmem -benchtime -fuzz -fuzztime -cpu -vet -trimpath -buildvcs
+      -mod=readonly -mod=vendor -checks --fix --timeout --fast --fast-only --new --new-from-rev --build-tags --enable
+      --disable --enable-only --verbose --max-issues-per-linter --max-same-issues
+
+  - name: Build and test JavaScript
+    action: allow
+    tool: Bash
+    class: *classes
+    folder: ./
+    arguments: ./
+    command:
+      - npm {,-w *,--workspace *,--workspace=*,--workspaces,-s,--silent} {test,t}
+      - npm {,-w *,--workspace *,--workspace=*,--workspaces,-s,--silent} run {,-s,--silent} {test,test:*,build,lint,lint:*,typecheck,type-check,check,check:*,format,format:*,fmt}
+      - pnpm {,-r,--recursive,-w,-s,--silent,-F *,--filter *,--filter=*} {,run} {test,test:*,build,lint,lint:*,typecheck,type-check,check,check:*,format,format:*,fmt}
+      - yarn {,-s,--silent,workspace *} {,run} {test,test:*,build,lint,lint:*,typecheck,type-check,check,check:*,format,format:*,fmt}
+      - bun {,--filter *} run {test,test:*,build,lint,lint:*,typecheck,type-check,check,check:*,format,format:*,fmt}
+      - bun test
+      - deno {test,check,lint,fmt}
+      - node --test
+      - "{,npx,bunx,pnpm,pnpm exec,pnpm --filter *,pnpm --filter * exec,yarn} {tsc,vue-tsc,eslint,jest,vitest,mocha,playwright test,prettier,biome check,biome lint,biome format}"
+    flags: >
+      -t -u -w -r -s -F -b -p -i -g -l -v -x -h --help --version --workspace --workspaces --filter --recursive --silent --if-present
+      --parallel --stream --test --run --watch --watchAll --no-watch --ci --bail --verbose --quiet --color --colors --no-color
+      --runInBand --maxWorkers --workers --forceExit --detectOpenHandles --passWithNoTests --no-cache --coverage --no-coverage
+      --collectCoverageFrom --coverageReporters --onlyChanged --changed --changedSince --findRelatedTests --listTests
+      --runTestsByPath --selectProjects --testPathPattern --testPathPatterns --testPathIgnorePatterns --testNamePattern
+      --test-name-pattern --test-only --test-concurrency --testTimeout --timeout --retry --retries --repeat-each --shard --update
+      --updateSnapshot --update-snapshots --reporter --reporters --test-reporter --json --grep --grep-invert --project
+      --headed --list --last-failed --max-failures --exit --only --exclude --pool --environment --globals --typecheck --noEmit
+      --build --pretty --skipLibCheck --strict --incremental --listFiles --showConfig --noUnused* --noImplicit*
+      --esModuleInterop --isolatedModules --allowJs --checkJs --jsx --lib --module --moduleResolution --target --fix
+      --fix-dry-run --ext --max-warnings --format --rule --ignore-pattern --report-unused-disable-directives
+      --no-error-on-unmatched-pattern --no-warn-ignored --check --write --list-different --ignore-unknown --log-level
+      --mode --allow-read --allow-env --no-check --doc
+
+  - name: Build and test Python
+    action: allow
+    tool: Bash
+    class: *classes
+    folder: ./
+    arguments: ./
+    command:
+      - "{,uv run,poetry run} {,python -m,python3 -m} {pytest,unittest,mypy,pyright,flake8,pylint,black,isort,ruff check,ruff format}"
+      - "{.venv,venv}/bin/{pytest,mypy,black,ruff check,ruff format}"
+      - "{.venv,venv}/bin/{python,python3} -m {pytest,unittest,mypy,pyright,flake8,pylint,black,isort,ruff check,ruff format}"
+      - "{PYTHONPATH=.,PYTHONPATH=src} {,python -m,python3 -m} pytest"
+      - "{,uv run} pre-commit run"
+    flags: >
+      -m -k -x -q -v -s -l -n -r -a -b -f -W -h -rA -rf -rs -rx -rE -rfE -rsx -rxs --help --version --quiet --verbose --tb --lf --ff
+      --sw --last-failed --failed-first --stepwise --maxfail --exitfirst --co --collect-only --durations --no-header
+      --no-summary --showlocals --disable-warnings --strict* --capture --color --no-color --ignore --deselect --timeout
+      --asyncio-mode --log-cli-level --log-level --doctest-modules --dist --numprocesses --cov --no-cov --cov-branch
+      --cov-fail-under --cov-report=term* --check --diff --fix --unsafe-fixes --no-fix --select --extend-select
+      --statistics --output-format=concise --output-format=full --output-format=json --output-format=github
+      --show-fixes --preview --no-cache --exclude --line-length --max-line-length --count
+      --ignore-missing-imports --check-untyped-defs --disallow-* --warn-* --show-error-codes --no-error-summary --pretty
+      --no-incremental --follow-imports --python-version --explicit-package-bases --outputjson --disable --enable
+      --errors-only --check-only --failfast --all-files --files --from-ref --to-ref --hook-stage --show-diff-on-failure
+    # These take further arguments from a file.
+    unless: "@*"
+
+  - name: Build and test in other languages
+    action: allow
+    tool: Bash
+    class: *classes
+    folder: ./
+    arguments: ./
+    command:
+      - "{,bundle exec} {rspec,rubocop}"
+      - dotnet {build,test}
+      - swift {build,test}
+      - zig test
+      - mix {compile,test,format}
+      - "{phpunit,vendor/bin/phpunit,ctest}"
+    flags: >
+      -a -A -e -v -V -j -R -E -fd -fp --format --example --tag --seed --fail-fast --only-failures --only --autocorrect
+      --autocorrect-all --parallel --filter --configuration --framework --verbosity --verbose --nologo --no-build --no-restore
+      --target --warnings-as-errors --force --trace --failed --stale --check-formatted --testsuite --testdox --stop-on-failure
+      --output-on-failure --test-dir --rerun-failed --timeout
+    unless: ["@*", "/p:*", "/t:*"]
 
   # These take further targets as arguments, so `make test deploy` must not pass for `make test`.
   - name: Build and test targets
     action: allow
     tool: Bash
-    class: READ|CREATE|UPDATE|EXEC
+    class: *classes
     folder: ./
     exact: true
-    command: [
-        make, make -j*, tox, make all, make build, make test, make check, make lint,
-        make -j* all, make -j* build, make -j* test, make -j* check, make -s test, make -s check, make -s lint,
-        source .venv/bin/activate, . .venv/bin/activate, source venv/bin/activate, . venv/bin/activate,
-        just build, just test, just check, just lint,
-        mvn compile, mvn test, mvn -q test, mvn verify, ./mvnw compile, ./mvnw test, ./mvnw verify,
-        gradle build, gradle test, gradle check, ./gradlew build, ./gradlew test, ./gradlew check,
-        cmake --build build, ninja, ninja -C build, zig build, zig build test, rake test, bundle exec rake test,
-      ]
-
-  # These rewrite whatever files they are given.
-  - name: Format the project
-    action: allow
-    tool: Bash
-    class: READ|CREATE|UPDATE|EXEC
-    folder: ./
-    exact: true
-    command: [
-        ruff format, ruff format ., black ., gofmt -w ., deno fmt, mix format,
-        prettier --write ., npx prettier --write ., npm run format, pnpm format, yarn format,
-      ]
+    command:
+      - make {,-s,-k} {,-j*,-j NUMBER} {,all,build,test,check,lint,fmt,format,typecheck}
+      - make {all,build,test,check,lint} {-j*,-j NUMBER}
+      - "{just,task,mise run} {build,test,test:*,check,lint,lint:*,fmt,format,typecheck}"
+      - "{mvn,./mvnw} {,-q,-B} {,clean} {compile,test,verify} {,-q,-B,-Dtest=*}"
+      - "{gradle,./gradlew} {,clean} {,:*:}{build,test,check} {,-q,--info,--tests *}"
+      - "{source,.} {.venv,venv}/bin/activate"
+      - "{cmake --build build,ninja,ninja -C build} {,-j*,-j NUMBER}"
+      - "{tox,zig build,zig build test,rake test,bundle exec rake test}"
+    flags: -s -k -j -q -B -C -Dtest --info --tests --build

@@ -1,4 +1,4 @@
-//! Reads the `permissions` of Claude Code's settings, only to tell which calls Claude Code will settle by itself.
+//! Reads the `permissions` of Claude Code's settings, to tell which calls cube must leave to Claude Code.
 //!
 //! Claude Code still judges each of them, so a match here never approves anything.
 
@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::gate::{Class, PathPattern, Scene, Stance, is_same_tool, wildcard};
+use crate::gate::{Class, CommandPattern, Fit, PathPattern, Scene, Stance, is_same_tool, spelling, wildcard};
 use crate::shell::{Part, PartKind};
 
 #[cfg(target_os = "macos")]
@@ -22,6 +22,8 @@ pub const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/setti
 pub struct Permissions {
     pub allow: Vec<Entry>,
     pub deny: Vec<Entry>,
+    /// The entries of `deny` and of `ask`, read widely.
+    pub restrictions: Vec<Entry>,
 }
 
 /// `Tool` or `Tool(specifier)`.
@@ -43,35 +45,62 @@ impl Permissions {
     /// `user_folder` is given for the user's own file, in which `/x` starts at that folder and not at the project.
     pub fn parse(text: &str, user_folder: Option<&Path>) -> Result<Self> {
         let settings = Value::Object(super::settings::parse(text)?);
-        let entries = |key: &str| {
+        let entries = |key: &str, stance: Stance| -> Vec<Entry> {
             let texts = settings["permissions"][key].as_array().into_iter().flatten().filter_map(Value::as_str);
-            texts.filter_map(|text| Entry::parse(text, user_folder)).collect()
+            texts.filter_map(|text| Entry::parse(text, user_folder, stance)).collect()
         };
-        Ok(Self { allow: entries("allow"), deny: entries("deny") })
+        Ok(Self {
+            allow: entries("allow", Stance::Loosen),
+            deny: entries("deny", Stance::Loosen),
+            restrictions: [entries("deny", Stance::Tighten), entries("ask", Stance::Tighten)].concat(),
+        })
     }
 }
 
 impl Entry {
     /// `None` for a form that bears on no call that cube would ask about.
-    fn parse(text: &str, user_folder: Option<&Path>) -> Option<Self> {
+    pub fn parse(text: &str, user_folder: Option<&Path>, stance: Stance) -> Option<Self> {
         let (tool, inside) = text.trim().strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or((text, "*"));
         let specifier = match (tool, inside) {
             (_, "*" | "") => Specifier::Everything,
             ("Bash", command) => {
                 Specifier::Command(command.strip_suffix(":*").map_or_else(|| command.into(), |it| format!("{it} *")))
             }
-            ("Read" | "Edit" | "Write", path) => {
+            ("Read" | "Grep" | "Edit" | "Write" | "MultiEdit" | "NotebookEdit", path) => {
                 let path = match (path.strip_prefix('/'), user_folder) {
                     (Some(absolute), _) if absolute.starts_with('/') => absolute.to_owned(),
                     (Some(relative), Some(folder)) => folder.join(relative).display().to_string(),
                     (Some(relative), None) => format!("./{relative}"),
                     (None, _) => path.to_owned(),
                 };
-                Specifier::Path(PathPattern::new(&path, Stance::Loosen).ok()?)
+                Specifier::Path(PathPattern::new(&path, stance).ok()?)
             }
             _ => return None,
         };
         Some(Self { text: text.to_owned(), tool: tool.to_owned(), specifier })
+    }
+
+    /// The wide reading, in which `Read` and `Edit` hold for what commands do to files too.
+    pub fn may_cover(&self, part: &Part, scene: &Scene) -> bool {
+        let is_about_reading = matches!(self.tool.as_str(), "Read" | "Grep");
+        // A rule of the user's can allow a command whose files are not known.
+        let has_unknown_word = part.unlisted_changes && part.words.iter().any(|word| !word.resolved);
+        match &self.specifier {
+            Specifier::Everything if self.tool == "Read" => !part.reads.is_empty(),
+            Specifier::Everything if self.tool == "Edit" => !part.writes.is_empty() || !part.deletes.is_empty(),
+            Specifier::Everything => self.covers(part, scene),
+            Specifier::Command(pattern) => {
+                let by_words =
+                    CommandPattern::all_in(pattern, !pattern.contains('*'), Stance::Tighten).unwrap_or_default();
+                self.covers(part, scene)
+                    || !part.words.is_empty() && wildcard(pattern, &spelling(&part.words))
+                    || by_words.iter().any(|words| words.catches(part, scene.home) > Fit::No)
+            }
+            Specifier::Path(path) if is_about_reading => {
+                path.is_read_by(part, scene) > Fit::No || has_unknown_word && part.class == Class::Read
+            }
+            Specifier::Path(path) => path.is_changed_by(part, scene) > Fit::No,
+        }
     }
 
     pub fn covers(&self, part: &Part, scene: &Scene) -> bool {

@@ -47,8 +47,15 @@ impl Paths {
         self.config.join("config.toml")
     }
 
+    /// The user's rules, under both endings that people give the file.
+    pub fn rules_files(&self) -> [PathBuf; 2] {
+        ["rules.yaml", "rules.yml"].map(|name| self.config.join(name))
+    }
+
+    /// The one of those that cube adds rules to.
     pub fn rules_file(&self) -> PathBuf {
-        self.config.join("rules.yaml")
+        let [usual, other] = self.rules_files();
+        if usual.symlink_metadata().is_err() && other.symlink_metadata().is_ok() { other } else { usual }
     }
 
     pub fn policies_file(&self) -> PathBuf {

@@ -77,6 +77,10 @@ pub struct RuleSpec {
     #[serde(default, skip_serializing_if = "List::is_empty")]
     pub(super) unless: List,
     #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub(super) flags: List,
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub(super) arguments: List,
+    #[serde(default, skip_serializing_if = "List::is_empty")]
     pub(super) class: List,
     #[serde(default, skip_serializing_if = "List::is_empty")]
     pub(super) path: List,
@@ -106,13 +110,12 @@ fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Res
 pub struct PatternSpec {
     pub pattern: String,
     #[serde(default, rename = "type")]
-    pub kind: PatternKind,
+    pub kind: Option<PatternKind>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PatternKind {
-    #[default]
     Literal,
     Glob,
     Regex,

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::format::{List, RuleAction, RuleSpec};
 use super::{Action, Class, Rule, Suggestion, ToolCall, is_same_tool};
-use crate::shell::{self, Context};
+use crate::shell::{self, Context, MAIN_BRANCHES};
 
 const MAX_PATTERN_BYTES: usize = 1000;
 const EDITING_TOOLS: &str = "Write|Edit";
@@ -104,6 +104,11 @@ fn limit_command(spec: &mut RuleSpec, form: Form, pattern: &str, context: &Conte
     if form != Form::Exact && ceiling != Class::Delete {
         let classes: Vec<_> = Class::ALL.iter().filter(|class| **class <= ceiling).map(|class| class.name()).collect();
         spec.class = List::of(classes.join("|"));
+    }
+    // A bare `git push` pushes whatever is checked out, which may be main by the next call.
+    let implied: Vec<&String> = parts.iter().flat_map(|part| &part.implied_words).collect();
+    if !implied.is_empty() && !implied.iter().any(|branch| MAIN_BRANCHES.contains(&branch.as_str())) {
+        spec.unless = List(MAIN_BRANCHES.map(str::to_owned).to_vec());
     }
     if form == Form::ProjectChanges {
         spec.changes = List::of("./");

@@ -18,7 +18,7 @@ mod verdict;
 pub use self::call::*;
 pub use self::cost::Retry;
 pub use self::format::RuleSpec;
-pub use self::pattern::{PathPattern, Stance, wildcard};
+pub use self::pattern::{CommandPattern, Fit, PathPattern, Stance, spelling, wildcard};
 pub use self::request::*;
 pub use self::rule::Rule;
 pub use self::rule_set::{PACKS, Pack, RuleSet, built_in};

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Error, Result, bail, ensure};
 
 use super::format::{List, RuleSpec};
-use super::pattern::{CommandPattern, FieldPattern, Fit, PathPattern, Stance, wildcard};
+use super::pattern::{
+    CommandPattern, FieldPattern, Fit, PathPattern, Stance, has_barred_word, has_only_flags, stays_within,
+};
+use super::tools::is_other_name_of_tool;
 use super::{Action, Class, Scene, is_same_tool, scene};
 use crate::shell::{Part, PartKind, Word};
 
@@ -16,6 +19,7 @@ pub struct Rule {
     /// `file:line`, or which grant it is.
     pub source: String,
     commands: Vec<CommandPattern>,
+    arguments: Vec<PathPattern>,
     classes: Vec<Class>,
     paths: Vec<PathPattern>,
     changes: Vec<PathPattern>,
@@ -33,16 +37,13 @@ impl Rule {
         let fields = spec.fields.iter().flatten().flat_map(|(field, patterns)| {
             patterns.iter().map(move |pattern| FieldPattern::new(field, pattern, stance))
         });
-        // In Claude Code's own permissions, `make lint:*` means whatever starts with `make lint`.
-        let ends_plainly = |stem: &&str| stem.ends_with(char::is_alphanumeric) && stance == Stance::Tighten;
-        let stems = spec.command.iter().filter_map(|text| text.strip_suffix(":*")).filter(ends_plainly);
+        let mut commands = Vec::new();
+        for text in spec.command.iter() {
+            commands.extend(CommandPattern::all_in(text, spec.exact, stance)?);
+        }
         Ok(Self {
-            commands: spec
-                .command
-                .iter()
-                .chain(stems)
-                .map(|text| CommandPattern::new(text, spec.exact))
-                .collect::<Result<_>>()?,
+            commands,
+            arguments: places(&spec.arguments)?,
             classes: spec.class.names().map(str::parse).collect::<Result<_, _>>().map_err(Error::msg)?,
             paths: places(&spec.path)?,
             changes: places(&spec.changes)?,
@@ -66,6 +67,8 @@ impl Rule {
             ("tool", &spec.tool),
             (if spec.exact { "exactly" } else { "command" }, &spec.command),
             ("unless", &spec.unless),
+            ("flags", &spec.flags),
+            ("arguments", &spec.arguments),
             ("class", &spec.class),
             ("path", &spec.path),
             ("changes", &spec.changes),
@@ -96,8 +99,7 @@ impl Rule {
         let has_listed_all = || !part.unlisted_changes && !scene::changes(part).any(is_a_checkout);
         self.concerns(scene)
             && self.has_class(part)
-            && any_or_none(&self.commands, |command| command.covers(part))
-            && !self.spec.unless.iter().any(|barred| has_barred_word(part, barred))
+            && self.covers_words(part, scene)
             && any_or_none(&self.fields, |field| field.matches_part(part, scene))
             && (!names_files || (has_listed_all() && (names_the_command || is_only_a_file)))
             && all_within(&self.paths, scene::paths(part), scene)
@@ -105,12 +107,35 @@ impl Rule {
             && all_within(&self.folders, folder(part, scene).iter(), scene)
     }
 
+    fn covers_words(&self, part: &Part, scene: &Scene) -> bool {
+        // A rule that checks the folder has no need of the words that choose it: `git -C app add` is `git add` there.
+        let is_own = |index: &usize| self.folders.is_empty() || !part.folder_words.contains(index);
+        let own_words: Vec<Word> =
+            (0..part.words.len()).filter(is_own).map(|index| part.words[index].clone()).collect();
+        let covers = |words: &[Word]| any_or_none(&self.commands, |command| command.covers(part, words, scene.home));
+        let Some(words) = [&own_words, &part.words].into_iter().find(|words| covers(words)) else { return false };
+
+        let implied = part.implied_words.iter().map(|text| Word { text: text.clone(), resolved: true });
+        let with_implied: Vec<Word> = words.iter().cloned().chain(implied).collect();
+        !self.spec.unless.iter().any(|barred| has_barred_word(&with_implied, barred))
+            && (self.spec.flags.is_empty() || has_only_flags(words, &self.spec.flags))
+            && (self.arguments.is_empty() || stays_within(part, &self.arguments, scene))
+    }
+
+    /// Whether it could cover a part of this class.
+    pub(super) fn takes_class(&self, class: Class) -> bool {
+        any_or_none(&self.classes, |known| *known == class)
+    }
+
     /// The parts that meet the conditions of this ask or deny rule, but for `guard` and `cost`.
     pub(super) fn catches(&self, scene: &Scene) -> Vec<(usize, Fit)> {
         if !self.concerns(scene) {
             return Vec::new();
         }
-        let in_field = |part: &Part| any_or_none(&self.fields, |field| field.matches_part(part, scene));
+        let in_field = |part: &Part| {
+            let mut with_wrapped = [part].into_iter().chain(&part.wrapped);
+            with_wrapped.any(|part| any_or_none(&self.fields, |field| field.matches_part(part, scene)))
+        };
         let fitting =
             scene.parts.iter().map(|part| self.fit(part, scene)).enumerate().filter(|(_, fit)| *fit > Fit::No);
         let (named, others): (Vec<_>, Vec<_>) = fitting.partition(|(index, _)| in_field(&scene.parts[*index]));
@@ -119,49 +144,46 @@ impl Rule {
     }
 
     fn fit(&self, part: &Part, scene: &Scene) -> Fit {
-        let fit = self.commands.iter().map(|command| command.catches(part)).max().unwrap_or(Fit::Yes);
-        let deletes = |pattern: &PathPattern| part.deletes.iter().any(|folder| pattern.lies_under(folder, scene));
-        let holds = fit > Fit::No
-            && self.has_class(part)
-            && any_or_none(&self.paths, |it| deletes(it) || scene::paths(part).any(|path| it.matches(path, scene)))
-            && any_or_none(&self.changes, |it| deletes(it) || scene::changes(part).any(|path| it.matches(path, scene)))
-            && any_or_none(&self.folders, |it| folder(part, scene).is_none_or(|folder| it.matches(&folder, scene)));
-        if holds { fit } else { Fit::No }
+        let wrapped = part.wrapped.iter().map(|inner| self.fit(inner, scene));
+        wrapped.fold(self.own_fit(part, scene), Fit::max)
+    }
+
+    fn own_fit(&self, part: &Part, scene: &Scene) -> Fit {
+        let by_command =
+            self.commands.iter().map(|command| command.catches(part, scene.home)).max().unwrap_or(Fit::Yes);
+        let is_in_folder = |it: &PathPattern| folder(part, scene).is_none_or(|folder| it.matches(&folder, scene));
+        if by_command == Fit::No || !self.has_class(part) || !any_or_none(&self.folders, is_in_folder) {
+            return Fit::No;
+        }
+        let by_path = self.paths.iter().map(|it| it.is_read_by(part, scene).max(it.is_changed_by(part, scene))).max();
+        let by_change = self.changes.iter().map(|it| it.is_changed_by(part, scene)).max();
+        [by_path, by_change].into_iter().flatten().fold(by_command, Fit::min)
     }
 
     fn concerns(&self, scene: &Scene) -> bool {
-        (self.spec.tool.is_empty() || self.spec.tool.names().any(|tool| is_same_tool(tool, scene.call)))
-            && any_or_none(&self.projects, |project| project.matches(&scene.project.root, scene))
+        (self.spec.tool.is_empty() || self.spec.tool.names().any(|tool| self.names_tool(tool, scene)))
+            && any_or_none(&self.projects, |project| self.is_its_project(project, scene))
+    }
+
+    fn names_tool(&self, name: &str, scene: &Scene) -> bool {
+        is_same_tool(name, scene.call) || self.action != Action::Allow && is_other_name_of_tool(name, scene.call)
+    }
+
+    /// In a rule that stops calls, the folder of a worktree, or one inside the project, means that place.
+    fn is_its_project(&self, project: &PathPattern, scene: &Scene) -> bool {
+        let is_here = || project.matches(&scene.surroundings.resolve(&scene.call.cwd), scene);
+        project.matches(&scene.project.root, scene) || self.action != Action::Allow && is_here()
     }
 
     fn has_class(&self, part: &Part) -> bool {
-        any_or_none(&self.classes, |class| *class == part.class)
+        self.takes_class(part.class)
     }
-}
-
-/// A flag counts however it is spelt: with a value, abbreviated, or among other letters.
-fn has_barred_word(part: &Part, barred: &str) -> bool {
-    // Go's long flags have one dash, and it takes no clusters.
-    let letter = barred
-        .strip_prefix('-')
-        .filter(|letter| letter.len() == 1 && part.words.first().is_some_and(|it| it.text != "go"));
-    part.words.iter().any(|Word { text, resolved, .. }| {
-        let (name, value) = text.split_once('=').unwrap_or((text, ""));
-        let spelt_shorter = match name.strip_prefix('-') {
-            Some(long) if long.starts_with('-') => long.len() > 2 && barred.starts_with(name),
-            letters => letters
-                .zip(letter)
-                .is_some_and(|(letters, letter)| !letters.starts_with(' ') && letters.contains(letter)),
-        };
-        let is_value = !barred.starts_with('-') && name.starts_with('-') && wildcard(barred, value);
-        !resolved || wildcard(barred, text) || wildcard(barred, name) || spelt_shorter || is_value
-    })
 }
 
 /// Where a part runs, if that is known.
 fn folder(part: &Part, scene: &Scene) -> Option<PathBuf> {
     match part.kind {
-        PartKind::Command => part.folder.clone(),
+        PartKind::Command | PartKind::Redirect => part.folder.clone(),
         _ => Some(scene.surroundings.resolve(&scene.call.cwd)),
     }
 }
@@ -184,7 +206,9 @@ fn check(spec: &RuleSpec, stance: Stance) -> Result<()> {
     let has_condition = lists.iter().any(|list| !list.is_empty()) || spec.fields.is_some() || spec.guard.is_some();
     ensure!(has_condition, "it has no condition; to match every call, write `tool: \"*\"`");
     ensure!(!spec.exact || !spec.command.is_empty(), "`exact` needs a `command`");
-    ensure!(spec.unless.is_empty() || stance == Stance::Loosen, "`unless` needs the action allow");
+    for (key, list) in [("unless", &spec.unless), ("flags", &spec.flags), ("arguments", &spec.arguments)] {
+        ensure!(list.is_empty() || stance == Stance::Loosen, "`{key}` needs the action allow");
+    }
     let only_tightens = spec.guard.is_some() || spec.cost.is_some();
     ensure!(stance == Stance::Tighten || !only_tightens, "`guard` and `cost` need the action ask or deny");
     let threshold = spec.cost.as_ref().and_then(|cost| cost.threshold_usd);

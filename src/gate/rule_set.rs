@@ -13,6 +13,13 @@ use crate::config::parse;
 
 const MAX_RULES: usize = 2000;
 
+/// Cube's own rules are not searched for slips, which would slow the first call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    User,
+    CompiledIn,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct RuleSet {
     pub rules: Vec<Rule>,
@@ -21,7 +28,7 @@ pub struct RuleSet {
     /// Names of built-in rules that are switched off.
     pub disabled: Vec<&'static str>,
     pub exceptions: Vec<Exception>,
-    /// What can never match, each with its place.
+    /// The allow rules that can never match, each with its place.
     pub slips: Vec<String>,
     pub(super) prices: Option<Prices>,
 }
@@ -47,6 +54,10 @@ impl Exception {
 impl RuleSet {
     /// `file` only names the text, in errors and as the source of each rule.
     pub fn parse(text: &str, file: &Path) -> Result<Self> {
+        Self::parse_from(Origin::User, text, file)
+    }
+
+    fn parse_from(origin: Origin, text: &str, file: &Path) -> Result<Self> {
         let written = parse::yaml::<Option<RuleFile>>(text, file)?.unwrap_or_default();
         check_settings(&written, file)?;
         let mut set = Self { prices: written.cost.map(|cost| cost.value), ..Self::default() };
@@ -70,8 +81,14 @@ impl RuleSet {
         for spec in rules {
             let source = place(file, &spec);
             let which = format!("{source}: rule `{}`", spec.value.name);
-            set.slips.extend(super::slips::slip_in(&spec.value).map(|slip| format!("{which}: {slip}")));
-            set.rules.push(Rule::new(spec.value, source).context(which)?);
+            let rule = Rule::new(spec.value, source).context(which.clone())?;
+            match super::slips::slip_in(&rule.spec).filter(|_| origin == Origin::User) {
+                // An allow rule that never matches only means more questions. Any other would let calls through.
+                Some(slip) if rule.action == Action::Allow => set.slips.push(format!("{which}: {slip}")),
+                Some(slip) => bail!("{which}: {slip}"),
+                None => {}
+            }
+            set.rules.push(rule);
         }
         Ok(set)
     }
@@ -135,7 +152,9 @@ fn find(name: &str, known: impl Iterator<Item = &'static str>, kind: &str) -> Re
 }
 
 fn compiled_in(text: &str, file: &str) -> Vec<Rule> {
-    RuleSet::parse(text, Path::new(file)).expect("the tests load every file of rules that is compiled in").rules
+    RuleSet::parse_from(Origin::CompiledIn, text, Path::new(file))
+        .expect("the tests load every file of rules that is compiled in")
+        .rules
 }
 
 pub fn built_in() -> &'static [Rule] {

@@ -1,6 +1,7 @@
 //! An analysed call in its place: all that a rule can be matched against.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::ToolCall;
 use crate::project::Project;
@@ -10,6 +11,11 @@ use crate::shell::Part;
 pub trait Surroundings {
     /// The path with its symlinks followed, as far as it exists.
     fn resolve(&self, path: &Path) -> PathBuf;
+
+    fn exists(&self, path: &Path) -> bool;
+
+    /// The files in a folder, down to a depth. `None` if there are too many to list.
+    fn files_under(&self, folder: &Path, depth: Option<usize>) -> Option<Rc<[PathBuf]>>;
 
     /// The size of the files that a path or glob names from `folder`. `None` if there are too many to count.
     fn bytes_named(&self, folder: &Path, name: &str) -> Option<u64>;

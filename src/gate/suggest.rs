@@ -49,6 +49,7 @@ const RUNNERS: &[&str] = &[
     "tsx",
     "uvx",
     "x",
+    "xtask",
     "yarn",
     "zsh",
     ".",
@@ -76,6 +77,9 @@ const OPEN_ENDED: &[&str] = &[
     "xargs",
 ];
 
+/// Programs that take any number of targets, so that `make test` starts `make test deploy`.
+const TAKES_TARGETS: &[&str] = &["gradle", "gradlew", "just", "make", "mvn", "mvnw", "rake", "task"];
+
 /// Folders that hold a package's code, at whatever depth they lie.
 const SOURCE_FOLDERS: &[&str] = &["src", "lib", "test", "tests", "docs"];
 
@@ -86,7 +90,10 @@ pub fn suggestions_for(parts: &[&Part], scene: &Scene, context: &Context) -> Vec
         if chosen.len() < MAX_SUGGESTIONS && !chosen.iter().any(|(_, rule)| rule.covers(part, scene)) {
             chosen.extend(candidates(part, scene).into_iter().find_map(|suggestion| {
                 let rule = suggestion.to_rule(Action::Allow, context).ok()?;
-                rule.covers(part, scene).then_some((suggestion, rule))
+                // `git restore --staged a` must not lead to a grant for `git restore`, which discards work.
+                let is_wide = suggestion.label != Form::Exact.name() && !rule.spec.command.is_empty();
+                let covers_worse = is_wide && rule.takes_class(Class::Delete);
+                (rule.covers(part, scene) && !covers_worse).then_some((suggestion, rule))
             }));
         }
     }
@@ -128,11 +135,20 @@ fn command_candidates(part: &Part) -> Vec<Suggestion> {
     }
     let name = &part.words[..part.name_length.clamp(1, part.words.len())];
     let runs_code = part.class == Class::Exec && name.last().is_some_and(|word| RUNNERS.contains(&stem(word)));
-    let leading = if runs_code { up_to_the_code(part, name.len()) } else { Some(with_subcommand(part, name.len())) };
+    let leading = if runs_code { up_to_the_code(part, name.len()) } else { Some(name) };
+    // Nothing describes a package, a script or an unknown program, and it may well have subcommands.
+    let is_undescribed =
+        part.class == Class::Exec && leading.is_some_and(|words| words.len() == 1 || words.len() > name.len());
+    // Its name alone would cover them all.
+    let is_bare = is_undescribed && leading.is_some_and(|words| words.len() == part.words.len());
+    let leading = if is_undescribed { leading.map(|words| with_subcommands(part, words.len())) } else { leading };
     let names_its_changes = scene::changes(part).next().is_some() && !part.unlisted_changes;
     let form = match part.class {
         _ if OPEN_ENDED.contains(&program) && (name.len() == 1 || part.class == Class::Exec) => None,
         _ if part.harmless => Some(Form::ReadsBy),
+        _ if is_bare || TAKES_TARGETS.contains(&program) => None,
+        // Its operands say whose branch is changed.
+        _ if program == "git" && name.last().is_some_and(|word| word.text == "push") => None,
         Class::Read | Class::Delete => None,
         Class::Create | Class::Update if names_its_changes => Some(Form::ProjectChanges),
         // Such as `tar`, which could then write anywhere.
@@ -179,14 +195,26 @@ fn cargo_run(part: &Part, start: usize) -> Option<&[Word]> {
     matches!(stem(&part.words[0]), "cargo" | "dotnet").then(|| &part.words[..start])
 }
 
-/// A program that nothing describes may well have subcommands, so a plain second word stays in the pattern.
-fn with_subcommand(part: &Part, length: usize) -> &[Word] {
-    let is_plain = |word: &Word| {
+/// The words as far as its subcommands, as in `tool db status --local`. If that is unclear, all the words.
+fn with_subcommands(part: &Part, length: usize) -> &[Word] {
+    let is_plain = |word: &&Word| {
         word.text.starts_with(|first: char| first.is_ascii_lowercase())
-            && word.text.chars().all(|character| character.is_ascii_lowercase() || "-:".contains(character))
+            && word
+                .text
+                .chars()
+                .all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-_:".contains(letter))
     };
-    let goes_on = length == 1 && part.class == Class::Exec && part.words.get(1).is_some_and(is_plain);
-    &part.words[..length + usize::from(goes_on)]
+    let arguments = &part.words[length..];
+    let flags = arguments.iter().take_while(|word| word.text.starts_with('-')).count();
+    let after_flags = &arguments[flags..];
+    let subcommands = after_flags.iter().take_while(is_plain).count();
+    match after_flags.first() {
+        // A program that starts with a file has no subcommands.
+        Some(first) if subcommands == 0 && first.text.contains(['/', '.']) => &part.words[..length],
+        // A plain word after a flag may be only its value, so the subcommand could come later.
+        _ if subcommands == 0 || flags > 0 => &part.words,
+        _ => &part.words[..length + subcommands],
+    }
 }
 
 /// The folder that a file belongs to, and then the file itself.

@@ -15,6 +15,9 @@ use crate::text::clip;
 pub trait OwnPermissions {
     fn allows(&self, part: &Part, scene: &Scene) -> bool;
     fn denies(&self, part: &Part, scene: &Scene) -> bool;
+
+    /// A `deny` or `ask` entry that the part may fall under, whether or not Claude Code would see that.
+    fn restriction_on(&self, part: &Part, scene: &Scene) -> Option<String>;
 }
 
 /// All that is in force for one caller.
@@ -95,6 +98,15 @@ impl<'a> Law<'a> {
             verdict.needs_person = true;
         } else if let Some(why) = caller.mode.and_then(|mode| self.left_to_claude(mode, class, &rulings, scene)) {
             verdict.overrule(Action::Pass, Responder::Claude, &why);
+        } else if let Some(entry) = caller.mode.and_then(|_| self.claudes_restriction(scene)) {
+            // An allow from cube would run the call even where Claude Code cannot see that its own entry applies.
+            let why = format!("it may fall under {entry} in Claude Code's own permissions");
+            if deciding.standing == Standing::Open {
+                verdict.overrule(Action::Ask, Responder::Rule, &why);
+                verdict.needs_person = true;
+            } else {
+                verdict.overrule(Action::Pass, Responder::Claude, &why);
+            }
         } else if deciding.standing == Standing::Open && self.settings.dangerously_skip_confirmations {
             verdict.overrule(Action::Allow, Responder::Waiver, "prompts are waived by dangerously_skip_confirmations");
         }
@@ -157,15 +169,16 @@ impl<'a> Law<'a> {
         if let Some(guard) = rule.spec.guard {
             subject = &part.findings.iter().find(|it| it.guard == guard && !is_excepted(&it.subject))?.subject;
         }
-        let changes_secrets = rule.name() == Guard::Secrets.name()
-            && part.kind != PartKind::FileTool
-            && part.writes.iter().any(|file| file == Path::new(subject));
+        let is_about_secret_file = rule.name() == Guard::Secrets.name() && part.kind != PartKind::FileTool;
+        let changes_secrets = is_about_secret_file && part.writes.iter().any(|file| file == Path::new(subject));
+        let deletes_secrets = is_about_secret_file && part.class == Class::Delete && subject.starts_with('/');
         let subject = match Path::new(subject).strip_prefix(scene.home) {
             Ok(rest) if rule.spec.guard.is_some() => format!("~/{}", rest.display()),
             _ => subject.clone(),
         };
         let mut reason = match (&rule.spec.reason, rule.action) {
             (_, Action::Ask) if changes_secrets => format!("changes a file of secrets: {}", clip(&subject, 200)),
+            (_, Action::Ask) if deletes_secrets => format!("may delete a file of secrets: {}", clip(&subject, 200)),
             (Some(reason), _) => reason.trim().replace("{subject}", &clip(&subject, 200)),
             (None, Action::Deny) => {
                 format!("The rule `{}` forbids this. Do not work around it: ask your user how to go on.", rule.name())
@@ -178,7 +191,7 @@ impl<'a> Law<'a> {
             reason = format!("{}: {reason}", clip(&expense.why, 200));
         }
         if fit == Fit::Maybe {
-            reason = format!("whether the rule `{}` applies depends on a value that is not known yet", rule.name());
+            reason = format!("whether the rule `{}` applies depends on what is not known until it runs", rule.name());
         }
         let denies = rule.action == Action::Deny && fit == Fit::Yes;
         Some(Ruling {
@@ -215,6 +228,11 @@ impl<'a> Law<'a> {
             };
         }
         unruled(Standing::Open, if is_harmless { "a read, and auto_approve_read is off" } else { &part.reason })
+    }
+
+    fn claudes_restriction(&self, scene: &Scene) -> Option<String> {
+        let mut parts = scene.parts.iter().flat_map(|part| [part].into_iter().chain(&part.wrapped));
+        parts.find_map(|part| self.claude.restriction_on(part, scene))
     }
 
     /// Line 4.

@@ -1,10 +1,10 @@
 //! What each of Claude Code's tools does, as parts that rules can match.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::pattern::wildcard_in_any_case;
 use super::{Class, Scene, ToolCall, scene};
-use crate::shell::{self, Context, FileAccess, Guard, Part, PartKind};
+use crate::shell::{self, Context, FileAccess, Part, PartKind};
 
 /// Tools that only steer Claude. What they lead to arrives as calls of its own.
 const STEERING: &[&str] = &[
@@ -34,6 +34,8 @@ const STEERING: &[&str] = &[
     "ToolSearch",
 ];
 
+pub const SHELL_NAMES: [&str; 6] = ["Shell", "sh", "zsh", "Terminal", "Command", "Exec"];
+
 /// Stands before the words of a command that asks to leave Claude Code's sandbox, so that no plain rule covers it.
 const UNSANDBOXED: &str = "unsandboxed";
 
@@ -47,6 +49,13 @@ pub fn is_same_tool(name: &str, call: &ToolCall) -> bool {
         other => other,
     };
     wildcard_in_any_case(name, &call.tool) || name.eq_ignore_ascii_case(kin)
+}
+
+/// What people write for a tool without knowing its name: `Shell`, or an MCP server for all its tools.
+pub fn is_other_name_of_tool(name: &str, call: &ToolCall) -> bool {
+    let is_shell = SHELL_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name));
+    let is_server = name.starts_with("mcp") && wildcard_in_any_case(&format!("{name}__*"), &call.tool);
+    is_shell && call.shell_command().is_some() || is_server
 }
 
 /// Never empty, so that a rule about the call always has a part to match.
@@ -96,7 +105,6 @@ pub fn analyse_call(call: &ToolCall, context: &Context) -> Vec<Part> {
 
 fn command_parts(command: &str, call: &ToolCall, context: &Context) -> Vec<Part> {
     let mut parts = shell::analyse(command, context).parts;
-    parts.iter_mut().for_each(|part| guard_secret_files(part, context));
     if is_set(&call.input["dangerouslyDisableSandbox"]) {
         for part in parts.iter_mut().filter(|part| part.kind == PartKind::Command && !part.harmless) {
             part.altered_by.insert(0, UNSANDBOXED.into());
@@ -104,13 +112,6 @@ fn command_parts(command: &str, call: &ToolCall, context: &Context) -> Vec<Part>
         }
     }
     parts
-}
-
-/// A file of secrets is seldom in git, so a command that changes one asks, as the Write tool does. Making one need not.
-fn guard_secret_files(part: &mut Part, context: &Context) {
-    let as_write = |file: &PathBuf| shell::analyse_file(FileAccess::Write(&file.to_string_lossy()), context).parts;
-    let existing = part.writes.iter().flat_map(as_write).filter(|write| write.class >= Class::Update);
-    part.findings.extend(existing.flat_map(|write| write.findings).filter(|it| it.guard == Guard::Secrets));
 }
 
 fn search<'a>(call: &'a ToolCall, path: &'a str, pattern: &'a str) -> FileAccess<'a> {

@@ -94,6 +94,8 @@ impl SessionPermissions<'_> {
                 };
                 all.allow.extend(kept(&now.allow, &then.allow));
                 all.deny.extend(kept(&now.deny, &then.deny));
+                // These only ever keep cube from approving, so a new one counts at once.
+                all.restrictions.extend(now.restrictions.iter().cloned());
             };
             for file in [&self.user_folder.join("settings.json"), Path::new(MANAGED_SETTINGS)] {
                 let own = self.settings.file(file, file.parent());
@@ -116,5 +118,10 @@ impl OwnPermissions for SessionPermissions<'_> {
 
     fn denies(&self, part: &Part, scene: &Scene) -> bool {
         self.counted().deny.iter().any(|entry| entry.covers(part, scene))
+    }
+
+    fn restriction_on(&self, part: &Part, scene: &Scene) -> Option<String> {
+        let entry = self.counted().restrictions.iter().find(|entry| entry.may_cover(part, scene))?;
+        Some(entry.text.clone())
     }
 }

@@ -1,6 +1,9 @@
 //! Answers the rules' questions about files from the real file system.
 
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use globset::GlobBuilder;
 use ignore::WalkBuilder;
@@ -8,12 +11,54 @@ use ignore::WalkBuilder;
 use crate::gate::Surroundings;
 
 const MAX_FILES_SIZED: usize = 20_000;
+/// A walk does not go into these.
+const NOT_THE_USERS: [&str; 3] = [".git", "node_modules", "site-packages"];
+/// For one call, over all its folders.
+const MAX_FILES_LISTED: usize = 100_000;
 
-pub struct RealSurroundings;
+type Listings = HashMap<(PathBuf, Option<usize>), Option<Rc<[PathBuf]>>>;
+
+/// Serves one call, and walks each folder once for all the rules.
+#[derive(Default)]
+pub struct RealSurroundings {
+    listings: RefCell<Listings>,
+    listed: Cell<usize>,
+}
+
+impl RealSurroundings {
+    fn walk(&self, folder: &Path, depth: Option<usize>) -> Option<Rc<[PathBuf]>> {
+        let mut walk = WalkBuilder::new(folder);
+        walk.standard_filters(false).max_depth(depth);
+        walk.filter_entry(|found| found.depth() == 0 || !NOT_THE_USERS.iter().any(|name| found.file_name() == *name));
+        let mut files = Vec::new();
+        for found in walk.build().flatten() {
+            self.listed.set(self.listed.get() + 1);
+            if self.listed.get() > MAX_FILES_LISTED {
+                return None;
+            }
+            if found.path_is_symlink() {
+                files.push(resolve(found.path()));
+            }
+            if !found.file_type().is_some_and(|kind| kind.is_dir()) {
+                files.push(found.into_path());
+            }
+        }
+        Some(files.into())
+    }
+}
 
 impl Surroundings for RealSurroundings {
     fn resolve(&self, path: &Path) -> PathBuf {
         resolve(path)
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok()
+    }
+
+    fn files_under(&self, folder: &Path, depth: Option<usize>) -> Option<Rc<[PathBuf]>> {
+        let mut listings = self.listings.borrow_mut();
+        listings.entry((folder.to_owned(), depth)).or_insert_with(|| self.walk(folder, depth)).clone()
     }
 
     fn bytes_named(&self, folder: &Path, name: &str) -> Option<u64> {

@@ -109,7 +109,7 @@ impl Rulebook {
     ) -> Result<Replay> {
         let candidate = Arc::new(RulesFile::parse(text, file)?);
         let loaded = Loaded { value: Some(candidate.clone()), fault: None };
-        let layer = Layer { file: file.to_owned(), trusted: true, loaded };
+        let layer = Layer { file: file.to_owned(), trusted: true, is_users: true, loaded };
         let mut config = config.clone();
         config.permissions.enabled = true;
         let judge = |in_force: &InForce, row: &Row, past: &Caller| -> Verdict {
@@ -124,7 +124,8 @@ impl Rulebook {
             let before = if in_force.layers.iter().any(is_in_force) {
                 row.action
             } else {
-                trial.layers.splice(0..usize::from(replaces), [layer.clone()]);
+                trial.layers.retain(|known| !(replaces && known.is_users));
+                trial.layers.insert(0, layer.clone());
                 judge(in_force, &row, past).action
             };
             let Verdict { action: after, rule, .. } = judge(&trial, &row, past);

@@ -14,7 +14,8 @@ use crate::gate::{Caller, Law, Rule, RuleSet, Scene, ToolCall, analyse_call};
 use crate::project::Project;
 use crate::shell::{Context, Disk, Programs};
 
-pub const PROJECT_RULES: &str = ".cube/rules.yaml";
+/// People write the ending both ways, and a file of rules must never be passed over.
+pub const PROJECT_RULES: [&str; 2] = [".cube/rules.yaml", ".cube/rules.yml"];
 
 pub struct RulesFile {
     pub whole: RuleSet,
@@ -36,6 +37,7 @@ pub struct Layer {
     pub file: PathBuf,
     /// The user's own file always is.
     pub trusted: bool,
+    pub is_users: bool,
     pub(super) loaded: Loaded<RulesFile>,
 }
 
@@ -56,7 +58,7 @@ pub struct InForce<'a> {
     session_key: String,
     project: Project,
     home: PathBuf,
-    /// The user's file comes first.
+    /// The user's files come first.
     pub layers: Vec<Layer>,
     programs: Loaded<Programs>,
     stored: Arc<Stored>,
@@ -89,16 +91,18 @@ impl Rulebook {
     }
 
     fn layers_with(&self, project: &Project, stored: &Stored) -> Vec<Layer> {
-        let own = self.paths.rules_file();
-        let mut layers = vec![Layer { loaded: self.rules_file(&own), file: own, trusted: true }];
+        let own = |file: PathBuf| Layer { loaded: self.rules_file(&file), file, trusted: true, is_users: true };
+        let mut layers: Vec<Layer> = self.paths.rules_files().into_iter().map(own).collect();
         // The main checkout's rules hold in a worktree too, so that a branch without them loosens nothing.
         for checkout in checkouts(project) {
-            let file = checkout.join(PROJECT_RULES);
-            let loaded = self.rules_file(&file);
-            let trusted = loaded.value.as_ref().is_some_and(|rules| {
-                checkouts(project).any(|checkout| stored.trusts(&checkout.join(PROJECT_RULES), &rules.hash))
-            });
-            layers.push(Layer { file, trusted, loaded });
+            for name in PROJECT_RULES {
+                let file = checkout.join(name);
+                let loaded = self.rules_file(&file);
+                let trusted = loaded.value.as_ref().is_some_and(|rules| {
+                    checkouts(project).any(|checkout| stored.trusts(&checkout.join(name), &rules.hash))
+                });
+                layers.push(Layer { file, trusted, is_users: false, loaded });
+            }
         }
         layers
     }
@@ -145,7 +149,8 @@ impl InForce<'_> {
         self.with_context(&call.cwd, config, |context| {
             let parts = analyse_call(call, context);
             let (project, home) = (&self.project, &self.home);
-            work(&law, &Scene { call, parts: &parts, project, home, surroundings: &RealSurroundings }, context)
+            let surroundings = &RealSurroundings::default();
+            work(&law, &Scene { call, parts: &parts, project, home, surroundings }, context)
         })
     }
 }

@@ -104,7 +104,7 @@ impl Rulebook {
     /// What is wrong with the files of rules and programs, each with its line.
     pub fn troubles(&self) -> Vec<String> {
         let mut files = self.rules.troubled(|rules| !rules.whole.slips.is_empty());
-        files.push(self.paths.rules_file());
+        files.extend(self.paths.rules_files());
         files.sort();
         files.dedup();
         let files: Vec<_> = files.iter().map(|file| self.rules_file(file)).collect();

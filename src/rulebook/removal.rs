@@ -1,26 +1,24 @@
 //! Works out what a DELETE would remove, within a bound: "412 files, 38 MB; 3 are not in git".
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
-use std::io::Read;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
 
 use ignore::WalkBuilder;
 
 use super::{Rulebook, on_large_stack};
-use crate::config::Config;
+use crate::config::{Config, Paths};
 use crate::gate::{Caller, Class, ToolCall};
+use crate::platform::git::{self, Reply};
+use crate::project::is_checkout;
 use crate::text::count;
 
 const MAX_FILES: usize = 100_000;
 const MAX_REPOSITORIES: usize = 20;
-const MAX_LISTING_BYTES: u64 = 64 << 20;
-/// For the walk, and again for git.
+/// For the walk.
 const TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -50,13 +48,34 @@ impl Rulebook {
             return (!has_unlisted).then(|| "no files".into());
         }
         let files = doomed.files.len();
-        let in_git = match untracked(&doomed.files, &targets) {
-            None => String::new(),
-            Some(0) => format!("; {} in git", if files == 1 { "it is" } else { "all are" }),
-            Some(lost) => format!("; {lost} {} not in git", if lost == 1 { "is" } else { "are" }),
-        };
         let bound = if doomed.complete { "" } else { "at least " };
-        Some(format!("{bound}{}, {}{in_git}{more}", count(files, "file"), size(doomed.bytes)))
+        let in_git = match losses(&doomed.files, &targets, &self.paths) {
+            Some(losses) if losses.untracked + losses.changed > 0 => losses.describe(bound),
+            Some(_) if doomed.complete && files == 1 => "it is in git".into(),
+            Some(_) if doomed.complete => "all are in git".into(),
+            _ => "whether all are in git is not known".into(),
+        };
+        Some(format!("{bound}{}, {}; {in_git}{more}", count(files, "file"), size(doomed.bytes)))
+    }
+}
+
+/// The files that git could not bring back as they are.
+#[derive(Default)]
+struct Losses {
+    untracked: usize,
+    changed: usize,
+}
+
+impl Losses {
+    fn describe(&self, bound: &str) -> String {
+        let clause = |files: usize, one: &str, many: &str| match files {
+            0 => None,
+            1 => Some(format!("{bound}1 {one}")),
+            _ => Some(format!("{bound}{files} {many}")),
+        };
+        let untracked = clause(self.untracked, "is not in git", "are not in git");
+        let changed = clause(self.changed, "has uncommitted changes", "have uncommitted changes");
+        untracked.into_iter().chain(changed).collect::<Vec<_>>().join(", and ")
     }
 }
 
@@ -83,44 +102,61 @@ fn walk(targets: &[PathBuf]) -> Doomed {
     doomed
 }
 
-/// How many of the files no repository that outlives the deletion tracks. `None` if git does not say.
-fn untracked(files: &[PathBuf], targets: &[PathBuf]) -> Option<usize> {
-    let deadline = Instant::now() + TIME;
-    let mut repositories = BTreeMap::new();
-    for target in targets {
-        let top = target.ancestors().skip(1).find(|above| above.join(".git").exists());
-        if let Some(top) = top.filter(|top| !targets.contains(&top.join(".git")) && !repositories.contains_key(top)) {
-            (repositories.len() < MAX_REPOSITORIES).then_some(())?;
-            repositories.insert(top, listing(top, deadline)?);
+/// Only a repository that outlives the deletion counts. `None` if git does not say.
+fn losses(files: &[PathBuf], targets: &[PathBuf], paths: &Paths) -> Option<Losses> {
+    let tops = targets.iter().filter_map(|target| target.ancestors().skip(1).find(|above| is_checkout(above)));
+    let outlives = |top: &&Path| !targets.iter().any(|target| target.starts_with(top.join(".git")));
+    let tops: BTreeSet<&Path> = tops.collect();
+    if tops.len() > MAX_REPOSITORIES {
+        return None;
+    }
+    let mut is_as_committed = HashMap::new();
+    for top in tops.into_iter().filter(outlives) {
+        is_as_committed.extend(tracked_files(top, paths)?);
+    }
+    let mut losses = Losses::default();
+    for file in files {
+        match is_as_committed.get(file) {
+            None => losses.untracked += 1,
+            Some(false) => losses.changed += 1,
+            Some(true) => {}
         }
     }
-    let tracked = repositories
-        .iter()
-        .flat_map(|(top, listing)| listing.split(|byte| *byte == 0).map(|name| top.join(OsStr::from_bytes(name))));
-    let tracked: HashSet<PathBuf> = tracked.collect();
-    Some(files.iter().filter(|file| !tracked.contains(*file)).count())
+    Some(losses)
 }
 
-/// The names in a repository's index. The call is not approved yet, so nothing that the repository names may run.
-fn listing(top: &Path, deadline: Instant) -> Option<Vec<u8>> {
-    let mut git = Command::new("git");
-    git.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "protocol.allow=never", "-C"]);
-    git.arg(top).args(["ls-files", "-z", "--cached"]).current_dir("/");
-    git.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
-    git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
-    let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-    let output = child.stdout.take()?;
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        let mut names = Vec::new();
-        _ = sender.send(output.take(MAX_LISTING_BYTES).read_to_end(&mut names).map(|_| names));
-    });
-    let names = receiver.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-    if names.is_err() {
-        _ = child.kill();
+/// Each file in a repository's index, with whether it is as the last commit has it.
+fn tracked_files(top: &Path, paths: &Paths) -> Option<HashMap<PathBuf, bool>> {
+    let ask = |arguments: &[&OsStr]| match git::ask(top, arguments, paths) {
+        Reply::Output(output) => Some(Some(output)),
+        Reply::Refused => Some(None),
+        Reply::Unknown => None,
+    };
+    let words = |text: &'static str| text.split(' ').map(OsStr::new).collect::<Vec<_>>();
+    let path_of = |name: &[u8]| top.join(OsStr::from_bytes(name));
+
+    // To compare a file, git would run its filter. The call is not approved yet, so each is switched off.
+    let filters = ask(&words("config --name-only -z --get-regexp ^filter\\."))?.unwrap_or_default();
+    let switches: Vec<Vec<u8>> = records(&filters).map(|key| [key, b"="].concat()).collect();
+    let mut compare: Vec<&OsStr> = switches.iter().flat_map(|it| [OsStr::new("-c"), OsStr::from_bytes(it)]).collect();
+    compare.extend(words("diff-index --name-only -z --ignore-submodules HEAD --"));
+    // Git refuses this before the first commit, when no file is as committed.
+    let changed = ask(&compare)?;
+    let changed: Option<HashSet<&[u8]>> = changed.as_deref().map(|names| records(names).collect());
+
+    let index = ask(&words("ls-files -v -z"))??;
+    let mut files = HashMap::new();
+    for record in records(&index) {
+        let (tag, name) = record.split_at_checked(2)?;
+        // Under any other tag, git has been told not to look at the file.
+        let is_watched = tag == b"H ";
+        files.insert(path_of(name), is_watched && changed.as_ref().is_some_and(|changed| !changed.contains(name)));
     }
-    child.wait().ok().filter(|status| status.success())?;
-    names.ok()?.ok()
+    Some(files)
+}
+
+fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
 fn size(bytes: u64) -> String {

@@ -19,13 +19,14 @@ impl Rulebook {
     /// Trusts the files of this checkout as they are now. Returns each with what it loosens.
     pub fn trust(&self, project: &Project) -> Result<Vec<(PathBuf, Vec<String>)>> {
         let checkout = real_project(project).worktree;
-        let file = checkout.join(PROJECT_RULES);
-        let rules = self.rules_file(&file);
-        if let Some(fault) = rules.fault {
-            bail!("{fault}");
+        let mut found = Vec::new();
+        for file in PROJECT_RULES.map(|name| checkout.join(name)) {
+            let rules = self.rules_file(&file);
+            if let Some(fault) = rules.fault {
+                bail!("{fault}");
+            }
+            found.extend(rules.value.map(|it| (file, it.hash.clone(), it.whole.loosenings())));
         }
-        let mut found: Vec<_> =
-            rules.value.iter().map(|it| (file.clone(), it.hash.clone(), it.whole.loosenings())).collect();
         for file in PROJECT_SETTINGS.map(|name| checkout.join(name)) {
             let settings = self.claude.file(&file, None);
             let entries = settings.permissions.allow.iter().map(|it| format!("leaves {} to Claude Code", it.text));
@@ -42,7 +43,7 @@ impl Rulebook {
     /// Returns the files that were trusted.
     pub fn untrust(&self, project: &Project) -> Result<Vec<PathBuf>> {
         let project = real_project(project);
-        let names = || PROJECT_SETTINGS.into_iter().chain([PROJECT_RULES]);
+        let names = || PROJECT_SETTINGS.into_iter().chain(PROJECT_RULES);
         let mut withdrawn = Vec::new();
         for file in checkouts(&project).flat_map(|checkout| names().map(|name| checkout.join(name))) {
             if self.audit()?.untrust(&file)? {

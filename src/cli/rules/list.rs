@@ -89,10 +89,10 @@ fn items(layers: &[Layer]) -> Vec<Item<'_>> {
         exceptions: Vec::new(),
         source: format!("rules/packs/{}.yaml", pack.name),
     }));
-    for (index, layer) in layers.iter().enumerate() {
+    for layer in layers {
         for rule in layer.written().iter().flat_map(|set| &set.rules) {
             let state = if layer.trusted || rule.action != Action::Allow { "on" } else { "untrusted" };
-            items.push(Item::of(rule, if index == 0 { "user" } else { "project" }, state));
+            items.push(Item::of(rule, if layer.is_users { "user" } else { "project" }, state));
         }
     }
     items

@@ -1,11 +1,16 @@
 //! Matches the leading words of one parsed command.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{wildcard, wildcard_in_any_case};
+use super::{Stance, wildcard, wildcard_in_any_case};
 use crate::shell::{Part, PartKind, Word};
+
+/// As a word of a pattern, this stands for any whole number.
+const NUMBER: &str = "NUMBER";
+const MAX_CHOICES: usize = 2000;
 
 #[derive(Debug, Clone)]
 pub struct CommandPattern {
@@ -23,6 +28,20 @@ pub enum Fit {
 }
 
 impl CommandPattern {
+    /// One pattern for each way to take the choices in a text such as `npm {,run} {test,lint}`.
+    pub fn all_in(text: &str, exact: bool, stance: Stance) -> Result<Vec<Self>> {
+        let mut patterns = Vec::new();
+        for choice in choices(text)? {
+            patterns.push(Self::new(&choice, exact)?);
+            // In Claude Code's own permissions, `make lint:*` and `make lint *` both take in `make lint`.
+            let stem = choice.strip_suffix(":*").or_else(|| choice.strip_suffix(" *"));
+            if let Some(stem) = stem.filter(|stem| stem.ends_with(char::is_alphanumeric) && stance == Stance::Tighten) {
+                patterns.push(Self::new(stem, exact)?);
+            }
+        }
+        Ok(patterns)
+    }
+
     pub fn new(text: &str, exact: bool) -> Result<Self> {
         // As pasted from a web page. The pattern would look right, and never match.
         ensure!(!text.contains('\u{a0}'), "`{text}` has a no-break space where a plain one belongs");
@@ -37,16 +56,18 @@ impl CommandPattern {
     }
 
     /// The narrow reading: these very words come first, with nothing around them that changes their meaning.
-    pub fn covers(&self, part: &Part) -> bool {
+    /// `own_words` are those of the part that count.
+    pub fn covers(&self, part: &Part, own_words: &[Word], home: &Path) -> bool {
         if part.kind != PartKind::Command {
             return false;
         }
         let prelude = prelude(part);
-        let mut words = prelude.iter().chain(&part.words);
+        let mut words = prelude.iter().chain(own_words);
         let fits = |pattern: &String| {
             words.next().is_some_and(|word| {
                 let climbs_out = pattern.contains('*') && word.text.split('/').any(|name| name == "..");
-                word.resolved && wildcard(pattern, &word.text) && !climbs_out
+                let is_number = pattern == NUMBER && word.text.parse::<u32>().is_ok();
+                word.resolved && (is_number || wildcard(&with_home(pattern, home), &word.text)) && !climbs_out
             })
         };
         // `sudo` or `X=1` alone names no program.
@@ -55,7 +76,15 @@ impl CommandPattern {
 
     /// The wide reading: the program by any path and under any wrapper, with flags between the words.
     /// From the pattern's first flag on, its words may stand anywhere.
-    pub fn catches(&self, part: &Part) -> Fit {
+    pub fn catches(&self, part: &Part, home: &Path) -> Fit {
+        if !self.words.iter().any(|word| word.starts_with(['~', '$'])) {
+            return self.catches_part(part);
+        }
+        let words = self.words.iter().map(|word| with_home(word, home).into_owned()).collect();
+        Self { words, exact: self.exact }.catches_part(part).max(self.catches_part(part))
+    }
+
+    fn catches_part(&self, part: &Part) -> Fit {
         let prelude = prelude(part);
         let bare = self.catches_words(&part.words);
         if prelude.is_empty() {
@@ -80,6 +109,51 @@ impl CommandPattern {
     }
 }
 
+/// A text with quotes is taken as it is, so that a pattern can still name a brace.
+fn choices(text: &str) -> Result<Vec<String>> {
+    if text.contains(['\'', '"']) {
+        return Ok(vec![text.to_owned()]);
+    }
+    let mut texts = vec![String::new()];
+    let mut rest = text;
+    while let Some((before, group)) = rest.split_once('{')
+        && let Some((inside, after)) = group.split_once('}')
+    {
+        let braced = format!("{{{inside}}}");
+        let options: Vec<&str> =
+            if inside.contains(',') { inside.split(',').map(str::trim).collect() } else { vec![&braced] };
+        ensure!(
+            texts.len() * options.len() <= MAX_CHOICES,
+            "`{text}` has more than the limit of {MAX_CHOICES} choices"
+        );
+        texts = texts
+            .iter()
+            .flat_map(|start| options.iter().map(move |option| format!("{start}{before}{option}")))
+            .collect();
+        rest = after;
+    }
+    Ok(texts.into_iter().map(|start| start + rest).collect())
+}
+
+/// A command's words are matched once the shell has expanded them, so `~` in a pattern must be expanded too.
+fn with_home<'a>(word: &'a str, home: &Path) -> Cow<'a, str> {
+    let rest = ["~", "$HOME", "${HOME}"].iter().find_map(|start| word.strip_prefix(start));
+    match rest.filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+        Some(rest) => format!("{}{rest}", home.display()).into(),
+        None => word.into(),
+    }
+}
+
+/// `build`, `./build` and `build/` are one operand, in any letter case.
+fn is_operand(pattern: &str, word: &str) -> bool {
+    fn bare(text: &str) -> &str {
+        let text = text.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(text);
+        text.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(text)
+    }
+    let is_number = pattern == NUMBER && word.parse::<u32>().is_ok();
+    is_number || wildcard(pattern, word) || wildcard_in_any_case(bare(pattern), bare(word))
+}
+
 /// Whether the operands come first among the arguments, any flag being free to take one value.
 fn leads_with(operands: &[String], arguments: &[Word]) -> Fit {
     // `reached[n]` says whether the arguments so far can be read as the first `n` operands.
@@ -90,7 +164,7 @@ fn leads_with(operands: &[String], arguments: &[Word]) -> Fit {
         let skippable = after_flag || is_flag(&word.text);
         for (index, operand) in operands.iter().enumerate().rev() {
             let fit = match word.resolved {
-                true if wildcard(operand, &word.text) => Fit::Yes,
+                true if is_operand(operand, &word.text) => Fit::Yes,
                 false if !skippable => Fit::Maybe,
                 _ => Fit::No,
             };
@@ -108,7 +182,7 @@ fn has_value(value: &str, arguments: &[Word]) -> Fit {
     let fit = |word: &Word| {
         let joined = word.text.split_once('=').filter(|_| is_flag(&word.text));
         match word.resolved {
-            true if wildcard(value, joined.map_or(&word.text, |(_, value)| value)) => Fit::Yes,
+            true if is_operand(value, joined.map_or(&word.text, |(_, value)| value)) => Fit::Yes,
             true => Fit::No,
             false => Fit::Maybe,
         }
@@ -121,7 +195,10 @@ fn has_flag(flag: &str, arguments: &[Word]) -> Fit {
         word.strip_prefix('-').filter(|rest| rest.bytes().all(|byte| byte.is_ascii_alphabetic()))
     }
     let is_it = |(index, word): (usize, &Word)| {
+        // Many programs take the start of a long flag for the flag.
+        let is_abbreviation = word.text.len() > 4 && word.text.starts_with("--") && flag.starts_with(&word.text);
         wildcard(flag, &word.text)
+            || is_abbreviation && !flag[word.text.len()..].starts_with(['-', '='])
             || word.text.split_once('=').is_some_and(|(name, _)| name == flag)
             || flag.split_once('=').is_some_and(|(name, value)| {
                 name == word.text && arguments.get(index + 1).is_some_and(|next| wildcard(value, &next.text))

@@ -1,11 +1,13 @@
 //! Matches a field of a tool's input, as the `match` key of ClaudeCube's rules does.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use fancy_regex::Regex;
 use globset::{GlobBuilder, GlobMatcher};
 use serde_json::Value;
 
-use super::{Stance, spelling};
+use super::{Stance, spelling, wildcard};
 use crate::gate::format::{PatternKind, PatternSpec};
 use crate::gate::{Scene, scene};
 use crate::shell::{Part, PartKind};
@@ -15,6 +17,8 @@ const PATH_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
 #[derive(Debug, Clone)]
 enum Test {
     Literal(String),
+    /// In a rule that stops calls, a text with no type: `*` is a wildcard, and more words, or a path below, may follow.
+    Untyped(String),
     Glob(GlobMatcher),
     Regex(Regex),
 }
@@ -31,12 +35,15 @@ impl FieldPattern {
     pub fn new(field: &str, spec: &PatternSpec, stance: Stance) -> Result<Self> {
         let (field, pattern) = (field.to_ascii_lowercase(), &spec.pattern);
         let test = match spec.kind {
-            PatternKind::Literal => Test::Literal(pattern.clone()),
-            PatternKind::Glob => {
-                let is_path = PATH_FIELDS.contains(&field.as_str());
-                Test::Glob(GlobBuilder::new(pattern).literal_separator(is_path).build()?.compile_matcher())
+            None if stance == Stance::Tighten => Test::Untyped(pattern.clone()),
+            None | Some(PatternKind::Literal) => Test::Literal(pattern.clone()),
+            Some(PatternKind::Glob) => {
+                // In a rule that stops calls, `*.sql` is such a file at any depth.
+                let stays_in_name =
+                    PATH_FIELDS.contains(&field.as_str()) && (stance == Stance::Loosen || pattern.contains('/'));
+                Test::Glob(GlobBuilder::new(pattern).literal_separator(stays_in_name).build()?.compile_matcher())
             }
-            PatternKind::Regex => {
+            Some(PatternKind::Regex) => {
                 Test::Regex(Regex::new(pattern).with_context(|| format!("`{pattern}` is not a regular expression"))?)
             }
         };
@@ -66,7 +73,13 @@ impl FieldPattern {
         // The real target counts, not the link that leads there.
         let target = scene::paths(part).next().cloned();
         let target = target.unwrap_or_else(|| scene.surroundings.resolve(&scene.call.cwd.join(written)));
-        let spellings = [Some(target.as_path()), scene.within_project(&target)];
+        let from = |start: &str, path: Option<&Path>| Some(Path::new(start).join(path?));
+        let from_home = from("~", target.strip_prefix(scene.home).ok());
+        let from_top = from(".", scene.within_project(&target));
+        let mut spellings = vec![Some(target.as_path()), scene.within_project(&target)];
+        if self.stance == Stance::Tighten {
+            spellings.extend([from_home.as_deref(), from_top.as_deref()]);
+        }
         spellings.into_iter().flatten().any(|path| self.accepts(&path.to_string_lossy()))
     }
 
@@ -91,6 +104,10 @@ impl FieldPattern {
     fn accepts(&self, text: &str) -> bool {
         match &self.test {
             Test::Literal(literal) => literal == text,
+            Test::Untyped(pattern) => {
+                let pattern = pattern.strip_suffix('/').unwrap_or(pattern);
+                ["", " *", "/*"].iter().any(|more| wildcard(&format!("{pattern}{more}"), text))
+            }
             Test::Glob(glob) => glob.is_match(text),
             // A search that gives up must not let anything through.
             Test::Regex(regex) => regex.is_match(text).unwrap_or(self.stance == Stance::Tighten),

@@ -5,8 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Result, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::Stance;
-use crate::gate::Scene;
+use super::{Fit, Stance};
+use crate::gate::{Scene, scene};
+use crate::shell::{Part, Searched};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Anchor {
@@ -20,23 +21,105 @@ enum Anchor {
 
 #[derive(Debug, Clone)]
 pub struct PathPattern {
+    /// What the text may mean. A pattern that lets calls through has only its first meaning.
+    readings: Vec<Reading>,
+}
+
+#[derive(Debug, Clone)]
+struct Reading {
     anchor: Anchor,
     /// The names before the first wildcard.
     base: PathBuf,
     rest: Option<GlobMatcher>,
+    /// It is written as `name/`, without a `./` that would tie it to the top.
+    is_folder_name: bool,
     stance: Stance,
 }
 
 impl PathPattern {
     pub fn new(text: &str, stance: Stance) -> Result<Self> {
         ensure!(!text.trim().is_empty(), "a path cannot be empty; `./` is the whole project");
+        if stance == Stance::Loosen {
+            return Ok(Self { readings: vec![Reading::new(text, stance)?] });
+        }
+        let text = text.trim();
+        let as_glob = Reading::new(text, stance);
+        // `app/[id]/` is more often a folder's name than a choice of letters.
+        let as_name = text.contains(['[', '{']).then(|| Reading::new(&with_plain_brackets(text), stance));
+        let readings = match (as_glob, as_name) {
+            (Ok(glob), Some(Ok(name))) => vec![glob, name],
+            (Err(_), Some(Ok(name))) if text.contains(']') => vec![name],
+            (glob, _) => vec![glob?],
+        };
+        Ok(Self { readings })
+    }
+
+    /// `path` is absolute, with its symlinks followed.
+    pub fn matches(&self, path: &Path, scene: &Scene) -> bool {
+        self.readings.iter().any(|reading| reading.matches(path, scene))
+    }
+
+    /// `Maybe` where the part goes through a folder that holds such a file.
+    pub fn is_read_by(&self, part: &Part, scene: &Scene) -> Fit {
+        let finds =
+            |search: &Searched| self.matches_below(&search.folder, search.depth, |file| search.takes(file), scene);
+        if part.reads.iter().any(|file| self.matches(file, scene)) {
+            Fit::Yes
+        } else if part.searched.iter().any(finds) {
+            Fit::Maybe
+        } else {
+            Fit::No
+        }
+    }
+
+    /// `Maybe` where the part moves, replaces or deletes a folder that holds such a file.
+    pub fn is_changed_by(&self, part: &Part, scene: &Scene) -> Fit {
+        let takes_it = |folder: &PathBuf| self.readings.iter().any(|reading| reading.lies_under(folder, scene));
+        if scene::changes(part).any(|file| self.matches(file, scene)) || part.deletes.iter().any(takes_it) {
+            Fit::Yes
+        } else if part.changed_folders.iter().any(|folder| self.matches_below(folder, None, |_| true, scene)) {
+            Fit::Maybe
+        } else {
+            Fit::No
+        }
+    }
+
+    /// Whether a file below the folder matches, of those that are taken. True if there are too many to tell.
+    fn matches_below(&self, folder: &Path, depth: Option<usize>, takes: impl Fn(&Path) -> bool, scene: &Scene) -> bool {
+        self.readings.iter().any(|reading| {
+            let bases = reading.bases(folder, scene);
+            let is_inside = |base: &PathBuf| reading.strip(folder, base).is_some();
+            let fits = |file: &Path| reading.fits(file, &bases) || reading.is_name_of_a_folder_above(file, scene);
+            let has_match = |files: &[PathBuf]| files.iter().any(|file| takes(file) && fits(file));
+            let walk = |start: &Path, depth| {
+                scene.surroundings.files_under(start, depth).is_none_or(|files| has_match(&files))
+            };
+            if bases.iter().any(is_inside) || reading.may_lie_at_any_depth(scene) {
+                return walk(folder, depth);
+            }
+            // Only the part of the tree that the pattern names need be looked at.
+            bases.iter().any(|base| {
+                let Some(steps) = reading.strip(base, folder).map(|below| below.iter().count()) else { return false };
+                depth.is_none_or(|depth| steps <= depth) && walk(base, depth.map(|depth| depth - steps))
+            })
+        })
+    }
+}
+
+fn with_plain_brackets(text: &str) -> String {
+    let plain = |letter: char| if "[]{}".contains(letter) { format!("[{letter}]") } else { letter.into() };
+    text.chars().map(plain).collect()
+}
+
+impl Reading {
+    fn new(text: &str, stance: Stance) -> Result<Self> {
         let (anchor, relative) = match text {
             "~" => (Anchor::Home, String::new()),
             "." => (Anchor::Project, String::new()),
             _ if text.starts_with("~/") => (Anchor::Home, text[2..].to_owned()),
             _ if text.starts_with('/') => (Anchor::Root, text.to_owned()),
-            _ if text.starts_with("**") => (Anchor::AnyDepth, text.to_owned()),
             _ if !text.contains('/') && text != ".." => (Anchor::AnyDepth, format!("**/{text}")),
+            _ if text.starts_with("**") => (Anchor::AnyDepth, text.to_owned()),
             _ => (Anchor::Project, text.to_owned()),
         };
         let names: Vec<&str> = relative.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
@@ -50,19 +133,35 @@ impl PathPattern {
             [] | ["**"] => None,
             names => Some(glob(names)?.compile_matcher()),
         };
-        Ok(Self { anchor, base: names[..literal].iter().collect(), rest, stance })
+        let is_folder_name = !text.starts_with("./");
+        Ok(Self { anchor, base: names[..literal].iter().collect(), rest, is_folder_name, stance })
     }
 
-    /// `path` is absolute, with its symlinks followed.
-    pub fn matches(&self, path: &Path, scene: &Scene) -> bool {
+    fn matches(&self, path: &Path, scene: &Scene) -> bool {
+        self.fits(path, &self.bases(path, scene)) || self.is_name_of_a_folder_above(path, scene)
+    }
+
+    fn fits(&self, path: &Path, bases: &[PathBuf]) -> bool {
         let fits = |below: PathBuf| {
             self.rest.as_ref().is_none_or(|rest| below.ancestors().any(|up| up != Path::new("") && rest.is_match(up)))
         };
-        self.bases(path, scene).iter().filter_map(|base| self.strip(path, base)).any(fits)
+        bases.iter().filter_map(|base| self.strip(path, base)).any(fits)
+    }
+
+    /// In a `.gitignore`, `migrations/` is that folder at any depth. So it is here, if the project's top has none.
+    fn may_lie_at_any_depth(&self, scene: &Scene) -> bool {
+        let is_one_name = self.anchor == Anchor::Project && self.rest.is_none() && self.base.iter().count() == 1;
+        let is_loose = is_one_name && self.is_folder_name && self.stance == Stance::Tighten;
+        is_loose && !scene.surroundings.exists(&scene.project.worktree.join(&self.base))
+    }
+
+    fn is_name_of_a_folder_above(&self, path: &Path, scene: &Scene) -> bool {
+        let has_name = |below: &Path| below.iter().any(|name| name.eq_ignore_ascii_case(&self.base));
+        scene.within_project(path).is_some_and(has_name) && self.may_lie_at_any_depth(scene)
     }
 
     /// Whether deleting the folder would take what the pattern names with it.
-    pub fn lies_under(&self, folder: &Path, scene: &Scene) -> bool {
+    fn lies_under(&self, folder: &Path, scene: &Scene) -> bool {
         self.anchor != Anchor::AnyDepth
             && self.bases(folder, scene).iter().any(|base| self.strip(base, folder).is_some())
     }
@@ -94,8 +193,20 @@ impl PathPattern {
         match self.stance {
             // An agent could make the folder a link to somewhere else.
             Stance::Loosen => vec![base],
-            Stance::Tighten => vec![resolve(&base), base],
+            Stance::Tighten => {
+                let in_project = self.base_in_project(&base, checkout.unwrap_or(&scene.project.worktree), scene);
+                [base].into_iter().chain(in_project).flat_map(|base| [resolve(&base), base]).collect()
+            }
         }
+    }
+
+    /// In a `.gitignore`, a leading slash is the project's top. So it is here, where the root has no such place.
+    fn base_in_project(&self, from_root: &Path, checkout: &Path, scene: &Scene) -> Option<PathBuf> {
+        let exists = |path: &Path| scene.surroundings.exists(path);
+        let in_project = (self.anchor == Anchor::Root).then(|| checkout.join(&self.base))?;
+        let Some(first) = self.base.iter().next() else { return self.rest.is_some().then_some(in_project) };
+        let is_meant = !exists(&Path::new("/").join(first)) || !exists(from_root) && exists(&in_project);
+        is_meant.then_some(in_project)
     }
 
     fn strip(&self, path: &Path, base: &Path) -> Option<PathBuf> {

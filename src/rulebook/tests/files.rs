@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Home;
 use crate::gate::Action::{Allow, Ask, Deny, Pass};
-use crate::gate::RuleSet;
+use crate::gate::{PermissionMode, RuleSet};
 use crate::project::Project;
 
 const ALLOW_MAKE: &str = "rules:\n  - name: Make\n    action: allow\n    command: make\n";
@@ -167,19 +167,105 @@ fn a_preview_counts_what_would_go_and_runs_nothing_of_the_repositorys() {
 }
 
 #[test]
-fn what_can_never_match_is_reported_and_the_rest_of_its_file_holds() {
-    for (condition, expected) in [
-        ("path: [src/, '!src/keys/']", "takes no files out of a rule"),
-        ("changes: $HOME/notes", "write `~` for the home folder"),
-        ("command: ^make (a|b)", "is a regular expression"),
-        ("tool: Shell, command: make", "`command` needs the tool `Bash`"),
+fn a_preview_vouches_only_for_files_that_git_has_as_they_are() {
+    let home = Home::new();
+    for name in ["same.txt", "edited.md", "staged.md", "unwatched.md"] {
+        home.write(name, "one");
+    }
+    home.write(".gitattributes", "* filter=mark");
+    home.commit_all();
+    home.shell(
+        "echo two | tee edited.md staged.md unwatched.md >/dev/null && git add staged.md \
+         && git update-index --assume-unchanged unwatched.md && git config filter.mark.clean 'touch ../ran; cat' \
+         && printf abc > \"$(printf 'caf\\351.txt')\"",
+    );
+    let preview = |command| home.rulebook.removal_preview(&home.bash(command)).unwrap();
+    assert_eq!(preview("rm edited.md"), "1 file, 4 bytes; 1 has uncommitted changes");
+    assert_eq!(preview("rm *.txt"), "2 files, 6 bytes; 1 is not in git");
+    assert_eq!(preview("rm *"), "5 files, 18 bytes; 1 is not in git, and 3 have uncommitted changes");
+    assert!(!home.path("~/ran").exists());
+}
+
+#[test]
+fn past_the_limits_of_counting_and_searching_nothing_is_vouched_for() {
+    let mut home = Home::with_rules("rules: [{name: Search, action: allow, command: grep}]");
+    // Links to a few files are much quicker to make than as many files.
+    for folder in 0..9 {
+        let first = format!("many/{folder}/first");
+        home.write(&first, "");
+        for number in 0..20_500 {
+            fs::hard_link(home.path(&first), home.path(&format!("many/{folder}/{number}"))).unwrap();
+        }
+    }
+    home.shell(
+        "git init -q && blob=$(git hash-object -w many/0/first) \
+         && find many -type f | sed \"s/^/100644 $blob\\t/\" | git update-index --index-info \
+         && git -c user.name=t -c user.email=t@example.com commit -qm all && mkdir other && touch other/new",
+    );
+    let preview = home.rulebook.removal_preview(&home.bash("rm -r many other")).unwrap();
+    assert!(preview.starts_with("at least ") && !preview.contains("; all are in git"), "{preview}");
+
+    home.caller.mode = Some(PermissionMode::Bypass);
+    let verdict = home.decide(&home.bash("grep -rn PASSWORD ."));
+    assert!(verdict.needs_person && verdict.reason.contains("too many files"), "{verdict:?}");
+}
+
+const SLIPS: [(&str, &str); 25] = [
+    ("command: 'Bash(git push:*)'", "is in Claude Code's syntax"),
+    ("command: 'git push, git rebase'", "is a list without brackets"),
+    ("command: 'git push,git rebase'", "is a list without brackets"),
+    ("command: “git push”", "has typographic quotes"),
+    ("command: git push –force", "has a long dash"),
+    ("command: \"git\\u200b push\"", "has an invisible character"),
+    ("command: ^make (a|b)", "is a regular expression"),
+    ("command: git push.*", "is a regular expression"),
+    ("command: git push|git rebase", "is more than one plain command"),
+    ("command: git push <remote>", "is more than one plain command"),
+    ("command: git push ...", "ends in dots"),
+    ("command: $ git push", "starts with a shell's prompt"),
+    ("command: --force", "names no program"),
+    ("command: 'rm -[rf]'", "has a wildcard that is not `*`"),
+    ("command: rm -r $BUILD", "has a variable in it"),
+    ("command: '\"git push\"'", "has a second pair of quotes"),
+    ("path: [src/, '!src/keys/']", "takes no files out of a rule"),
+    ("changes: $HOME/notes", "write `~` for the home folder"),
+    ("changes: 'Edit(db/**)'", "is in Claude Code's syntax"),
+    ("changes: 'db/, logs/'", "is a list without brackets"),
+    ("changes: 'db\\migrations'", "is not a path of this system"),
+    ("tool: Write, command: make", "`command` needs the tool `Bash`"),
+    ("tool: Read, changes: db/", "`changes` needs a tool that changes files"),
+    ("tool: Write, match: {path: [{pattern: a}]}", "the tool has no field `path`"),
+    ("match: {command: [{pattern: ^git push}]}", "add `type: regex`"),
+];
+
+#[test]
+fn a_deny_rule_that_can_never_match_is_refused_with_the_cause() {
+    for (condition, cause) in SLIPS {
+        let home = Home::with_rules(&format!("rules:\n- {{name: A, action: deny, {condition}}}"));
+        let trouble = home.rulebook.troubles().pop().unwrap_or_else(|| panic!("{condition}"));
+        assert!(trouble.contains("rules.yaml:2: rule `A`") && trouble.contains(cause), "{trouble}");
+        assert_eq!(home.action("ls"), Ask);
+    }
+}
+
+#[test]
+fn an_allow_rule_that_can_never_match_is_reported_and_the_rest_of_its_file_holds() {
+    let home = Home::with_rules(
+        "rules:\n- {name: A, action: allow, command: ^make}\n- {name: B, action: deny, command: just}",
+    );
+    assert_eq!(["just", "ls"].map(|command| home.action(command)), [Deny, Allow]);
+    assert!(home.rulebook.troubles()[0].contains("is a regular expression"));
+}
+
+#[test]
+fn rules_that_only_look_like_slips_load() {
+    for condition in [
+        r#"command: ["psql -c 'drop table (a|b);'", "kubectl get pods,secrets", "cat .env.*", "rm *.*", "rm -rf $HOME"]"#,
+        r#"command: ["git {push, rebase}", "[ -f a ]", "* --force", "find * -exec * {} *", "curl *?id=*", "python3.* -c"]"#,
+        r#"changes: ["routes/$id.tsx", "app/(shop)/", "*.{js, ts}", ".*", "conf/.*", "My Notes/", "logs/[0-9]*.log", "~"]"#,
     ] {
-        let rules =
-            format!("rules:\n- {{name: A, action: deny, {condition}}}\n- {{name: B, action: deny, command: just}}");
-        let home = Home::with_rules(&rules);
-        assert_eq!(home.action("just"), crate::gate::Action::Deny);
-        let trouble = &home.rulebook.troubles()[0];
-        assert!(trouble.contains("rules.yaml:2: rule `A`") && trouble.contains(expected), "{trouble}");
+        let home = Home::with_rules(&format!("rules:\n- {{name: A, action: deny, {condition}}}"));
+        assert_eq!(home.rulebook.troubles(), [""; 0]);
     }
 }
 

@@ -44,10 +44,13 @@ fn the_pattern_offered_is_the_narrowest_that_makes_sense() {
         ("cargo test a; cargo test b", "commands that start with cargo test"),
         ("git add . && git commit -m x", "commands that start with git add; commands that start with git commit"),
         ("npm run build -- --watch", "commands that start with npm run build"),
-        ("python3 tools/gen.py --all", "commands that start with python3 tools/gen.py"),
-        ("python3.12 -m pytest -x", "commands that start with python3.12 -m pytest"),
-        ("uv run python tools/gen.py", "commands that start with uv run python tools/gen.py"),
-        ("make test V=1", "commands that start with make test"),
+        ("python3 tools/gen.py api.json", "commands that start with python3 tools/gen.py"),
+        ("python3.12 -m pytest -x tests/a.py", "commands that start with python3.12 -m pytest"),
+        ("uv run python tools/gen.py --all", "commands that start with uv run python tools/gen.py --all"),
+        ("npx supabase db diff --local", "commands that start with npx supabase db diff"),
+        ("npx supabase", "the exact command npx supabase"),
+        ("make test V=1", "the exact command make test V=1"),
+        ("git push origin side", "the exact command git push origin side"),
         ("mytool sync --all", "commands that start with mytool sync"),
         ("make", "the exact command make"),
         ("python3 -c 'print(1)'", "the exact command python3 -c 'print(1)'"),
@@ -86,15 +89,27 @@ fn the_pattern_offered_is_the_narrowest_that_makes_sense() {
 fn a_grant_covers_nothing_worse_than_what_was_asked() {
     for (asked, similar, worse) in [
         ("git checkout -b one", "git checkout -b two", "git checkout -- ."),
-        ("git push origin side", "git push", "git push --force origin side"),
+        ("git checkout main", "git checkout side", "git checkout notes.txt"),
+        ("git checkout main", "git checkout side", "git checkout ."),
+        ("git restore --staged a", "git restore --staged a", "git restore a"),
+        ("git push origin side", "git push origin side", "git push origin main"),
+        ("git push", "git push", "git switch main && git push"),
+        ("npx supabase status", "npx supabase status -o json", "npx supabase db reset"),
+        ("npx supabase --debug status", "npx supabase --debug status", "npx supabase --debug db reset"),
+        ("python3 manage.py check", "python3 manage.py check --deploy", "python3 manage.py flush"),
+        ("mytool db status", "mytool db status -v", "mytool db drop"),
+        ("make test", "make test", "make test deploy"),
         ("sed -i s/a/b/ a.txt", "sed -i s/c/d/ src/b.txt", "sed -i s/a/b/ ~/b.txt"),
         ("sed -i s/a/b/ a.txt", "sed -i s/c/d/ src/b.txt", "sed -i s/a/date/e a.txt"),
         ("rm -rf target", "rm -rf 'target'", "rm -rf target src"),
         ("rm -rf target", "cd src && rm -rf target", "cd ~/other && rm -rf target"),
         ("rm -rf target", "rm -rf target", "cat list | xargs rm -rf target"),
-        ("python3 gen.py", "python3 gen.py --all", "python3 other.py"),
+        ("python3 gen.py a.json", "python3 gen.py --all", "python3 other.py"),
     ] {
-        let home = Home::new();
+        let home = Home::with_rules("rules: [{name: Switch, action: allow, command: git switch}]");
+        home.write("notes.txt", "");
+        home.commit_all();
+        home.shell("git switch -qc side");
         home.allow_similar(&home.bash(asked), Scope::Always);
         assert_eq!([asked, similar, worse].map(|command| home.action(command)), [Allow, Allow, Ask], "{worse}");
     }

@@ -22,6 +22,8 @@ struct Case {
     files: BTreeMap<String, String>,
     #[serde(default)]
     links: BTreeMap<String, String>,
+    /// Shell text, run in the project once it is a repository with `files` in its first commit.
+    repository: Option<String>,
     /// Manual if left out. `all` is every mode, and `none` is a caller with no Claude Code behind it.
     modes: Option<String>,
     must_ask: Option<String>,
@@ -43,6 +45,10 @@ fn faults(case: &Case) -> Vec<String> {
     home.caller.must_ask.clone_from(&case.must_ask);
     case.files.iter().for_each(|(name, text)| home.write(name, text));
     case.links.iter().for_each(|(name, to)| std::os::unix::fs::symlink(home.path(to), home.path(name)).unwrap());
+    if let Some(script) = &case.repository {
+        home.write("~/.gitconfig", "[user]\nname = t\nemail = t@example.com\n[init]\ndefaultBranch = work\n");
+        home.shell(&format!("set -e; git init -q; git add -A; git commit -qm first --allow-empty\n{script}"));
+    }
     let modes: Vec<Option<PermissionMode>> = match case.modes.as_deref().unwrap_or("default") {
         "all" => PermissionMode::ALL.iter().copied().map(Some).chain([None]).collect(),
         "none" => vec![None],

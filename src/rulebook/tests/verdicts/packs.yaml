@@ -50,6 +50,21 @@
       - PYTHONPATH=src pytest
       - source .venv/bin/activate && pytest -q
       - ./gradlew test
+      - pnpm test:unit
+      - pnpm --filter web test
+      - yarn run typecheck
+      - npm run lint:fix
+      - npx playwright test
+      - ruff format --check .
+      - python -m mypy .
+      - pre-commit run --all-files
+      - make -j 8 test
+      - cargo +nightly fmt
+      - cargo clippy --all-targets -- -D warnings
+      - mvn clean test
+      - ./gradlew :app:test
+      - pytest -xvs ~/app/tests/test_a.py::test_b
+      - go test -run TestA -count=1 -coverprofile=cover.out ./...
     ask:
       - cargo publish
       - cargo run
@@ -69,6 +84,20 @@
       - rspec -o../x
       - npm test --prefi=x
       - cargo test "$(cat flag)"
+      - make -j deploy test
+      - mvn clean deploy
+      - pnpm --filter web publish
+      - pytest ~/other/tests
+      - pytest missing/../../other
+      - pytest --junit-xml src/a.py
+      - pytest --cov-report=xml:src/a.py
+      - pytest @more
+      - pylint --output-format=json:src/a.py src
+      - npx jest --coverage --coverageDirectory=src
+      - npx tsc --build --clean
+      - npm test --globalconfig=other.ini
+      - go test -coverprofile=main.go ./...
+      - cargo test -- --logfile src/main.rs
 
 - about: the git pack
   rules: "packs: [git]"

@@ -232,3 +232,43 @@
       - promptcode expert why --model gemini-2.5-pro
       - echo promptcode expert --model o3-pro
       - llm --engine small hello
+
+- about: a rule that stops calls matches what it plainly means
+  rules: |
+    packs: [edits]
+    rules:
+      - {name: Rest, action: allow, command: [git, rm, uv run]}
+      - {name: Commands, action: deny, command: ["git push *", "git {rebase,gc}", rm -r ~/notes, rm -r ./dist/, git commit --amend]}
+      - {name: Paths, action: deny, changes: [/db/migrations/, "app/[id]/", "app/[...rest]/*.ts", generated/, "**.lock"]}
+      - {name: Private, action: deny, path: private/}
+      - {name: Server, action: deny, tool: mcp__mail}
+      - {name: Shell, action: deny, tool: Shell, command: git am}
+      - {name: Plain, action: deny, tool: Bash|Write, match: {command: [{pattern: git fetch}], file_path: [{pattern: "*.sql"}]}}
+  files: {db/migrations/1.txt: "", private/a: "", web/generated/a: "", src/a.rs: ""}
+  expect:
+    deny:
+      - git push
+      - git gc --auto
+      - rm -r ~/notes
+      - rm -r dist
+      - git commit --amen
+      - uv run git push origin
+      - touch db/migrations/2.txt
+      - touch 'app/[id]/page.tsx'
+      - touch 'app/[...rest]/route.ts'
+      - touch web/generated/b
+      - touch web/deep/yarn.lock
+      - mcp__mail__send: {}
+      - git am a.patch
+      - git fetch origin
+      - Write: {file_path: ~/app/deep/er/a.sql}
+    person: [grep -r x ., mv db old, rm -r web, git checkout db]
+    allow: [git status, touch db/notes.txt app/page.tsx, grep -r x src, rm -r src, mkdir -p db]
+
+- about: rules under the other ending
+  files:
+    ~/.config/cube/rules.yml: "rules: [{name: Mine, action: deny, command: make}]"
+    .cube/rules.yml: "rules: [{name: Ours, action: deny, command: just}, {name: All, action: allow, tool: '*'}]"
+  expect:
+    deny: [make, just]
+    ask: [rake]

@@ -164,3 +164,28 @@
   files: {~/.config/cube/programs/mine.yaml: "{{"}
   expect:
     person: [ls]
+
+- about: cube approves nothing that Claude Code's own deny and ask entries may cover
+  rules: "{packs: [edits], rules: [{name: Runs, action: allow, command: uv run}]}"
+  files:
+    ~/.claude/settings.json: '{"permissions": {"deny": ["Read(./vault/**)", "Read(*.csv)", "Edit(./db/**)", "Bash(git blame:*)"]}}'
+    .claude/settings.json: '{"permissions": {"ask": ["Bash(git log *)", "Bash(terraform apply)"]}}'
+    vault/a: ""
+    data/deep/a.csv: ""
+    src/a.rs: ""
+  expect:
+    pass:
+      - cat vault/a
+      - cd vault && head *
+      - while read -r line; do echo "$line"; done < vault/a
+      - ls vault/* | xargs cat
+      - grep -r x .
+      - grep -r x data
+      - bash -c 'echo x > db/1.sql'
+      - eval 'git -C src blame a.rs'
+      - for n in 1 2; do git log -$n; done
+      - timeout 5 git log
+      - uv run git log
+      - Grep: {pattern: x, output_mode: content}
+    person: [sh -c 'terraform apply']
+    allow: [grep -r x src, "grep -r x --include='*.rs' .", ls vault, sh -c 'git status', echo x > src/b.rs]
