@@ -131,7 +131,6 @@ impl Client {
                 Poll::Ready(Ok(written)) => drop(self.unsent.drain(..written)),
                 Poll::Ready(Err(_)) => self.gone = true,
                 Poll::Pending => {
-                    self.keyboard.overlay.unsettle();
                     self.canvas.all_changed = true;
                     return false;
                 }

@@ -149,6 +149,9 @@ impl Server {
         let (cursor, mut out) = (self.cursor(client), self.terminal_modes(client));
         let canvas = &mut client.canvas;
         canvas.painter.paint(&canvas.buffer, (!whole).then_some(&rows), cursor, &mut out);
+        if client.keyboard.overlay.take_query(Instant::now()) {
+            out.extend(terminal::ASK_ATTRIBUTES);
+        }
         // A frame that the key itself caused is not yet its echo.
         canvas.awaits_echo &= !std::mem::take(&mut canvas.panes_changed);
         canvas.last_frame = Some(Instant::now());

@@ -32,6 +32,10 @@ impl Server {
                     self.colours = colours;
                     self.panes.values_mut().for_each(|pane| pane.terminal.set_colours(colours));
                 }
+                Decoded::Attributes => {
+                    client.keyboard.overlay.terminal_replied(Instant::now());
+                    client.canvas.all_changed = true;
+                }
                 Decoded::Event(event @ (Event::FocusGained | Event::FocusLost)) => {
                     (client.focused, self.changed) = (event == Event::FocusGained, true);
                 }

@@ -73,12 +73,11 @@ impl Server {
             true => overlay.hide(),
             false => overlay.render(within, buffer, &self.queue.items, &look),
         }
-        overlay.finish_frame(now, Instant::now());
 
         client.message.take_if(|(_, until)| *until <= now);
         let ticks = self.queue.items.iter().any(|item| item.request.deadline.is_some());
         let redraws = [
-            overlay.settles_at(now),
+            overlay.next_frame(now),
             client.message.as_ref().map(|(_, until)| *until),
             ticks.then(|| now + Duration::from_secs(1)),
         ];

@@ -10,7 +10,7 @@ use super::scan::{self, BEL, ESC, Token};
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 /// These are recognised even if a delay made their first bytes pass for keys.
-const OPENINGS: [&[u8]; 3] = [PASTE_START, b"\x1b]10;rgb", b"\x1b]11;rgb"];
+const OPENINGS: [&[u8]; 5] = [PASTE_START, b"\x1b]10;rgb", b"\x1b]11;rgb", b"\x1b[?1", b"\x1b[?6"];
 /// A longer paste comes out as several.
 const PASTE_LIMIT: usize = 4 << 20;
 const REPLY_LIMIT: usize = 4 << 10;
@@ -20,6 +20,8 @@ pub enum Decoded {
     Event(Event),
     /// All that the terminal has told of its colours so far.
     Colours(HostColours),
+    /// The reply to [`ASK_ATTRIBUTES`](super::ASK_ATTRIBUTES).
+    Attributes,
 }
 
 #[derive(Default)]
@@ -125,6 +127,9 @@ impl Decoder {
             [ESC, b'[', b'[', ..] => raw_sequence(bytes, 4),
             [ESC, b'[', ..b' ' | 0x7f.., ..] => key(Some(with_alt(keys::from_character('['))), 2),
             [ESC, b'[', ..] => Some(match scan::next(bytes)? {
+                (Token::Csi(csi), length) if csi.name() == (Some(b'?'), None, b'c') => {
+                    (Some(Decoded::Attributes), length)
+                }
                 (Token::Csi(csi), length) => (keys::from_sequence(csi).map(Decoded::Event), length),
                 (_, length) => (None, length),
             }),

@@ -13,6 +13,9 @@ pub const LEAVE: &[u8] =
     b"\x1b[?2026l\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l\x1b[<u\x1b[>4m\x1b[?1004l\x1b[?2004l\
     \x1b[?7h\x1b[m\x1b[0 q\x1b[?25h\x1b[?1049l\x1b[23;0t";
 
+/// The query that every terminal answers (DA1), once it has taken in all that came before.
+pub const ASK_ATTRIBUTES: &[u8] = b"\x1b[c";
+
 const TEXT_LIMIT: usize = 512;
 
 pub type Rgb = [u8; 3];

@@ -31,7 +31,9 @@ use memchr::memmem;
 pub use self::decoder::{Decoded, Decoder};
 pub use self::draw::{Cursor, CursorShape, Seen};
 use self::emulator::Emulator;
-pub use self::host::{ENTER, HostColours, LEAVE, MouseLevel, Rgb, clipboard, mouse_reporting, notification, title};
+pub use self::host::{
+    ASK_ATTRIBUTES, ENTER, HostColours, LEAVE, MouseLevel, Rgb, clipboard, mouse_reporting, notification, title,
+};
 pub use self::painter::Painter;
 use self::scan::Token;
 pub use self::snapshot::Snapshot;

@@ -65,6 +65,7 @@ pub struct Screen {
     pub input_row: u16,
     pub focus: Option<&'static str>,
     pub now: Instant,
+    pub unanswered_queries: usize,
     keymap: Keymap,
     decoder: Decoder,
     size: (u16, u16),
@@ -82,6 +83,7 @@ impl Screen {
             decoder: Decoder::default(),
             size: (width, height),
             now: Instant::now(),
+            unanswered_queries: 0,
         }
     }
 
@@ -109,7 +111,16 @@ impl Screen {
         events.map(route).collect()
     }
 
+    /// Draws for a terminal that confirms the frame at once.
     pub fn draw(&mut self) -> String {
+        let frame = self.draw_unconfirmed();
+        for _ in 0..std::mem::take(&mut self.unanswered_queries) {
+            self.keyboard.overlay.terminal_replied(self.now);
+        }
+        frame
+    }
+
+    pub fn draw_unconfirmed(&mut self) -> String {
         let look = Look {
             theme: &Theme::default(),
             keymap: &self.keymap,
@@ -119,7 +130,10 @@ impl Screen {
             input_row: self.input_row,
             focus: self.focus,
         };
-        drawn(self.size.0, self.size.1, |area, buffer| self.keyboard.overlay.render(area, buffer, &self.queue, &look))
+        let overlay = &mut self.keyboard.overlay;
+        let frame = drawn(self.size.0, self.size.1, |area, buffer| overlay.render(area, buffer, &self.queue, &look));
+        self.unanswered_queries += usize::from(overlay.take_query(self.now));
+        frame
     }
 
     /// Draws, lets the request settle, and draws again.

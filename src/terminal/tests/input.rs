@@ -105,9 +105,17 @@ fn a_paste_cannot_end_its_own_bracket() {
 
 #[test]
 fn replies_and_releases_are_not_keys() {
-    let replies =
-        "\x1b[?62;22c\x1b[?5u\x1b[12;40R\x1b[?2026;2$y\x1bP>|term 1\x1b\\\x1b_Gi=1;OK\x1b\\\x1b]52;c;YQ==\x07";
+    let replies = "\x1b[?5u\x1b[12;40R\x1b[?2026;2$y\x1bP>|term 1\x1b\\\x1b_Gi=1;OK\x1b\\\x1b]52;c;YQ==\x07";
     assert_eq!(decode(&format!("{replies}\x1b[97;1:3u\x1b[57441u\x1b[<0;0;0Mx")), decode("x"));
+}
+
+#[test]
+fn the_terminals_attributes_are_heard_even_if_their_reply_is_cut() {
+    assert_eq!(decode("\x1b[?1;2c\x1b[>1;10;0c"), [Decoded::Attributes]);
+    let mut decoder = Decoder::default();
+    decoder.push(b"\x1b");
+    decoder.flush();
+    assert_eq!(decoder.push(b"[?62;22c"), [Decoded::Attributes]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod card;
 mod content;
 mod prompt;
 mod sheet;
+mod sighting;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use terminput::Event;
 
 use self::prompt::Prompt;
 pub use self::prompt::edited;
+use self::sighting::Sighting;
 use super::actions::Verb;
 use super::dialog::click;
 use super::keys::{Key, Keymap};
@@ -104,8 +106,7 @@ pub struct Overlay {
     entered: Option<Entered>,
     /// The request on screen.
     shown: Option<RequestId>,
-    /// When its settling time starts. `None` until it is drawn again.
-    since: Option<Instant>,
+    sighting: Sighting,
     /// The session that had the keyboard at the last frame.
     focus: Option<String>,
     area: Rect,
@@ -135,23 +136,28 @@ impl Overlay {
         self.has_keyboard()
     }
 
-    /// Starts the settling time again, as when what was drawn may not have reached the user.
+    /// The request must reach the screen and settle again before it can be answered.
     pub fn unsettle(&mut self) {
-        self.since = None;
+        self.sighting.settling_time = SETTLING_TIME;
+        self.sighting.forget();
     }
 
-    /// The time that a request's first frame took to make, which for a large diff is long, is not time on screen.
-    pub fn finish_frame(&mut self, begun: Instant, now: Instant) {
-        self.since = self.since.map(|since| if since == begun { now } else { since });
+    /// Whether the terminal must be asked to confirm the frame that was just made.
+    pub fn take_query(&mut self, now: Instant) -> bool {
+        self.sighting.take_query(now)
     }
 
-    /// When the buttons come alive, if they have not yet.
-    pub fn settles_at(&self, now: Instant) -> Option<Instant> {
-        self.since.map(|since| since + SETTLING_TIME).filter(|at| *at > now)
+    pub fn terminal_replied(&mut self, now: Instant) {
+        self.sighting.replied(now);
+    }
+
+    /// When it needs another frame, even if nothing else changes.
+    pub fn next_frame(&self, now: Instant) -> Option<Instant> {
+        self.sighting.next_frame(now)
     }
 
     fn is_answerable(&self, id: RequestId, now: Instant) -> bool {
-        self.shown == Some(id) && self.since.is_some_and(|since| now >= since + SETTLING_TIME)
+        self.shown == Some(id) && self.sighting.is_settled(now)
     }
 
     fn entered_at(&mut self, id: RequestId) -> Option<&mut Entered> {
@@ -193,10 +199,14 @@ impl Overlay {
         let id = item.map(|item| item.request.id);
         let has_moved = std::mem::replace(&mut self.focus, look.focus.map(String::from)).as_deref() != look.focus;
         let before = std::mem::replace(&mut self.shown, id);
-        if before != id || self.since.is_none() {
-            let by_itself = before != id && !has_moved && !self.has_keyboard();
+        if before != id {
+            let by_itself = !has_moved && !self.has_keyboard();
             let is_swap = by_itself && before.is_some_and(|before| find(queue, before).is_some());
-            self.since = id.map(|_| if is_swap { look.now + AFTER_A_SWAP } else { look.now });
+            self.sighting.settling_time = if is_swap { SETTLING_TIME + AFTER_A_SWAP } else { SETTLING_TIME };
+            self.sighting.forget();
+        }
+        if id.is_some() {
+            self.sighting.drawn();
         }
         self.area = match item {
             Some(item) if self.has_keyboard() => self.render_sheet(within, buffer, item, queue, look),
@@ -208,7 +218,9 @@ impl Overlay {
 
     /// Takes the card off the screen, so that a click where it was answers nothing.
     pub fn hide(&mut self) {
-        (self.shown, self.since, self.area) = Default::default();
+        self.shown = None;
+        self.area = Rect::default();
+        self.sighting.forget();
     }
 
     /// `None` if the event is not the overlay's.

@@ -8,7 +8,7 @@ use super::{Item, Look, Overlay, content};
 use crate::text::{clip, clip_start, wrap};
 use crate::ui::actions::Verb;
 use crate::ui::frame::{boxed, centred, put_lines, titled_box};
-use crate::ui::panel::hints;
+use crate::ui::panel::{hints, paragraph};
 use crate::ui::theme::Theme;
 
 const WIDTH: u16 = 110;
@@ -77,6 +77,11 @@ impl Overlay {
                 let buttons =
                     offered.iter().map(|&(verb, meaning)| (look.keymap.verbs.label(verb), meaning, Some(verb)));
                 self.render_buttons(footer, buffer, look, buttons.collect());
+            }
+            None if self.sighting.is_overdue(look.now) => {
+                let advice =
+                    format!("No reply from this terminal yet. `cube approve {}` works without one.", request.id);
+                put_lines(footer, buffer, paragraph(&advice, columns.into(), theme.warning()));
             }
             None => put_lines(footer, buffer, [Line::styled("…", theme.muted())]),
         }

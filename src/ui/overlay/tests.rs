@@ -42,16 +42,44 @@ fn each_request_must_have_been_on_screen_before_it_is_answered() {
 }
 
 #[test]
-fn the_time_that_a_frame_took_to_make_is_not_time_on_screen() {
+fn time_on_screen_counts_from_the_terminals_reply() {
     let mut screen = asking(&["touch a", "touch b"]);
     screen.input(b"\x11j");
-    let begun = screen.now;
-    screen.draw();
-    screen.wait(1000);
-    screen.keyboard.overlay.finish_frame(begun, screen.now);
+    screen.draw_unconfirmed();
+    screen.wait(900);
     assert_eq!(answers(screen.input(b"a")), []);
-    screen.wait(300);
+    screen.draw();
+    screen.wait(299);
+    assert_eq!(answers(screen.input(b"a")), []);
+    screen.wait(1);
     assert_eq!(answers(screen.input(b"a")), [(2, true, None)]);
+}
+
+#[test]
+fn a_reply_to_an_earlier_frame_or_to_none_confirms_nothing() {
+    let mut screen = Screen::new(80, 24);
+    screen.keyboard.overlay.terminal_replied(screen.now);
+    for (id, command) in [(1, "touch withdrawn"), (2, "touch unseen")] {
+        screen.queue = vec![item(id, command, Class::Create)];
+        screen.draw_unconfirmed();
+    }
+    screen.keyboard.overlay.terminal_replied(screen.now);
+    screen.wait(300);
+    assert_eq!(answers(screen.input(b"\x11a")), []);
+}
+
+#[test]
+fn a_lost_reply_is_asked_for_again_and_a_silent_terminal_is_named() {
+    let mut screen = Screen::new(80, 24);
+    screen.queue.push(item(7, "touch a", Class::Create));
+    screen.input(b"\x11");
+    screen.draw_unconfirmed();
+    screen.unanswered_queries = 0;
+    screen.wait(2000);
+    assert!(screen.draw_unconfirmed().contains("`cube approve 7`"));
+    assert_eq!(answers(screen.input(b"a")), []);
+    screen.settle();
+    assert_eq!(answers(screen.input(b"a")), [(7, true, None)]);
 }
 
 #[test]

@@ -139,3 +139,29 @@ fn the_card_makes_way_for_a_dialog_and_comes_back() {
 
     terminal.wait_until_answerable("touch x");
 }
+
+/// Returns once the server has taken all the keys so far: the prefix leaves the overlay, and the mark reaches the pane.
+#[track_caller]
+fn finish_typing(sandbox: &Sandbox, terminal: &Terminal, mark: &str) {
+    terminal.press("C-Space Esc");
+    terminal.type_text(mark);
+    sandbox.wait_in_pane("agent", mark);
+}
+
+#[test]
+fn a_request_cannot_be_answered_from_a_terminal_that_it_has_not_reached() {
+    let sandbox = Sandbox::new();
+    let stalled = watching(&sandbox);
+    let lively = sandbox.attach();
+    stalled.set_stalled(true);
+    let hook = sandbox.pane_session("agent").bash("touch unseen");
+    lively.wait_until_answerable("touch unseen");
+
+    stalled.press("C-q a");
+
+    finish_typing(&sandbox, &stalled, "<typed>");
+    assert_eq!(sandbox.pending().len(), 1);
+    stalled.set_stalled(false);
+    stalled.answer("touch unseen", "a");
+    assert_eq!(hook.reply().decision(), "allow");
+}

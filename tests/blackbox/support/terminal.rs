@@ -253,6 +253,10 @@ impl Shared {
             if self.stalled.load(Ordering::Relaxed) {
                 thread::sleep(Duration::from_millis(20));
             } else if poll(&mut [PollFd::new(line.as_fd(), PollFlags::POLLIN)], 20u8) == Ok(1) {
+                // The stall may have begun during the wait.
+                if self.stalled.load(Ordering::Relaxed) {
+                    continue;
+                }
                 let Ok(count @ 1..) = line.read(&mut buffer) else { return };
                 self.output.lock().unwrap().extend(&buffer[..count]);
                 let mut parser = self.parser.lock().unwrap();
