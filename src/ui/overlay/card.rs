@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
-use super::{Item, Look, Overlay, content};
+use super::{FEWEST_COLUMNS, Item, Look, Overlay, content};
 use crate::text::{clip, clip_start};
 use crate::ui::actions::Verb;
 use crate::ui::frame::{boxed, last_row, put_lines};
@@ -41,11 +41,16 @@ impl Overlay {
         let inner =
             boxed(area, buffer, theme, theme.class(request.verdict.class), title, content::countdown(request, look));
         put_lines(Rect { height: inner.height.saturating_sub(1), ..inner }, buffer, lines);
+        let shows_call = inner.height > 1 && inner.width >= FEWEST_COLUMNS;
+        match shows_call {
+            true => self.sighting.drawn(),
+            false => self.sighting.forget(),
+        }
 
         let mut buttons = vec![(look.keymap.enter_overlay.to_string(), "review", None)];
         if self.is_answerable(request.id, look.now) {
             // A click approves only what the card shows in full. Otherwise it opens the sheet.
-            let approve = (whole && inner.height > 1).then_some(Verb::Approve);
+            let approve = whole.then_some(Verb::Approve);
             buttons[0].1 = "then";
             buttons.push(match request.is_question() {
                 true => (look.keymap.verbs.label(Verb::GoToPane), "choose in its pane", Some(Verb::GoToPane)),

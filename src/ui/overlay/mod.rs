@@ -33,6 +33,9 @@ const SETTLING_TIME: Duration = Duration::from_millis(300);
 /// And how much longer if it took the card from one that the user may have been about to answer.
 const AFTER_A_SWAP: Duration = Duration::from_millis(1500);
 
+/// In fewer columns than this, too little of a call shows for it to be answered.
+const FEWEST_COLUMNS: u16 = 16;
+
 /// A waiting request, with what was worked out to show it.
 #[derive(Debug, Clone)]
 pub struct Item {
@@ -204,9 +207,6 @@ impl Overlay {
             let is_swap = by_itself && before.is_some_and(|before| find(queue, before).is_some());
             self.sighting.settling_time = if is_swap { SETTLING_TIME + AFTER_A_SWAP } else { SETTLING_TIME };
             self.sighting.forget();
-        }
-        if id.is_some() {
-            self.sighting.drawn();
         }
         self.area = match item {
             Some(item) if self.has_keyboard() => self.render_sheet(within, buffer, item, queue, look),

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{Item, Look, Overlay, content};
+use super::{FEWEST_COLUMNS, Item, Look, Overlay, content};
 use crate::text::{clip, clip_start, wrap};
 use crate::ui::actions::Verb;
 use crate::ui::frame::{boxed, centred, put_lines, titled_box};
@@ -12,6 +12,8 @@ use crate::ui::panel::{hints, paragraph};
 use crate::ui::theme::Theme;
 
 const WIDTH: u16 = 110;
+/// A text that does not fit needs this many: two of its own, and one that says how much more there is.
+const FEWEST_TEXT_ROWS: u16 = 3;
 const BUTTONS: [(Verb, &str); 10] = [
     (Verb::Approve, "approve"),
     (Verb::Deny, "deny"),
@@ -42,7 +44,6 @@ impl Overlay {
         look: &Look,
     ) -> Rect {
         let (request, theme) = (&item.request, look.theme);
-        let answerable = self.is_answerable(request.id, look.now);
         let Some(entered) = &mut self.entered else { return Rect::default() };
         let width = WIDTH.min(within.width);
         let columns = width.saturating_sub(4);
@@ -58,20 +59,30 @@ impl Overlay {
         let title = content::title(item, theme, width);
         let inner =
             boxed(area, buffer, theme, theme.class(request.verdict.class), title, content::countdown(request, look));
-        let footer_height = footer_height.min(inner.height);
+        // In a small window the command comes before the buttons, and those before what is said about it.
+        let fewest_rows = text.height(columns).min(FEWEST_TEXT_ROWS);
+        let footer_room = match entered.prompt {
+            Some(_) => inner.height,
+            None => inner.height.saturating_sub(fewest_rows).max(1).min(inner.height),
+        };
+        let footer_height = footer_height.min(footer_room);
         let footer = Rect { y: inner.bottom() - footer_height, height: footer_height, ..inner };
-        // In a small window the command comes before what is said about it.
-        let above_footer = (inner.height - footer_height).saturating_sub(1);
+        let gap = u16::from(inner.height - footer_height > fewest_rows);
+        let above_footer = inner.height - footer_height - gap;
         let heading_height = (heading.len() as u16 + 1).min(above_footer.saturating_sub(text.height(columns).min(4)));
         put_lines(Rect { height: heading_height, ..inner }, buffer, heading);
-        text.render(
-            Rect { y: inner.y + heading_height, height: above_footer - heading_height, ..inner },
-            buffer,
-            theme,
-        );
+        let text_area = Rect { y: inner.y + heading_height, height: above_footer - heading_height, ..inner };
+        text.render(text_area, buffer, theme);
 
+        let shows_call = text_area.height >= fewest_rows.max(1) && columns >= FEWEST_COLUMNS;
+        match shows_call {
+            true => self.sighting.drawn(),
+            false => self.sighting.forget(),
+        }
+        let answerable = self.sighting.is_settled(look.now);
         match &mut entered.prompt {
             Some(prompt) => prompt.form.render(footer, buffer, theme),
+            None if !shows_call => put_lines(footer, buffer, [Line::styled("Too small to answer in", theme.warning())]),
             None if answerable => {
                 let offered = if request.is_question() { &QUESTION_BUTTONS[..] } else { &BUTTONS };
                 let buttons =

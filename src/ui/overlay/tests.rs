@@ -240,3 +240,21 @@ fn keys_meant_for_one_card_do_not_answer_another_that_has_just_taken_its_place()
     screen.settle();
     assert_eq!(answers(screen.input(b"a")), [(2, true, None)], "a slow link must not change which is entered");
 }
+
+#[test]
+fn at_no_size_is_a_call_approved_that_the_screen_does_not_show() {
+    for (width, height) in [4, 12, 20, 40, 70, 100].into_iter().flat_map(|width| (0..12).map(move |rows| (width, rows)))
+    {
+        for opening in [&b""[..], b"\x11"] {
+            let mut screen = Screen::new(width, height);
+            screen.queue.push(item(1, "touch a", Class::Create));
+            screen.input(opening);
+            let frame = screen.settle();
+
+            let approved = !answers(screen.input(b"\x11a")).is_empty();
+
+            assert!(!approved || frame.contains("touch a"), "{width}x{height}\n{frame}");
+            assert!(approved || width < 20 || height < 6, "{width}x{height}\n{frame}");
+        }
+    }
+}

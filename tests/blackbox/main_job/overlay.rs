@@ -165,3 +165,21 @@ fn a_request_cannot_be_answered_from_a_terminal_that_it_has_not_reached() {
     stalled.answer("touch unseen", "a");
     assert_eq!(hook.reply().decision(), "allow");
 }
+
+#[test]
+fn a_low_terminal_shows_the_command_or_takes_no_answer() {
+    let sandbox = Sandbox::new();
+    let terminal = watching(&sandbox);
+    let hook = sandbox.pane_session("agent").bash("touch cramped");
+    terminal.enter_overlay("touch cramped");
+
+    terminal.resize(100, 5);
+    terminal.wait_for("Too small to answer in");
+    terminal.press("a");
+    terminal.resize(100, 7);
+
+    terminal.wait_until_answerable("touch cramped");
+    assert_eq!(sandbox.pending().len(), 1);
+    terminal.press("a");
+    assert_eq!(hook.reply().decision(), "allow");
+}
