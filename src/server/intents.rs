@@ -9,6 +9,7 @@ use super::client::Client;
 use super::desk::FrontDesk;
 use super::shared::Shared;
 use crate::text::count;
+use crate::ui::actions::Verb;
 use crate::ui::overlay::Intent;
 
 impl Server {
@@ -17,6 +18,15 @@ impl Server {
         match intent {
             Intent::Nothing => {}
             Intent::Say(message) => client.say(message),
+            Intent::Stray => {
+                let keymap = &self.appearance.keymap;
+                let go_to_pane = keymap.verbs.label(Verb::GoToPane);
+                let leave = keymap.verbs.label(Verb::Leave);
+                let enter = keymap.enter_overlay;
+                client.say(&format!(
+                    "Not typed. {enter} to answer, {go_to_pane} for the pane that asks, {leave} to leave."
+                ));
+            }
             Intent::Answer(id, answer) => {
                 let shared = self.shared.clone();
                 self.answer(id, answer, move |done| {

@@ -79,6 +79,8 @@ pub enum Intent {
     Summarize(RequestId),
     GoToPane(RequestId),
     Say(&'static str),
+    /// Say that the input went nowhere, and how to go on.
+    Stray,
 }
 
 pub struct Look<'a> {
@@ -102,6 +104,8 @@ struct Entered {
     /// The text of `current`, made when first drawn.
     text: Option<Pager>,
     prompt: Option<Prompt>,
+    /// A key that means nothing here was typed, so the next ones may be text that is meant for a pane.
+    has_strayed: bool,
 }
 
 #[derive(Default)]
@@ -119,6 +123,12 @@ pub struct Overlay {
 
 fn find(queue: &[Item], id: RequestId) -> Option<&Item> {
     queue.iter().find(|item| item.request.id == id)
+}
+
+/// Whether it answers a request, or opens a form that would take the text typed after it.
+fn is_answer(verb: Verb) -> bool {
+    use Verb::{AllowSimilar, Approve, ApproveWithReason, Deny, DenyWithReason, Policy};
+    matches!(verb, Approve | ApproveWithReason | AllowSimilar | Deny | DenyWithReason | Policy)
 }
 
 impl Overlay {
@@ -242,21 +252,53 @@ impl Overlay {
             Event::Paste(_) => {
                 // What follows a paste at once may be the rest of one that forged its own end.
                 self.unsettle();
-                None
+                return self.stray();
             }
             Event::Mouse(mouse) if self.area.contains(Position::new(mouse.column, mouse.row)) => {
-                self.verb_of_mouse(event, queue, now).or(Some(Verb::Scroll(0)))
+                self.verb_of_mouse(event, queue, now)
             }
-            Event::Mouse(_) if click(event).is_some() => None,
-            Event::Key(_) if self.has_keyboard() => Key::of(event)
-                .and_then(|key| keymap.verbs.action(key).or((key == keymap.enter_overlay).then_some(Verb::Scroll(0)))),
+            Event::Mouse(_) if click(event).is_some() => {
+                self.entered = None;
+                return None;
+            }
+            Event::Key(_) => return self.handle_key(event, keymap, queue, needs_reason, now),
             _ => return None,
         };
-        let Some(verb) = verb else {
-            self.entered = None;
-            return None;
+        let intent = verb.and_then(|verb| self.act(verb, queue, needs_reason, now));
+        Some(intent.unwrap_or(Intent::Nothing))
+    }
+
+    fn handle_key(
+        &mut self,
+        event: &Event,
+        keymap: &Keymap,
+        queue: &[Item],
+        needs_reason: bool,
+        now: Instant,
+    ) -> Option<Intent> {
+        let entered = self.entered.as_mut()?;
+        let key = Key::of(event)?;
+        let verb = match keymap.verbs.action(key) {
+            Some(verb) if entered.has_strayed && is_answer(verb) => return Some(Intent::Stray),
+            Some(verb) => verb,
+            None if key == keymap.enter_overlay => {
+                entered.has_strayed = false;
+                return Some(Intent::Nothing);
+            }
+            None if keymap.prefixes.contains(&key) => {
+                self.entered = None;
+                return None;
+            }
+            None if Key::cancels(event) => Verb::Leave,
+            None => return self.stray(),
         };
         Some(self.act(verb, queue, needs_reason, now).unwrap_or(Intent::Nothing))
+    }
+
+    /// Keeps input that means nothing here from the pane, which may not even be the one that asks.
+    fn stray(&mut self) -> Option<Intent> {
+        self.entered.as_mut()?.has_strayed = true;
+        Some(Intent::Stray)
     }
 
     fn verb_of_mouse(&mut self, event: &Event, queue: &[Item], now: Instant) -> Option<Verb> {

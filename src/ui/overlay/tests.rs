@@ -92,10 +92,23 @@ fn a_later_request_needs_the_key_again() {
 }
 
 #[test]
-fn another_key_or_a_paste_gives_the_keyboard_back() {
+fn stray_input_reaches_no_pane_and_what_follows_it_answers_nothing() {
+    for stray in [&b"x"[..], b"\x1b[200~a\x1b[201~"] {
+        let mut screen = asking(&["touch a"]);
+        screen.input(b"\x11");
+        assert_eq!(screen.input(stray), [Route::Overlay(Intent::Stray)]);
+        screen.settle();
+        assert!(screen.input(b"pads\r").iter().all(|route| *route == Route::Overlay(Intent::Stray)));
+        assert_eq!(answers(screen.input(b"\x11a")), [(1, true, None)]);
+    }
+}
+
+#[test]
+fn the_prefix_and_ctrl_c_give_the_keyboard_back() {
     let mut screen = asking(&["touch a"]);
-    assert_eq!(screen.input(b"\x11xa")[1..], [Route::Onward, Route::Onward]);
-    assert_eq!(screen.input(b"\x11\x1b[200~a\x1b[201~a")[1..], [Route::Onward, Route::Onward]);
+    assert_eq!(screen.input(b"\x11\x03a")[1..], [Route::Overlay(Intent::Nothing), Route::Onward]);
+    assert_eq!(screen.input(b"\x11\0")[1..], [Route::Swallowed]);
+    assert!(!screen.keyboard.overlay.has_keyboard());
 }
 
 #[test]

@@ -183,3 +183,21 @@ fn a_low_terminal_shows_the_command_or_takes_no_answer() {
     terminal.press("a");
     assert_eq!(hook.reply().decision(), "allow");
 }
+
+#[test]
+fn a_choice_typed_at_another_panes_question_reaches_no_pane() {
+    let sandbox = Sandbox::new();
+    let asker = sandbox.pane_session("asker");
+    let terminal = watching(&sandbox);
+    let options = json!([{"label": "Red"}, {"label": "Blue"}]);
+    let input = json!({"questions": [{"question": "Which colour?", "options": options}]});
+    let _hook = asker.event("PermissionRequest", json!({"tool_name": "AskUserQuestion", "tool_input": input}));
+    terminal.wait_for("Which colour?");
+    terminal.press("C-q");
+    terminal.wait_for("2. Blue");
+
+    terminal.press("2 Enter");
+
+    finish_typing(&sandbox, &terminal, "<typed>");
+    assert_eq!(sandbox.capture("agent").trim_end(), "<typed>");
+}
