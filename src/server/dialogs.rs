@@ -213,7 +213,7 @@ impl Server {
             move |client, changes| {
                 if let Some((Dialog { body: Body::Text(shown), .. }, Purpose::Reading)) = &mut client.dialog {
                     *shown = Pager::default();
-                    shown.push_diff(&theme, &changes.unwrap_or_else(|error| format!("{error:#}")));
+                    shown.push_diff(&theme, changes.unwrap_or_else(|error| format!("{error:#}")));
                 }
             },
         );

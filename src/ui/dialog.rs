@@ -76,9 +76,9 @@ impl Dialog {
             Body::Question(_) if key == Some(KeyCode::Char('y')) || click.is_some_and(|at| yes_button.contains(at)) => {
                 Progress::Submitted
             }
-            Body::Question(text) => closed(!text.scroll.handle(event) && (event.is_key() || click.is_some())),
+            Body::Question(text) => closed(!text.handle(event) && (event.is_key() || click.is_some())),
             Body::Text(text) => {
-                text.scroll.handle(event);
+                text.handle(event);
                 closed(Key::cancels(event) || matches!(key, Some(KeyCode::Enter | KeyCode::Char('q' | '?'))))
             }
         }

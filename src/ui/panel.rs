@@ -114,12 +114,42 @@ impl Scroll {
         (self.top, self.height) = (self.top.min(lines.len().saturating_sub(room)), area.height);
         lines[self.top..].iter().take(room).zip(area.rows()).for_each(|(line, row)| line.render(row, buffer));
         if overflows {
-            let sign = match (self.top, lines.len() - self.top - room) {
-                (above, 0) => format!("↑ {}", count(above, "more line")),
-                (0, below) => format!("↓ {}", count(below, "more line")),
-                (above, below) => format!("↓ {}  ↑ {above}", count(below, "more line")),
-            };
-            Line::styled(sign, theme.warning()).render(last_row(area), buffer);
+            let below = lines.len() - self.top - room;
+            overflow_sign(Hidden::Lines(self.top), Hidden::Lines(below), theme).render(last_row(area), buffer);
         }
     }
+}
+
+/// How much of a text is out of sight on one side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hidden {
+    Lines(usize),
+    /// Of a text that is too long for its lines to be counted.
+    Bytes(usize),
+}
+
+impl Hidden {
+    fn amount(self) -> String {
+        match self {
+            Self::Lines(lines) => lines.to_string(),
+            Self::Bytes(bytes @ ..1_000_000) => format!("{} KB", bytes.div_ceil(1000)),
+            Self::Bytes(bytes) => format!("{:.1} MB", bytes as f64 / 1e6),
+        }
+    }
+
+    fn in_words(self) -> String {
+        match self {
+            Self::Lines(lines) => count(lines, "more line"),
+            Self::Bytes(_) => format!("{} more", self.amount()),
+        }
+    }
+}
+
+pub fn overflow_sign(above: Hidden, below: Hidden, theme: &Theme) -> Line<'static> {
+    let sign = match (above, below) {
+        (_, Hidden::Lines(0)) => format!("↑ {}", above.in_words()),
+        (Hidden::Lines(0), _) => format!("↓ {}", below.in_words()),
+        _ => format!("↓ {}  ↑ {}", below.in_words(), above.amount()),
+    };
+    Line::styled(sign, theme.warning())
 }

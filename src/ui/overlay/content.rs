@@ -1,11 +1,13 @@
 //! The words that the card and the sheet say about a request.
 
+use std::sync::Arc;
+
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use serde_json::Value;
 
 use super::{Item, Look};
-use crate::gate::{Action, Request};
+use crate::gate::{Action, Request, ToolCall};
 use crate::text::clip;
 use crate::ui::diff::SHOWN_FIELDS;
 use crate::ui::pager::Pager;
@@ -41,10 +43,43 @@ pub fn remarks(request: &Request, theme: &Theme) -> Vec<(Style, String)> {
     [removal, guess, judge].into_iter().flatten().collect()
 }
 
-/// The call's summary. A file that is edited inside the folder is named from there.
-pub fn summary(item: &Item) -> String {
-    let (summary, folder) = (item.request.call.summary(), format!("{}/", item.request.call.cwd.display()));
-    summary.strip_prefix(&folder).filter(|_| item.diff.is_some()).map(str::to_owned).unwrap_or(summary)
+/// The texts of a call that are as long as its input, and so are made before it reaches the event loop.
+#[derive(Debug, Clone)]
+pub struct Texts {
+    /// A file that is edited inside the folder is named from there.
+    pub summary: Arc<str>,
+    /// Each with its name.
+    pub other_fields: Vec<Arc<str>>,
+    /// For a tool with no main field the summary is the whole input, which reads better field by field.
+    summary_is_input: bool,
+    input: Arc<str>,
+}
+
+impl Texts {
+    pub fn of(call: &ToolCall, diff: Option<&str>) -> Self {
+        let summary = call.summary();
+        // A command's description is the agent's own claim, and changes nothing about what runs.
+        let is_shown = |name: &str, value: &Value| match call.shell_command() {
+            Some(_) => matches!(name, "command" | "description" | "timeout"),
+            None => diff.is_some() && (SHOWN_FIELDS.contains(&name) || *value == false) || *value == *summary,
+        };
+        let with_name = |(name, value): (&String, &Value)| match value.as_str() {
+            Some(text) => format!("{name}: {text}").into(),
+            None => format!("{name}: {value:#}").into(),
+        };
+        let fields = call.input.as_object().into_iter().flatten();
+        let other_fields = fields.filter(|(name, value)| !is_shown(name, value)).map(with_name).collect();
+
+        let folder = format!("{}/", call.cwd.display());
+        let from_folder = summary.strip_prefix(&folder).filter(|_| diff.is_some());
+        let summary_as_json = serde_json::from_str::<Value>(&summary).ok();
+        Self {
+            summary: from_folder.unwrap_or(&summary).into(),
+            other_fields,
+            summary_is_input: call.input.is_object() && summary_as_json.as_ref() == Some(&call.input),
+            input: format!("{:#}", call.input).into(),
+        }
+    }
 }
 
 pub fn why(request: &Request) -> String {
@@ -54,17 +89,6 @@ pub fn why(request: &Request) -> String {
         (Some(rule), _) => format!("{reason} (rule: {rule})"),
         (None, _) => reason,
     }
-}
-
-/// The input's fields that the summary and the diff do not show. A command's description is the agent's own claim,
-/// and changes nothing about what runs.
-pub fn other_fields(item: &Item) -> impl Iterator<Item = (&String, &Value)> {
-    let (call, summary) = (&item.request.call, item.request.call.summary());
-    let is_shown = move |name: &str, value: &Value| match call.shell_command() {
-        Some(_) => matches!(name, "command" | "description" | "timeout"),
-        None => item.diff.is_some() && (SHOWN_FIELDS.contains(&name) || *value == false) || *value == *summary,
-    };
-    call.input.as_object().into_iter().flatten().filter(move |(name, value)| !is_shown(name, value))
 }
 
 /// Claude's own questions, each with its options.
@@ -88,20 +112,16 @@ pub fn text(item: &Item, details: bool, theme: &Theme) -> Pager {
     if item.request.is_question() && !details {
         return questions(&item.request);
     }
-    let Request { call, verdict, .. } = &item.request;
+    let verdict = &item.request.verdict;
     let mut text = Pager::default();
-    // For a tool with no main field the summary is the whole input, which reads better field by field.
-    let summary = summary(item);
-    if call.input.as_object().is_none_or(|_| serde_json::from_str::<Value>(&summary).ok().as_ref() != Some(&call.input))
-    {
-        text.push(Style::new().add_modifier(Modifier::BOLD), summary);
+    if !item.texts.summary_is_input {
+        text.push(Style::new().add_modifier(Modifier::BOLD), item.texts.summary.clone());
     }
-    for (name, value) in other_fields(item) {
-        let value = value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned);
-        text.push(Style::new(), format!("{name}: {value}"));
+    for field in &item.texts.other_fields {
+        text.push(Style::new(), field.clone());
     }
     if let Some(diff) = &item.diff {
-        text.push_diff(theme, diff);
+        text.push_diff(theme, diff.clone());
     }
     if details || item.diff.is_none() || verdict.parts.iter().any(|part| part.rule.is_some()) {
         text.push(theme.muted(), "");
@@ -120,7 +140,7 @@ pub fn text(item: &Item, details: bool, theme: &Theme) -> Pager {
         text.push(theme.heading(), "\nWhat led here");
         text.push(Style::new(), item.background.as_deref().unwrap_or("Reading the transcript…"));
         text.push(theme.heading(), "\nFull input");
-        text.push(Style::new(), format!("{:#}", call.input));
+        text.push(Style::new(), item.texts.input.clone());
     }
     text
 }

@@ -8,6 +8,7 @@ mod sighting;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -15,6 +16,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use terminput::Event;
 
+use self::content::Texts;
 use self::prompt::Prompt;
 pub use self::prompt::edited;
 use self::sighting::Sighting;
@@ -40,7 +42,7 @@ const FEWEST_COLUMNS: u16 = 16;
 #[derive(Debug, Clone)]
 pub struct Item {
     pub request: Request,
-    pub diff: Option<String>,
+    diff: Option<Arc<str>>,
     pub suggestions: Vec<Suggestion>,
     /// The kind of subagent that asks, if one does.
     pub subagent: Option<String>,
@@ -48,18 +50,25 @@ pub struct Item {
     pub background: Option<String>,
     /// As much of the call as a card could show, and whether that is all there is to it.
     headline: (String, bool),
+    texts: Texts,
 }
 
 impl Item {
-    /// Takes time in proportion to the call's size, so that drawing its card does not.
+    /// Takes time in proportion to the call's size, so that drawing it does not.
     pub fn new(request: Request, diff: Option<String>, suggestions: Vec<Suggestion>) -> Self {
-        let mut item =
-            Self { request, diff, suggestions, subagent: None, background: None, headline: Default::default() };
-        let summary = content::summary(&item);
-        let line = if item.diff.is_some() { clip_start(&summary, 200) } else { clip(&summary, 200) };
-        let whole = item.diff.is_none() && content::other_fields(&item).next().is_none() && line == visible(&summary);
-        item.headline = (line, whole);
-        item
+        let texts = Texts::of(&request.call, diff.as_deref());
+        let summary = &texts.summary;
+        let line = if diff.is_some() { clip_start(summary, 200) } else { clip(summary, 200) };
+        let is_whole = diff.is_none() && texts.other_fields.is_empty() && line == visible(summary);
+        Self {
+            request,
+            diff: diff.map(Arc::from),
+            suggestions,
+            subagent: None,
+            background: None,
+            headline: (line, is_whole),
+            texts,
+        }
     }
 }
 
@@ -320,7 +329,7 @@ impl Overlay {
         let approve = matches!(verb, Verb::Approve | Verb::ApproveWithReason);
         match verb {
             Verb::Leave => self.entered = None,
-            Verb::Scroll(rows) => entered.text.as_mut()?.scroll.by(rows as isize),
+            Verb::Scroll(rows) => entered.text.as_mut()?.scroll(rows as isize),
             Verb::Next | Verb::Previous => {
                 let here = queue.iter().position(|item| item.request.id == id)?;
                 let step = if verb == Verb::Next { 1 } else { queue.len() - 1 };

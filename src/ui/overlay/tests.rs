@@ -191,7 +191,8 @@ fn it_looks_right_at_three_widths_and_survives_any() {
     let mut edit = item(2, "", Class::Update);
     let input = json!({ "file_path": "/home/dev/shop/a.rs", "old_string": "1", "new_string": "2" });
     edit.request.call = ToolCall { tool: "Edit".into(), input, cwd: "/home/dev/shop".into() }.into();
-    edit.diff = crate::ui::diff::of_call(&edit.request.call, Some("fn a() {\n    1\n}\n"));
+    let diff = crate::ui::diff::of_call(&edit.request.call, Some("fn a() {\n    1\n}\n"));
+    let edit = Item::new(edit.request, diff, edit.suggestions);
     let views = |width, height| {
         let mut screen = Screen::new(width, height);
         screen.queue = vec![removal.clone(), edit.clone()];

@@ -201,3 +201,21 @@ fn a_choice_typed_at_another_panes_question_reaches_no_pane() {
     finish_typing(&sandbox, &terminal, "<typed>");
     assert_eq!(sandbox.capture("agent").trim_end(), "<typed>");
 }
+
+#[test]
+fn a_huge_write_opens_without_being_counted_and_its_end_can_be_read() {
+    let sandbox = Sandbox::new();
+    let terminal = watching(&sandbox);
+    let content = format!("the start\n{}the very end\n", format!("{}\n", "filler ".repeat(14)).repeat(20_000));
+    let input = json!({"file_path": sandbox.path("huge.txt"), "content": content});
+    let hook = sandbox.pane_session("agent").tool("Write", input);
+
+    terminal.enter_overlay("huge.txt");
+
+    terminal.wait_for("+the start");
+    terminal.wait_for("↓ 2.0 MB more");
+    terminal.press("End");
+    terminal.wait_for("+the very end");
+    terminal.press("d");
+    assert_eq!(hook.reply().decision(), "deny");
+}
