@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod hook;
 pub mod install;
+pub mod json;
 pub mod launch;
 pub mod permissions;
 pub mod prompt;

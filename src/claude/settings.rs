@@ -15,7 +15,7 @@ pub fn parse(text: &str) -> Result<Settings> {
     if text.trim().is_empty() {
         return Ok(Settings::new());
     }
-    match serde_json::from_str(text).context("not JSON")? {
+    match super::json::parse(text.as_bytes()).context("not JSON")? {
         Value::Object(settings) => Ok(settings),
         _ => bail!("not a JSON object"),
     }

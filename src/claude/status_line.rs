@@ -13,7 +13,7 @@ const TAIL_BYTES: u64 = 256 << 10;
 
 /// The JSON that a status line command gets on its standard input.
 pub fn parse(payload: &[u8]) -> Result<Sample> {
-    let payload: Value = serde_json::from_slice(payload).context("the status line's payload is not JSON")?;
+    let payload: Value = super::json::parse(payload).context("the status line's payload is not JSON")?;
     let window = &payload["context_window"];
     let usage = &window["current_usage"];
     let count = |kind: &str| usage[kind].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0);
@@ -40,7 +40,7 @@ pub fn last_cost_state(transcript: &Path) -> Option<Sample> {
 }
 
 fn cost_state(row: &[u8]) -> Option<Sample> {
-    let row = serde_json::from_slice::<Value>(row).ok().filter(|row| row["type"] == "cost-state")?;
+    let row = super::json::parse::<Value>(row).ok().filter(|row| row["type"] == "cost-state")?;
     let usage = row["modelUsage"].as_object().into_iter().flatten();
     let by_model: Vec<_> =
         usage.filter_map(|(model, usage)| Some((model.clone(), usage["costUSD"].as_f64()?))).collect();

@@ -18,7 +18,7 @@ use super::shared::Shared;
 use crate::audit::Sample;
 use crate::claude::arguments::Arguments;
 use crate::claude::hook::{self, HookEvent, Payload};
-use crate::claude::status_line;
+use crate::claude::{json, status_line};
 use crate::gate::{Caller, Decision, Origin, Outcome, Responder, ToolCall};
 use crate::platform::process;
 use crate::project::Project;
@@ -53,7 +53,7 @@ fn by_key(shared: &Shared, key: &str) -> Result<Identity> {
 }
 
 fn event(shared: &Arc<Shared>, key: Option<&str>, payload: &[u8], shim: Option<i32>) -> Result<Response> {
-    let mut payload: Payload = serde_json::from_slice(payload).context("its input could not be read")?;
+    let mut payload: Payload = json::parse(payload).context("its input could not be read")?;
     let event = payload.hook_event_name;
     let identity = match key {
         _ if event == HookEvent::Other => None,

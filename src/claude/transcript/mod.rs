@@ -35,7 +35,7 @@ pub fn last_turn(path: &Path) -> Result<Turn> {
         let mut lines = Backwards::open(path, MAX_SCANNED_BYTES)?;
         let mut turn = Turn::default();
         while let (None, Some(line)) = (&turn.prompt, lines.previous_line()?) {
-            if let Ok(row) = serde_json::from_slice::<Value>(&line)
+            if let Ok(row) = super::json::parse::<Value>(&line)
                 && (is_subagents || row["isSidechain"] != true)
             {
                 turn.prepend(&row);

@@ -156,3 +156,17 @@ fn every_listing_is_quiet_on_a_closed_pipe() {
         assert_eq!(String::from_utf8_lossy(&output.stderr), "", "cube {listing}");
     }
 }
+
+#[test]
+fn half_of_an_emoji_voids_no_event() {
+    let sandbox = Sandbox::new();
+    let agent = sandbox.pane_session("agent");
+    let send = |payload: Value| agent.raw(payload.to_string().replace("HALF", r"\ud83d")).reply();
+
+    send(agent.payload("UserPromptSubmit", json!({"prompt": "HALF"})));
+    assert_eq!(sandbox.listed("agent")["state"], "working");
+    assert_eq!(send(agent.tool_payload("Bash", json!({"command": "ls HALF"}))).decision(), "allow");
+    assert_eq!(sandbox.audit()[0]["command"], "ls \u{fffd}");
+    send(agent.payload("Stop", json!({"last_assistant_message": "cut at HALF"})));
+    assert_eq!(sandbox.listed("agent")["state"], "done");
+}
