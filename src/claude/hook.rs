@@ -59,6 +59,13 @@ impl Payload {
         self.permission_mode.as_ref().is_some_and(|mode| mode.parse::<PermissionMode>().is_ok())
     }
 
+    /// What this event settles about the mode that an approved plan leads to. An agent that chooses to plan gets back
+    /// the mode that it had. Any other plan leads to manual mode.
+    pub fn mode_after_plan(&self) -> Option<PermissionMode> {
+        let mode = self.mode().filter(|mode| *mode != PermissionMode::Plan && self.agent_id.is_none())?;
+        Some(if self.tool_name == "EnterPlanMode" { mode } else { PermissionMode::Manual })
+    }
+
     pub fn take_call(&mut self) -> ToolCall {
         ToolCall { tool: self.tool_name.clone(), input: self.tool_input.take(), cwd: self.cwd.clone() }
     }
@@ -113,10 +120,20 @@ pub fn pre_tool_use(outcome: &Outcome, advice: Option<&str>) -> HookReply {
 }
 
 /// Answers one of Claude Code's own dialogs. Anything but a yes or a no leaves it open.
-pub fn permission_request(call: &ToolCall, outcome: &Outcome, answer: Option<&Answer>) -> HookReply {
+pub fn permission_request(
+    call: &ToolCall,
+    outcome: &Outcome,
+    answer: Option<&Answer>,
+    mode_after_plan: PermissionMode,
+) -> HookReply {
+    // A plan and a question go on prompting unless their input comes back.
     let decision = match (outcome.decision, call.tool.as_str()) {
-        // These two go on prompting unless their input comes back.
-        (Decision::Approved, "AskUserQuestion" | "ExitPlanMode") => {
+        (Decision::Approved, "ExitPlanMode") => {
+            // Left to itself Claude Code returns to the last mode, even one that Shift-Tab only passed through.
+            let set_mode = json!({ "type": "setMode", "mode": mode_after_plan, "destination": "session" });
+            json!({ "behavior": "allow", "updatedInput": call.input, "updatedPermissions": [set_mode] })
+        }
+        (Decision::Approved, "AskUserQuestion") => {
             let mut input = call.input.clone();
             if let Some((fields, answer)) =
                 input.as_object_mut().zip(answer.filter(|answer| !answer.choices.is_empty()))

@@ -13,7 +13,9 @@ use super::queue::{Channel, Held};
 use super::shared::Shared;
 use crate::audit::Entry;
 use crate::config::parse;
-use crate::gate::{Action, Caller, Decision, Origin, Outcome, Request, RequestId, Responder, ToolCall, Verdict};
+use crate::gate::{
+    Action, Caller, Decision, Origin, Outcome, PermissionMode, Request, RequestId, Responder, ToolCall, Verdict,
+};
 use crate::mux::PaneId;
 use crate::project::Project;
 use crate::protocol::{HookReply, Submitted};
@@ -30,6 +32,8 @@ pub struct Asker {
     pub trace: CallTrace,
     /// What becomes of a question, if there is nobody to put it to.
     pub unheard: Option<Outcome>,
+    /// The mode that approving its plan puts it in.
+    pub mode_after_plan: PermissionMode,
 }
 
 /// What later events know a call by.
@@ -59,6 +63,7 @@ impl Asker {
             caller,
             trace: CallTrace::default(),
             unheard: None,
+            mode_after_plan: PermissionMode::Manual,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, mpsc};
 use anyhow::{Context, Result, ensure};
 
 use super::Server;
+use super::admission::Asker;
 use super::chores::Chore;
 use super::queue::Channel;
 use super::shared::Shared;
@@ -64,8 +65,9 @@ impl Server {
             if outcome.decision == Decision::Approved && outcome.responder.is_person() && !request.dialog {
                 shared.rulebook.note_approved(&request.call, &held.asker.caller);
             }
-            let reply =
-                held.reply.map(|(channel, sender)| (word(channel, &request, &outcome, answer.as_ref()), sender));
+            let reply = held
+                .reply
+                .map(|(channel, sender)| (word(channel, &held.asker, &request, &outcome, answer.as_ref()), sender));
             let (session, recorded) = (held.asker.session, committed.is_ok());
             // The loop must know of the approval before the dialog that may follow it is raised.
             shared.post(move |server| {
@@ -84,13 +86,13 @@ impl Server {
     }
 }
 
-fn word(channel: Channel, request: &Request, outcome: &Outcome, answer: Option<&Answer>) -> HookReply {
+fn word(channel: Channel, asker: &Asker, request: &Request, outcome: &Outcome, answer: Option<&Answer>) -> HookReply {
     let advice = request.verdict.advice_if_denied.as_deref();
     match channel {
         Channel::ToolHook => hook::pre_tool_use(outcome, advice),
         // That the pane said yes is only inferred, so it must never be what lets the call run.
         Channel::Dialog if outcome.responder == Responder::Dialog => HookReply::default(),
-        Channel::Dialog => hook::permission_request(&request.call, outcome, answer),
+        Channel::Dialog => hook::permission_request(&request.call, outcome, answer, asker.mode_after_plan),
         Channel::Run => run_reply(outcome, advice),
     }
 }

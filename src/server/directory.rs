@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::gate::PermissionMode;
 use crate::mux::PaneId;
 use crate::platform::process;
 use crate::project::Project;
@@ -24,6 +25,8 @@ pub struct Identity {
     /// The agent was given cube's hooks at launch, so any installed ones only repeat them.
     pub launched: bool,
     pub spent_usd: f64,
+    /// The mode that approving its plan puts it in.
+    pub mode_after_plan: PermissionMode,
 }
 
 impl Identity {
@@ -135,7 +138,7 @@ impl Directory {
             None => entries.add(&folder_name(cwd), project.clone()),
         };
         let fresh = Identity { agent: Some(agent), life: random_key(), project, ..identity.clone() };
-        *identity = Identity { launched: false, spent_usd: 0.0, ..fresh };
+        *identity = Identity { launched: false, spent_usd: 0.0, mode_after_plan: PermissionMode::Manual, ..fresh };
         identity.clone()
     }
 

@@ -66,6 +66,9 @@ fn event(shared: &Arc<Shared>, key: Option<&str>, payload: &[u8], shim: Option<i
         ),
     };
     let Some(identity) = identity else { return Ok(Response::Now(HookReply::default())) };
+    if let Some(mode) = payload.mode_after_plan() {
+        shared.directory.update(identity.id, |known| known.mode_after_plan = mode);
+    }
     let call = Arc::new(payload.take_call());
     let asker = matches!(event, HookEvent::PreToolUse | HookEvent::PermissionRequest)
         .then(|| asker(shared, &identity, &payload, &call));
@@ -110,6 +113,7 @@ fn asker(shared: &Shared, identity: &Identity, payload: &Payload, call: &ToolCal
                     .map(|parent| parent.with_extension("").join(format!("subagents/agent-{id}.jsonl"))),
             }),
         },
+        mode_after_plan: identity.mode_after_plan,
         unheard: (identity.pane_process.is_none() && !shared.somebody_listens.load(Ordering::SeqCst)).then(|| {
             match payload.has_known_mode() {
                 true => {
@@ -141,7 +145,8 @@ fn tool_call(shared: &Arc<Shared>, asker: Asker, call: Arc<ToolCall>) -> Result<
 fn dialog(shared: &Arc<Shared>, asker: Asker, call: Arc<ToolCall>) -> Result<Response> {
     let (session, fingerprint) = (asker.session, asker.trace.fingerprint);
     let earlier = shared.ask(move |server| server.dialog_raised(session?, fingerprint))?;
-    let reply = |outcome| Response::Now(hook::permission_request(&call, &outcome, None));
+    let mode_after_plan = asker.mode_after_plan;
+    let reply = |outcome| Response::Now(hook::permission_request(&call, &outcome, None, mode_after_plan));
     Ok(match earlier {
         // Approving that a question be asked is no answer to it.
         Some(earlier) if earlier.just_approved && call.tool != "AskUserQuestion" => {

@@ -6,3 +6,4 @@ mod dialogs;
 mod doctor;
 mod lifecycle;
 mod overlay;
+mod plans;
