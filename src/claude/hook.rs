@@ -17,6 +17,7 @@ pub enum HookEvent {
     PermissionRequest,
     PostToolUse,
     PostToolUseFailure,
+    PostToolBatch,
     Stop,
     StopFailure,
     Interrupt,
@@ -25,7 +26,25 @@ pub enum HookEvent {
     Other,
 }
 
-/// The fields that cube uses, of all events. A tool's output is never read.
+/// A call of a batch that is over. No other event tells of one that Claude Code refused to run.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct BatchedCall {
+    pub tool_use_id: String,
+    tool_response: Value,
+}
+
+impl BatchedCall {
+    /// Whether the agent was told that a permission rule, the mode or another hook refused the call.
+    /// A tool's output could say the same, so this holds only for a call that is known not to have run.
+    pub fn was_refused(&self) -> bool {
+        let told = self.tool_response.as_str().unwrap_or_default();
+        let by_permissions = told.starts_with("Permission ") && told.contains(" denied");
+        by_permissions || told.starts_with("PreToolUse:")
+    }
+}
+
+/// The fields that cube uses, of all events.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Payload {
@@ -40,6 +59,7 @@ pub struct Payload {
     tool_name: String,
     tool_input: Value,
     pub tool_use_id: Option<String>,
+    pub tool_calls: Vec<BatchedCall>,
     pub prompt: String,
     pub last_assistant_message: Option<String>,
     pub background_tasks: Vec<serde::de::IgnoredAny>,

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-const EVENTS: [&str; 10] = [
+const EVENTS: [&str; 11] = [
     "SessionStart",
     "SessionEnd",
     "UserPromptSubmit",
@@ -11,6 +11,7 @@ const EVENTS: [&str; 10] = [
     "PermissionRequest",
     "PostToolUse",
     "PostToolUseFailure",
+    "PostToolBatch",
     "Stop",
     "StopFailure",
     "Interrupt",

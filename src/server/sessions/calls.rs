@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::super::Server;
 use super::super::admission::{Asker, CallTrace, is_handed_back};
 use super::super::chores::Chore;
+use crate::claude::hook::BatchedCall;
 use crate::gate::{Decision, Outcome, Request, RequestId, Responder, ToolCall, Verdict};
 use crate::mux::PaneId;
 use crate::protocol::{Notice, Submitted};
@@ -33,6 +34,13 @@ pub struct EarlierCall {
 
 fn in_dialog(decision: Decision) -> Outcome {
     Outcome::new(decision, Responder::Dialog, "Answered in Claude Code's own dialog.")
+}
+
+/// Keeps what cube had decided, and who decided it, in the reason.
+fn refused_after(earlier: &Outcome) -> Outcome {
+    let Outcome { decision, responder, reason } = earlier;
+    let reason = format!("Claude Code refused it. In cube it was {decision} ({responder}). {reason}");
+    Outcome::new(Decision::Denied, Responder::Claude, reason.trim_end())
 }
 
 impl Server {
@@ -119,6 +127,25 @@ impl Server {
             self.record_dialog_answer(call.id, Decision::Approved);
         }
         self.commit(move |shared| shared.audit.set_result(call.id, succeeded));
+    }
+
+    /// A call that is still open at the end of its batch has reported no result, so it did not run.
+    pub(super) fn call_is_over(&mut self, session: PaneId, over: &BatchedCall) {
+        let Some(calls) = self.sessions.get_mut(&session).map(|session| &mut session.calls) else { return };
+        // The answer to a dialog has events of its own.
+        let is_it = |call: &OpenCall| !call.in_dialog && call.trace.tool_use_id.as_ref() == Some(&over.tool_use_id);
+        let Some(call) = calls.iter().position(is_it).and_then(|index| calls.remove(index)) else { return };
+        let was_refused = over.was_refused();
+        self.commit(move |shared| {
+            let outcome = shared.audit.get(call.id)?.and_then(|row| row.outcome);
+            let was_let_through =
+                |outcome: &Outcome| matches!(outcome.decision, Decision::Approved | Decision::Skipped);
+            let Some(outcome) = outcome.filter(was_let_through) else { return Ok(()) };
+            if was_refused {
+                shared.audit.revise(call.id, &refused_after(&outcome))?;
+            }
+            shared.audit.set_result(call.id, false)
+        });
     }
 
     fn record_dialog_answer(&mut self, id: RequestId, decision: Decision) {

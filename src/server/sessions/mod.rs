@@ -186,6 +186,11 @@ impl Server {
             event @ (HookEvent::PostToolUse | HookEvent::PostToolUseFailure) => {
                 self.call_ran(id, payload.tool_use_id.as_deref(), event == HookEvent::PostToolUse);
             }
+            HookEvent::PostToolBatch => {
+                for call in &payload.tool_calls {
+                    self.call_is_over(id, call);
+                }
+            }
             HookEvent::Stop => {
                 let background_tasks = payload.background_tasks.len();
                 self.note_activity(id, if background_tasks == 0 { Activity::Finished } else { Activity::Working });

@@ -217,3 +217,23 @@ fn shift_enter_paste_and_wide_characters_reach_claudes_prompt() {
     let whole = |request: &Received| request.mentions("first 日本語\nsecond\nthird");
     eventually("the model gets one prompt of three lines", || api.requests().iter().any(whole));
 }
+
+#[test]
+fn a_call_that_claudes_own_rule_refuses_is_recorded_as_refused() {
+    let api = ScriptedApi::start();
+    let mimic = "echo Permission to use it has been denied.";
+    api.script("begin", [Step::bash(mimic), Step::bash("wc -c notes.txt"), Step::text("Over.")]);
+    let sandbox = Sandbox::new().with_claude(&api);
+    sandbox.write("notes.txt", "1234567");
+
+    sandbox.open_pane("agent", &["claude", "--disallowedTools=Bash(wc:*)", "begin"]);
+
+    assert!(api.wait_for_result("wc -c").is_error);
+    let ending = |command| {
+        let row = sandbox.wait_for_decision(command);
+        json!([row["decision"], row["responder"], row["succeeded"]])
+    };
+    eventually_equal(|| ending("wc -c"), json!(["denied", "claude", false]));
+    assert!(sandbox.wait_for_decision("wc -c")["reason"].as_str().unwrap().contains("approved (analyser)"));
+    assert_eq!(ending("echo"), json!(["approved", "analyser", true]));
+}
