@@ -19,6 +19,8 @@ pub enum Chore {
     EndFrame(PaneId),
     Inspect(PaneId),
     DialogClosed(PaneId),
+    /// Text that cube typed has begun no turn.
+    GiveUpOnText(PaneId),
     Expire(RequestId),
     CheckPresence,
     SweepOutside,
@@ -81,6 +83,7 @@ impl Server {
             Chore::EndFrame(pane) => self.end_frame(pane),
             Chore::Inspect(pane) => self.inspect(pane),
             Chore::DialogClosed(session) => self.dialog_closed(session),
+            Chore::GiveUpOnText(session) => self.give_up_on_text(session),
             Chore::Expire(id) => self.expire(id),
             Chore::CheckPresence => self.check_presence(),
             Chore::SweepOutside => self.sweep_outside(),

@@ -164,7 +164,13 @@ impl Server {
     }
 
     fn agent_reported(&mut self, id: PaneId, status: AgentStatus) {
+        let has_no_hooks = self.sessions.get(&id).is_some_and(|session| session.info.ungated);
         let activity = match status {
+            // Nothing else tells of its prompts.
+            AgentStatus::Working if has_no_hooks => {
+                self.give_up_on_text(id);
+                Activity::Prompted
+            }
             AgentStatus::Working => Activity::Working,
             AgentStatus::Blocked => Activity::Blocked,
             AgentStatus::Done => Activity::Finished,
@@ -200,6 +206,8 @@ impl Server {
         let Some(pane) = self.panes.get_mut(&id) else { return };
         pane.pty = None;
         self.cancel_all_of(id, "Its pane's program ended.");
+        self.sessions.entry(id).and_modify(|session| session.outbox.clear());
+        self.give_up_on_text(id);
         self.spare_layout_for_now();
         let own_claude = self.shared.directory.get(id).is_some_and(|identity| identity.is_own_pane());
         if code == Some(0) || !own_claude {

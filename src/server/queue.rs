@@ -151,6 +151,8 @@ impl Server {
         let session = held.asker.session;
         self.settle(id, Outcome::new(Decision::Timeout, Responder::System, "Nobody answered in time."), None, drop);
         if let Some(session) = session {
+            // The turn ends without a hook.
+            self.sessions.entry(session).and_modify(|session| session.sent_text.turn_broke_off());
             self.note_activity(session, Activity::TimedOut);
             self.end_turn(session, TurnEnd::TimedOut);
         }

@@ -32,9 +32,9 @@ pub fn send(shared: &Shared, name: &str, text: &str, as_prompt: bool) -> Result<
         ensure!(!server.has_dialog(id), "{name} is showing a dialog; answer that first");
         let (now, session) = (Instant::now(), server.sessions.get_mut(&id).context("it has ended")?);
         let turn = *session.typed_at.insert(session.typed_at.map_or(now, |last| now.max(last + SCREEN_SETTLES)));
-        Ok(Some((session.info.pid, name, text, turn)))
+        Ok(Some((id, session.info.pid, name, text, turn)))
     })??;
-    let Some((pid, name, text, turn)) = outside else { return Ok(()) };
+    let Some((id, pid, name, text, turn)) = outside else { return Ok(()) };
     std::thread::sleep(turn.saturating_duration_since(Instant::now()));
     let pane = pid
         .and_then(tmux::locate)
@@ -46,7 +46,10 @@ pub fn send(shared: &Shared, name: &str, text: &str, as_prompt: bool) -> Result<
         "{name} has a `!` in its input box, so text would run as a command"
     );
     let room = prompt::make_room(&screen).with_context(|| format!("{name} has an unsent draft in its input box"))?;
-    tmux::send(&pane, &[room, &keystrokes(&text, as_prompt)].concat())
+    let keys = [room, &keystrokes(&text, as_prompt)].concat();
+    // The loop must know of the text before its hook comes.
+    shared.post(move |server| server.await_turn(id, &text, as_prompt));
+    tmux::send(&pane, &keys).inspect_err(|_| shared.post(move |server| server.give_up_on_text(id)))
 }
 
 fn keystrokes(text: &str, as_prompt: bool) -> Vec<u8> {
@@ -69,8 +72,23 @@ impl Server {
         }
         ensure!(session.outbox.len() < MOST_WAITING_TEXTS, "too much text already waits for its prompt");
         session.outbox.push((text, as_prompt));
+        self.changed = true;
         self.flush_outbox(id);
         Ok(())
+    }
+
+    fn await_turn(&mut self, id: PaneId, text: &str, as_prompt: bool) {
+        let Some(session) = self.sessions.get_mut(&id) else { return };
+        let patience = session.sent_text.typed(text, as_prompt);
+        self.chores.postpone(Chore::GiveUpOnText(id), patience);
+        self.changed = true;
+    }
+
+    pub(super) fn give_up_on_text(&mut self, id: PaneId) {
+        if let Some(session) = self.sessions.get_mut(&id).filter(|session| session.sent_text.is_unheard()) {
+            session.sent_text.give_up();
+            self.layout_changed();
+        }
     }
 
     /// Types what waits, once Claude Code has started and no dialog of its own could take the keys.
@@ -97,6 +115,7 @@ impl Server {
             let (text, as_prompt) = session.outbox.remove(0);
             _ = pane.type_bytes(&[room, &keystrokes(&text, as_prompt)].concat());
             session.typed_at = Some(Instant::now());
+            self.await_turn(id, &text, as_prompt);
         }
     }
 }

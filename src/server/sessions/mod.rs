@@ -2,6 +2,7 @@
 
 mod calls;
 mod processes;
+mod sent_text;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use self::calls::OpenCall;
+use self::sent_text::SentText;
 use super::Server;
 use super::chores::Chore;
 use super::directory::Identity;
@@ -29,7 +31,7 @@ pub struct Launch {
 }
 
 pub struct Session {
-    /// Its `state` leaves out waiting requests; [`Server::describe`] adds them.
+    /// Its `state` leaves out waiting requests and text; [`Server::describe`] adds them.
     pub info: SessionInfo,
     pub launch: Option<Launch>,
     /// A conversation that could not be resumed here. It stays saved until another Claude Code starts in the pane.
@@ -46,6 +48,7 @@ pub struct Session {
     pub has_shown_input_box: bool,
     /// When cube last typed such a text.
     pub typed_at: Option<Instant>,
+    pub sent_text: SentText,
     last_heard: Instant,
     /// Newest first.
     calls: VecDeque<OpenCall>,
@@ -76,6 +79,7 @@ impl Session {
             outbox,
             has_shown_input_box: false,
             typed_at: None,
+            sent_text: SentText::default(),
             last_heard: Instant::now(),
             calls,
             closed_dialogs,
@@ -85,9 +89,15 @@ impl Session {
 
 impl Server {
     pub(super) fn describe(&self, id: PaneId) -> Option<SessionInfo> {
-        let info = self.sessions.get(&id)?.info.clone();
+        let session = self.sessions.get(&id)?;
         let asks = self.queue.of_session(id).next().is_some();
-        Some(SessionInfo { state: if asks { SessionState::NeedsYou } else { info.state }, ..info })
+        let has_text_to_take = !session.outbox.is_empty() || session.sent_text.is_unheard();
+        let state = match session.info.state {
+            _ if asks => SessionState::NeedsYou,
+            state if has_text_to_take && !state.in_a_turn() => SessionState::Working,
+            state => state,
+        };
+        Some(SessionInfo { state, ..session.info.clone() })
     }
 
     /// Those in panes in the order of their tabs, then those outside.
@@ -172,10 +182,14 @@ impl Server {
 
     fn follow_event(&mut self, identity: &Identity, payload: Payload) {
         let (id, last_message) = (identity.id, payload.last_assistant_message.unwrap_or_default());
+        let Some(sent_text) = self.sessions.get_mut(&id).map(|session| &mut session.sent_text) else { return };
         match payload.hook_event_name {
             HookEvent::UserPromptSubmit => {
                 // The news that a subagent has ended must not hide that its request timed out.
                 let is_news = payload.prompt.starts_with("<task-notification>");
+                if !is_news {
+                    sent_text.prompted();
+                }
                 self.note_activity(id, if is_news { Activity::Working } else { Activity::Prompted });
                 self.describe(id)
                     .into_iter()
@@ -187,20 +201,26 @@ impl Server {
                 self.call_ran(id, payload.tool_use_id.as_deref(), event == HookEvent::PostToolUse);
             }
             HookEvent::PostToolBatch => {
+                if payload.agent_id.is_none() {
+                    sent_text.batch_ended();
+                }
                 for call in &payload.tool_calls {
                     self.call_is_over(id, call);
                 }
             }
             HookEvent::Stop => {
                 let background_tasks = payload.background_tasks.len();
-                self.note_activity(id, if background_tasks == 0 { Activity::Finished } else { Activity::Working });
+                let goes_on = sent_text.turn_ended() || background_tasks > 0;
+                self.note_activity(id, if goes_on { Activity::Working } else { Activity::Finished });
                 self.end_turn(id, TurnEnd::Stopped { last_message, background_tasks });
             }
             HookEvent::StopFailure => {
+                sent_text.turn_broke_off();
                 self.note_activity(id, Activity::Failed);
                 self.end_turn(id, TurnEnd::Failed { error: payload.error.unwrap_or_default(), last_message });
             }
             HookEvent::Interrupt => {
+                sent_text.turn_broke_off();
                 if payload.reason.as_deref() == Some("permission_denied") && payload.source.as_deref() == Some("user") {
                     self.dialog_refused(id);
                 }

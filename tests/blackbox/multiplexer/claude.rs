@@ -1,5 +1,7 @@
 //! The other ways to start Claude Code: typed in a shell, from the dialog, and without hooks.
 
+use nix::sys::signal::Signal;
+
 use super::shell;
 use crate::support::*;
 
@@ -133,4 +135,46 @@ fn a_time_out_still_shows_after_the_subagent_that_met_it_has_reported() {
     agent.event("Stop", json!({})).reply();
 
     assert_eq!(sandbox.listed("agent")["state"], "timed out");
+}
+
+#[test]
+fn a_session_is_working_from_the_moment_that_text_is_sent_to_it() {
+    let api = ScriptedApi::start();
+    api.script("second job", [Step::bash("touch second.txt")]);
+    let sandbox = Sandbox::new().with_claude(&api);
+    sandbox.cube(&["new", "--detach", "--name", "agent", "--prompt", "first job"]).success();
+    sandbox.wait_for_state("agent", "done");
+    let claude = sandbox.listed("agent")["pid"].as_i64().unwrap() as i32;
+    // Stopped, it cannot be quicker than `cube ls`.
+    process::signal(claude, Signal::SIGSTOP);
+
+    sandbox.send("agent", "second job");
+
+    assert_eq!(sandbox.listed("agent")["state"], "working");
+    process::signal(claude, Signal::SIGCONT);
+}
+
+#[test]
+fn text_sent_in_the_middle_of_a_turn_keeps_the_session_working_until_its_own_turn_ends() {
+    let sandbox = Sandbox::new();
+    sandbox.script("claude", r"stty raw -echo; printf '\033[?2004hready'; exec cat > typed");
+    sandbox.open_pane("agent", &["claude"]);
+    sandbox.wait_in_pane("agent", "ready");
+    let agent = sandbox.pane_session("agent");
+    let state_after = |event, fields| {
+        agent.event(event, fields).reply();
+        sandbox.listed("agent")["state"].clone()
+    };
+    state_after("UserPromptSubmit", json!({"prompt": "first job"}));
+
+    sandbox.send("agent", "second job");
+    eventually("it is typed", || sandbox.read("typed").contains("second job"));
+
+    assert_eq!(state_after("UserPromptSubmit", json!({"prompt": "second job"})), "working");
+    assert_eq!(state_after("Stop", json!({})), "working");
+    assert_eq!(state_after("Stop", json!({})), "done");
+
+    sandbox.send("agent", "/starts-no-turn");
+    eventually("it is typed", || sandbox.read("typed").contains("starts-no-turn"));
+    sandbox.wait_for_state("agent", "done");
 }
