@@ -21,6 +21,8 @@ impl SessionState {
             (_, Activity::Prompted) => Self::Working,
             // Claude Code reports the turn that a time-out ended as merely done.
             (Self::TimedOut, _) | (_, Activity::TimedOut) => Self::TimedOut,
+            // On resuming it reports a moment's work, to tell of the background tasks that were lost.
+            (Self::CutShort, Activity::Working | Activity::Finished) => Self::CutShort,
             (_, Activity::Working) => Self::Working,
             (_, Activity::Blocked) => Self::NeedsYou,
             (_, Activity::Failed) | (Self::Error, Activity::Finished) => Self::Error,
@@ -48,6 +50,7 @@ mod tests {
         assert_eq!(state(&[Prompted, Blocked, Resting]), SessionState::Idle);
         assert_eq!(state(&[Prompted, TimedOut, Working, Finished]), SessionState::TimedOut);
         assert_eq!(state(&[Prompted, TimedOut, Prompted]), SessionState::Working);
-        assert_eq!(SessionState::CutShort.after(Resting), SessionState::CutShort);
+        assert_eq!(SessionState::CutShort.after(Working).after(Finished).after(Resting), SessionState::CutShort);
+        assert_eq!(SessionState::CutShort.after(Prompted), SessionState::Working);
     }
 }

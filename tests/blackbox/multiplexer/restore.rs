@@ -167,3 +167,23 @@ fn a_layout_of_the_first_format_comes_back_whole() {
     terminal.press("C-Space p");
     terminal.wait_for("1 audit");
 }
+
+#[test]
+fn a_turn_with_a_background_shell_is_marked_cut_short_too() {
+    let api = ScriptedApi::start();
+    let in_background = Step::tool("Bash", json!({"command": "sleep 100", "run_in_background": true}));
+    api.script("long job", [in_background, Step::bash("touch held.txt")]);
+    let sandbox = Sandbox::new().with_claude(&api);
+    sandbox.open_pane("agent", &["claude", "--allowedTools=Bash(sleep:*)", "long job"]);
+    sandbox.wait_for_request("held.txt");
+    let transcript = sandbox.listed("agent")["transcript"].as_str().unwrap().to_owned();
+    eventually("Claude Code has saved the shell", || sandbox.read(&transcript).contains("backgroundTaskId"));
+
+    cut_power(&sandbox, "\"in_a_turn\": true");
+    let terminal = sandbox.attach();
+
+    terminal.wait_for("Background shell command");
+    terminal.type_text("a draft");
+    terminal.wait_for("a draft");
+    assert_eq!(sandbox.listed("agent")["state"], "cut short");
+}
