@@ -41,6 +41,11 @@ pub fn send(shared: &Shared, name: &str, text: &str, as_prompt: bool) -> Result<
         .with_context(|| format!("{name} runs outside cube and tmux, where cube cannot type"))?;
     let screen = tmux::screen(&pane)?;
     ensure!(!prompt::shows_dialog(&screen), "{name} is showing a dialog; answer that first");
+    // Whatever has replaced the box could take the Enter for a yes.
+    ensure!(
+        prompt::shows_input_box(&screen),
+        "{name} is not reading the keyboard at its input box, so nothing was sent"
+    );
     ensure!(
         !(as_prompt && prompt::in_shell_mode(&screen)),
         "{name} has a `!` in its input box, so text would run as a command"

@@ -90,3 +90,16 @@ fn a_tmux_server_that_hangs_hides_no_other() {
     let _server = sandbox.serve();
     wait_for_session(&sandbox, "the other is found", |found| found["pid"] == session.pid);
 }
+
+#[test]
+fn nothing_is_sent_to_a_screen_without_the_input_box() {
+    let sandbox = Sandbox::new();
+    let dialog = r"printf 'Do you want to proceed?\n > 1. Yes\n   2. No\n'";
+    stand_in(&sandbox, &format!("stty raw -echo; {dialog}; ready; exec -a claude perl -e 'sleep 100'"));
+    let _server = sandbox.serve();
+    let found = wait_for_session(&sandbox, "it is found", |_| true);
+
+    let refusal = sandbox.cube(&["send", found["name"].as_str().unwrap(), "go on"]).failure();
+
+    assert!(refusal.contains("input box"), "{refusal}");
+}
