@@ -1,6 +1,9 @@
 //! Looks at other processes: who they are, and who started them.
 
 use std::path::Path;
+use std::process::{Child, ExitStatus};
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
@@ -24,6 +27,19 @@ pub fn is_alive(pid: i32) -> bool {
 pub fn lineage(pid: i32) -> impl Iterator<Item = i32> {
     let this = std::process::id() as i32;
     std::iter::successors(Some(pid), |&pid| parent(pid)).take_while(move |&pid| pid > 1 && pid != this).take(4096)
+}
+
+/// `None` if the child still runs when the time is up.
+pub fn wait_within(child: &mut Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    let started = Instant::now();
+    loop {
+        let status = child.try_wait()?;
+        let waited = started.elapsed();
+        if status.is_some() || waited >= limit {
+            return Ok(status);
+        }
+        thread::sleep((waited / 4).clamp(Duration::from_millis(2), Duration::from_millis(100)));
+    }
 }
 
 /// Whether it has handed its terminal to a child, as Claude Code does to an editor.

@@ -6,7 +6,7 @@ use std::io::{self, Seek, Write};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -157,17 +157,10 @@ fn tmux(socket: &Path, arguments: &[&str], input: &[u8]) -> Result<String> {
     command.args(["-N", "-u", "-S"]).arg(socket).args(arguments);
     command.stdin(stdin).stdout(output.try_clone()?).stderr(output.try_clone()?);
     let mut client = command.spawn().context("cannot run tmux")?;
-    let started = Instant::now();
-    let status = loop {
-        match client.try_wait()? {
-            Some(status) => break status,
-            None if started.elapsed() < PATIENCE => thread::sleep(Duration::from_millis(2)),
-            None => {
-                client.kill()?;
-                client.wait()?;
-                bail!("the tmux server at {} does not answer", socket.display());
-            }
-        }
+    let Some(status) = process::wait_within(&mut client, PATIENCE)? else {
+        client.kill()?;
+        client.wait()?;
+        bail!("the tmux server at {} does not answer", socket.display());
     };
     output.rewind()?;
     let printed = io::read_to_string(output)?;

@@ -1,16 +1,36 @@
 //! Whether the user is there, and getting their attention when they are not looking.
 
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 
 use super::Server;
 use super::chores::Chore;
 use super::client::Client;
 use crate::mux::PaneId;
+use crate::platform::process;
 use crate::protocol::{Notice, Presence, Service};
 use crate::terminal::notification;
 use crate::text::clip;
+
+const NOTIFIER_TIME: Duration = Duration::from_secs(10);
+
+/// One that hangs is ended with all that it started, as each holds a thread that other work needs.
+fn run_notifier(mut command: Command) -> Result<()> {
+    let mut notifier = command.process_group(0).spawn()?;
+    let Some(status) = process::wait_within(&mut notifier, NOTIFIER_TIME)? else {
+        killpg(Pid::from_raw(notifier.id() as i32), Signal::SIGKILL)?;
+        notifier.wait()?;
+        bail!("it was still running after {} s, and was ended", NOTIFIER_TIME.as_secs());
+    };
+    ensure!(status.success(), "{status}");
+    Ok(())
+}
 
 fn is_looking(client: &Client, session: Option<PaneId>) -> bool {
     client.focused && session.is_some_and(|session| client.shows(session))
@@ -27,13 +47,9 @@ impl Server {
         command.env("CUBE_TITLE", title).env("CUBE_MESSAGE", clip(detail, 200));
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         self.in_background(
-            move |_| command.status(),
-            |server, status| {
-                let failure = status.map_or_else(
-                    |error| Some(error.to_string()),
-                    |status| (!status.success()).then(|| status.to_string()),
-                );
-                server.set_trouble("notify", failure.map(|failure| format!("notify.command failed: {failure}")));
+            move |_| run_notifier(command),
+            |server, ran| {
+                server.set_trouble("notify", ran.err().map(|error| format!("notify.command failed: {error:#}")))
             },
         );
     }

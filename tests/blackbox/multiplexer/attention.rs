@@ -60,3 +60,14 @@ fn one_key_goes_to_whoever_has_waited_longest() {
     terminal.press("C-Space Space");
     assert_focus(&sandbox, &terminal, "finished");
 }
+
+#[test]
+fn a_notify_command_that_hangs_is_ended_with_its_children() {
+    let sandbox = Sandbox::new().with_config("[notify]\ncommand = 'sleep 100 & echo $! > ~/child; wait'");
+
+    take_a_turn(&sandbox.pane_session("agent"));
+
+    let child = eventually_some("it has started", || sandbox.read("~/child").trim().parse().ok());
+    eventually("the server says so", || sandbox.status()["troubles"].to_string().contains("still running"));
+    eventually("its child has ended", || !process::is_alive(child));
+}
