@@ -11,8 +11,9 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use super::Server;
 use super::chores::Chore;
 use super::desk::FrontDesk;
-use super::home::{Home, private};
+use super::home::Home;
 use super::listener::listen;
+use super::log::{Log, StandardError};
 use super::pane::GRACE;
 use super::settings::cautious;
 use super::shared::Shared;
@@ -20,7 +21,6 @@ use crate::config::{Config, Paths};
 use crate::platform::process;
 use crate::protocol::Service;
 
-const MOST_LOG_BYTES: u64 = 4 << 20;
 /// Time for a last cost to be counted, and for a shutdown that ended the panes to reach the server too.
 const LINGER: Duration = Duration::from_secs(3);
 /// How long a killed server may still look alive.
@@ -95,17 +95,14 @@ fn succeed_last_server(home: &Home) -> Result<UnixListener> {
 }
 
 fn start_log(paths: &Paths, stay: Stay) -> Result<()> {
-    let file = paths.log();
-    if std::fs::metadata(&file).is_ok_and(|log| log.len() > MOST_LOG_BYTES) {
-        std::fs::rename(&file, file.with_added_extension("old"))?;
-    }
-    let log = private().open(&file).with_context(|| format!("cannot open {}", file.display()))?;
-    match stay {
-        Stay::WhileUsed => nix::unistd::dup2_stderr(&log)?,
-        Stay::UntilStopped if std::io::stderr().is_terminal() => {
-            eprintln!("Serving on {}; Ctrl-c stops.", paths.socket.display())
-        }
-        Stay::UntilStopped => {}
+    let standard_error = match stay {
+        Stay::WhileUsed => StandardError::IntoLog,
+        Stay::UntilStopped => StandardError::LeftAlone,
+    };
+    let log =
+        Log::open(paths.log(), standard_error).with_context(|| format!("cannot open {}", paths.log().display()))?;
+    if stay == Stay::UntilStopped && std::io::stderr().is_terminal() {
+        eprintln!("Serving on {}; Ctrl-c stops.", paths.socket.display());
     }
     tracing_subscriber::fmt().with_writer(Mutex::new(log)).with_target(false).log_internal_errors(false).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{}", crate::audit::mask(&panic.to_string()))));

@@ -24,6 +24,7 @@ mod input;
 mod intents;
 mod lifetime;
 mod listener;
+mod log;
 mod opening;
 mod pane;
 mod queue;

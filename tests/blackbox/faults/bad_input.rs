@@ -170,3 +170,18 @@ fn half_of_an_emoji_voids_no_event() {
     send(agent.payload("Stop", json!({"last_assistant_message": "cut at HALF"})));
     assert_eq!(sandbox.listed("agent")["state"], "done");
 }
+
+#[test]
+fn a_running_server_moves_its_full_log_aside() {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.paths.log(), vec![b'.'; 4 << 20]);
+    sandbox.start();
+
+    for _ in 0..3 {
+        UnixStream::connect(&sandbox.paths.socket).unwrap().write_all(b"junk").unwrap();
+    }
+
+    let size = |file| std::fs::metadata(file).map_or(0, |found| found.len());
+    eventually("a new log has lines", || (1..1000).contains(&size(sandbox.paths.log())));
+    assert!(size(sandbox.paths.log().with_added_extension("old")) > 4 << 20);
+}
