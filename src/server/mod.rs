@@ -27,6 +27,7 @@ mod listener;
 mod log;
 mod opening;
 mod pane;
+mod previews;
 mod queue;
 mod restore;
 mod saved_layout;
@@ -50,6 +51,7 @@ use self::environment::{Environment, variable};
 use self::history::History;
 pub use self::lifetime::{Stay, serve};
 use self::pane::Pane;
+use self::previews::Previews;
 use self::queue::Queue;
 use self::saved_layout::Layouts;
 use self::sessions::Session;
@@ -74,6 +76,7 @@ struct Server {
     /// One for each pane with a program in it, and one for each Claude Code outside cube.
     sessions: BTreeMap<PaneId, Session>,
     queue: Queue,
+    previews: Previews,
     history: History,
     layouts: Layouts,
 
@@ -121,6 +124,7 @@ impl Server {
             panes: BTreeMap::new(),
             sessions: BTreeMap::new(),
             queue: Queue::default(),
+            previews: Previews::default(),
             history: History::default(),
             layouts: Layouts::new(shared.home.layout()),
             clients: BTreeMap::new(),

@@ -42,6 +42,10 @@ impl Queue {
         found.ok_or_else(|| anyhow::anyhow!("request {id} is not waiting: it was answered, withdrawn or timed out"))
     }
 
+    pub fn holds(&self, id: RequestId) -> bool {
+        self.held.contains_key(&id)
+    }
+
     pub fn item_mut(&mut self, id: RequestId) -> Option<&mut Item> {
         self.items.iter_mut().find(|item| item.request.id == id)
     }
@@ -83,9 +87,7 @@ impl Server {
         self.call_for_attention(session, &format!("{} needs you", request.session), &what);
 
         if request.verdict.class == Class::Delete {
-            let call = request.call.clone();
-            let preview = move |server: &mut Self, removal| server.amend(id, |request| request.removal = removal);
-            self.in_background(move |shared| shared.rulebook.removal_preview(&call), preview);
+            self.preview_removal(id);
         }
         if let Some(command) = request.call.shell_command().filter(|_| request.verdict.class == Class::Exec) {
             let shared = self.shared.clone();

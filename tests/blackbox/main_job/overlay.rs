@@ -219,3 +219,14 @@ fn a_huge_write_opens_without_being_counted_and_its_end_can_be_read() {
     terminal.press("d");
     assert_eq!(hook.reply().decision(), "deny");
 }
+
+#[test]
+fn each_of_many_deletions_gets_its_preview() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old/file.txt", "text");
+    let agent = sandbox.pane_session("agent");
+
+    let _hooks: Vec<_> = (0..12).map(|_| agent.bash("rm -r old")).collect();
+
+    eventually_equal(|| sandbox.pending().iter().filter(|request| request["removal"].is_string()).count(), 12);
+}

@@ -1,0 +1,70 @@
+//! Works out what waiting deletions would remove, a few at a time, so that walking folders never starves the loop.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::Server;
+use crate::gate::RequestId;
+
+/// More than one, so that a slow disk does not hold up the others.
+const MOST_RUNNING: usize = 2;
+
+#[derive(Default)]
+pub struct Previews {
+    /// Oldest first, as the overlay shows them.
+    waiting: VecDeque<RequestId>,
+    running: usize,
+}
+
+impl Previews {
+    /// The next one to start, if there is room. Those of requests that have ended are dropped.
+    fn start_next(&mut self, is_held: impl Fn(RequestId) -> bool) -> Option<RequestId> {
+        self.waiting.retain(|id| is_held(*id));
+        if self.running >= MOST_RUNNING {
+            return None;
+        }
+        let next = self.waiting.pop_front()?;
+        self.running += 1;
+        Some(next)
+    }
+}
+
+impl Server {
+    pub(super) fn preview_removal(&mut self, id: RequestId) {
+        self.previews.waiting.push_back(id);
+        self.start_preview();
+    }
+
+    fn start_preview(&mut self) {
+        let Some(id) = self.previews.start_next(|id| self.queue.holds(id)) else { return };
+        let call = self.queue.item_mut(id).map(|item| item.request.call.clone());
+        self.in_background(
+            move |shared| {
+                // A fault must still give its place to the next.
+                catch_unwind(AssertUnwindSafe(|| shared.rulebook.removal_preview(&*call?))).ok()?
+            },
+            move |server, removal| {
+                server.previews.running -= 1;
+                server.start_preview();
+                server.amend(id, |request| request.removal = removal);
+            },
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_run_at_once_and_none_for_a_request_that_has_ended() {
+        let mut previews = Previews { waiting: (1..=5).collect(), running: 0 };
+        let started: Vec<_> = std::iter::from_fn(|| previews.start_next(|_| true)).collect();
+        assert_eq!(started, [1, 2]);
+
+        previews.running -= 1;
+
+        assert_eq!(previews.start_next(|id| id == 5), Some(5));
+        assert!(previews.waiting.is_empty());
+    }
+}
