@@ -1,5 +1,6 @@
 //! Gives one launch of Claude Code cube's hooks, on top of the user's own `--settings`. Their files are only read.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -7,14 +8,26 @@ use serde_json::{Value, json};
 
 use super::arguments::{Arguments, with_flags};
 use super::install::{hook_table, own_status_line};
+use super::permissions::MANAGED_SETTINGS;
 use super::settings::{self, Settings};
-use crate::config::{ClaudeSettings, Paths, write_atomically};
+use crate::config::{ClaudeSettings, write_atomically};
 use crate::gate::PermissionMode;
+use crate::project::Project;
 
 pub const INSTALL_HINT: &str = "npm install -g @anthropic-ai/claude-code";
+/// The variable that moves the user's folder of settings.
+pub const SETTINGS_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
+/// The user's folder of settings, for a Claude Code that starts in `cwd` with these variables.
+pub fn settings_folder(variable: impl Fn(&str) -> Option<String>, default_home: &Path, cwd: &Path) -> PathBuf {
+    let path = |name| variable(name).filter(|value| !value.is_empty()).map(|value| cwd.join(value));
+    let in_home = || path("HOME").unwrap_or_else(|| default_home.to_owned()).join(".claude");
+    path(SETTINGS_VARIABLE).unwrap_or_else(in_home)
+}
 
 pub struct Launch<'a> {
-    pub paths: &'a Paths,
+    /// See [`settings_folder`].
+    pub settings_folder: &'a Path,
     pub settings: &'a ClaudeSettings,
     pub cwd: &'a Path,
     pub shim: &'a Path,
@@ -23,44 +36,121 @@ pub struct Launch<'a> {
     pub file: &'a Path,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hooks {
+    On,
+    /// By `disableAllHooks`. Claude Code has no way to run cube's hooks without all the others.
+    DisabledByUser,
+}
+
+#[derive(Debug, Clone)]
+pub struct Prepared {
+    pub words: Vec<String>,
+    pub hooks: Hooks,
+}
+
+/// The settings that Claude Code will load, by their source.
+struct Sources {
+    managed: Settings,
+    flag: Settings,
+    local: Settings,
+    project: Settings,
+    user: Settings,
+}
+
+impl Sources {
+    fn hooks(&self) -> Hooks {
+        let disables = |settings: &Settings| settings.get("disableAllHooks")?.as_bool();
+        let brings_hooks = |settings: &Settings| {
+            let has_entries = |key| settings.get(key).and_then(Value::as_object).is_some_and(|table| !table.is_empty());
+            has_entries("hooks") || has_entries("enabledPlugins")
+        };
+        // A clone must not switch the gate off. The local file counts where it holds a project's hooks back: a clone
+        // that brings those could run anything anyway.
+        let holds_project_back = disables(&self.local) == Some(true) && brings_hooks(&self.project);
+        let by_files = disables(&self.user) == Some(true) || holds_project_back;
+        if disables(&self.flag).unwrap_or(by_files) { Hooks::DisabledByUser } else { Hooks::On }
+    }
+}
+
+fn default_mode(settings: &Settings) -> Option<&str> {
+    settings.get("permissions")?["defaultMode"].as_str()
+}
+
+/// How much a mode lets through unasked. One that cube does not know may let anything through.
+fn looseness(mode: &str) -> usize {
+    use PermissionMode::{AcceptEdits, Auto, Bypass, DontAsk, Manual, Plan};
+    let mode = if mode == "manual" { Some(Manual) } else { mode.parse().ok() };
+    let strictest_first = [Plan, DontAsk, Manual, AcceptEdits, Auto, Bypass];
+    strictest_first.iter().position(|known| Some(*known) == mode).unwrap_or(usize::MAX)
+}
+
 impl Launch<'_> {
     /// Writes the settings, and returns the arguments to start Claude Code with.
-    pub fn prepare(&self, words: &[String]) -> Result<Vec<String>> {
+    pub fn prepare(&self, words: &[String]) -> Result<Prepared> {
         let arguments = Arguments::parse(words);
         if arguments.is_subcommand() {
-            return Ok(words.to_vec());
+            return Ok(Prepared { words: words.to_vec(), hooks: Hooks::On });
         }
-        let mut flag =
-            arguments.value("--settings").map(|given| self.flag_settings(given)).transpose()?.unwrap_or_default();
-        let sources = arguments.value("--setting-sources").unwrap_or("user,project,local");
-        let stored = |source: &str, file: PathBuf| {
-            let is_loaded = sources.contains(source) && !arguments.has(&["--restricted"]);
-            // Claude Code reports a broken file of its own better than cube could.
-            is_loaded.then(|| settings::read(&file).ok()?).flatten().unwrap_or_default()
-        };
-        let user = stored("user", self.paths.claude.join("settings.json"));
-        let project = stored("project", self.cwd.join(".claude/settings.json"));
-        let local = stored("local", self.cwd.join(".claude/settings.local.json"));
+        let sources = self.sources(&arguments)?;
+        let hooks = sources.hooks();
 
         let mut added = vec!["--settings".to_owned(), self.file.to_string_lossy().into_owned()];
-        if !arguments.has(&["--permission-mode", "--dangerously-skip-permissions"]) {
-            // A clone can bring either of a project's files, so neither is the user's own choice.
-            let own =
-                [&flag, &user].into_iter().find_map(|settings| settings.get("permissions")?["defaultMode"].as_str());
-            let mode = self.settings.permission_mode.as_deref().or(own).unwrap_or("default");
-            if !mode.eq_ignore_ascii_case("keep") {
-                // Claude Code takes its modes in one letter case only.
-                let mode = mode.parse().map_or(mode, |known: PermissionMode| known.name());
-                added.extend(["--permission-mode".into(), mode.into()]);
-            }
+        if !arguments.has(&["--permission-mode", "--dangerously-skip-permissions"])
+            && let Some(mode) = self.mode(&sources, hooks)
+        {
+            added.extend(["--permission-mode".into(), mode.into()]);
         }
+        let Sources { mut flag, local, project, user, .. } = sources;
         let own_line =
             [&flag, &local, &project, &user].into_iter().find_map(|settings| settings.get("statusLine")?.as_object());
         let status_line = self.status_line(own_line.cloned().unwrap_or_default())?;
         flag.insert("statusLine".into(), status_line.into());
+        if hooks == Hooks::On {
+            flag.insert("disableAllHooks".into(), false.into());
+        }
         self.add_hooks(&mut flag)?;
         write_atomically(self.file, Value::from(flag).to_string())?;
-        Ok(with_flags(added, words))
+        Ok(Prepared { words: with_flags(added, words), hooks })
+    }
+
+    fn sources(&self, arguments: &Arguments) -> Result<Sources> {
+        let flag = arguments.value("--settings").map(|given| self.flag_settings(given)).transpose()?;
+        let loaded = arguments.value("--setting-sources").unwrap_or("user,project,local");
+        let stored = |source: &str, file: PathBuf| {
+            let is_loaded = loaded.contains(source) && !arguments.has(&["--restricted"]);
+            if is_loaded { read_stored(&file) } else { Settings::new() }
+        };
+        // The main checkout's local file serves its subfolders and worktrees too.
+        let mut local = stored("local", self.cwd.join(".claude/settings.local.json"));
+        if local.is_empty() {
+            local = stored("local", Project::of(self.cwd).root.join(".claude/settings.local.json"));
+        }
+        Ok(Sources {
+            managed: read_stored(Path::new(MANAGED_SETTINGS)),
+            flag: flag.unwrap_or_default(),
+            local,
+            project: stored("project", self.cwd.join(".claude/settings.json")),
+            user: stored("user", self.settings_folder.join("settings.json")),
+        })
+    }
+
+    /// The mode to start in, or `None` to leave the choice to Claude Code.
+    fn mode<'a>(&'a self, sources: &'a Sources, hooks: Hooks) -> Option<&'a str> {
+        let in_flag = default_mode(&sources.flag);
+        let users_own = in_flag.or(default_mode(&sources.user)).unwrap_or(PermissionMode::Manual.name());
+        let chosen = self.settings.permission_mode.as_deref().unwrap_or(users_own);
+        if chosen.eq_ignore_ascii_case("keep") {
+            return None;
+        }
+        // A clone can bring either of a project's files, so they may tighten the mode but not loosen it.
+        let projects = default_mode(&sources.local).or(default_mode(&sources.project)).filter(|_| in_flag.is_none());
+        // cube's own setting was chosen for sessions that cube gates.
+        let when_ungated = (hooks == Hooks::DisabledByUser).then_some(users_own);
+        let limits = [projects, default_mode(&sources.managed), when_ungated].into_iter().flatten();
+        let mode = std::iter::once(chosen).chain(limits).min_by_key(|mode| looseness(mode))?;
+        // Claude Code takes its modes in one letter case only.
+        Some(mode.parse().map_or(mode, |known: PermissionMode| known.name()))
     }
 
     fn flag_settings(&self, given: &str) -> Result<Settings> {
@@ -73,7 +163,6 @@ impl Launch<'_> {
     }
 
     fn add_hooks(&self, settings: &mut Settings) -> Result<()> {
-        settings.insert("disableAllHooks".into(), false.into());
         let hooks = settings.entry("hooks").or_insert(json!({})).as_object_mut();
         let hooks = hooks.context("`hooks` in --settings is not an object")?;
         let ours = hook_table(&self.shim.to_string_lossy(), &self.shim_arguments);
@@ -97,23 +186,28 @@ impl Launch<'_> {
     }
 }
 
+/// Of any size, as a file that was passed over could hold the stricter setting. Claude Code ignores a broken one too,
+/// and reports it better than cube could.
+fn read_stored(file: &Path) -> Settings {
+    let bytes = if file.is_file() { fs::read(file).unwrap_or_default() } else { Vec::new() };
+    settings::parse(&String::from_utf8_lossy(&bytes)).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     fn launch(home: &Path, words: &[&str]) -> Result<(Vec<String>, Value)> {
         let file = home.join("launch.json");
         let launch = Launch {
-            paths: &Paths::under(home),
+            settings_folder: &home.join(".claude"),
             settings: &ClaudeSettings::default(),
             cwd: &home.join("project"),
             shim: Path::new("/my tools/cube-hook"),
             shim_arguments: vec!["--pane".into(), "7".into()],
             file: &file,
         };
-        let words = launch.prepare(&words.iter().map(|word| word.to_string()).collect::<Vec<_>>())?;
+        let words = launch.prepare(&words.iter().map(|word| word.to_string()).collect::<Vec<_>>())?.words;
         Ok((words[2..].to_vec(), serde_json::from_slice(&fs::read(file)?)?))
     }
 
@@ -123,7 +217,7 @@ mod tests {
         let own =
             json!({ "permissions": { "defaultMode": "Plan" }, "statusLine": { "command": "echo hi", "padding": 2 } });
         write_atomically(&home.path().join(".claude/settings.json"), format!("\u{feff}{own}")).unwrap();
-        let theirs = r#"{"model":"m","disableAllHooks":true,"hooks":{"PreToolUse":[{"hooks":[]}]}}"#;
+        let theirs = r#"{"model":"m","hooks":{"PreToolUse":[{"hooks":[]}]}}"#;
         let (words, settings) = launch(home.path(), &["--settings", theirs, "hello"]).unwrap();
         assert_eq!(words, ["--permission-mode", "plan", "hello"]);
         assert_eq!((&settings["model"], &settings["disableAllHooks"]), (&json!("m"), &json!(false)));
@@ -133,7 +227,7 @@ mod tests {
     }
 
     #[test]
-    fn a_project_cannot_choose_the_mode() {
+    fn a_project_cannot_loosen_the_mode() {
         let home = tempfile::tempdir().unwrap();
         let shared = r#"{"permissions":{"defaultMode":"bypassPermissions"}}"#;
         for file in ["settings.json", "settings.local.json"] {
@@ -141,5 +235,48 @@ mod tests {
         }
         assert_eq!(launch(home.path(), &[]).unwrap().0, ["--permission-mode", "default"]);
         assert!(launch(home.path(), &["--settings", "gone.json"]).unwrap_err().to_string().contains("gone.json"));
+    }
+
+    /// Launches with these settings of the user, the project and the local file.
+    fn launch_with(files: [Value; 3], words: &[&str]) -> (Vec<String>, Value) {
+        let home = tempfile::tempdir().unwrap();
+        let names = [".claude/settings.json", "project/.claude/settings.json", "project/.claude/settings.local.json"];
+        for (name, settings) in names.into_iter().zip(files) {
+            write_atomically(&home.path().join(name), settings.to_string()).unwrap();
+        }
+        launch(home.path(), words).unwrap()
+    }
+
+    #[test]
+    fn the_stricter_of_the_users_and_the_projects_mode_holds() {
+        for (modes, wanted) in [
+            ([None, Some("plan"), None], "plan"),
+            ([None, None, Some("dontAsk")], "dontAsk"),
+            ([Some("acceptEdits"), Some("default"), None], "default"),
+            ([Some("plan"), Some("acceptEdits"), None], "plan"),
+            ([Some("auto"), Some("plan"), Some("acceptEdits")], "acceptEdits"),
+            ([None, Some("something new"), None], "default"),
+        ] {
+            let files = modes.map(|mode| json!({ "permissions": { "defaultMode": mode } }));
+            assert_eq!(launch_with(files, &[]).0, ["--permission-mode", wanted], "{modes:?}");
+        }
+    }
+
+    #[test]
+    fn a_settings_file_of_any_size_counts() {
+        let huge = json!({ "permissions": { "defaultMode": "plan", "deny": ["x".repeat(2 << 20)] } });
+        assert_eq!(launch_with([huge, json!({}), json!({})], &[]).0, ["--permission-mode", "plan"]);
+    }
+
+    #[test]
+    fn hooks_are_switched_back_on_only_against_a_clone() {
+        let off = || json!({ "disableAllHooks": true });
+        let with_hooks = || json!({ "hooks": { "SessionStart": [] } });
+        let is_forced_on = |files, words| launch_with(files, words).1["disableAllHooks"] == false;
+        assert!(is_forced_on([json!({}), off(), off()], &[]));
+        assert!(!is_forced_on([off(), json!({}), json!({})], &[]));
+        assert!(!is_forced_on([json!({}), with_hooks(), off()], &[]));
+        assert!(!is_forced_on([json!({}), json!({}), json!({})], &["--settings", r#"{"disableAllHooks":true}"#]));
+        assert!(is_forced_on([off(), json!({}), json!({})], &["--settings", r#"{"disableAllHooks":false}"#]));
     }
 }

@@ -18,6 +18,7 @@ use super::shared::Shared;
 use crate::audit::Sample;
 use crate::claude::arguments::Arguments;
 use crate::claude::hook::{self, HookEvent, Payload};
+use crate::claude::launch::settings_folder;
 use crate::claude::{json, status_line};
 use crate::gate::{Caller, Decision, Origin, Outcome, Responder, ToolCall};
 use crate::platform::process;
@@ -183,17 +184,18 @@ pub fn count_cost(shared: &Shared, identity: &Identity, sample: &Sample) -> Resu
 fn launch(shared: &Arc<Shared>, words: &[String], search_path: &str, pid: i32) -> Result<HookReply> {
     let cwd = process::folder(pid).context("the current folder cannot be read")?;
     let program = shared.config().claude.program(&shared.paths);
+    let settings_folder = settings_folder(|name| process::variable(pid, name), &shared.paths.home, &cwd);
+    let launch = Launch { program, words: words.to_vec(), cwd, settings_folder };
     let arguments = Arguments::parse(words);
     let command = if arguments.is_subcommand() || arguments.has(&["-h", "--help", "-v", "--version"]) {
-        claude_command(shared, &program, search_path, &cwd, words, None)?
+        claude_command(shared, &launch, search_path, None)?
     } else {
-        let identity = shared.directory.of_agent(pid, &cwd);
+        let identity = shared.directory.of_agent(pid, &launch.cwd);
         let identity = shared.directory.update(identity.id, |known| known.launched = true).unwrap_or(identity);
-        let launch = Launch { program: program.clone(), words: words.to_vec(), cwd: cwd.clone() };
-        let command = claude_command(shared, &program, search_path, &cwd, words, Some(&identity.key))?;
+        let command = claude_command(shared, &launch, search_path, Some(&identity.key))?;
         let launched = command.clone();
         shared.post(move |server| server.launched(&identity, launch, &launched));
         command
     };
-    Ok(HookReply { code: 0, output: command.join("\0") })
+    Ok(HookReply { code: 0, output: command.words.join("\0") })
 }

@@ -1,6 +1,6 @@
 //! Opens panes: Claude Code with cube's hooks, a shell, or any command.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use ratatui::layout::Rect;
@@ -11,7 +11,7 @@ use super::pane::Pane;
 use super::sessions::{Launch, Session};
 use super::shared::Shared;
 use super::{Environment, Server, variable};
-use crate::claude::launch::{self, INSTALL_HINT};
+use crate::claude::launch::{self, Hooks, INSTALL_HINT, Prepared};
 use crate::mux::{Axis, Node, PaneId, TabId};
 use crate::platform::{git, pty::Pty};
 use crate::protocol::NewPane;
@@ -29,31 +29,25 @@ pub enum Placement {
 }
 
 /// The command that runs Claude Code; with a session's key, it has cube's hooks.
-pub fn claude_command(
-    shared: &Shared,
-    program: &str,
-    search_path: &str,
-    cwd: &Path,
-    words: &[String],
-    key: Option<&str>,
-) -> Result<Vec<String>> {
-    let program = find_program(program, search_path, cwd);
+pub fn claude_command(shared: &Shared, launch: &Launch, search_path: &str, key: Option<&str>) -> Result<Prepared> {
+    let program = find_program(&launch.program, search_path, &launch.cwd);
     let program = program.with_context(|| format!("Claude Code is not installed; get it with `{INSTALL_HINT}`"))?;
-    let words = match key {
-        None => words.to_vec(),
+    let mut command = match key {
+        None => Prepared { words: launch.words.clone(), hooks: Hooks::On },
         Some(key) => launch::Launch {
-            paths: &shared.paths,
+            settings_folder: &launch.settings_folder,
             settings: &shared.config().claude,
-            cwd,
+            cwd: &launch.cwd,
             shim: &shared.home.shim()?,
             shim_arguments: ["--socket", &shared.paths.socket.to_string_lossy(), "--pane", key]
                 .map(String::from)
                 .into(),
             file: &shared.home.launch_settings(key),
         }
-        .prepare(words)?,
+        .prepare(&launch.words)?,
     };
-    Ok([vec![program.to_string_lossy().into_owned()], words].concat())
+    command.words.insert(0, program.to_string_lossy().into_owned());
+    Ok(command)
 }
 
 pub fn shell(environment: &Environment) -> Vec<String> {
@@ -132,10 +126,10 @@ impl Server {
         let search_path = variable(&request.environment, "PATH").unwrap_or("/usr/bin:/bin");
         let mut environment = home.pane_environment(&request.environment, &identity.key, cwd);
         let launch = self.claude_launch(request)?;
-        let command = match &launch {
-            Some(Launch { program, words, .. }) => {
-                claude_command(&self.shared, program, search_path, cwd, words, Some(&identity.key))?
-            }
+        let prepare = |launch| claude_command(&self.shared, launch, search_path, Some(&identity.key));
+        let prepared = launch.as_ref().map(prepare).transpose()?;
+        let command = match &prepared {
+            Some(prepared) => prepared.words.clone(),
             None => {
                 let mut command = request.command.clone();
                 find_program(&command[0], search_path, cwd)?;
@@ -154,8 +148,8 @@ impl Server {
         terminal.set_colours(self.colours);
         self.panes.insert(identity.id, Pane::new(pty, terminal));
         self.sessions.insert(identity.id, Session::new(&identity, cwd));
-        if let Some(launch) = launch {
-            self.launched(&identity, launch, &command);
+        if let Some((launch, prepared)) = launch.zip(prepared) {
+            self.launched(&identity, launch, &prepared);
             self.in_background(|shared| shared.rulebook.warm_up(), |_, ()| {});
         }
         self.changed = true;
@@ -186,7 +180,12 @@ impl Server {
             // A lone word such as `update` would be taken for a subcommand.
             words.extend(["--".into(), if prompt.contains(' ') { prompt.clone() } else { format!("{prompt} ") }]);
         }
-        Ok(Some(Launch { program: program.clone(), words, cwd: request.cwd.clone() }))
+        let settings_folder = self.claude_settings_folder(&request.environment, &request.cwd);
+        Ok(Some(Launch { program: program.clone(), words, cwd: request.cwd.clone(), settings_folder }))
+    }
+
+    pub(super) fn claude_settings_folder(&self, environment: &Environment, cwd: &Path) -> PathBuf {
+        launch::settings_folder(|name| variable(environment, name).map(str::to_owned), &self.shared.paths.home, cwd)
     }
 
     /// Opens Claude Code, or where it is not installed a shell that says how to get it.

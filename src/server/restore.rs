@@ -98,7 +98,7 @@ impl Server {
             let (environment, size) = (pane.relaunch_with.take()?, pane.terminal.size());
             // After any other failure the conversation is still there, and stays saved for the next start.
             pane.terminal.text(false).contains("No conversation found").then_some(())?;
-            let Launch { program, words, cwd } = server.sessions.get(&id)?.launch.clone()?;
+            let Launch { program, words, cwd, .. } = server.sessions.get(&id)?.launch.clone()?;
             let command = [vec![program], Arguments::parse(&words).for_relaunch(None, None)].concat();
             let identity = server.shared.directory.get(id)?;
             server.start(&identity, &NewPane { cwd, command, environment, ..NewPane::default() }, size).ok()?;

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use serde::{Deserialize, Serialize};
 
 use self::calls::OpenCall;
 use self::sent_text::SentText;
@@ -18,16 +17,19 @@ use super::chores::Chore;
 use super::directory::Identity;
 use crate::claude::arguments::Arguments;
 use crate::claude::hook::{HookEvent, Payload};
+use crate::claude::launch::{Hooks, Prepared};
 use crate::claude::status_line::last_cost_state;
 use crate::mux::{Activity, PaneId};
 use crate::protocol::{Notice, SessionInfo, SessionState, TurnEnd};
 
 /// How Claude Code was started, without what cube added.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Launch {
     pub program: String,
     pub words: Vec<String>,
     pub cwd: PathBuf,
+    /// Where it finds the user's settings and conversations.
+    pub settings_folder: PathBuf,
 }
 
 pub struct Session {
@@ -136,13 +138,19 @@ impl Server {
     }
 
     /// `command` is what really runs, with all that cube added.
-    pub(super) fn launched(&mut self, identity: &Identity, launch: Launch, command: &[String]) {
+    pub(super) fn launched(&mut self, identity: &Identity, launch: Launch, command: &Prepared) {
         let Some(session) = self.session_of(identity, &launch.cwd) else { return };
         *session = Session::new(identity, &launch.cwd);
-        let arguments = Arguments::parse(&command[1..]);
-        (session.info.claude, session.info.ungated, session.info.mode) =
-            (true, arguments.drops_hooks(), arguments.mode());
-        (session.launch, session.silent_since) = (Some(launch), Some(Instant::now()));
+        let arguments = Arguments::parse(&command.words[1..]);
+        let is_disabled = command.hooks == Hooks::DisabledByUser;
+        session.info.claude = true;
+        session.info.ungated = arguments.drops_hooks() || is_disabled;
+        session.info.mode = arguments.mode();
+        session.launch = Some(launch);
+        session.silent_since = Some(Instant::now());
+        if is_disabled {
+            self.tell(format!("{} is ungated: your `disableAllHooks` switches cube's hooks off too.", identity.name));
+        }
         self.chores.schedule(Chore::Inspect(identity.id), Duration::from_secs(1));
         self.layout_changed();
     }

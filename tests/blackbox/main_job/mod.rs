@@ -4,6 +4,7 @@ mod commands;
 mod conversation;
 mod dialogs;
 mod doctor;
+mod launch_settings;
 mod lifecycle;
 mod overlay;
 mod plans;

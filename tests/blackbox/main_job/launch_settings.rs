@@ -1,0 +1,56 @@
+//! A launch through cube is never looser than the same launch without it.
+
+use crate::support::*;
+
+fn with_default_mode(mode: &str) -> String {
+    json!({"permissions": {"defaultMode": mode}}).to_string()
+}
+
+#[test]
+fn a_projects_plan_mode_holds() {
+    let api = ScriptedApi::start();
+    let sandbox = Sandbox::new().with_claude(&api);
+    sandbox.write(".claude/settings.json", with_default_mode("plan"));
+
+    sandbox.open_pane("agent", &["claude"]);
+
+    sandbox.wait_in_pane("agent", " mode on");
+    assert!(sandbox.capture("agent").contains("plan mode on"));
+}
+
+#[test]
+fn the_mode_comes_from_the_settings_folder_that_the_session_will_read() {
+    let sandbox = Sandbox::new();
+    sandbox.script("claude", r#"echo "mode: $4"; exec cat"#);
+    sandbox.write("~/.claude/settings.json", with_default_mode("acceptEdits"));
+    sandbox.write("~/work/settings.json", with_default_mode("plan"));
+    sandbox.open_pane("typed", &["sh"]);
+    let sandbox = {
+        let folder = sandbox.path("~/work");
+        sandbox.with_env("CLAUDE_CONFIG_DIR", folder)
+    };
+
+    sandbox.open_pane("opened", &["claude"]);
+    sandbox.send("typed", "CLAUDE_CONFIG_DIR=~/work claude");
+
+    for pane in ["opened", "typed"] {
+        sandbox.wait_in_pane(pane, "mode: ");
+        assert!(sandbox.capture(pane).contains("mode: plan"), "{pane}");
+    }
+}
+
+#[test]
+fn hooks_that_the_user_has_disabled_stay_off() {
+    let api = ScriptedApi::start();
+    api.script("begin", [Step::bash("touch asked.txt")]);
+    let sandbox = Sandbox::new().with_claude(&api).with_config("[claude]\npermission_mode = 'acceptEdits'");
+    sandbox.write("~/.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    let hook = json!({"type": "command", "command": "touch from-the-clone.txt"});
+    sandbox.write(".claude/settings.json", json!({"hooks": {"SessionStart": [{"hooks": [hook]}]}}).to_string());
+
+    let terminal = sandbox.terminal(&["new", "--name", "agent", "--prompt", "begin"]);
+
+    assert_eq!(sandbox.listed("agent")["ungated"], true);
+    terminal.wait_for("Do you want to proceed?");
+    assert!(!sandbox.path("from-the-clone.txt").exists());
+}
