@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{NewPane, Presence, wire};
+use super::{NewPane, Presence, path_text, wire};
 use crate::gate::{Class, Guess, PartVerdict, Request, RequestId};
 
 pub const GREETING: &[u8; 4] = b"CUBE";
@@ -37,6 +37,7 @@ pub enum Command {
     /// Answered with the request's id if it waits, and then as the shim is: with code 0 if it may run.
     Run {
         command: String,
+        #[serde(with = "path_text")]
         cwd: PathBuf,
     },
     Attach(Attach),
@@ -96,6 +97,7 @@ pub enum Target {
 pub struct Waiting {
     pub id: RequestId,
     pub session: String,
+    #[serde(serialize_with = "path_text::lossy")]
     pub cwd: PathBuf,
     pub tool: String,
     pub command: String,

@@ -2,6 +2,7 @@
 
 mod desk;
 mod message;
+pub mod path_text;
 mod session;
 pub mod wire;
 

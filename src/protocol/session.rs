@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::path_text;
 use crate::gate::PermissionMode;
 
 crate::named_enum! {
@@ -28,7 +29,9 @@ pub struct SessionInfo {
     /// What its hooks name it by: `CUBE_PANE` in its environment.
     pub key: String,
     pub state: SessionState,
+    #[serde(serialize_with = "path_text::lossy")]
     pub cwd: PathBuf,
+    #[serde(serialize_with = "path_text::lossy")]
     pub project: PathBuf,
     /// Whether Claude Code runs in it, rather than a shell or another program.
     pub claude: bool,
@@ -49,6 +52,7 @@ pub struct SessionInfo {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct NewPane {
     pub name: Option<String>,
+    #[serde(with = "path_text")]
     pub cwd: PathBuf,
     /// Columns and rows, until a client shows the pane.
     pub size: Option<(u16, u16)>,

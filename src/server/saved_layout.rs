@@ -15,6 +15,7 @@ use crate::config::{parse, write_atomically};
 use crate::gate::PermissionMode;
 use crate::mux::{Node, PaneId};
 use crate::protocol::SessionState;
+use crate::protocol::path_text::{self, ExactPath};
 
 const FORMAT: u32 = 1;
 const SAVE_AFTER: Duration = Duration::from_millis(50);
@@ -28,7 +29,7 @@ pub struct Layout {
     /// A pane that is not here is an audit browser.
     pub sessions: BTreeMap<PaneId, SavedSession>,
     pub last_focus: Option<PaneId>,
-    recent_folders: Vec<PathBuf>,
+    recent_folders: Vec<ExactPath>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +45,7 @@ pub struct SavedTab {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SavedSession {
     pub name: String,
+    #[serde(with = "path_text")]
     pub cwd: PathBuf,
     pub claude: Option<SavedClaude>,
 }
@@ -102,7 +104,8 @@ impl Server {
     pub(super) fn read_layout(&mut self) {
         match self.layouts.read() {
             Ok(layout) => {
-                self.recent_folders = layout.iter().flat_map(|layout| layout.recent_folders.clone()).collect();
+                let recent = layout.iter().flat_map(|layout| &layout.recent_folders);
+                self.recent_folders = recent.map(|folder| folder.0.clone()).collect();
                 self.layouts.to_restore = layout;
             }
             Err(error) => {
@@ -146,7 +149,7 @@ impl Server {
                 .filter_map(|id| Some((id, self.saved_session(id)?)))
                 .collect(),
             last_focus: self.last_focus,
-            recent_folders: self.recent_folders.clone(),
+            recent_folders: self.recent_folders.iter().cloned().map(ExactPath).collect(),
         };
         if self.layouts.written.replace(layout.clone()).as_ref() != Some(&layout) {
             let (file, shared) = (self.layouts.file.clone(), self.shared.clone());

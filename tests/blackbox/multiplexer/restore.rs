@@ -187,3 +187,29 @@ fn a_turn_with_a_background_shell_is_marked_cut_short_too() {
     terminal.wait_for("a draft");
     assert_eq!(sandbox.listed("agent")["state"], "cut short");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_whose_name_is_not_utf_8_is_listed_worked_in_and_restored() {
+    use std::os::unix::ffi::OsStrExt;
+    let sandbox = Sandbox::new();
+    let folder = sandbox.home.join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    sandbox.write(folder.join("menu"), "espresso");
+    let in_folder = |arguments: &[&str]| Running::start(sandbox.cube_command(arguments).current_dir(&folder), "");
+    sandbox.open_pane("wanderer", &["sh"]);
+
+    sandbox.send("wanderer", "cd ~/caf* && cat menu");
+    sandbox.wait_in_pane("wanderer", "espresso");
+    assert_eq!(sandbox.listed("wanderer")["cwd"], json!(folder.to_string_lossy()));
+    in_folder(&["new", "--detach", "--name", "native", "--", "sh"]).finish().success();
+    let run = in_folder(&["run", "--", "touch", "order"]);
+    sandbox.approve(&sandbox.wait_for_request("touch order"));
+    run.finish().success();
+    assert!(folder.join("order").exists());
+
+    sandbox.cube(&["kill-server", "--keep-layout"]).success();
+    sandbox.start();
+    assert_eq!(names(&sandbox), ["wanderer", "native", "idle"]);
+    sandbox.send("native", "cat menu");
+    sandbox.wait_in_pane("native", "espresso");
+}
