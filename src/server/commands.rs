@@ -46,6 +46,10 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, message: &[u8], pid: i32,
         Command::Pending if shared.directory.traces_to_agent(pid) => {
             reply(&stream, carry_out(shared, command).map(|pending| crate::audit::mask_json(&pending)))
         }
+        // So may its screen, as in the command that started it.
+        Command::Capture { .. } if shared.directory.traces_to_agent(pid) => {
+            reply(&stream, carry_out(shared, command).map(|screen| crate::audit::mask_json(&screen)))
+        }
         command => reply(&stream, carry_out(shared, command)),
     }
 }

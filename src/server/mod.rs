@@ -30,6 +30,7 @@ mod pane;
 mod previews;
 mod queue;
 mod restore;
+mod saved_flags;
 mod saved_layout;
 mod sending;
 mod sessions;
@@ -126,7 +127,7 @@ impl Server {
             queue: Queue::default(),
             previews: Previews::default(),
             history: History::default(),
-            layouts: Layouts::new(shared.home.layout()),
+            layouts: Layouts::new(shared.home.layout(), &shared.paths.data),
             clients: BTreeMap::new(),
             last_client: 0,
             last_active: 0,

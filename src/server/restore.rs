@@ -58,7 +58,7 @@ impl Server {
             ensure!(cwd == saved.cwd, "its folder {} has gone", saved.cwd.display());
             let has_transcript = claude.transcript.as_ref().is_none_or(|transcript| transcript.exists());
             let conversation = claude.conversation.as_deref().filter(|_| has_transcript);
-            let flags = Arguments::parse(&claude.flags).for_relaunch(conversation, claude.mode);
+            let flags = Arguments::parse(&self.layouts.flags_of(claude)?).for_relaunch(conversation, claude.mode);
             self.shared.directory.update(id, |identity| identity.life.clone_from(&claude.life));
             self.start(
                 &identity,

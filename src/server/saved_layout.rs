@@ -1,7 +1,7 @@
 //! The format of `layout.json`, and saving it as the layout changes.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Server;
 use super::chores::Chore;
+use super::saved_flags::SavedFlags;
 use super::shared::Worker;
 use crate::claude::arguments::Arguments;
-use crate::config::{parse, write_atomically};
+use crate::config::write_atomically;
 use crate::gate::PermissionMode;
 use crate::mux::{Node, PaneId};
 use crate::protocol::SessionState;
@@ -53,8 +54,11 @@ pub struct SavedSession {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SavedClaude {
     pub program: String,
-    /// Without the first prompt, which must not run again.
+    /// Without the first prompt, which must not run again. Saving moves them to `flags_file`.
     pub flags: Vec<String>,
+    /// See [`SavedFlags`].
+    #[serde(default)]
+    pub flags_file: Option<PathBuf>,
     pub life: String,
     pub conversation: Option<String>,
     pub transcript: Option<PathBuf>,
@@ -64,6 +68,7 @@ pub struct SavedClaude {
 
 pub struct Layouts {
     file: PathBuf,
+    flags: SavedFlags,
     /// Read at start, and restored with the environment of the first client, as none is saved.
     pub to_restore: Option<Layout>,
     written: Option<Layout>,
@@ -72,8 +77,9 @@ pub struct Layouts {
 }
 
 impl Layouts {
-    pub fn new(file: PathBuf) -> Self {
-        Self { file, to_restore: None, written: None, spared_until: None, writer: Worker::default() }
+    pub fn new(file: PathBuf, data_folder: &Path) -> Self {
+        let flags = SavedFlags::new(data_folder, &file);
+        Self { file, flags, to_restore: None, written: None, spared_until: None, writer: Worker::default() }
     }
 
     pub fn is_spared(&self) -> bool {
@@ -92,12 +98,41 @@ impl Layouts {
         self.writer.finish();
     }
 
+    pub fn flags_of(&self, claude: &SavedClaude) -> Result<Vec<String>> {
+        match &claude.flags_file {
+            Some(name) => self.flags.read(name),
+            None => Ok(claude.flags.clone()),
+        }
+    }
+
+    /// There is no limit on its size: whatever was written must come back.
     fn read(&self) -> Result<Option<Layout>> {
-        let Some(text) = parse::read(&self.file)? else { return Ok(None) };
-        let layout: Layout = serde_json::from_str(&text)?;
+        let text = match std::fs::read(&self.file) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+            text => text?,
+        };
+        let layout: Layout = serde_json::from_slice(&text)?;
         ensure!(layout.format == FORMAT, "it is from a newer cube");
         Ok(Some(layout))
     }
+}
+
+/// The flags go first and are cleared up last, so that a crash leaves no layout that names a missing file.
+fn write(mut layout: Layout, file: &Path, flags: &SavedFlags) -> Result<()> {
+    // One session's failure must not cost the others their place.
+    let mut flags_written = Ok(());
+    for claude in layout.sessions.values_mut().filter_map(|session| session.claude.as_mut()) {
+        let words = std::mem::take(&mut claude.flags);
+        if !words.is_empty() {
+            let name = claude.flags_file.insert(flags.name(&claude.life));
+            flags_written = flags_written.and(flags.write(name, &words));
+        }
+    }
+    write_atomically(file, serde_json::to_vec_pretty(&layout)?)?;
+    let in_use: Vec<_> =
+        layout.sessions.values().filter_map(|session| session.claude.as_ref()?.flags_file.as_deref()).collect();
+    flags.keep_only(&in_use);
+    flags_written
 }
 
 impl Server {
@@ -109,7 +144,9 @@ impl Server {
                 self.layouts.to_restore = layout;
             }
             Err(error) => {
-                let kept = self.layouts.file.with_added_extension(format!("unread-{}", self.started_at.as_second()));
+                let ending = format!("unread-{}", self.started_at.as_second());
+                let kept = self.layouts.file.with_added_extension(&ending);
+                self.layouts.flags.keep_aside(&ending);
                 _ = std::fs::rename(&self.layouts.file, &kept);
                 self.tell(format!("The saved layout could not be read ({error:#}). It is kept as {}", kept.display()));
             }
@@ -153,10 +190,9 @@ impl Server {
         };
         if self.layouts.written.replace(layout.clone()).as_ref() != Some(&layout) {
             let (file, shared) = (self.layouts.file.clone(), self.shared.clone());
+            let flags = self.layouts.flags.clone();
             self.layouts.writer.run(move || {
-                let saved = serde_json::to_vec_pretty(&layout)
-                    .map_err(Into::into)
-                    .and_then(|text| write_atomically(&file, text));
+                let saved = write(layout, &file, &flags);
                 shared.post(|server| {
                     server.set_trouble("layout", saved.err().map(|error| format!("the layout is not saved: {error:#}")))
                 });
@@ -175,6 +211,7 @@ impl Server {
             SavedClaude {
                 program: launch.program.clone(),
                 flags: arguments.for_relaunch(None, None),
+                flags_file: None,
                 life: identity.life,
                 conversation: self.conversation_of(id),
                 transcript: info.transcript,

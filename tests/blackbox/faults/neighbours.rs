@@ -65,3 +65,16 @@ fn an_agent_sees_other_sessions_requests_without_their_secrets() {
 
     sandbox.wait_in_pane("agent", "API_TOKEN=‹masked› make");
 }
+
+#[test]
+fn an_agent_sees_other_panes_screens_without_their_secrets() {
+    let sandbox = Sandbox::new();
+    sandbox.open_pane("other", &["cat"]);
+    sandbox.send("other", "API_TOKEN=s3cr3t-v4lue-0123 claude");
+    sandbox.wait_in_pane("other", "s3cr3t");
+
+    let agent = sandbox.script("claude", "cube capture other; exec cat");
+    sandbox.open_pane("agent", &[agent.to_str().unwrap()]);
+
+    sandbox.wait_in_pane("agent", "API_TOKEN=‹masked› claude");
+}

@@ -213,3 +213,73 @@ fn a_folder_whose_name_is_not_utf_8_is_listed_worked_in_and_restored() {
     sandbox.send("native", "cat menu");
     sandbox.wait_in_pane("native", "espresso");
 }
+
+/// A Claude Code that notes its arguments and the settings that it was given.
+fn with_recording_claude() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.script("claude", r#"{ echo "$@"; cat "$2"; echo; } >> "$HOME/launches"; exec cat"#);
+    sandbox
+}
+
+fn restart(sandbox: &Sandbox) {
+    sandbox.cube(&["kill-server", "--keep-layout"]).success();
+    sandbox.write("~/launches", "");
+    sandbox.cube(&["new", "--detach", "--", "cat"]).success();
+}
+
+fn flag_files(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
+    let entries = |folder| std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    entries(sandbox.paths.data.join("launch-flags")).flat_map(entries).collect()
+}
+
+#[test]
+fn flags_come_back_whole_from_a_private_file_and_go_with_their_pane() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = with_recording_claude();
+    let servers = r#"{"mcpServers": {"notes": {"args": ["marmalade"]}}}"#;
+    sandbox.open_pane("agent", &["claude", "--mcp-config", servers, r#"--settings={"env": {"X": "quince"}}"#]);
+
+    restart(&sandbox);
+
+    let has_both = |text: String| text.contains(servers) && text.contains("quince");
+    eventually("it has its settings again", || has_both(sandbox.read("~/launches")));
+    let shown = saved(&sandbox) + &sandbox.cube(&["ls", "--json"]).success();
+    assert!(!shown.contains("marmalade") && !shown.contains("quince"), "{shown}");
+    let [file] = &flag_files(&sandbox)[..] else { panic!("one file for one session") };
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let _read = sandbox.pane_session("spy").bash(&format!("cat {}", file.display()));
+    sandbox.wait_for_request("launch-flags");
+
+    sandbox.cube(&["kill", "agent"]).success();
+    eventually("the file is deleted", || flag_files(&sandbox).is_empty());
+}
+
+#[test]
+fn a_session_whose_flags_are_lost_is_not_resumed_without_them() {
+    let sandbox = with_recording_claude();
+    sandbox.open_pane("agent", &["claude", "--disallowedTools", "Bash"]);
+    sandbox.cube(&["kill-server", "--keep-layout"]).success();
+    std::fs::remove_dir_all(sandbox.paths.data.join("launch-flags")).unwrap();
+
+    sandbox.start();
+
+    sandbox.wait_in_pane("agent", "cannot read its flags");
+}
+
+#[test]
+fn a_stored_layout_of_any_size_comes_back_and_loses_its_tokens() {
+    let sandbox = with_recording_claude();
+    let mut layout: Value = serde_json::from_str(include_str!("../../fixtures/layouts/1.json")).unwrap();
+    let settings = json!({"env": {"X": "quince"}}).to_string();
+    let mut flags = vec!["--settings".to_owned(), settings, "--allowedTools".to_owned()];
+    flags.extend(vec!["x".repeat(100_000); 11]);
+    layout["sessions"]["4"]["claude"]["flags"] = json!(flags);
+    sandbox.write(sandbox.paths.state.join("layout.json"), layout.to_string());
+
+    sandbox.start();
+
+    assert_eq!(names(&sandbox), ["shop", "my tests 日本", "idle"]);
+    eventually("the token leaves the layout", || !saved(&sandbox).contains("quince"));
+    restart(&sandbox);
+    eventually("it has its settings again", || sandbox.read("~/launches").contains("quince"));
+}
