@@ -1,16 +1,19 @@
 //! Brings the saved layout back after a reboot or a killed server, and resumes its conversations.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
 use super::opening::{DEFAULT_SIZE, shell};
-use super::saved_layout::SavedSession;
+use super::saved_layout::{SavedClaude, SavedSession};
 use super::sessions::Launch;
 use super::{Environment, Server};
 use crate::claude::arguments::Arguments;
+use crate::claude::launch::SETTINGS_VARIABLE;
 use crate::mux::{Node, PaneId};
+use crate::protocol::path_text::ExactPath;
 use crate::protocol::{NewPane, SessionState};
 
 impl Server {
@@ -60,13 +63,15 @@ impl Server {
             let conversation = claude.conversation.as_deref().filter(|_| has_transcript);
             let flags = Arguments::parse(&self.layouts.flags_of(claude)?).for_relaunch(conversation, claude.mode);
             self.shared.directory.update(id, |identity| identity.life.clone_from(&claude.life));
+            let environment = self.with_settings_folder(environment, claude, &cwd);
+            let command = [vec![claude.program.clone()], flags].concat();
             self.start(
                 &identity,
-                &NewPane { command: [vec![claude.program.clone()], flags].concat(), ..as_shell.clone() },
+                &NewPane { command, environment: environment.clone(), ..as_shell.clone() },
                 DEFAULT_SIZE,
             )?;
             match conversation {
-                Some(_) => _ = self.panes.entry(id).and_modify(|pane| pane.relaunch_with = Some(environment.clone())),
+                Some(_) => _ = self.panes.entry(id).and_modify(|pane| pane.relaunch_with = Some(environment)),
                 None => notes.push(format!("{name} starts afresh: it had no conversation to resume.")),
             }
             if let Some(session) = self.sessions.get_mut(&id).filter(|_| claude.in_a_turn) {
@@ -89,6 +94,20 @@ impl Server {
             notes.push(format!("{name} was not resumed; its pane says why."));
         }
         Ok(id)
+    }
+
+    /// Under the client's folder of settings a session would find other permissions, and not its conversation.
+    fn with_settings_folder(&self, environment: &Environment, claude: &SavedClaude, cwd: &Path) -> Environment {
+        let mut environment = environment.clone();
+        let Some(ExactPath(saved)) = &claude.settings_folder else { return environment };
+        if self.claude_settings_folder(&environment, cwd) != *saved {
+            environment.retain(|(name, _)| name != SETTINGS_VARIABLE);
+        }
+        // The variable also moves `.claude.json`, so it must not be set to name the default folder.
+        if self.claude_settings_folder(&environment, cwd) != *saved {
+            environment.push((SETTINGS_VARIABLE.into(), saved.into()));
+        }
+        environment
     }
 
     /// Starts Claude Code again without `--resume`, if it could not find the conversation. Says whether it did.

@@ -59,6 +59,9 @@ pub struct SavedClaude {
     /// See [`SavedFlags`].
     #[serde(default)]
     pub flags_file: Option<PathBuf>,
+    /// Where its settings and its conversation are.
+    #[serde(default)]
+    pub settings_folder: Option<ExactPath>,
     pub life: String,
     pub conversation: Option<String>,
     pub transcript: Option<PathBuf>,
@@ -212,6 +215,7 @@ impl Server {
                 program: launch.program.clone(),
                 flags: arguments.for_relaunch(None, None),
                 flags_file: None,
+                settings_folder: Some(ExactPath(launch.settings_folder.clone())),
                 life: identity.life,
                 conversation: self.conversation_of(id),
                 transcript: info.transcript,

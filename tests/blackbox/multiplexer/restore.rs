@@ -283,3 +283,23 @@ fn a_stored_layout_of_any_size_comes_back_and_loses_its_tokens() {
     restart(&sandbox);
     eventually("it has its settings again", || sandbox.read("~/launches").contains("quince"));
 }
+
+#[test]
+fn a_session_comes_back_under_its_own_folder_of_settings() {
+    let sandbox = Sandbox::new();
+    sandbox.script("claude", r#"echo "folder: ${CLAUDE_CONFIG_DIR-default}."; exec cat"#);
+    let open = |name, folder| {
+        let mut command = sandbox.cube_command(&["new", "--detach", "--name", name]);
+        Running::start(command.env("CLAUDE_CONFIG_DIR", sandbox.path(folder)), "").finish().success();
+    };
+    sandbox.open_pane("plain", &["claude"]);
+    open("work", "~/work");
+    sandbox.cube(&["kill-server", "--keep-layout"]).success();
+
+    open("other", "~/other");
+
+    for (pane, folder) in [("plain", "default."), ("work", "/work."), ("other", "/other.")] {
+        sandbox.wait_in_pane(pane, "folder: ");
+        assert!(sandbox.capture(pane).contains(folder), "{pane}");
+    }
+}
