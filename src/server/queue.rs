@@ -72,6 +72,7 @@ impl Server {
         if let Some(first) = self.queue.held.insert(id, held) {
             return first.reply.into_iter().for_each(|(_, hook)| _ = hook.send(HookReply::default()));
         }
+        let summary = crate::text::clip(item.summary(), 2000);
         self.queue.items.push(item);
         self.changed = true;
         if self.ending || session.is_some_and(|session| !self.sessions.contains_key(&session)) {
@@ -79,11 +80,7 @@ impl Server {
         }
         self.start_clock(id);
         self.announce(Notice::Opened(request.clone()));
-        let what = format!(
-            "{} {}",
-            request.verdict.class,
-            crate::audit::mask(&crate::text::clip(&request.call.summary(), 2000))
-        );
+        let what = format!("{} {}", request.verdict.class, crate::audit::mask(&summary));
         self.call_for_attention(session, &format!("{} needs you", request.session), &what);
 
         if request.verdict.class == Class::Delete {

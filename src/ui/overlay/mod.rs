@@ -70,6 +70,10 @@ impl Item {
             texts,
         }
     }
+
+    pub fn summary(&self) -> &str {
+        &self.texts.summary
+    }
 }
 
 /// What the server is to do about an event that the overlay took.
