@@ -106,15 +106,18 @@ impl Server {
         }
         let started = (session.silent_since.is_none() && pane.terminal.bracketed_paste()) || session.info.ungated;
         let screen = pane.terminal.text(false);
-        let is_covered =
-            prompt::shows_dialog(&screen) || session.has_shown_input_box && !prompt::shows_input_box(&screen);
+        let agent = self.shared.directory.get(id).and_then(|identity| identity.agent);
+        // With no hook to say that it has started, it may still be at one of its first questions.
+        let may_be_starting = session.info.ungated && agent.is_some_and(process::is_claude);
+        let needs_input_box = session.has_shown_input_box || may_be_starting;
+        let is_covered = prompt::shows_dialog(&screen) || needs_input_box && !prompt::shows_input_box(&screen);
         let is_taken = has_dialog || is_covered || *as_prompt && prompt::in_shell_mode(&screen);
         // While Claude Code is suspended or showing an editor, the text would go to a shell or to that editor.
         let reads_keys =
             |agent| process::in_foreground(agent) && !(process::is_claude(agent) && process::has_lent_terminal(agent));
         if started
             && !is_taken
-            && self.shared.directory.get(id).and_then(|identity| identity.agent).is_some_and(reads_keys)
+            && agent.is_some_and(reads_keys)
             && let Some(room) = prompt::make_room(&screen)
         {
             let (text, as_prompt) = session.outbox.remove(0);

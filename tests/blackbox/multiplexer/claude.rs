@@ -178,3 +178,20 @@ fn text_sent_in_the_middle_of_a_turn_keeps_the_session_working_until_its_own_tur
     eventually("it is typed", || sandbox.read("typed").contains("starts-no-turn"));
     sandbox.wait_for_state("agent", "done");
 }
+
+#[test]
+fn text_for_an_ungated_claude_waits_for_its_input_box() {
+    let sandbox = Sandbox::new();
+    let program =
+        r#"$| = 1; print "Trust this folder?"; open LOG, ">typed"; syswrite LOG, $_ while sysread STDIN, $_, 99"#;
+    sandbox.write("first-question.pl", program);
+    sandbox.script("claude", "stty raw -echo; exec bash -c 'exec -a claude perl first-question.pl'");
+    let terminal = sandbox.terminal(&["new", "--name", "agent", "--", "claude", "--bare"]);
+    terminal.wait_for("Trust this folder?");
+
+    sandbox.send("agent", "go on");
+
+    terminal.type_text("<typed>");
+    eventually("the keys arrive", || sandbox.read("typed").ends_with("<typed>"));
+    assert_eq!(sandbox.read("typed"), "<typed>");
+}
