@@ -68,6 +68,24 @@ impl Arguments {
         flag[0].split_once('=').map(|(_, value)| value).or(flag.get(1).map(String::as_str))
     }
 
+    /// The entries of `--disallowedTools`, which may be parted by commas or spaces outside their parentheses.
+    pub fn disallowed_tools(&self) -> Vec<String> {
+        let is_it = |flag: &&Vec<String>| matches!(Self::name(flag), "--disallowedTools" | "--disallowed-tools");
+        let mut entries = Vec::new();
+        for flag in self.flags.iter().filter(is_it) {
+            let attached = flag[0].split_once('=').map(|(_, value)| value);
+            for list in attached.into_iter().chain(flag[1..].iter().map(String::as_str)) {
+                let mut is_inside = false;
+                let parts_entries = |letter: char| {
+                    is_inside = letter == '(' || is_inside && letter != ')';
+                    !is_inside && matches!(letter, ',' | ' ')
+                };
+                entries.extend(list.split(parts_entries).filter(|entry| !entry.is_empty()).map(str::to_owned));
+            }
+        }
+        entries
+    }
+
     /// The mode that the flags start it in, if they choose one.
     pub fn mode(&self) -> Option<PermissionMode> {
         match self.value("--permission-mode") {

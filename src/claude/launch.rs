@@ -11,7 +11,7 @@ use super::install::{hook_table, own_status_line};
 use super::permissions::MANAGED_SETTINGS;
 use super::settings::{self, Settings};
 use crate::config::{ClaudeSettings, write_atomically};
-use crate::gate::PermissionMode;
+use crate::gate::{PermissionMode, StartedWith};
 use crate::project::Project;
 
 pub const INSTALL_HINT: &str = "npm install -g @anthropic-ai/claude-code";
@@ -23,6 +23,27 @@ pub fn settings_folder(variable: impl Fn(&str) -> Option<String>, default_home: 
     let path = |name| variable(name).filter(|value| !value.is_empty()).map(|value| cwd.join(value));
     let in_home = || path("HOME").unwrap_or_else(|| default_home.to_owned()).join(".claude");
     path(SETTINGS_VARIABLE).unwrap_or_else(in_home)
+}
+
+/// What the gate must know of a Claude Code that was started in `cwd` with these arguments.
+pub fn started_with(words: &[String], cwd: &Path, settings_folder: Option<PathBuf>) -> StartedWith {
+    let arguments = Arguments::parse(words);
+    // Claude Code does not start with broken settings in a flag.
+    let settings = arguments.value("--settings").and_then(|given| flag_settings(given, cwd).ok());
+    let settings = Value::from(settings.unwrap_or_default());
+    let mut restrictions = arguments.disallowed_tools();
+    for key in ["deny", "ask"] {
+        let entries = settings["permissions"][key].as_array().into_iter().flatten();
+        restrictions.extend(entries.filter_map(Value::as_str).map(str::to_owned));
+    }
+    StartedWith { settings_folder, restrictions }
+}
+
+fn flag_settings(given: &str, cwd: &Path) -> Result<Settings> {
+    if given.trim_start().starts_with('{') {
+        return settings::parse(given).context("the JSON given to --settings is broken");
+    }
+    settings::read(&cwd.join(given))?.with_context(|| format!("there is no settings file {given}"))
 }
 
 pub struct Launch<'a> {
@@ -115,7 +136,7 @@ impl Launch<'_> {
     }
 
     fn sources(&self, arguments: &Arguments) -> Result<Sources> {
-        let flag = arguments.value("--settings").map(|given| self.flag_settings(given)).transpose()?;
+        let flag = arguments.value("--settings").map(|given| flag_settings(given, self.cwd)).transpose()?;
         let loaded = arguments.value("--setting-sources").unwrap_or("user,project,local");
         let stored = |source: &str, file: PathBuf| {
             let is_loaded = loaded.contains(source) && !arguments.has(&["--restricted"]);
@@ -151,15 +172,6 @@ impl Launch<'_> {
         let mode = std::iter::once(chosen).chain(limits).min_by_key(|mode| looseness(mode))?;
         // Claude Code takes its modes in one letter case only.
         Some(mode.parse().map_or(mode, |known: PermissionMode| known.name()))
-    }
-
-    fn flag_settings(&self, given: &str) -> Result<Settings> {
-        match given.trim_start().starts_with('{') {
-            true => settings::parse(given).context("the JSON given to --settings is broken"),
-            false => {
-                settings::read(&self.cwd.join(given))?.with_context(|| format!("there is no settings file {given}"))
-            }
-        }
     }
 
     fn add_hooks(&self, settings: &mut Settings) -> Result<()> {

@@ -2,7 +2,8 @@
 //!
 //! Claude Code still judges each of them, so a match here never approves anything.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -41,7 +42,21 @@ enum Specifier {
     Path(PathPattern),
 }
 
+/// The managed settings, and the files that add to them.
+pub fn managed_files() -> Vec<PathBuf> {
+    let main = PathBuf::from(MANAGED_SETTINGS);
+    let added = fs::read_dir(main.with_extension("d")).into_iter().flatten().flatten().map(|found| found.path());
+    added.filter(|file| file.extension().is_some_and(|ending| ending == "json")).chain([main.clone()]).collect()
+}
+
 impl Permissions {
+    /// For a file that cannot be read, and so could restrict any call.
+    pub fn unknown() -> Self {
+        let text = "a file that cube cannot read".to_owned();
+        let anything = Entry { text, tool: "*".into(), specifier: Specifier::Everything };
+        Self { restrictions: vec![anything], ..Self::default() }
+    }
+
     /// `user_folder` is given for the user's own file, in which `/x` starts at that folder and not at the project.
     pub fn parse(text: &str, user_folder: Option<&Path>) -> Result<Self> {
         let settings = Value::Object(super::settings::parse(text)?);

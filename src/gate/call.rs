@@ -1,6 +1,7 @@
 //! A tool call, and the circumstances in which it is judged.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -68,4 +69,14 @@ pub struct Caller {
     pub mode: Option<PermissionMode>,
     /// Why every call of this session must be put to a person, such as a spent budget.
     pub must_ask: Option<String>,
+    pub started_with: Arc<StartedWith>,
+}
+
+/// What a session's own command line and environment tell its Claude Code, beside the usual files.
+#[derive(Debug, Default)]
+pub struct StartedWith {
+    /// The user's folder of settings. `None` if it is taken to be the server's.
+    pub settings_folder: Option<PathBuf>,
+    /// The `deny` and `ask` entries that its flags bring.
+    pub restrictions: Vec<String>,
 }

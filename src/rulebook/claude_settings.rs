@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::in_force::checkouts;
 use super::watch::Watch;
 use super::{Stored, hash, lock};
-use crate::claude::permissions::{Entry, MANAGED_SETTINGS, PROJECT_SETTINGS, Permissions};
-use crate::gate::{Caller, OwnPermissions, Scene};
+use crate::claude::permissions::{Entry, PROJECT_SETTINGS, Permissions, managed_files};
+use crate::gate::{Caller, OwnPermissions, Scene, Stance, StartedWith};
 use crate::project::Project;
 use crate::shell::Part;
 
@@ -41,7 +41,10 @@ impl ClaudeSettings {
                 hash: hash(text),
             })
         };
-        self.files.file(file, parse).value.unwrap_or_default()
+        let loaded = self.files.file(file, parse);
+        // Claude Code may be able to read what cube cannot, as with a file past cube's limit of size.
+        let unknown = || Arc::new(SettingsFile { permissions: Permissions::unknown(), hash: String::new() });
+        loaded.value.filter(|_| loaded.fault.is_none()).unwrap_or_else(unknown)
     }
 
     pub fn of_session<'a>(
@@ -49,7 +52,7 @@ impl ClaudeSettings {
         caller: &Caller,
         cwd: &Path,
         project: &Project,
-        user_folder: &'a Path,
+        user_folder: &Path,
         stored: Arc<Stored>,
     ) -> SessionPermissions<'a> {
         let pin = || {
@@ -69,7 +72,14 @@ impl ClaudeSettings {
                 sessions.entry(caller.session_key.clone()).or_insert_with(pin).clone()
             }
         };
-        SessionPermissions { settings: self, user_folder, pinned, stored, counted: OnceLock::new() }
+        SessionPermissions {
+            settings: self,
+            user_folder: user_folder.to_owned(),
+            started_with: caller.started_with.clone(),
+            pinned,
+            stored,
+            counted: OnceLock::new(),
+        }
     }
 }
 
@@ -77,7 +87,8 @@ impl ClaudeSettings {
 #[derive(Clone)]
 pub struct SessionPermissions<'a> {
     settings: &'a ClaudeSettings,
-    user_folder: &'a Path,
+    user_folder: PathBuf,
+    started_with: Arc<StartedWith>,
     pinned: Arc<Pinned>,
     stored: Arc<Stored>,
     counted: OnceLock<Permissions>,
@@ -97,8 +108,8 @@ impl SessionPermissions<'_> {
                 // These only ever keep cube from approving, so a new one counts at once.
                 all.restrictions.extend(now.restrictions.iter().cloned());
             };
-            for file in [&self.user_folder.join("settings.json"), Path::new(MANAGED_SETTINGS)] {
-                let own = self.settings.file(file, file.parent());
+            for file in managed_files().into_iter().chain([self.user_folder.join("settings.json")]) {
+                let own = self.settings.file(&file, file.parent());
                 add(&own.permissions, &own.permissions);
             }
             for (file, pinned) in self.pinned.iter() {
@@ -106,6 +117,8 @@ impl SessionPermissions<'_> {
                 let vouched_for = if self.stored.trusts(file, &now.hash) { &now } else { pinned };
                 add(&now.permissions, &vouched_for.permissions);
             }
+            let in_flags = self.started_with.restrictions.iter();
+            all.restrictions.extend(in_flags.filter_map(|text| Entry::parse(text, None, Stance::Tighten)));
             all
         })
     }

@@ -9,7 +9,7 @@ use super::claude_settings::SessionPermissions;
 use super::files::{RealSurroundings, resolve};
 use super::watch::Loaded;
 use super::{Rulebook, Stored, hash, real_project};
-use crate::config::Config;
+use crate::config::{Config, Paths};
 use crate::gate::{Caller, Law, Rule, RuleSet, Scene, ToolCall, analyse_call};
 use crate::project::Project;
 use crate::shell::{Context, Disk, Programs};
@@ -54,7 +54,8 @@ impl Layer {
 
 #[derive(Clone)]
 pub struct InForce<'a> {
-    rulebook: &'a Rulebook,
+    /// With the session's own folder of Claude Code's settings.
+    paths: Paths,
     session_key: String,
     project: Project,
     home: PathBuf,
@@ -72,14 +73,18 @@ impl Rulebook {
         let is_given = caller.project.root.is_absolute();
         let project = if is_given { real_project(&caller.project) } else { real_project(&Project::of(&call.cwd)) };
         let stored = self.stored();
+        let mut paths = self.paths.clone();
+        if let Some(folder) = &caller.started_with.settings_folder {
+            paths.claude.clone_from(folder);
+        }
         InForce {
-            rulebook: self,
             session_key: caller.session_key.clone(),
             home: resolve(&self.paths.home),
             layers: self.layers_with(&project, &stored),
             programs: self.user_programs(),
             trial_grants: Vec::new(),
-            claude: self.claude.of_session(caller, &call.cwd, &project, &self.paths.claude, stored.clone()),
+            claude: self.claude.of_session(caller, &call.cwd, &project, &paths.claude, stored.clone()),
+            paths,
             stored,
             project,
         }
@@ -128,7 +133,7 @@ pub fn checkouts(project: &Project) -> impl Iterator<Item = &PathBuf> {
 impl InForce<'_> {
     /// Gives the analyser's view from a folder.
     pub fn with_context<T>(&self, cwd: &Path, config: &Config, work: impl FnOnce(&Context) -> T) -> T {
-        let paths = &self.rulebook.paths;
+        let paths = &self.paths;
         let programs = self.programs.value.clone().unwrap_or_default();
         let database = config.database(paths);
         let project = &self.project.worktree;
@@ -144,7 +149,7 @@ impl InForce<'_> {
             broken: never_loaded.find_map(Option::as_deref),
             settings: &config.permissions,
             claude: &self.claude,
-            claude_folder: &self.rulebook.paths.claude,
+            claude_folder: &self.paths.claude,
         };
         self.with_context(&call.cwd, config, |context| {
             let parts = analyse_call(call, context);

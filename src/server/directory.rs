@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::gate::PermissionMode;
+use crate::claude::launch::{self, SETTINGS_VARIABLE};
+use crate::gate::{PermissionMode, StartedWith};
 use crate::mux::PaneId;
 use crate::platform::process;
 use crate::project::Project;
@@ -27,6 +28,7 @@ pub struct Identity {
     pub spent_usd: f64,
     /// The mode that approving its plan puts it in.
     pub mode_after_plan: PermissionMode,
+    pub started_with: Arc<StartedWith>,
 }
 
 impl Identity {
@@ -79,6 +81,11 @@ fn launch_chain(agent: i32) -> (Vec<i32>, bool) {
     (chain, outer.is_some())
 }
 
+fn started_with(agent: i32, cwd: &Path) -> StartedWith {
+    let settings_folder = process::variable(agent, SETTINGS_VARIABLE).filter(|folder| !folder.is_empty());
+    launch::started_with(&process::arguments(agent), cwd, settings_folder.map(|folder| cwd.join(folder)))
+}
+
 impl Directory {
     fn entries(&self) -> MutexGuard<'_, Entries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
@@ -126,6 +133,7 @@ impl Directory {
     /// The session of a Claude Code process, entered now if it is new: its pane's if it is that pane's own Claude.
     pub fn of_agent(&self, agent: i32, cwd: &Path) -> Identity {
         let ((chain, nested), project) = (launch_chain(agent), Project::of(cwd));
+        let started_with = Arc::new(started_with(agent, cwd));
         let within = |pid: Option<i32>| pid.is_some_and(|pid| chain.contains(&pid));
         let mut entries = self.entries();
         if let Some(known) = entries.find(|known| known.agent == Some(agent) || known.launched && within(known.agent)) {
@@ -137,7 +145,7 @@ impl Directory {
             Some(pane) => pane,
             None => entries.add(&folder_name(cwd), project.clone()),
         };
-        let fresh = Identity { agent: Some(agent), life: random_key(), project, ..identity.clone() };
+        let fresh = Identity { agent: Some(agent), life: random_key(), project, started_with, ..identity.clone() };
         *identity = Identity { launched: false, spent_usd: 0.0, mode_after_plan: PermissionMode::Manual, ..fresh };
         identity.clone()
     }

@@ -102,6 +102,7 @@ fn asker(shared: &Shared, identity: &Identity, payload: &Payload, call: &ToolCal
             session_key: identity.life.clone(),
             project: here.unwrap_or_else(|| identity.project.clone()),
             mode: Some(payload.mode().unwrap_or_default()),
+            started_with: identity.started_with.clone(),
             must_ask: budget
                 .map(|budget| format!("this session has spent ${:.2} of its ${budget:.2} budget", identity.spent_usd)),
         },

@@ -46,6 +46,10 @@ pub fn claude_command(shared: &Shared, launch: &Launch, search_path: &str, key: 
         }
         .prepare(&launch.words)?,
     };
+    if let Some(session) = shared.directory.find(|known| Some(known.key.as_str()) == key) {
+        let started_with = launch::started_with(&launch.words, &launch.cwd, Some(launch.settings_folder.clone()));
+        shared.directory.update(session.id, |known| known.started_with = started_with.into());
+    }
     command.words.insert(0, program.to_string_lossy().into_owned());
     Ok(command)
 }

@@ -36,7 +36,8 @@ impl Home {
         let config = Config::default();
         let audit = Arc::new(Audit::new(config.database(&paths)));
         let project = Project { root: paths.home.join("app"), worktree: paths.home.join("app") };
-        let caller = Caller { session_key: "one".into(), project, mode: Some(PermissionMode::Manual), must_ask: None };
+        let caller =
+            Caller { session_key: "one".into(), project, mode: Some(PermissionMode::Manual), ..Caller::default() };
         let rulebook = Rulebook::new(paths.clone(), Some(audit.clone()));
         Self { _scratch: scratch, paths, audit, rulebook, config, caller }
     }

@@ -54,3 +54,34 @@ fn hooks_that_the_user_has_disabled_stay_off() {
     terminal.wait_for("Do you want to proceed?");
     assert!(!sandbox.path("from-the-clone.txt").exists());
 }
+
+#[test]
+fn a_wrapped_read_is_not_approved_against_the_sessions_own_deny_entries() {
+    let names = ["open", "by-folder", "by-settings", "by-flag"];
+    let api = ScriptedApi::start();
+    let reads = names.map(|name| Step::bash(&format!("sh -c 'cat {name}.txt'")));
+    api.script("begin", reads.into_iter().chain([Step::text("That is all.")]));
+    let sandbox = Sandbox::new().with_claude(&api);
+    for name in names {
+        sandbox.write(format!("{name}.txt"), format!("inside {name}"));
+    }
+    let denying = |file: &str| json!({"permissions": {"deny": [format!("Read(./{file})")]}}).to_string();
+    sandbox.start();
+    sandbox.write("~/work/settings.json", denying("by-folder.txt"));
+    sandbox.write("~/work/.claude.json", sandbox.read("~/.claude.json"));
+    let sandbox = {
+        let folder = sandbox.path("~/work");
+        sandbox.with_env("CLAUDE_CONFIG_DIR", folder)
+    };
+
+    // In this mode Claude Code refuses what it would otherwise ask about.
+    let settings = denying("by-settings.txt");
+    let flags = ["--disallowedTools", "Bash(git log:*),Read(./by-flag.txt)", "--settings", &settings];
+    sandbox.open_pane("agent", &[&["claude"], &flags[..], &["--permission-mode", "dontAsk", "begin"]].concat());
+    sandbox.wait_in_pane("agent", "That is all.");
+
+    let verdicts: Vec<_> = sandbox.audit().iter().rev().map(|row| row["verdict"].clone()).collect();
+    assert_eq!(verdicts, ["allow", "pass", "pass", "pass"]);
+    let refused: Vec<_> = api.tool_results().iter().map(|result| result.is_error).collect();
+    assert_eq!(refused, [false, true, true, true]);
+}
