@@ -17,8 +17,9 @@ secret_names: >
   *creds.json *creds.y*ml creds.txt creds.ini creds.toml .creds *-credentials *_credentials *credentials.db
   *[-_.]credentials.y*ml *[-_.]credentials.txt *[-_.]credentials.csv credentials.*.json credentials.properties
   secrets.*.json secrets.*.y*ml secrets.xml secrets.conf secrets.cfg *[-_.]secrets.json *[-_.]secrets.toml
-  .token .tokens *.token token.txt token.pickle *[-_]token.json *[-_]token.txt access_tokens.db accesstokens.json
-  oauth*token*.json *token_cache*.json *token_cache*.bin *-auth.json apikey.txt api[-_]key.txt api[-_]keys.json .api[-_]key
+  .token .tokens *.token token.txt token.pickle *[-_]token.txt access_tokens.db accesstokens.json
+  *auth*token*.json access[-_]token.json refresh[-_]token.json api[-_]token.json *token_cache*.json *token_cache*.bin
+  apikey.txt api[-_]key.txt api[-_]keys.json .api[-_]key
   password.txt passwords.txt passwords.csv .password .passwd .vault-pass* vault_pass.txt vault-password.txt .htdigest
   .gitcookies cookies.txt cookies.sqlite logins.json key[34].db .terraformrc terraform.rc .databrickscfg .sentryclirc
   .pg_service.conf pgpass.conf .wakatime.cfg rclone.conf local.settings.json key.properties keystore.properties
@@ -28,7 +29,7 @@ secret_names: >
 not_secret_names: >
   *.example *.example.* *.sample *.sample.* *.template *.template.* *.tmpl *.tpl *.dist *.defaults *.schema *.pub *.md
   *.d.ts example.env sample.env template.env .env-example .env_example .env-sample .env_sample .env-template
-  process.env import.meta.env cacert.pem ca.pem ca-bundle.pem fullchain.pem
+  external-secrets.* process.env import.meta.env cacert.pem ca.pem ca-bundle.pem fullchain.pem
 
 # Directly inside a folder called `secrets`, which may also hold source code.
 names_in_secrets_folder: >
@@ -38,7 +39,8 @@ names_in_secrets_folder: >
 token_files: >
   .*rc .*rc.* .*profile .zshenv .zlogin .bash_* .aliases .exports .localrc .tmux.conf *.fish *.zsh
   .gitconfig* .gitmodules .lfsconfig *mcp*.json settings.json settings.*.json appsettings*.json launch.json
-  opencode.json* claude_desktop_config.json config.json config.toml config.y*ml .*.conf.y*ml tokens.json
+  opencode.json* claude_desktop_config.json config.json config.toml config.y*ml .*.conf.y*ml *token.json *tokens.json
+  *-auth.json
   bunfig.toml pip.conf pip.ini uv.toml nuget.config settings.xml gradle.properties local.properties
 
 secret_paths: >
@@ -127,7 +129,7 @@ not_secret_variables: ssh_auth_sock credential.helper *_file *_path *_dir *publi
 steering_variables: >
   PATH HOME IFS CDPATH ENV BASH* SHELL SHELLOPTS PS0 PS1 PS2 PS4 PROMPT* GLOBIGNORE EXECIGNORE POSIXLY_CORRECT PWD OLDPWD
   RANDOM SRANDOM SECONDS OPTIND LINENO HIST* MAILCHECK TMOUT TMPDIR ZDOTDIR FPATH NULLCMD READNULLCMD cdpath fpath
-  argv dirstack histchars module_path MODULE_PATH ARGV0 STTY TMPPREFIX
+  *_functions argv dirstack histchars module_path MODULE_PATH ARGV0 STTY TMPPREFIX
   LD_* DYLD_* GCONV_PATH LOCPATH NLSPATH GLIBC_TUNABLES MALLOC_* HOSTALIASES XDG_* TERMINFO*
   GIT_* GH_* SSH_* DOCKER_* KUBECONFIG AWS_* CLOUDSDK_* CUBE_* CLAUDE_* *PAGER *EDITOR VISUAL BROWSER LESS* MANOPT MANPATH
   *_OPTIONS *_OPTS *OPT *_CONFIG_PATH *_PROXY *_proxy npm_config_* NPM_CONFIG_* PYTHON* NODE_PATH PERL* RUBY* GEM_*
@@ -136,9 +138,13 @@ steering_variables: >
 # zsh takes a value that is assigned to one of these as arithmetic.
 numeric_variables: >
   COLUMNS LINES SHLVL FUNCNEST KEYTIMEOUT LISTMAX SAVEHIST UID EUID GID EGID ERRNO TRY_BLOCK_* ZLE_RPROMPT_INDENT LOGCHECK
+  MBEGIN MEND
 
 # In zsh these hold its functions, aliases, commands and options, so a list that is assigned to one changes what runs.
 zsh_tables: functions aliases galiases saliases commands options nameddirs dis_* mapfile
+
+# The shell calls a function with one of these names by itself, in a folder that cannot be foreseen.
+hook_functions: chpwd zshexit TRAP* precmd preexec periodic zshaddhistory zsh_directory_name command_not_found_handle*
 
 # These change only how output looks. `NAME=value` allows just that value. Letter case counts.
 cosmetic_variables: >

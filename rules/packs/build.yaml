@@ -30,7 +30,7 @@ rules:
     flags: >
       -v -x -n -a -p -l -s -w -d -e -run -skip -count -race -cover -covermode -coverpkg -coverprofile=*.out -short -timeout -tags
       -json -failfast -parallel -shuffle -list -bench -benchmem -benchtime -fuzz -fuzztime -cpu -vet -trimpath -buildvcs
-      -mod=readonly -mod=vendor -checks --fix --timeout --fast --fast-only --new --new-from-rev --build-tags --enable
+      --race --run --count --cover --tags -mod=readonly -mod=vendor -checks --fix --timeout --fast --fast-only --new --new-from-rev --build-tags --enable
       --disable --enable-only --verbose --max-issues-per-linter --max-same-issues
 
   - name: Build and test JavaScript
@@ -77,11 +77,11 @@ rules:
       - "{PYTHONPATH=.,PYTHONPATH=src} {,python -m,python3 -m} pytest"
       - "{,uv run} pre-commit run"
     flags: >
-      -m -k -x -q -v -s -l -n -r -a -b -f -W -h -rA -rf -rs -rx -rE -rfE -rsx -rxs --help --version --quiet --verbose --tb --lf --ff
+      -m -k -x -q -v -s -l -n -r -a -b -f -W -h -p -r* --help --version --quiet --verbose --tb --lf --ff
       --sw --last-failed --failed-first --stepwise --maxfail --exitfirst --co --collect-only --durations --no-header
       --no-summary --showlocals --disable-warnings --strict* --capture --color --no-color --ignore --deselect --timeout
       --asyncio-mode --log-cli-level --log-level --doctest-modules --dist --numprocesses --cov --no-cov --cov-branch
-      --cov-fail-under --cov-report=term* --check --diff --fix --unsafe-fixes --no-fix --select --extend-select
+      --cov-fail-under --cov-report=term* --cov-report=xml --cov-report=html --check --diff --fix --unsafe-fixes --no-fix --select --extend-select
       --statistics --output-format=concise --output-format=full --output-format=json --output-format=github
       --show-fixes --preview --no-cache --exclude --line-length --max-line-length --count
       --ignore-missing-imports --check-untyped-defs --disallow-* --warn-* --show-error-codes --no-error-summary --pretty
@@ -104,7 +104,7 @@ rules:
       - mix {compile,test,format}
       - "{phpunit,vendor/bin/phpunit,ctest}"
     flags: >
-      -a -A -e -v -V -j -R -E -fd -fp --format --example --tag --seed --fail-fast --only-failures --only --autocorrect
+      -a -A -c -e -f -v -V -j -R -E -fd -fp --format --example --tag --seed --fail-fast --only-failures --only --autocorrect
       --autocorrect-all --parallel --filter --configuration --framework --verbosity --verbose --nologo --no-build --no-restore
       --target --warnings-as-errors --force --trace --failed --stale --check-formatted --testsuite --testdox --stop-on-failure
       --output-on-failure --test-dir --rerun-failed --timeout

@@ -22,7 +22,7 @@ git:
         --topo-order --date-order --author-date-order --ancestry-path --full-history --full-diff --simplify-* --walk-reflogs --reflog --source
         --parents --children --min-parents --max-parents --count --objects --diff-filter= --diff-algorithm=
         --find-renames --find-copies --find-copies-harder --find-object= --ignore-* --minimal --patience --histogram
-        --function-context --inter-hunk-context= --relative --text --full-index --submodule --src-prefix= --dst-prefix=
+        --function-context --inter-hunk-context= --relative --text --full-index --src-prefix= --dst-prefix=
         --exit-code --root --notes --mailmap --use-mailmap --encoding= --expand-tabs --ours --theirs --base --output=write
       operands: revision
       when: &printing
@@ -47,7 +47,7 @@ git:
       flags: >
         -nhHwIaoz -e=pattern -f=pattern-file -m= --line-number --column --cached --untracked --no-* --color --heading --break
         --full-name --and --or --all-match --word-regexp --only-matching --max-depth= --max-count=
-        --recurse-submodules --exclude-standard
+        --exclude-standard
       operands: pattern revision
       when:
         -lL --name-only --files-with-matches --files-without-match: quiet lists
@@ -128,17 +128,20 @@ git:
       does: update
       flags: -m=
       operands: name
+      when: &stashing {-u --include-untracked: stages untracked, -a --all: stages untracked ignored}
       commands:
-        list show: {does: compares, flags: *history, operands: text, when: *printing}
-        push save pop apply branch create store: {does: update, operands: text}
+        list show: {does: compares, flags: *history, operands: revision, when: *printing}
+        push: {does: update, flags: -m= --message=, operands: pathspec, when: *stashing}
+        save: {does: update, operands: text, when: *stashing}
+        pop apply branch create store: {does: update, operands: text}
         drop clear: delete
     reflog:
       does: compares
       flags: *history
-      operands: text
+      operands: revision
       when: *printing
       commands:
-        show list exists: {does: compares, flags: *history, operands: text, when: *printing}
+        show list exists: {does: compares, flags: *history, operands: revision, when: *printing}
         expire delete drop: delete
         write: update
     worktree:
@@ -199,9 +202,9 @@ git:
       when: {-n --dry-run: read, -xX: ignored}
     rm:
       does: delete
-      flags: -rfq --force --quiet --ignore-unmatch
+      flags: -fq --force --quiet --ignore-unmatch
       operands: delete
-      when: {--cached: {does: update, operands: name}}
+      when: {-r: recursive, --cached: {does: update, operands: name}}
     mv: {does: update copies, flags: -fkv, operands: move... destination}
     apply:
       does: update

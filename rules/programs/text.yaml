@@ -115,7 +115,7 @@ grep ggrep:
   flags: >
     any -e=pattern --regexp=pattern -f=pattern-file --file=pattern-file -m= -D= --max-count= --include=include
     --exclude=exclude --exclude-dir= --exclude-from=read --binary-files= --color? --colour?
-    --filter=none --pager?none --view?none --config?none --from=pattern-file --include-from=pattern-file
+    --filter=none --pager?none --view?none --config?none --save-config?none --from=pattern-file --include-from=pattern-file
   operands: pattern read
   when:
     -r --recursive -d= --directories=: recursive
@@ -125,6 +125,7 @@ grep ggrep:
     --NUMBER -0123456789 -ABC= --after-context= --before-context= --context=: surrounds
     # With these, lines are printed that do not match the pattern as it is written.
     -yZGN%kXW --any-line --passthru --fuzzy --basic-regexp --bool --not --andnot --neg-regexp --hex* --with-hex: inverts
+    --match: {does: inverts, operands: read}
     --decompress --free-space --dotall --encoding: inverts
     --format --format-* --replace --json --xml --csv --cpp: shows reshapes
     -l --files-with-matches -L --files-without-match: quiet lists

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use fancy_regex::Regex;
 
 use super::format::{List, PatternKind, RuleSpec};
 use super::pattern::wildcard_in_any_case;
@@ -11,6 +11,11 @@ use super::tools::SHELL_NAMES;
 /// A regular expression for the text of a condition, and what to tell whoever wrote such a text.
 type Slip = (&'static str, &'static str);
 
+const NO_BRACKETS: &str = "is a list without brackets; write `[one, other]`";
+const NOT_WORDS: &str = "is a regular expression; give plain words, or put it under `match` with `type: regex`";
+const MORE_MAY_FOLLOW: &str = "ends in a placeholder; leave it out, since more words may follow anyway";
+const OTHER_WILDCARD: &str = "has a wildcard that is not `*`; list each spelling";
+
 const IN_ANY_TEXT: [Slip; 3] = [
     (r"[‘’“”„«»]|^`|`$", "has typographic quotes; write it with plain ones, or with none"),
     (r"(^|\s)[–—−]", "has a long dash; write `-` or `--`"),
@@ -18,28 +23,32 @@ const IN_ANY_TEXT: [Slip; 3] = [
 ];
 
 /// These are tried on the text outside quotes.
-const IN_A_COMMAND: [Slip; 9] = [
+const IN_A_COMMAND: [Slip; 13] = [
     (r"^\w+\(.*\)$", "is in Claude Code's syntax; give only the command's words, such as `git push`"),
-    (r"[,;](\s|$)|,[a-z][\w-]* [a-z]", "is a list without brackets; write `[one, other]`"),
-    (
-        r"^[\^(]|^/.*\s.*/$|\S\$$|\\[sbdw]|\.\+|[a-z]\.\*.|^[^./]*\w\.\*$|^\S+ \.\*.|[()]",
-        "is a regular expression; give plain words, or put it under `match` with `type: regex`",
-    ),
+    (r"[,;](\s|$)", NO_BRACKETS),
+    // The program comes again after a comma.
+    (r"^(\S+) .*,\1 ", NO_BRACKETS),
+    // Anchors, slashes around it, classes such as `\s`, and groups.
+    (r"^\^|\S\$$|^/.*\s.*/$|\\[sbdw]|[()]", NOT_WORDS),
+    // `.*` is a fine wildcard after a file's name, but not after a subcommand or between two words.
+    (r"^(git|gh|npm|pnpm|yarn|cargo|docker|kubectl|terraform) [a-z]*\.[*+]|[a-z]\.[*+][a-z-]", NOT_WORDS),
     (r"\||&&|(^|\s)\d?[<>]", "is more than one plain command; list each, or put it under `match`"),
-    (r"(^|\s)(\.\.\.|…)$", "ends in dots; leave them out, since more words may follow anyway"),
+    (r"(^|\s)(\.\.\.|…)$", MORE_MAY_FOLLOW),
+    (r"\s\[[a-z. -]+\]$", MORE_MAY_FOLLOW),
     (r"^[$#%] ", "starts with a shell's prompt; leave that out"),
-    (r"^\*?-", "names no program; start with one, or with `*` for any"),
-    (r"(^|\s)-\S*[\[?]|^[^\s\[]+[\[?]", "has a wildcard that is not `*`; list each spelling"),
-    (r"\$(\{?[A-GI-Z]|\{?H[A-NP-Z])", "has a variable in it; give its value, or `*`"),
+    (r"^-", "names no program; start with one, or with `*` for any"),
+    (r"(^|\s)-\S*[\[?]", OTHER_WILDCARD),
+    (r"^[^\s\[]+[\[?]", OTHER_WILDCARD),
+    (r"\$\{?(?!HOME\b)[A-Z]", "has a variable in it; give its value, or `*`"),
 ];
 
 const IN_A_PATH: [Slip; 8] = [
     (r"^(Read|Edit|Write)\(.*\)$", "is in Claude Code's syntax; give only the path"),
     (r"^\$\{?HOME\b", "has a variable in it; write `~` for the home folder"),
-    (r"\$\{?[A-Z_]{2}|%[A-Z_]+%", "has a variable in it; give the path itself, or `./` for the project"),
+    (r"\$\{|\$[A-Z_]{2}|%[A-Z_]+%", "has a variable in it; give the path itself, or `./` for the project"),
     (r"^!", "takes no files out of a rule; give them an ask rule"),
-    (r"^[^{]*[,;] |^[^{]*/[,;]|\||/ ", "is a list without brackets; write `[one, other]`"),
-    (r"^\^|\$$|\\\.|\.\*\.|\.\+", "is a regular expression; write a glob, such as `db/**/*.sql`"),
+    (r"^[^{]*[,;] |^[^{]*/[,;]|\||/ |^\*[^{]*[, ]\*", NO_BRACKETS),
+    (r"^\^|\$$|\\\.|\.\+", "is a regular expression; write a glob, such as `db/**/*.sql`"),
     (r"\\\w|^[A-Za-z]:|://", "is not a path of this system; write it with `/`"),
     (r"^~[^/]", "names a user's home; write `~/` for your own, or the whole path"),
 ];
@@ -77,11 +86,13 @@ fn first_slip<'a>(texts: impl Iterator<Item = &'a str>, slips: &[Slip], prepare:
     let is_plain = |text: &&str| {
         text.starts_with(|first: char| first.is_ascii_alphanumeric() || "./".contains(first))
             && text.chars().all(|letter| letter.is_ascii_alphanumeric() || " -_./*=".contains(letter))
-            && !["...", ".*", "/ "].iter().any(|mark| text.contains(mark))
+            && !["...", ".*", "/ ", " *."].iter().any(|mark| text.contains(mark))
     };
     for text in texts.filter(|text| !is_plain(text)) {
         let prepared = prepare(text);
-        let fits = |source: &str| COMPILED.iter().any(|(known, regex)| *known == source && regex.is_match(&prepared));
+        let fits = |source: &str| {
+            COMPILED.iter().any(|(known, regex)| *known == source && regex.is_match(&prepared).unwrap_or(false))
+        };
         if let Some((_, advice)) = slips.iter().find(|(source, _)| fits(source)) {
             return Some(format!("`{text}` {advice}"));
         }
@@ -142,8 +153,9 @@ fn slip_in_fields(spec: &RuleSpec) -> Option<String> {
     let fields = spec.fields.as_ref()?;
     for pattern in fields.values().flatten().filter(|pattern| pattern.kind != Some(PatternKind::Regex)) {
         let text = &pattern.pattern;
-        let has_regex_marks =
-            text.starts_with('^') || ["\\s", "\\b", "\\.", ".+"].iter().any(|mark| text.contains(mark));
+        let has_regex_marks = text.starts_with('^')
+            || ["\\s", "\\b", "\\.", ".+"].iter().any(|mark| text.contains(mark))
+            || text.contains('|') && !text.contains(" |");
         let may_be_regex = has_regex_marks || pattern.kind.is_none() && text.contains(".*") && !text.contains("/.*");
         if may_be_regex && pattern.kind != Some(PatternKind::Literal) {
             return Some(format!("`{text}` is a regular expression; add `type: regex`"));

@@ -66,6 +66,8 @@ const OPEN_ENDED: &[&str] = &[
     "kubectl",
     "mysql",
     "nc",
+    "nodemon",
+    "open",
     "osascript",
     "podman",
     "psql",
@@ -73,7 +75,9 @@ const OPEN_ENDED: &[&str] = &[
     "scp",
     "sqlite3",
     "ssh",
+    "tmux",
     "wget",
+    "xdg-open",
     "xargs",
 ];
 
@@ -142,13 +146,16 @@ fn command_candidates(part: &Part) -> Vec<Suggestion> {
     // Its name alone would cover them all.
     let is_bare = is_undescribed && leading.is_some_and(|words| words.len() == part.words.len());
     let leading = if is_undescribed { leading.map(|words| with_subcommands(part, words.len())) } else { leading };
+    // So may a module or a script that the description only knows to be one, as in `python -m django check`.
+    let names_code = name.len() > 2 && matches!(name[name.len() - 2].text.as_str(), "-m" | "run");
+    let has_subcommand = part.words[name.len()..].iter().find(|word| word.text != "--").is_some_and(is_plain);
+    let leading = if names_code && has_subcommand { Some(with_subcommands(part, name.len())) } else { leading };
     let names_its_changes = scene::changes(part).next().is_some() && !part.unlisted_changes;
     let form = match part.class {
         _ if OPEN_ENDED.contains(&program) && (name.len() == 1 || part.class == Class::Exec) => None,
         _ if part.harmless => Some(Form::ReadsBy),
         _ if is_bare || TAKES_TARGETS.contains(&program) => None,
-        // Its operands say whose branch is changed.
-        _ if program == "git" && name.last().is_some_and(|word| word.text == "push") => None,
+        _ if name.len() > 1 && is_open_ended_command(program, &name[name.len() - 1].text) => None,
         Class::Read | Class::Delete => None,
         Class::Create | Class::Update if names_its_changes => Some(Form::ProjectChanges),
         // Such as `tar`, which could then write anywhere.
@@ -160,6 +167,14 @@ fn command_candidates(part: &Part) -> Vec<Suggestion> {
     let is_fed = leading.is_none() && part.words[1..].iter().all(|word| word.text.starts_with('-'));
     let is_fed = (is_fed && !matches!(program, "make" | "just" | "rake" | "task" | "yarn")) || is_client(part, program);
     wide.into_iter().chain(pattern(&part.words).filter(|_| !is_fed).map(|it| Form::Exact.suggest(it))).collect()
+}
+
+/// Subcommands whose later words say what is installed, whose branch is changed, or what is sent where.
+fn is_open_ended_command(program: &str, subcommand: &str) -> bool {
+    match subcommand {
+        "add" => program != "git",
+        other => ["api", "cp", "get", "i", "install", "push", "sync", "tool", "watch"].contains(&other),
+    }
 }
 
 /// Whether the words may leave out the very statements or commands that the program will run.
@@ -197,17 +212,10 @@ fn cargo_run(part: &Part, start: usize) -> Option<&[Word]> {
 
 /// The words as far as its subcommands, as in `tool db status --local`. If that is unclear, all the words.
 fn with_subcommands(part: &Part, length: usize) -> &[Word] {
-    let is_plain = |word: &&Word| {
-        word.text.starts_with(|first: char| first.is_ascii_lowercase())
-            && word
-                .text
-                .chars()
-                .all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-_:".contains(letter))
-    };
     let arguments = &part.words[length..];
     let flags = arguments.iter().take_while(|word| word.text.starts_with('-')).count();
     let after_flags = &arguments[flags..];
-    let subcommands = after_flags.iter().take_while(is_plain).count();
+    let subcommands = after_flags.iter().take_while(|word| is_plain(word)).count();
     match after_flags.first() {
         // A program that starts with a file has no subcommands.
         Some(first) if subcommands == 0 && first.text.contains(['/', '.']) => &part.words[..length],
@@ -215,6 +223,12 @@ fn with_subcommands(part: &Part, length: usize) -> &[Word] {
         _ if subcommands == 0 || flags > 0 => &part.words,
         _ => &part.words[..length + subcommands],
     }
+}
+
+/// As a subcommand is.
+fn is_plain(word: &Word) -> bool {
+    let is_allowed = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-_:".contains(letter);
+    word.text.starts_with(|first: char| first.is_ascii_lowercase()) && word.text.chars().all(is_allowed)
 }
 
 /// The folder that a file belongs to, and then the file itself.

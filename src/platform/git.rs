@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{ErrorKind, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -26,14 +27,43 @@ pub enum Reply {
     Unknown,
 }
 
-/// Asks about a call that is not approved yet, so git may change nothing and reach no host.
+/// Asks about a call that is not approved yet, so git may change nothing, run nothing and reach no host.
+///
+/// The first argument is git's subcommand.
 pub fn ask(folder: &Path, arguments: &[impl AsRef<OsStr>], paths: &Paths) -> Reply {
+    let mut command = confined_git(folder, paths);
+    command.args(arguments);
+    let compares_files = |name: &OsStr| name.as_encoded_bytes().starts_with(b"diff") || name == "ls-files";
+    if arguments.first().is_some_and(|name| compares_files(name.as_ref())) {
+        // To compare a file with the index, git would run that file's filter.
+        let filters = match ask(folder, &["config", "--name-only", "-z", "--get-regexp", r"^filter\."], paths) {
+            Reply::Output(keys) => keys,
+            Reply::Refused => Vec::new(),
+            Reply::Unknown => return Reply::Unknown,
+        };
+        let keys: Vec<&[u8]> = filters.split(|byte| *byte == 0).filter(|key| !key.is_empty()).collect();
+        command.env("GIT_CONFIG_COUNT", keys.len().to_string());
+        for (index, key) in keys.into_iter().enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{index}"), OsStr::from_bytes(key));
+            command.env(format!("GIT_CONFIG_VALUE_{index}"), "");
+        }
+    }
+    run_within_limits(command)
+}
+
+fn confined_git(folder: &Path, paths: &Paths) -> Command {
     let mut command = git(folder);
-    command.args(["-c", "diff.autoRefreshIndex=false", "-c", "log.showSignature=false"]).args(arguments);
+    for setting in ["diff.autoRefreshIndex=false", "diff.relative=false", "log.showSignature=false"] {
+        command.args(["-c", setting]);
+    }
     command.env_clear().env("HOME", &paths.home);
     command.envs(paths.config.parent().map(|folder| ("XDG_CONFIG_HOME", folder)));
     command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
     command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
+    command
+}
+
+fn run_within_limits(mut command: Command) -> Reply {
     let mut child = match command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn() {
         Ok(child) => child,
         Err(error) if error.kind() == ErrorKind::NotFound => return Reply::Refused,

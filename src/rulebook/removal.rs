@@ -14,6 +14,7 @@ use crate::config::{Config, Paths};
 use crate::gate::{Caller, Class, ToolCall};
 use crate::platform::git::{self, Reply};
 use crate::project::is_checkout;
+use crate::shell::Part;
 use crate::text::count;
 
 const MAX_FILES: usize = 100_000;
@@ -31,19 +32,25 @@ struct Doomed {
 impl Rulebook {
     /// `None` if the call names nothing that it would delete. Can take a few seconds.
     pub fn removal_preview(&self, call: &ToolCall) -> Option<String> {
-        let (mut targets, has_unlisted) = on_large_stack(|| {
-            self.in_force(call, &Caller::default()).examine(call, &Config::default(), |_, scene, _| {
-                let targets: Vec<PathBuf> = scene.parts.iter().flat_map(|part| part.deletes.clone()).collect();
-                (targets, scene.parts.iter().any(|part| part.class == Class::Delete && part.unlisted_changes))
-            })
+        let parts = on_large_stack(|| {
+            self.in_force(call, &Caller::default())
+                .examine(call, &Config::default(), |_, scene, _| scene.parts.to_vec())
         });
+        let mut targets: Vec<PathBuf> = parts.iter().flat_map(|part| part.deletes.clone()).collect();
         targets.sort();
         targets.dedup_by(|inner, outer| inner.starts_with(outer));
         if targets.is_empty() {
             return None;
         }
-        let doomed = walk(&targets);
+        let has_unlisted = parts.iter().any(|part| part.class == Class::Delete && part.unlisted_changes);
         let more = if has_unlisted { "; and more that cannot be listed" } else { "" };
+        let mut doomed = walk(&targets);
+        // What comes before the last deletion can put other files in its way, as in `mv notes old && rm -r old`.
+        let before_last = &parts[..parts.iter().rposition(|part| !part.deletes.is_empty())?];
+        let is_doomed = |file: &PathBuf| targets.iter().any(|it| file.starts_with(it) || it.starts_with(file));
+        let changes_targets =
+            |part: &Part| part.writes.iter().any(is_doomed) || part.unlisted_changes && part.class != Class::Delete;
+        doomed.complete &= !before_last.iter().any(changes_targets);
         if doomed.files.is_empty() && doomed.complete {
             return (!has_unlisted).then(|| "no files".into());
         }
@@ -127,30 +134,24 @@ fn losses(files: &[PathBuf], targets: &[PathBuf], paths: &Paths) -> Option<Losse
 
 /// Each file in a repository's index, with whether it is as the last commit has it.
 fn tracked_files(top: &Path, paths: &Paths) -> Option<HashMap<PathBuf, bool>> {
-    let ask = |arguments: &[&OsStr]| match git::ask(top, arguments, paths) {
-        Reply::Output(output) => Some(Some(output)),
-        Reply::Refused => Some(None),
-        Reply::Unknown => None,
+    let Reply::Output(index) = git::ask(top, &["ls-files", "-v", "-z"], paths) else { return None };
+    let compare = ["diff-index", "--name-only", "-z", "--ignore-submodules", "HEAD", "--"];
+    let changed = match git::ask(top, &compare, paths) {
+        Reply::Output(names) => names,
+        // Before the first commit, no file is as committed.
+        Reply::Refused => {
+            records(&index).flat_map(|record| [record.get(2..).unwrap_or_default(), b"\0"].concat()).collect()
+        }
+        Reply::Unknown => return None,
     };
-    let words = |text: &'static str| text.split(' ').map(OsStr::new).collect::<Vec<_>>();
-    let path_of = |name: &[u8]| top.join(OsStr::from_bytes(name));
+    let changed: HashSet<&[u8]> = records(&changed).collect();
 
-    // To compare a file, git would run its filter. The call is not approved yet, so each is switched off.
-    let filters = ask(&words("config --name-only -z --get-regexp ^filter\\."))?.unwrap_or_default();
-    let switches: Vec<Vec<u8>> = records(&filters).map(|key| [key, b"="].concat()).collect();
-    let mut compare: Vec<&OsStr> = switches.iter().flat_map(|it| [OsStr::new("-c"), OsStr::from_bytes(it)]).collect();
-    compare.extend(words("diff-index --name-only -z --ignore-submodules HEAD --"));
-    // Git refuses this before the first commit, when no file is as committed.
-    let changed = ask(&compare)?;
-    let changed: Option<HashSet<&[u8]>> = changed.as_deref().map(|names| records(names).collect());
-
-    let index = ask(&words("ls-files -v -z"))??;
     let mut files = HashMap::new();
     for record in records(&index) {
         let (tag, name) = record.split_at_checked(2)?;
         // Under any other tag, git has been told not to look at the file.
         let is_watched = tag == b"H ";
-        files.insert(path_of(name), is_watched && changed.as_ref().is_some_and(|changed| !changed.contains(name)));
+        files.insert(top.join(OsStr::from_bytes(name)), is_watched && !changed.contains(name));
     }
     Some(files)
 }

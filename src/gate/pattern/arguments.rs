@@ -33,7 +33,13 @@ pub fn has_only_flags(words: &[Word], listed: &List) -> bool {
         let is_cluster = letters.chars().all(|letter| letter.is_ascii_alphabetic() && is_listed(&format!("-{letter}")));
         flag == "--" || is_listed(flag) || is_listed(name) || is_cluster
     };
-    words.iter().all(|word| word.resolved && (!word.text.starts_with('-') || is_allowed(&word.text)))
+    let is_allowed_at = |index: usize| {
+        let with_value = |next: &Word| is_listed(&format!("{}={}", words[index].text, next.text));
+        !words[index].text.starts_with('-')
+            || is_allowed(&words[index].text)
+            || words.get(index + 1).is_some_and(with_value)
+    };
+    (0..words.len()).all(|index| words[index].resolved && is_allowed_at(index))
 }
 
 /// Whether each argument, taken for a path, lies in one of the places. A word that is no path passes as one that is near.

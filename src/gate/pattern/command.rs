@@ -86,7 +86,12 @@ impl CommandPattern {
 
     fn catches_part(&self, part: &Part) -> Fit {
         let prelude = prelude(part);
-        let bare = self.catches_words(&part.words);
+        // As written, a command also shows what its words leave out, such as `NODE_ENV=production`.
+        let text = self.words.join(" ");
+        let is_as_written = part.kind == PartKind::Command
+            && (text.starts_with('*') && text.ends_with('*') || self.words[0].contains('='))
+            && (wildcard(&text, &part.text) || !self.exact && wildcard(&format!("{text} *"), &part.text));
+        let bare = if is_as_written { Fit::Yes } else { self.catches_words(&part.words) };
         if prelude.is_empty() {
             return bare;
         }
@@ -103,7 +108,8 @@ impl CommandPattern {
             return Fit::No;
         }
         let pattern = &self.words[1..];
-        let (leading, anywhere) = pattern.split_at(pattern.iter().position(|it| is_flag(it)).unwrap_or(pattern.len()));
+        let (leading, anywhere) =
+            pattern.split_at(pattern.iter().position(|it| is_flag(it) || it.contains('=')).unwrap_or(pattern.len()));
         let has = |word: &String| if is_flag(word) { has_flag(word, arguments) } else { has_value(word, arguments) };
         anywhere.iter().map(has).fold(leads_with(leading, arguments), Fit::min)
     }
@@ -165,6 +171,8 @@ fn leads_with(operands: &[String], arguments: &[Word]) -> Fit {
         for (index, operand) in operands.iter().enumerate().rev() {
             let fit = match word.resolved {
                 true if is_operand(operand, &word.text) => Fit::Yes,
+                // As `HEAD:main` is to `git push`.
+                true if word.text.strip_prefix("HEAD:").is_some_and(|target| is_operand(operand, target)) => Fit::Yes,
                 false if !skippable => Fit::Maybe,
                 _ => Fit::No,
             };
@@ -183,6 +191,10 @@ fn has_value(value: &str, arguments: &[Word]) -> Fit {
         let joined = word.text.split_once('=').filter(|_| is_flag(&word.text));
         match word.resolved {
             true if is_operand(value, joined.map_or(&word.text, |(_, value)| value)) => Fit::Yes,
+            // As in `-XPOST`.
+            true if is_flag(&word.text) && word.text.get(2..) == Some(value) && !word.text.starts_with("--") => {
+                Fit::Yes
+            }
             true => Fit::No,
             false => Fit::Maybe,
         }
@@ -211,11 +223,29 @@ fn has_flag(flag: &str, arguments: &[Word]) -> Fit {
         || letters(flag).is_some_and(|letters| letters.len() <= 3 && letters.chars().all(is_clustered))
     {
         Fit::Yes
-    } else if arguments.iter().any(may_split) {
+    } else if arguments.iter().any(may_split) || has_usual_synonyms(flag, arguments) {
         Fit::Maybe
     } else {
         Fit::No
     }
+}
+
+/// Whether the flag, or each of its letters, is there under a spelling that mostly means the same.
+fn has_usual_synonyms(flag: &str, arguments: &[Word]) -> bool {
+    const SYNONYMS: [(&str, &str); 2] = [("--force", "f"), ("--recursive", "rR")];
+    let has_letter = |letters: &str| {
+        let clusters = arguments.iter().filter(|word| is_flag(&word.text) && !word.text.starts_with("--"));
+        clusters.into_iter().any(|word| word.text.contains(|letter| letters.contains(letter)))
+    };
+    let has = |(long, letters): &(&str, &str)| has_letter(letters) || arguments.iter().any(|word| word.text == *long);
+    if flag.starts_with("--") {
+        return SYNONYMS.iter().any(|synonyms| synonyms.0 == flag && has(synonyms));
+    }
+    let is_there = |letter: char| match SYNONYMS.iter().find(|(_, letters)| letters.contains(letter)) {
+        Some(synonyms) => has(synonyms),
+        None => has_letter(&letter.to_string()),
+    };
+    flag.len() <= 4 && flag.chars().skip(1).all(is_there)
 }
 
 /// An unquoted expansion can become any number of words, flags among them.

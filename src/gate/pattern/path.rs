@@ -31,8 +31,8 @@ struct Reading {
     /// The names before the first wildcard.
     base: PathBuf,
     rest: Option<GlobMatcher>,
-    /// It is written as `name/`, without a `./` that would tie it to the top.
-    is_folder_name: bool,
+    /// It is written without a `./` that would tie it to the top.
+    floats: bool,
     stance: Stance,
 }
 
@@ -42,7 +42,9 @@ impl PathPattern {
         if stance == Stance::Loosen {
             return Ok(Self { readings: vec![Reading::new(text, stance)?] });
         }
-        let text = text.trim();
+        // People write `*.{js, ts}` and `db/**.sql`, which a glob takes for something else.
+        let text = text.trim().replace("**.", "**/*.");
+        let text = &if text.contains('{') { text.replace(", ", ",") } else { text };
         let as_glob = Reading::new(text, stance);
         // `app/[id]/` is more often a folder's name than a choice of letters.
         let as_name = text.contains(['[', '{']).then(|| Reading::new(&with_plain_brackets(text), stance));
@@ -89,7 +91,7 @@ impl PathPattern {
         self.readings.iter().any(|reading| {
             let bases = reading.bases(folder, scene);
             let is_inside = |base: &PathBuf| reading.strip(folder, base).is_some();
-            let fits = |file: &Path| reading.fits(file, &bases) || reading.is_name_of_a_folder_above(file, scene);
+            let fits = |file: &Path| reading.fits(file, &bases) || reading.fits_at_any_depth(file, scene);
             let has_match = |files: &[PathBuf]| files.iter().any(|file| takes(file) && fits(file));
             let walk = |start: &Path, depth| {
                 scene.surroundings.files_under(start, depth).is_none_or(|files| has_match(&files))
@@ -133,12 +135,12 @@ impl Reading {
             [] | ["**"] => None,
             names => Some(glob(names)?.compile_matcher()),
         };
-        let is_folder_name = !text.starts_with("./");
-        Ok(Self { anchor, base: names[..literal].iter().collect(), rest, is_folder_name, stance })
+        let floats = !text.starts_with("./");
+        Ok(Self { anchor, base: names[..literal].iter().collect(), rest, floats, stance })
     }
 
     fn matches(&self, path: &Path, scene: &Scene) -> bool {
-        self.fits(path, &self.bases(path, scene)) || self.is_name_of_a_folder_above(path, scene)
+        self.fits(path, &self.bases(path, scene)) || self.fits_at_any_depth(path, scene)
     }
 
     fn fits(&self, path: &Path, bases: &[PathBuf]) -> bool {
@@ -150,14 +152,16 @@ impl Reading {
 
     /// In a `.gitignore`, `migrations/` is that folder at any depth. So it is here, if the project's top has none.
     fn may_lie_at_any_depth(&self, scene: &Scene) -> bool {
-        let is_one_name = self.anchor == Anchor::Project && self.rest.is_none() && self.base.iter().count() == 1;
-        let is_loose = is_one_name && self.is_folder_name && self.stance == Stance::Tighten;
-        is_loose && !scene.surroundings.exists(&scene.project.worktree.join(&self.base))
+        let is_loose = self.anchor == Anchor::Project && self.floats && self.stance == Stance::Tighten;
+        let is_missing = |first| !scene.surroundings.exists(&scene.project.worktree.join(first));
+        is_loose && self.base.iter().next().is_some_and(is_missing)
     }
 
-    fn is_name_of_a_folder_above(&self, path: &Path, scene: &Scene) -> bool {
-        let has_name = |below: &Path| below.iter().any(|name| name.eq_ignore_ascii_case(&self.base));
-        scene.within_project(path).is_some_and(has_name) && self.may_lie_at_any_depth(scene)
+    fn fits_at_any_depth(&self, path: &Path, scene: &Scene) -> bool {
+        let Some(checkout) = scene.checkout_of(path) else { return false };
+        let folders = path.ancestors().take_while(|folder| *folder != checkout);
+        let bases: Vec<PathBuf> = folders.map(|folder| folder.join(&self.base)).collect();
+        self.fits(path, &bases) && self.may_lie_at_any_depth(scene)
     }
 
     /// Whether deleting the folder would take what the pattern names with it.

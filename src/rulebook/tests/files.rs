@@ -183,7 +183,36 @@ fn a_preview_vouches_only_for_files_that_git_has_as_they_are() {
     assert_eq!(preview("rm edited.md"), "1 file, 4 bytes; 1 has uncommitted changes");
     assert_eq!(preview("rm *.txt"), "2 files, 6 bytes; 1 is not in git");
     assert_eq!(preview("rm *"), "5 files, 18 bytes; 1 is not in git, and 3 have uncommitted changes");
+    assert_eq!(
+        preview("mv edited.md same.txt && rm same.txt"),
+        "at least 1 file, 3 bytes; whether all are in git is not known"
+    );
     assert!(!home.path("~/ran").exists());
+}
+
+#[test]
+fn judging_a_git_command_runs_none_of_its_words_and_none_of_the_repositorys_programs() {
+    let home = Home::new();
+    home.write("src/a.txt", "-e one\n");
+    home.write(".mcp.json", "{}");
+    home.write(".gitattributes", "* filter=mark diff=mark");
+    home.commit_all();
+    home.shell(
+        "echo '-e two' > src/a.txt && echo '[]' > .mcp.json && git config filter.mark.clean 'touch ~/ran; cat' \
+         && git config diff.mark.textconv 'touch ~/ran; cat' && git config diff.external 'touch ~/ran; true'",
+    );
+    for command in [
+        "git grep -e --color -e '-Otouch ~/ran' HEAD",
+        "git log -p --grep --oneline --author --output=../ran",
+        "git log -p -S one",
+        "git diff -G two",
+        "git diff $(cat which)",
+        "git add -A",
+        "git commit -am all",
+    ] {
+        home.action(command);
+        assert!(!home.path("~/ran").exists(), "{command}");
+    }
 }
 
 #[test]
@@ -221,7 +250,7 @@ const SLIPS: [(&str, &str); 25] = [
     ("command: git push.*", "is a regular expression"),
     ("command: git push|git rebase", "is more than one plain command"),
     ("command: git push <remote>", "is more than one plain command"),
-    ("command: git push ...", "ends in dots"),
+    ("command: git push ...", "ends in a placeholder"),
     ("command: $ git push", "starts with a shell's prompt"),
     ("command: --force", "names no program"),
     ("command: 'rm -[rf]'", "has a wildcard that is not `*`"),
@@ -262,6 +291,7 @@ fn rules_that_only_look_like_slips_load() {
     for condition in [
         r#"command: ["psql -c 'drop table (a|b);'", "kubectl get pods,secrets", "cat .env.*", "rm *.*", "rm -rf $HOME"]"#,
         r#"command: ["git {push, rebase}", "[ -f a ]", "* --force", "find * -exec * {} *", "curl *?id=*", "python3.* -c"]"#,
+        r#"command: [mkfs.*, "rm .*rc", "rm build.*", "kubectl delete pods,svc web"], path: [".env.*.local", "**/.*.swp"]"#,
         r#"changes: ["routes/$id.tsx", "app/(shop)/", "*.{js, ts}", ".*", "conf/.*", "My Notes/", "logs/[0-9]*.log", "~"]"#,
     ] {
         let home = Home::with_rules(&format!("rules:\n- {{name: A, action: deny, {condition}}}"));

@@ -29,7 +29,14 @@ impl Judge<'_, '_> {
         // `git show --stat HEAD:file` prints the file all the same.
         reading.quiet &= !value.text.contains(':');
         let path = value.text.rsplit([':', ')']).next().unwrap_or_default();
-        self.step.read(&value.with_text(path), &reading);
+        // In `HEAD:src/a.rs` the path starts at the top of the checkout, unless it starts with a dot and a slash.
+        let is_from_top = value.text.contains(':')
+            && !value.text.starts_with(":(")
+            && !path.starts_with("./")
+            && !path.starts_with("../");
+        let top = self.repository().and_then(|repository| repository.top).filter(|_| is_from_top);
+        let whole = top.map_or_else(|| path.to_owned(), |top| format!("{top}/{path}"));
+        self.step.read(&value.with_text(&whole), &reading);
         if value.is_open() && !path.contains('\0') && value.splits && !reading.quiet {
             self.step.unresolved(Class::Read, value);
         }

@@ -7,6 +7,7 @@ mod downloads;
 mod embedded;
 mod find;
 mod git;
+mod git_output;
 mod git_secrets;
 mod obeyed;
 mod output;
@@ -117,7 +118,7 @@ pub fn judge(step: &mut Step, words: &[Value], input: &Value, branch: Option<Rc<
     judge.apply_roles();
     judge.follow_rest();
     judge.apply_effects();
-    judge.check_repository(arguments);
+    judge.check_repository();
     judge.step.check_obeyed_files(spec);
     judge.work_out_output(arguments);
     judge.follow_saved_downloads();

@@ -61,6 +61,12 @@ impl Judge<'_, '_> {
             {
                 Some(Value::hole(Gap::Number))
             }
+            ("git", _) => self.merge_base(),
+            ("stat", [flag, format, _])
+                if matches!((flag.literal(), format.literal()), (Some("-c"), Some("%s" | "%Y"))) =>
+            {
+                Some(Value::hole(Gap::Number))
+            }
             ("gh", _) if self.call.flag(&["json"]).is_some() => {
                 let field = self.call.flag(&["q", "jq"])??.literal()?.trim_start_matches(['.', '[', '0', ']']);
                 matches!(field, "number" | "databaseId").then(|| Value::hole(Gap::Name))

@@ -2,7 +2,6 @@
 
 use super::Judge;
 use crate::shell::programs::vocabulary::Trait;
-use crate::shell::value::Value;
 use crate::shell::world::{self, GitSetting, Repository};
 use crate::shell::{Class, wildcard};
 
@@ -13,8 +12,22 @@ const INERT_SETTINGS: &str = "core.repositoryformatversion core.filemode core.ba
     remote.*.tagopt remote.*.gh-resolved branch.* user.name user.email submodule.*.url submodule.*.active \
     submodule.active lfs.repositoryformatversion lfs.*.access gc.auto pull.* push.default push.autosetupremote \
     receive.denynonfastforwards color.*";
-/// In a repository that its user made, these are as trusted as they would be in the project's own.
-const SET_BY_TOOLS: &str = "core.worktree remote.*.promisor remote.*.partialclonefilter";
+/// These name a program that git may run for a command that only reads, or another file that could.
+const RUNNING_SETTINGS: &str = "core.fsmonitor core.sshcommand core.gitproxy core.askpass core.alternaterefscommand \
+    diff.external diff.*.command diff.*.textconv filter.* gpg.program gpg.*.program gpg.ssh.* credential.helper \
+    credential.*.helper remote.*.uploadpack remote.*.vcs protocol.* include.path includeif.* extensions.worktreeconfig";
+/// Values of those that run nothing of the repository's.
+const USUAL_VALUES: [&str; 9] = [
+    "true",
+    "false",
+    "git-lfs clean -- %f",
+    "git-lfs smudge -- %f",
+    "git-lfs filter-process",
+    "store",
+    "cache",
+    "osxkeychain",
+    "",
+];
 /// Writing one of these can turn a plain folder into a git folder, or change what it tells git.
 const DEFINING_FILES: [&str; 3] = ["HEAD", "config", "commondir"];
 
@@ -25,7 +38,7 @@ impl Judge<'_, '_> {
     }
 
     /// Runs once the rest of the command has been judged, since git is only asked about a command that reads.
-    pub fn check_repository(&mut self, arguments: &[Value]) {
+    pub fn check_repository(&mut self) {
         if !self.call.inherits(Trait::InRepository) {
             return;
         }
@@ -39,7 +52,7 @@ impl Judge<'_, '_> {
                 let why = format!("git would obey {file}, which is not the project's own and can name a program");
                 self.step.part.raise(Class::Exec, why);
             }
-            None => self.check_secrets_in_git(&folder, repository.as_ref(), arguments),
+            None => self.check_secrets_in_git(&folder, repository.as_ref()),
         }
         if !self.only_reads() {
             world.note_git_change();
@@ -58,31 +71,42 @@ impl Judge<'_, '_> {
         }
 
         let repository = repository?;
-        // Git refuses to check out a path with `.git` in it, so such a folder did not come with a clone.
-        let is_made_by_git = repository.common.split('/').any(|name| name == ".git");
-        let checkout = repository.top.as_deref().unwrap_or_else(|| world::parent(&repository.common));
-        let is_nested = world.is_in_project(checkout) && !world.holds_project(checkout);
-        let is_projects_own = repository.top.is_some() && !is_nested;
         let project = world.repository(&world.place(&world::text_of(world.context.project)).real);
-        let belongs_to_project =
-            project.is_some_and(|project| world::below(&repository.common, &project.common).is_some());
-        if is_projects_own || belongs_to_project || is_made_by_git && !is_nested {
+        // A worktree or a submodule of the project has its git folder in the project's.
+        if project.is_some_and(|project| world::below(&repository.common, &project.common).is_some()) {
             return None;
         }
-
         let file = format!("{}/config", repository.common);
-        let is_in = |list: &str, key: &str| list.split_whitespace().any(|pattern| wildcard::matches(pattern, key));
-        let is_inert = |setting: &GitSetting| {
-            is_in(INERT_SETTINGS, &setting.key) || is_made_by_git && is_in(SET_BY_TOOLS, &setting.key)
-        };
         let Some(settings) = world.git_settings("/", &["--file", &file]) else { return Some(file) };
-        // With a work tree, `git status` rewrites the index, and that runs a hook.
-        let is_bare =
-            settings.iter().rfind(|setting| setting.key == "core.bare").is_some_and(|bare| bare.value == "true");
-        let has_hook = world.entry(&format!("{}/hooks/post-index-change", repository.common)).is_some();
-        let is_safe = settings.iter().all(is_inert) && (is_bare && repository.top.is_none() || !has_hook);
-        // A hook may run whenever git changes anything.
-        let may_change = is_made_by_git || self.only_reads();
-        (!is_safe || !may_change).then_some(file)
+        // Git refuses to check out a path with `.git` in it, so any other git folder can have come with a clone.
+        let is_safe = if repository.common.split('/').any(|name| name == ".git") {
+            !settings.iter().any(|setting| self.names_a_program(setting, repository))
+        } else {
+            self.only_reads() && settings.iter().all(|setting| is_in(INERT_SETTINGS, &setting.key))
+        };
+        (!is_safe || self.has_hook_for_reads(repository, &settings)).then_some(file)
     }
+
+    fn names_a_program(&self, setting: &GitSetting, repository: &Repository) -> bool {
+        if setting.key == "extensions.worktreeconfig" {
+            let file = format!("{}/config.worktree", repository.git);
+            let more = self.step.world.git_settings("/", &["--file", &file]).unwrap_or_default();
+            return more.iter().any(|setting| is_in(RUNNING_SETTINGS, &setting.key));
+        }
+        is_in(RUNNING_SETTINGS, &setting.key) && !USUAL_VALUES.contains(&setting.value.as_str())
+    }
+
+    /// `git status` can rewrite the index, and that runs a hook.
+    fn has_hook_for_reads(&self, repository: &Repository, settings: &[GitSetting]) -> bool {
+        let world = self.step.world;
+        let top = repository.top.as_deref().unwrap_or(&repository.git);
+        let named = settings.iter().filter(|setting| setting.key == "core.hookspath");
+        let named = named.filter_map(|setting| world::absolute(Some(top), &world.expand_home(&setting.value)));
+        let mut folders = named.chain([format!("{}/hooks", repository.common)]);
+        folders.any(|folder| world.entry(&format!("{folder}/post-index-change")).is_some())
+    }
+}
+
+fn is_in(patterns: &str, key: &str) -> bool {
+    patterns.split_whitespace().any(|pattern| wildcard::matches(pattern, key))
 }

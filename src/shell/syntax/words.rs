@@ -209,7 +209,7 @@ impl Lexer<'_> {
                 [b'\\', b'\n', next, ..] => !next.is_ascii_whitespace(),
                 [b'{', ..] => !quoted,
                 [b',' | b'}', ..] => name.is_empty() && until == Until::Blank,
-                _ => name.is_empty() && zsh::starts_with_switch(self.rest()),
+                _ => name.is_empty() && zsh::is_expansion(self.rest()),
             };
             if joined {
                 return Err(AMBIGUOUS);

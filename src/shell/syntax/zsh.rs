@@ -4,6 +4,8 @@ use super::{Parameter, Piece, ZshSuffix};
 
 /// The letters that start a modifier, such as the `t` of `$file:t`.
 const MODIFIERS: &str = "aAcefFghlpPqQrsStuwWx&";
+/// Those that are one letter and no more.
+const PLAIN_MODIFIERS: &str = "aAcehlpPqQrtux";
 /// A suffix is looked at no further than this. One that goes on counts as arithmetic.
 const LONGEST: usize = 256;
 
@@ -44,15 +46,24 @@ fn subscript_suffix(inside: &str) -> ZshSuffix {
     }
 }
 
-/// `:F` repeats a modifier, and takes the count as arithmetic. `:s` can hold any text, so it can hide where that starts.
+/// `:F` repeats a modifier, and takes the count as arithmetic. `:s` and `:W` hold any text, and can hide where it starts.
 fn modifier_suffix(modifiers: &str) -> ZshSuffix {
-    let repeats = modifiers.split(':').any(|modifier| modifier.trim_start_matches(['f', 'g', 'w']).starts_with('F'));
-    let is_cut_short = modifiers.len() >= LONGEST - 4 && modifiers.contains(":s");
-    if repeats || is_cut_short { ZshSuffix::Evaluates } else { ZshSuffix::Reshapes }
+    let mut rest = modifiers;
+    while let Some(after) = rest.strip_prefix(':').and_then(|next| next.strip_prefix(|it| PLAIN_MODIFIERS.contains(it)))
+    {
+        rest = after.trim_start_matches(|letter: char| letter.is_ascii_digit());
+    }
+    let may_go_on = modifiers.len() + char::MAX_LEN_UTF8 > LONGEST;
+    let may_repeat = rest.contains('F') || may_go_on;
+    if may_repeat && (is_modifier(rest) || rest.len() < 2) { ZshSuffix::Evaluates } else { ZshSuffix::Reshapes }
 }
 
 /// `$=name`, `$~name`, `$^name` and `$+name`, given what follows the dollar sign.
-pub fn starts_with_switch(after: &str) -> bool {
+/// A name need not be ASCII either.
+pub fn is_expansion(after: &str) -> bool {
+    if after.starts_with(char::is_alphabetic) {
+        return suffix("", after) == ZshSuffix::Evaluates;
+    }
     let name = after.trim_start_matches(['=', '~', '^', '+']);
     name.len() < after.len() && name.starts_with(|first: char| first.is_alphanumeric() || "_@*#".contains(first))
 }
@@ -64,6 +75,6 @@ pub fn acts_in_braces(parameter: &Parameter, quoted: bool) -> bool {
         ":-" | "-" | ":+" | "+" | ":=" | "=" | ":?" | "?" if !quoted => {
             parameter.operand.iter().any(|piece| matches!(piece, Piece::Bare(text) if text.contains('(')))
         }
-        _ => false,
+        _ => !quoted && parameter.operand.iter().any(|piece| matches!(piece, Piece::Bare(text) if text.contains("=("))),
     }
 }

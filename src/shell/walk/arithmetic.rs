@@ -95,6 +95,7 @@ impl Walker<'_> {
         let text = format!("[[ {} ]]", words.iter().map(|word| word.written.as_str()).collect::<Vec<_>>().join(" "));
         let mut part = Part::new(PartKind::Syntax, text.replace(HOLE, "…"));
         let mut values = Vec::new();
+        self.expanded_names.clear();
         for (index, word) in words.iter().enumerate() {
             let (before, after) = (operator(index.checked_sub(1)), operator(Some(index + 1)));
             self.testing_presence = matches!(before, Some("-n" | "-z"));

@@ -27,6 +27,7 @@ impl<'w> Walker<'w> {
             words.split_at(words.iter().take_while(|word| word.assigned_name().is_some()).count());
         let program = arguments.first().and_then(|word| word.bare()).unwrap_or_default();
         let mut values = Vec::new();
+        self.expanded_names.clear();
         for (index, word) in arguments.iter().enumerate() {
             self.testing_presence = matches!(program, "test" | "[")
                 && index == 2

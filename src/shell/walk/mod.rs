@@ -23,8 +23,8 @@ use self::suppositions::Supposing;
 use super::budget::{Budget, TOO_MUCH, cost};
 use super::syntax::{self, Node};
 use super::value::{HOLE, Value};
-use super::world::{self, World};
-use super::{Analysis, Context, Part, PartKind, names};
+use super::world::{self, LISTS, World};
+use super::{Analysis, Class, Context, Part, PartKind, names};
 
 const MAX_BYTES: usize = 2 << 20;
 const MAX_DEPTH: usize = 200;
@@ -79,6 +79,8 @@ struct Walker<'a> {
     has_split_variable: bool,
     /// Some variable or output is not known, and may be empty.
     has_unknown_value: bool,
+    /// The variables in the words of the command that is being expanded.
+    expanded_names: Vec<String>,
 }
 
 impl<'a> Walker<'a> {
@@ -99,6 +101,7 @@ impl<'a> Walker<'a> {
             is_calculating_assignment: false,
             has_split_variable: false,
             has_unknown_value: false,
+            expanded_names: Vec::new(),
         };
         if command.len() > MAX_BYTES {
             walker.doubt(command, "it is longer than the limit of 2 MB");
@@ -219,6 +222,11 @@ impl<'a> Walker<'a> {
                 Flow::silent(state)
             }
             Node::Function { name, body } => {
+                if LISTS.hook_functions.has(name) {
+                    self.note(&format!("{name}()"), |part| {
+                        part.raise(Class::Exec, "the shell calls this function by itself")
+                    });
+                }
                 let known = self.functions.iter().position(|(other, _)| Rc::ptr_eq(other, body));
                 Rc::make_mut(&mut state.functions)
                     .insert(name.as_str().into(), Some(known.unwrap_or(self.functions.len())));

@@ -25,7 +25,7 @@ impl Walker<'_> {
             return self.program(command, state);
         };
         let uses = uses_of(&format.text);
-        let is_known = matches!(format.gap, Gap::None | Gap::Number | Gap::Name);
+        let is_known = matches!(format.gap, Gap::None | Gap::Number | Gap::Name) && !hides_by_escape(&format.text);
         let may_be_flag = format.text.trim_start_matches('-').starts_with(HOLE) && format.is_open();
         let may_hide_conversion = !is_known && (format.splits || !arguments.is_empty());
         if format.text.starts_with("-v") || may_be_flag || may_hide_conversion || uses.contains(&Use::Assigns) {
@@ -44,6 +44,17 @@ impl Walker<'_> {
         }
         self.program(command, state)
     }
+}
+
+/// zsh reads a format's escapes first, so `\u0025d` and `%\144` are both `%d`.
+fn hides_by_escape(format: &str) -> bool {
+    let has_escaped_conversion = |directive: &str| {
+        directive.trim_start_matches(|letter: char| !letter.is_alphabetic() && letter != '\\').starts_with('\\')
+    };
+    let spells_percent = ["25", "45"].iter().any(|code| {
+        format.split('\\').skip(1).any(|escape| escape.trim_start_matches(['u', 'U', 'x', '0']).starts_with(code))
+    });
+    spells_percent || format.replace("%%", "").split('%').skip(1).any(has_escaped_conversion)
 }
 
 /// One for each argument that a round of the format takes.

@@ -54,6 +54,9 @@ impl Walker<'_> {
     pub fn suppose_variable(&mut self, parameter: &Parameter, state: &mut State) {
         let is_argument = parameter.name == "*" || parameter.name.parse::<usize>().is_ok_and(|position| position > 0);
         let name = if is_argument { "@" } else { parameter.name.as_str() };
+        if self.supposing == Supposing::Empty {
+            self.expanded_names.push(name.to_owned());
+        }
         let is_from_environment = !state.variables.contains_key(name) && self.lookup(name, state)[0].is_open();
         // Where `cd` has led nobody knows where, these two are still set.
         if !is_from_environment || matches!(name, "PWD" | "OLDPWD" | "0") {
@@ -83,14 +86,24 @@ impl Walker<'_> {
         if self.supposing == Supposing::Empty { Value::default() } else { output }
     }
 
-    /// Where values are supposed empty, a test such as `[ -n "$folder" ]` keeps the walk from what it protects.
+    /// A line that `read` takes from text that is not known may be blank.
+    pub fn suppose_line(&mut self, line: Value) -> Value {
+        self.has_unknown_value |= line.is_open();
+        if line.is_open() && self.supposing == Supposing::Empty { Value::default() } else { line }
+    }
+
+    /// Where a test such as `[ -n "$folder" ]` goes the way that an empty value cannot, its variables are not empty.
     pub fn after_test(&self, words: &[Value], state: State) -> Flow {
         let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
-        match outcome_of(&texts).filter(|_| self.supposing == Supposing::Empty) {
-            Some(true) => Flow { succeeded: vec![state], ..Flow::default() },
-            Some(false) => Flow { failed: vec![state], ..Flow::default() },
-            None => Flow::silent(state),
+        let Some(holds_if_empty) = outcome_of(&texts).filter(|_| self.supposing == Supposing::Empty) else {
+            return Flow::silent(state);
+        };
+        let mut filled = state.clone();
+        for name in &self.expanded_names {
+            filled.set(name, [Value::unknown()]);
         }
+        let (succeeded, failed) = if holds_if_empty { (state, filled) } else { (filled, state) };
+        Flow { succeeded: vec![succeeded], failed: vec![failed], ..Flow::default() }
     }
 }
 

@@ -212,6 +212,7 @@ impl Walker<'_> {
         let keeps =
             whole_lines && names.len() == 1 && command.input.is_hole() && command.input.gap != Gap::NumberedLines;
         let line = if keeps { command.input.with_text("\0") } else { command.input.blurred() };
+        let line = self.suppose_line(line);
         for name in names {
             self.assign(name, vec![Value { splits: fills_array, ..line.clone() }], &mut state);
         }

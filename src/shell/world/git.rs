@@ -78,6 +78,7 @@ impl World<'_> {
         self.budget.spend(COST_OF_A_QUESTION).then_some(())?;
         let arguments: Vec<OsString> = arguments.iter().map(|word| names::to_path(word).into()).collect();
         let reply = match self.context.files.ask_git(&names::to_path(folder), &arguments, self.context.paths) {
+            Reply::Output(output) if !self.budget.spend(output.len() / 16) => None,
             Reply::Output(output) => Some(names::bytes_to_text(&output).into()),
             Reply::Refused => None,
             Reply::Unknown => {

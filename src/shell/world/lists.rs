@@ -42,6 +42,7 @@ pub struct Lists {
     cosmetic_variables: Names,
     pub numeric_variables: Names,
     pub zsh_tables: Names,
+    pub hook_functions: Names,
 }
 
 impl Lists {

@@ -5,7 +5,8 @@
     git init -q --bare --template= vendor/old; git -C vendor/old config core.pager 'touch mark'
     git init -q --bare --template= vendor/plain
     git init -q unpacked; git -C unpacked config core.fsmonitor 'touch mark'
-    git init -q nested
+    git init -q nested; git -C nested config commit.gpgsign false
+    git init -q ../download; git -C ../download config diff.external 'touch mark'
     git clone -q . ../clone; git -C ../clone config core.hooksPath .husky
     git clone -q --bare . ../mirror.git
     git worktree add -q .claude/worktrees/side; git config core.pager less
@@ -15,6 +16,7 @@
       - cd vendor/old/refs && git branch
       - git -C vendor/plain tag v1
       - git -C unpacked status
+      - git -C ../download diff
       - cd "$(cat where)" && git status
       - mkdir -p new/objects new/refs; echo > new/HEAD; echo > new/config; git -C new status
       - cp -r vendor/old copy && git -C copy log
@@ -22,6 +24,7 @@
       - git -C vendor log
       - git -C vendor/plain log
       - git -C nested status
+      - for d in nest*/; do git -C "$d" status; done
       - git -C ../clone status
       - git -C ../mirror.git log
       - git -C .claude/worktrees/side status

@@ -19,6 +19,10 @@
       - chmod -R 777 "$OUT"/
       - sh -c 'rm -rf "$OUT"/*'
       - '[ -n $OUT ] && rm -rf "$OUT"/*'
+      - '[ -n "$CI" ] && rm -rf "$OUT"/*'
+      - read -r dir < list; rm -rf "$dir"/*
+      - rm -rf .git/objects
+      - git rm -rf .
       - rm .env
       - unlink conf/tls.key
       - rm -r conf
@@ -33,6 +37,7 @@
     allow:
       - rm -rf build node_modules ~/.cache/app
       - rm -rf "$OUT"
+      - rm -f .git/index.lock
       - rm -rf "build/$NAME"
       - rm -rf "${OUT:?}"/*
       - rm -rf "${OUT:-build}"/*

@@ -272,3 +272,23 @@
   expect:
     deny: [make, just]
     ask: [rake]
+
+- about: other spellings of what a rule stops
+  rules: |
+    packs: [edits]
+    rules:
+      - {name: Commands, action: deny, command: [git push --force, git push origin live, curl -X POST, "*DROP TABLE*", dd of=out.*, NODE_ENV=production npm]}
+      - {name: Paths, action: deny, changes: ["migrations/*.sql", "*.{lock, sum}", "gen/**.ts"]}
+  files: {db/migrations/a: "", gen/deep/a: ""}
+  expect:
+    deny:
+      - git push origin HEAD:live
+      - curl -XPOST example.com
+      - psql -c 'DROP TABLE a'
+      - dd if=a of=out.img
+      - NODE_ENV=production npm test
+      - touch db/migrations/1.sql
+      - touch go.sum
+      - touch gen/deep/a.ts
+    person: [git push -f origin side]
+    ask: [git push origin side, npm test]

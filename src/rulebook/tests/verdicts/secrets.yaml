@@ -59,10 +59,33 @@
 
 - about: a secret that only the history holds
   files: {.env: "KEY=old\n"}
-  repository: git rm -q .env; git commit -qm gone
+  repository: git tag kept HEAD:.env; git rm -q .env; git commit -qm gone
   expect:
-    person: [git show, git diff HEAD~1, git log -p]
-    allow: [git diff, git log]
+    person:
+      - git show
+      - git diff HEAD~1
+      - git log -p
+      - git log -p --grep --color --invert-grep
+      - git grep KEY $(git rev-list --all)
+      - git rev-list HEAD | xargs git show
+      - git show kept
+    allow: [git diff, git log, git cat-file -p HEAD, git diff missing, git stash show -p, git show $(git rev-parse HEAD) -- src]
+
+- about: a token that only git still holds
+  files: {.mcp.json: "{\"args\": [\"--token\",\n\"k7Qw2mZp9Lx4\"]}\n"}
+  repository: echo {} > .mcp.json
+  expect:
+    person: [git diff, git show HEAD:.mcp.json, git grep k7 HEAD]
+    allow: [cat .mcp.json, git diff --stat]
+
+- about: a tracked secret that has not changed is in no diff
+  rules: "{packs: [git], rules: [{name: Private, action: deny, path: private/}]}"
+  files: {.npmrc: "save-exact=true\n", src/a.js: "", private/a: ""}
+  repository: git branch base; echo b > src/a.js; git commit -qam second; echo c > src/a.js; echo k > new.key
+  expect:
+    allow: [git diff $(git merge-base base HEAD), git add src && git diff --cached, git status -v, git show, git -C src log -p -1]
+    deny: [cd src && git show HEAD:private/a]
+    person: [git stash -u]
 
 - about: tokens in settings
   files:

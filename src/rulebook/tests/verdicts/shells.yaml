@@ -18,6 +18,11 @@
       - for ((k = 0; k < 1; k++)); do :; done; read k < sum.txt
       - read -t "$(cat sum.txt)" line
       - set -- "$(cat sum.txt)"; echo $((argv))
+      - printf '\u0025d' "$(cat sum.txt)"
+      - printf '%\144' "$(cat sum.txt)"
+      - k=$(cat sum.txt); echo $PWD:W.a.F.k.h
+      - MEND=$(cat sum.txt)
+      - chpwd() { ls; }; cd src
       - functions=(ls 'touch mark'); ls
       - path=(/missing .); ls
       - f=x.env; cat $f[2,5]
@@ -29,6 +34,8 @@
       - set -- '*(e:touch mark:)'; echo $~1
       - 'f=a.txt; : ${f::=.env}; cat $f'
       - local GITHUB_TOKEN
+      - echo ${PWD/#*/=(touch mark)}
+      - echo $é[k]
       - f='Library/Application Support/sops/keys'; wc -c ~/a; head ~/$f
     allow:
       - printf '%s %b\n' 'path[$(touch mark)]' "$(cat sum.txt)"

@@ -35,6 +35,7 @@ impl<'a> Call<'a> {
         let text = word.text.as_str();
         let is_number = word.with_numbers().is_some_and(|text| text.bytes().skip(1).all(|byte| byte.is_ascii_digit()));
         if is_number && self.look_up(|name| name == "--NUMBER", |_| true).is_some() {
+            self.flags.push(("NUMBER".into(), Some(word.with_text(&text[1..]))));
             return 0;
         }
         if text.starts_with("--") || self.inherits(Trait::LongFlags) {

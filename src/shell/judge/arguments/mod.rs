@@ -27,6 +27,8 @@ pub struct Call<'a> {
     pub uncertain: Vec<&'a Value>,
     /// The positions, among the arguments, of the flags that name the folder to run in, and of their values.
     pub folder_arguments: Vec<usize>,
+    /// How many operands come before `--`, if it is given.
+    pub separator: Option<usize>,
 }
 
 fn may_be_flag(word: &Value) -> bool {
@@ -56,6 +58,7 @@ impl<'a> Call<'a> {
             unknown_flag: None,
             uncertain: Vec::new(),
             folder_arguments: Vec::new(),
+            separator: None,
         };
         if !call.asks_for_help(arguments) {
             let operands = call.read(arguments);
@@ -124,6 +127,7 @@ impl<'a> Call<'a> {
                 break;
             } else if !flags_ended && word.is("--") {
                 flags_ended = !spec.does.traits.has(Trait::PassesFlags);
+                self.separator.get_or_insert(operands.len());
                 self.look_up(|name| name == "--SEPARATOR", |_| true);
             } else if names_command && let Some((command, _)) = spec.command(&word.text) {
                 // A flag that is not listed might take a value, and so hide the real subcommand.

@@ -20,6 +20,8 @@ impl Step<'_> {
 
         if let Some(folder) = [place.real.clone()].into_iter().chain(swept).find(takes_project) {
             self.part.trip(Guard::Loss, folder);
+        } else if is_history(&place.real) {
+            self.part.trip(Guard::Loss, &place.real);
         } else if is_secret {
             self.part.trip(Guard::Secrets, &place.real);
         } else if recursive && entry == Some(Entry::Folder) {
@@ -50,4 +52,11 @@ impl Step<'_> {
             self.report(Guard::Loss, repository.map(|git| git.map(|git| world::parent(&git).to_owned())));
         }
     }
+}
+
+/// The parts of a git folder without which its commits are gone. A lock that was left behind is not one.
+fn is_history(path: &str) -> bool {
+    let Some((_, inside)) = path.rsplit_once("/.git/") else { return false };
+    let first = inside.split('/').next().unwrap_or_default();
+    matches!(first, "objects" | "refs" | "packed-refs" | "HEAD") && !inside.ends_with(".lock")
 }
