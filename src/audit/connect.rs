@@ -11,24 +11,30 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
 
 use super::files::Files;
+use super::journal::Journal;
 use super::schema;
 
-/// How long a lock of another process is waited for.
-pub const PATIENCE: Duration = Duration::from_secs(1);
-
-pub fn writer(files: &Files, patience: Duration) -> Result<Connection> {
+pub fn writer(files: &Files, journal: Journal, patience: Duration) -> Result<Connection> {
     check_header(&files.database)?;
     let mut connection = open(&files.database, "mode=rw", patience)?;
     // Checked before the first query, which would create a log as read-only as the database.
     if connection.is_readonly(MAIN_DB)? {
         bail!("it is read-only");
     }
+    if journal == Journal::Rollback {
+        leave_the_log(files, patience)?;
+    }
     let current = schema::is_current(&connection)?;
-    // `Store::checkpoint` comes long before the automatic one, which would stall a commit.
-    connection.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256;
-         PRAGMA wal_autocheckpoint = 25000; PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY",
-    )?;
+    connection.execute_batch(match journal {
+        // `Store::checkpoint` comes long before the automatic one, which would stall a commit.
+        Journal::WriteAhead => {
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+             PRAGMA wal_autocheckpoint = 25000; PRAGMA journal_size_limit = 8388608"
+        }
+        // With less, a power cut could damage the file.
+        Journal::Rollback => "PRAGMA synchronous = FULL",
+    })?;
+    connection.execute_batch("PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY")?;
     if !current {
         schema::migrate(&mut connection)?;
     }
@@ -36,19 +42,36 @@ pub fn writer(files: &Files, patience: Duration) -> Result<Connection> {
     Ok(connection)
 }
 
+/// Folds a write-ahead log into the database, and marks the file as one that has none.
+fn leave_the_log(files: &Files, patience: Duration) -> Result<()> {
+    let connection = open(&files.database, "mode=rw", patience)?;
+    // In this mode SQLite reads the log without shared memory.
+    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    schema::is_current(&connection)?;
+    Ok(connection.execute_batch("PRAGMA journal_mode = DELETE")?)
+}
+
 /// A second connection of the writing process, for queries and checkpoints.
-pub fn companion(files: &Files) -> Result<Connection> {
-    let connection = open(&files.database, "mode=rw", PATIENCE)?;
+pub fn companion(files: &Files, journal: Journal) -> Result<Connection> {
+    let connection = open(&files.database, "mode=rw", journal.patience())?;
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256")?;
     Ok(connection)
 }
 
-/// A connection that changes no file. What has an older format, or is missing, is upgraded in a temporary copy.
+/// A connection that changes no data. What has an older format, or is missing, is upgraded in a temporary copy.
 pub fn reader(files: &Files) -> Result<Connection> {
     let mut copy = Connection::open("")?;
     if files.database.try_exists()? {
-        // With no log nobody is writing, and only as an immutable file is it read without creating one.
-        let connection = open(&files.database, if files.log.exists() { "mode=ro" } else { "immutable=1" }, PATIENCE)?;
+        let journal = Journal::in_use(&files.database);
+        let option = match journal {
+            // A commit that a crash cut short must be taken back before anything can be read.
+            Journal::Rollback if files.rollback_journal.exists() => "mode=rw",
+            Journal::Rollback => "mode=ro",
+            Journal::WriteAhead if files.log.exists() => "mode=ro",
+            // With no log nobody is writing, and only as an immutable file is it read without creating one.
+            Journal::WriteAhead => "immutable=1",
+        };
+        let connection = open(&files.database, option, journal.patience())?;
         if schema::is_current(&connection)? {
             return Ok(connection);
         }

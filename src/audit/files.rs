@@ -14,6 +14,7 @@ use crate::config::{create_private_folder, write_atomically};
 pub struct Files {
     pub database: PathBuf,
     pub log: PathBuf,
+    pub rollback_journal: PathBuf,
     shared_memory: PathBuf,
     last_id: PathBuf,
 }
@@ -42,7 +43,13 @@ impl Files {
     pub fn of(path: &Path) -> Self {
         let database = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let beside = |suffix| with_suffix(&database, suffix);
-        Self { log: beside("-wal"), shared_memory: beside("-shm"), last_id: beside(".last-id"), database }
+        Self {
+            log: beside("-wal"),
+            rollback_journal: beside("-journal"),
+            shared_memory: beside("-shm"),
+            last_id: beside(".last-id"),
+            database,
+        }
     }
 
     pub fn inspect(&self) -> (Identity, Stamp) {
@@ -87,7 +94,8 @@ impl Files {
         while kept.exists() {
             kept = with_suffix(&kept, "+");
         }
-        for (file, suffix) in [(&self.log, "-wal"), (&self.shared_memory, "-shm"), (&self.database, "")] {
+        let companions = [(&self.log, "-wal"), (&self.shared_memory, "-shm"), (&self.rollback_journal, "-journal")];
+        for (file, suffix) in companions.into_iter().chain([(&self.database, "")]) {
             match fs::rename(file, with_suffix(&kept, suffix)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 renamed => renamed.context("it is damaged, and cannot be moved aside")?,

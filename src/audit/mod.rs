@@ -9,6 +9,7 @@ pub mod figures;
 mod files;
 mod grants;
 mod index;
+mod journal;
 mod mask;
 mod overview;
 mod precedents;

@@ -12,6 +12,7 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, ffi};
 
 use super::connect;
 use super::files::{Files, Identity, Stamp};
+use super::journal::Journal;
 
 /// While writes fail, each waits only this long for a lock, so that calls do not pile up behind one another.
 const SHORT_PATIENCE: Duration = Duration::from_millis(50);
@@ -23,6 +24,8 @@ const NOTE_EVERY: i64 = 1000;
 pub struct Store {
     path: PathBuf,
     writable: bool,
+    /// Which journal suits a file.
+    pub(super) journal_for: fn(&Path) -> Journal,
     writer: Mutex<Option<Writer>>,
     spare: Mutex<Option<(Identity, Connection)>>,
     waiting_writers: AtomicUsize,
@@ -37,6 +40,7 @@ pub struct Store {
 struct Writer {
     connection: Connection,
     files: Files,
+    journal: Journal,
     identity: Identity,
     stamp: Stamp,
 }
@@ -46,6 +50,7 @@ impl Store {
         Self {
             path,
             writable,
+            journal_for: Journal::suited_to,
             writer: Mutex::default(),
             spare: Mutex::default(),
             waiting_writers: AtomicUsize::default(),
@@ -88,13 +93,13 @@ impl Store {
         self.waiting_writers.fetch_sub(1, Relaxed);
 
         let mut attempt = |writer: &mut Option<Writer>| {
-            let patience = if lock(&self.fault).is_some() { SHORT_PATIENCE } else { connect::PATIENCE };
-            let connection = self.ready(writer, patience)?;
+            let patience = lock(&self.fault).is_some().then_some(SHORT_PATIENCE);
+            let Writer { connection, journal, .. } = self.ready(writer, patience)?;
             let changes = connection.total_changes();
             let value = work(connection)?;
             // Only a write that changed something shows that the fault is over.
             if connection.total_changes() > changes && lock(&self.fault).take().is_some() {
-                _ = connection.busy_timeout(connect::PATIENCE);
+                _ = connection.busy_timeout(journal.patience());
             }
             Ok(value)
         };
@@ -164,7 +169,7 @@ impl Store {
             Some(spare) => spare,
             None if self.writable && self.open_writer() => {
                 let files = Files::of(&self.path);
-                (files.inspect().0, connect::companion(&files)?)
+                (files.inspect().0, connect::companion(&files, (self.journal_for)(&files.database))?)
             }
             None => return work(&connect::reader(&files)?),
         };
@@ -179,12 +184,12 @@ impl Store {
 
     /// Whether the database is open for writing. It says nothing about whether writes succeed.
     fn open_writer(&self) -> bool {
-        let opened = self.ready(&mut lock(&self.writer), SHORT_PATIENCE).map(|_| ());
+        let opened = self.ready(&mut lock(&self.writer), Some(SHORT_PATIENCE)).map(|_| ());
         opened.is_ok() || (opened.is_err_and(|error| is_damage(&error)) && self.write(|_| Ok(())).is_ok())
     }
 
-    /// The writing connection, to the files that are at the path now.
-    fn ready<'a>(&self, slot: &'a mut Option<Writer>, patience: Duration) -> Result<&'a Connection> {
+    /// The writer of the files that are at the path now. With no `patience`, it opens them with the journal's own.
+    fn ready<'a>(&self, slot: &'a mut Option<Writer>, patience: Option<Duration>) -> Result<&'a Writer> {
         if let Some(writer) = slot {
             let (identity, stamp) = writer.files.inspect();
             if identity != writer.identity {
@@ -200,19 +205,20 @@ impl Store {
             Some(writer) => writer,
             None => self.open(patience)?,
         };
-        Ok(&slot.insert(writer).connection)
+        Ok(slot.insert(writer))
     }
 
-    fn open(&self, patience: Duration) -> Result<Writer> {
+    fn open(&self, patience: Option<Duration>) -> Result<Writer> {
         Files::of(&self.path).create()?;
         let files = Files::of(&self.path);
-        let connection = connect::writer(&files, patience)?;
+        let journal = (self.journal_for)(&files.database);
+        let connection = connect::writer(&files, journal, patience.unwrap_or(journal.patience()))?;
         let (stored, noted) = (newest_id(&connection)?, files.noted_id());
         let lost_rows = stored < noted && self.last_id.load(Relaxed) == 0;
         self.last_id.fetch_max(if lost_rows { noted + 10 * NOTE_EVERY } else { stored }, Relaxed);
         self.noted_id.store(noted, Relaxed);
         let (identity, stamp) = files.inspect();
-        Ok(Writer { connection, files, identity, stamp })
+        Ok(Writer { connection, files, journal, identity, stamp })
     }
 
     /// Lets go of files that were deleted, moved or replaced, having put what the log holds into the old database.

@@ -4,6 +4,7 @@ mod costs;
 mod faults;
 mod formats;
 mod history;
+mod journals;
 mod queries;
 
 use std::path::Path;
