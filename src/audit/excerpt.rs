@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::mask::{MASK, mask, mask_field, named_fields, named_items, secrets};
+use super::mask::{Remarks, mask, mask_field, named_fields, named_items};
 use crate::gate::{PartVerdict, ToolCall};
 
 /// For reasons, names and the text that lists show and searches read.
@@ -21,8 +21,6 @@ const LOOKAHEAD: usize = 4 << 10;
 const OVERHEAD: usize = 8;
 /// JSON that nests deeper than this might not be read back.
 const DEPTH_LIMIT: usize = 64;
-/// How many of a command's secrets are also looked for by their value.
-const QUOTED_SECRETS: usize = 32;
 
 #[derive(Default)]
 pub struct Excerpt {
@@ -38,6 +36,22 @@ impl Excerpt {
     pub fn call(&mut self, call: &ToolCall) -> ToolCall {
         let input = self.value("", &call.input, 0);
         ToolCall { tool: self.text(&call.tool, TEXT_LIMIT).into_owned(), input, cwd: call.cwd.clone() }
+    }
+
+    /// As many of the parts as fit.
+    pub fn parts(&mut self, parts: &[PartVerdict], remarks: &Remarks) -> Vec<PartVerdict> {
+        let mut kept = Vec::new();
+        for part in parts {
+            if self.used >= TOTAL_LIMIT {
+                break;
+            }
+            let mut part = remarks.part(part);
+            for text in [&mut part.text, &mut part.reason].into_iter().chain(&mut part.rule) {
+                *text = self.shorten(text, TEXT_LIMIT, Cow::Borrowed).into_owned();
+            }
+            kept.push(part);
+        }
+        kept
     }
 
     pub fn text<'a>(&mut self, text: &'a str, limit: usize) -> Cow<'a, str> {
@@ -90,42 +104,5 @@ impl Excerpt {
     fn note_cut(&mut self) -> Value {
         self.cut = true;
         "‹cut›".into()
-    }
-}
-
-/// Masks what is said about a call. A part or a reason may quote a secret without the name or quotes that gave it away.
-pub struct Remarks<'a> {
-    secrets: Vec<&'a str>,
-    excerpt: Excerpt,
-}
-
-impl<'a> Remarks<'a> {
-    pub fn about(call: &'a ToolCall, masked: &ToolCall) -> Self {
-        let secrets = match call.shell_command().zip(masked.shell_command()) {
-            Some((command, masked)) if command != masked && command.len() <= COMMAND_LIMIT => {
-                let values = secrets(command).into_iter().take(QUOTED_SECRETS).map(|secret| &command[secret]);
-                // A value that still shows elsewhere may be a command there.
-                values.filter(|value| value.len() >= 4 && !masked.contains(value)).collect()
-            }
-            _ => Vec::new(),
-        };
-        Self { secrets, excerpt: Excerpt::default() }
-    }
-
-    pub fn text(&mut self, text: &str) -> String {
-        let text = self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK));
-        self.excerpt.text(&text, TEXT_LIMIT).into_owned()
-    }
-
-    pub fn parts(&mut self, parts: &[PartVerdict]) -> Vec<PartVerdict> {
-        let keep = |part: &PartVerdict| {
-            (self.excerpt.used < TOTAL_LIMIT).then(|| PartVerdict {
-                text: self.text(&part.text),
-                reason: self.text(&part.reason),
-                rule: part.rule.as_deref().map(|rule| self.text(rule)),
-                ..part.clone()
-            })
-        };
-        parts.iter().map_while(keep).collect()
     }
 }

@@ -33,7 +33,7 @@ pub use self::cost_report::{ApiCall, CostReport, Share};
 pub use self::costs::{Sample, Tokens};
 
 pub use self::grants::{NewGrant, StoredGrant};
-pub use self::mask::{MASK, mask, mask_json, secrets};
+pub use self::mask::{MASK, Remarks, Withheld, mask, mask_call, mask_json, mask_request, secrets};
 pub use self::overview::{Activity, ClassCounts, Overview};
 pub use self::query::Filter;
 pub use self::record::Entry;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::overview::BY_PEOPLE;
-use super::{Audit, Row, mask, query};
+use super::{Audit, Row, mask_call, query};
 use crate::gate::ToolCall;
 
 /// How many of the latest answers are looked through.
@@ -16,8 +16,7 @@ impl Audit {
     /// Calls of the same tool that a person approved or denied: the most alike first, and the newest among equals.
     /// Commands are alike in their leading words, files in their folder, and addresses in their host.
     pub fn precedents(&self, call: &ToolCall, limit: usize) -> Result<Vec<Row>> {
-        let summary = call.summary();
-        let summary = mask(&summary);
+        let summary = mask_call(call).summary();
         self.store.read(|connection| {
             let mut select = connection.prepare(&format!(
                 "SELECT id, command FROM (

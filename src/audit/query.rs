@@ -159,11 +159,21 @@ impl<'a> Finder<'a> {
         let mut rows = select
             .query(params![query, low, high, since, until, session, project, tool, class, decision, responder])?;
         while let Some(row) = rows.next()? {
-            if self.search.matches(row.get_ref(1)?.as_str()?) && visit(row.get(0)?).is_break() {
+            let id = row.get(0)?;
+            if self.search.matches(row.get_ref(1)?.as_str()?) && self.matches_as_shown(id)? && visit(id).is_break() {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// A row may hold a secret that is only masked as it is read. Finding the row by it would confirm a guess.
+    fn matches_as_shown(&self, id: RequestId) -> Result<bool> {
+        if self.search.is_empty() {
+            return Ok(true);
+        }
+        let shown = get(self.connection, id)?;
+        Ok(shown.is_some_and(|row| self.search.matches(&row.searched_text())))
     }
 
     /// `None` if the index cannot narrow the search.

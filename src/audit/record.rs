@@ -12,7 +12,8 @@ use nix::unistd::{Uid, User};
 use rusqlite::{Params, params};
 
 use super::Audit;
-use super::excerpt::{Excerpt, Remarks, TEXT_LIMIT};
+use super::excerpt::{Excerpt, TEXT_LIMIT};
+use super::mask::{FINGERPRINT, Remarks, Withheld};
 use crate::gate::{Decision, Guess, Origin, Outcome, PermissionMode, RequestId, Responder, ToolCall, Verdict};
 
 /// From the account, as whoever starts the server can set `$USER` to anything.
@@ -46,14 +47,22 @@ impl Audit {
 
     pub fn record_at(&self, entry: &Entry, time: Timestamp) -> Result<RequestId> {
         let Entry { verdict, outcome, .. } = entry;
+        let withheld = Withheld::from(entry.call);
+        let mut call = withheld.with_fingerprint();
+        // Only a blocked call can be let through, which is what the fingerprint is for.
+        let is_blocked = outcome.is_some_and(|outcome| outcome.decision == Decision::Denied);
+        if !is_blocked && let Some(fields) = call.input.as_object_mut() {
+            fields.shift_remove(FINGERPRINT);
+        }
         let mut excerpt = Excerpt::default();
-        let call = excerpt.call(entry.call);
-        let mut remarks = Remarks::about(entry.call, &call);
-        let parts = serde_json::to_string(&remarks.parts(&verdict.parts))?;
+        let call = excerpt.call(&call);
+        let remarks = Remarks::about(&withheld);
+        let remark = |text: &str| stored(&remarks.text(text)).into_owned();
+        let parts = serde_json::to_string(&Excerpt::default().parts(&verdict.parts, &remarks))?;
         let (input, command) = (call.input.to_string(), call.summary());
-        let (session, why) = (stored(entry.session), remarks.text(&verdict.reason));
-        let reason = outcome.map(|outcome| remarks.text(&outcome.reason));
-        let rule = verdict.rule.as_deref().map(|rule| remarks.text(rule));
+        let (session, why) = (stored(entry.session), remark(&verdict.reason));
+        let reason = outcome.map(|outcome| remark(&outcome.reason));
+        let rule = verdict.rule.as_deref().map(remark);
         self.store.write(|connection| {
             let mut insert = connection.prepare_cached(
                 "INSERT INTO calls (id, time, session, project, tool, class, decision, responder, reason, rule, why,

@@ -6,10 +6,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+use super::mask::{Remarks, Withheld, mask, mask_call, mask_json};
 use super::schema::{Json, Named, Time};
 use crate::gate::{
     Action, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode, RequestId, Responder, ToolCall,
 };
+use crate::shell::Guard;
 
 /// A call's decision, or that it has none yet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,16 +67,29 @@ pub struct Brief {
 }
 
 impl Brief {
-    /// A file inside the project is named from there.
+    /// A file inside the project is named from there. A shell command is read whole, as its end may tell of a secret.
     pub(super) const COLUMNS: &str = "id, time, session, tool, class,
-        iif(tool <> 'Bash' AND instr(command, project || '/') = 1, substr(command, length(project) + 2), command),
-        decision, responder, succeeded";
+        CASE WHEN tool IN ('Bash', 'Monitor') THEN ifnull(input ->> 'command', command) || ''
+            WHEN instr(command, project || '/') = 1 THEN substr(command, length(project) + 2)
+            ELSE command END,
+        decision, responder, succeeded, cwd";
 
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-        let (id, Time(time), session, tool, Named(class), command, decision, responder, succeeded) = row.try_into()?;
-        let command = shortened(command);
+        let (id, Time(time), session, tool, Named(class), command, decision, responder, succeeded, cwd) =
+            row.try_into()?;
+        let tool: String = tool;
+        let command = shortened(masked_summary(&tool, command, cwd));
         let (decision, responder) = (unwrap_name(decision), unwrap_name(responder));
         Ok(Self { id, time, session, tool, class, command, decision, responder, succeeded })
+    }
+}
+
+/// A stored summary without the secrets that the release which wrote it did not know.
+fn masked_summary(tool: &str, summary: String, cwd: String) -> String {
+    let call = ToolCall { tool: tool.into(), ..ToolCall::bash(&summary, cwd) };
+    match call.shell_command() {
+        Some(_) => mask_call(&call).summary(),
+        None => mask(&summary).into_owned(),
     }
 }
 
@@ -124,7 +139,7 @@ impl Row {
             (Some(decision), Some(responder)) => Some(Outcome { decision, responder, reason: row.get(22)? }),
             _ => None,
         };
-        Ok(Self {
+        let stored = Self {
             id: row.get(0)?,
             time: row.get::<_, Time>(1)?.0,
             user: row.get(2)?,
@@ -149,7 +164,29 @@ impl Row {
             judge: row.get(25)?,
             judge_usd: row.get(26)?,
             succeeded: row.get(27)?,
-        })
+        };
+        Ok(stored.masked())
+    }
+
+    /// Masks the row again, since the release that wrote it may have known fewer secrets.
+    fn masked(mut self) -> Self {
+        let stored = self.call.clone();
+        let was_guarded = self.rule.as_deref() == Some(Guard::Secrets.name());
+        let withheld = if was_guarded { Withheld::from_guarded(&stored) } else { Withheld::from(&stored) };
+        let remarks = Remarks::about(&withheld);
+        self.call.input = mask_json(&withheld.call.input);
+        self.parts = self.parts.iter().map(|part| remarks.part(part)).collect();
+        let reason = self.outcome.as_mut().map(|outcome| &mut outcome.reason);
+        for text in [Some(&mut self.why), self.rule.as_mut(), self.judge.as_mut(), reason].into_iter().flatten() {
+            *text = remarks.text(text);
+        }
+        self
+    }
+
+    /// What a search reads of it.
+    pub(super) fn searched_text(&self) -> String {
+        let rule = self.rule.as_deref().unwrap_or_default();
+        [&self.call.summary(), &self.call.tool, &self.session, rule, self.reason()].join(" ")
     }
 
     pub fn standing(&self) -> Standing {

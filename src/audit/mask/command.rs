@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::is_word_byte;
+use super::value::{is_program_like, may_be_a_program};
 use super::vocabulary::*;
 
 /// How far back the start of a word is looked for.
@@ -63,9 +64,10 @@ impl<'a> Command<'a> {
 
     /// Whether what follows `name` as a word of its own may be a file that is acted on, or a program that is run.
     pub fn may_act_on(&self, text: &str, name: usize, value: Range<usize>) -> bool {
-        let program_like = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._-/".contains(&byte);
-        let may_be_program = value.len() < 20 && text[value.clone()].bytes().all(program_like);
-        self.takes_files || (may_be_program && (self.is_wrapped || follows_prefix(text, name, value)))
+        let word = &text[value.clone()];
+        let is_alone = text[value.end..].chars().next().is_none_or(|next| "\r\n\"'".contains(next));
+        let may_be_run = || follows_prefix(text, name, value) && (!is_alone || may_be_a_program(word, text));
+        self.takes_files || (is_program_like(word) && (self.is_wrapped || may_be_run()))
     }
 }
 

@@ -1,11 +1,21 @@
 //! Masks tokens, passwords and keys in text that is stored or sent away.
 //!
 //! Only literal values are masked. A mask never covers anything that a shell could run, so it cannot hide a command.
+//!
+//! `named` and `shapes` scan any text word by word. `arguments` reads it as a `script`, and so knows where a quoted
+//! value ends. `files` takes out what a call writes into a secret file, and `call` joins these for a whole call.
 
+mod arguments;
+mod call;
 mod command;
+mod echoes;
+mod files;
 mod json;
 mod named;
+mod next_line;
 mod pairs;
+mod recipes;
+mod script;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -15,25 +25,25 @@ mod vocabulary;
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub use self::call::{Remarks, mask_call, mask_request};
+use self::echoes::Echoes;
+pub use self::files::Withheld;
 pub use self::json::{mask_field, mask_json, named_fields, named_items};
+use self::next_line::Text;
+use self::script::Script;
 
 pub const MASK: &str = "‹masked›";
+/// The field that a blocked call gains in the audit when it would write a secret file.
+pub const FINGERPRINT: &str = "‹fingerprint›";
 
+/// Goes by the text alone. For a call, [`mask_call`] also knows which files are secret.
 pub fn mask(text: &str) -> Cow<'_, str> {
     let secrets = secrets(text);
-    if secrets.is_empty() {
-        return Cow::Borrowed(text);
-    }
-    let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
-    for secret in secrets {
-        masked.extend([&text[done..secret.start], MASK]);
-        done = secret.end;
-    }
-    Cow::Owned(masked + &text[done..])
+    if secrets.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(cover(text, &secrets)) }
 }
 
 /// Where the secrets are, in order and with no two touching.
-pub fn secrets(text: &str) -> Vec<Range<usize>> {
+fn secrets(text: &str) -> Vec<Range<usize>> {
     let mut secrets: Vec<Range<usize>> = Vec::new();
     let mut names = named::Scanner::new(text);
     for word in words(text) {
@@ -44,6 +54,13 @@ pub fn secrets(text: &str) -> Vec<Range<usize>> {
     }
     secrets.extend(shapes::url_passwords(text));
     secrets.extend(shapes::private_keys(text));
+    secrets.extend(next_line::secrets(text, Text::MayRun));
+    secrets.extend(arguments::secrets(&Script::read(text)));
+    merged(text, secrets)
+}
+
+/// Puts the secrets in order, joins those that touch, and drops those that are masks already.
+fn merged(text: &str, mut secrets: Vec<Range<usize>>) -> Vec<Range<usize>> {
     secrets.sort_unstable_by_key(|secret| secret.start);
     secrets.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
@@ -52,7 +69,18 @@ pub fn secrets(text: &str) -> Vec<Range<usize>> {
         }
         touches
     });
+    secrets.retain(|secret| !secret.is_empty() && text[secret.clone()] != *MASK);
     secrets
+}
+
+fn cover(text: &str, secrets: &[Range<usize>]) -> String {
+    let mut masked = String::with_capacity(text.len());
+    let mut done = 0;
+    for secret in secrets {
+        masked.extend([&text[done..secret.start], MASK]);
+        done = secret.end;
+    }
+    masked + &text[done..]
 }
 
 fn is_word_byte(byte: u8) -> bool {

@@ -83,7 +83,48 @@ const SECRETS: &[&str] = &[
     "aws ssm put-parameter --name /app/db_password --type SecureString --value «hunter»",
     "aws cloudformation deploy --parameters ParameterKey=DbPassword,ParameterValue=«hunter»",
     r#"ARGS="--password «hunter2» -v"; post(json={"password": "«hunter2»"})"#,
+    // Quoted and escaped punctuation.
+    "./migrate --password '«a&b»' --token=\"«c;d e»\" --secret «a\\&b» --api-key «a,b»",
+    "docker run -e DB_PASSWORD='«a&b»' -e 'API_KEY=«&c|d»' --env=TOKEN='«%e(f)»' app sh -c migrate",
+    "cd $(pwd) && DB_PASS='«*a>b»' ./migrate && ssh host uptime",
+    "deploy --password '«it»'«\\'»'«s»' --token $'«a&b»'",
+    "helm install --set db.password='«a&b»' app; terraform apply -var 'db_password=«a b»'",
+    "ssh host \"deploy --password '«a&b»'\"; sh -c 'TOKEN=\"«a;b»\" deploy'",
+    "cat > a.js <<EOF\nconst password = \"«a&b»\";\nEOF",
+    "make ARGS=--password «hunter2»\nARGS=--password «hunter3»",
+    // Standard input.
+    "echo «PW» | sudo -S true; sudo -kS -p '' apt update <<< '«a b&c»'",
+    "printf '%s\\n' «marmalade» | sudo -S bash -c 'apt update'",
+    "sudo -S sh <<EOF\n«Hunter2!»\nreboot\nEOF",
+    "PW=«marmalade»; echo \"$PW\" | sudo --stdin true",
+    "echo -n '«a&b»' | docker login -u me --password-stdin registry.test",
+    "gh auth login --with-token <<< «marmalade»",
+    "echo 'me:«a&b»' | sudo chpasswd; chpasswd <<EOF\nme:«one»\nyou:«two»\nEOF",
+    "echo «marmalade» | passwd --stdin me; echo -e '«one»\\n«one»' | passwd me",
+    "echo «marmalade» | npx wrangler secret put NAME; printf «one» | vercel env add NAME production",
+    "echo «marmalade» | gh secret set NAME; echo «one» | gcloud secrets create name --data-file=-",
+    // Programs' own ways.
+    "gh secret set NAME --body «marmalade»; gh secret set NAME -b'«a&b»' --repo a/b",
+    "kubectl -n app create secret generic db --from-literal=login=«one» --from-literal 'url=«a&b»'",
+    "sshpass -p '«a&b»' ssh -p 2222 host",
+    "aws configure set aws_secret_access_key '«a&b»'",
+    "aws ssm put-parameter --name /app/db --value '«a&b»' --type SecureString",
+    "aws secretsmanager create-secret --name db --secret-string '«{\"login\": \"one\"}»'",
+    "vault kv put -mount=secret app login=«one» url='«a&b»'; vault login «marmalade»",
+    "fly secrets set A=«one» B='«a&b»' -a app; heroku config:set A=«one» --app app; netlify env:set A «one»",
+    "ssh-keygen -N '«a b»' -f key; htpasswd -bc users me «one»; openssl enc -k «one» -kfile shown",
+    "sudo rabbitmqctl add_user me «one»; az login -u me -p '«a&b»'; http -a 'me:«a&b»' a.test",
+    // A line of its own.
+    "deploy --password \\\n«marmalade» --force",
+    "db:\n  password:\n    «hunter2»\n  token: >-\n    «Marmalade»\n",
+    "<password>\n  «Hunter2!»\n</password>\nsetenv(\"TOKEN\",\n  \"«abc12345»\")",
     // The value ends where a command could begin.
+    "ssh host gh secret set A --body '«abc»; reboot'",
+    "make TOKEN='«abc»; reboot'; watch deploy --token '«abc»; reboot'",
+    "echo TOKEN='«abc»; reboot' >> ~/.bashrc",
+    "TOKEN='«abc»; reboot'; sh -c \"echo $TOKEN\"",
+    "tool --exec 'TOKEN=«abc»; reboot'",
+    "gh secret set A --body \"«abc»$(reboot)\"",
     "TOKEN=«abc»;reboot",
     "<token>«a»;reboot;</token> setenv TOKEN «a»;reboot",
     "TOKEN=«abc»$(reboot)",
@@ -95,6 +136,14 @@ const SECRETS: &[&str] = &[
 ];
 
 const NOT_SECRETS: &[&str] = &[
+    "echo reboot | sudo -S sh; echo 'rm -r build' | sudo -S -i; echo reboot | sudo -S env bash -s",
+    "echo '* * * * * reboot' | sudo -S tee /etc/cron.d/job",
+    "echo reboot | sh -s -- --password-stdin; echo reboot | sh | sudo -S true",
+    "echo notes | sudo sort -S 1G; cat token.txt | gh auth login --with-token",
+    "xargs -I sshpass reboot; env -u gh secret set --body; rm vault login build",
+    "gh() { $4; }; gh secret set --body reboot",
+    "password:\n  reboot\ntoken:\n  python3\nsecret:\n  name: app\npassword:\n  ./Deploy",
+    "gh pr create --body text; kubectl create configmap a --from-literal=a=b; vault kv put a @data.json",
     "TOKEN=$(cat f) run",
     "TOKEN=`cat f` run",
     "TOKEN=$OTHER PASSWORD=\"${OTHER}\" SECRET='$OTHER' run",
@@ -247,11 +296,21 @@ fn fragments() -> impl Strategy<Value = String> {
         "\nran\n",
         "';ran;'",
         "\";ran;\"",
+        "--password '",
+        "gh secret set --body ",
+        "|sudo -S ",
+        "|chpasswd",
+        "<<E\n",
+        "\nE\n",
+        "password:\n ",
+        "${x:-",
+        "}",
+        "f() ",
     ];
     prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..9).prop_map(|pieces| pieces.concat())
 }
 
-/// How often bash runs `ran`. With no PATH and no redirection among the fragments, it can do nothing else.
+/// How often bash runs `ran`. With no PATH and no redirection to a file among the fragments, it can do nothing else.
 fn runs(script: &str) -> usize {
     let mut bash = std::process::Command::new("/bin/bash");
     let prelude = "PATH=/nonexistent; exec 3>&1; ran() { echo 'was run' >&3; }; eval \"$1\"";

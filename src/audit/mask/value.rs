@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::vocabulary::{SCHEMES, TAKES_DATA};
+use super::script::{HOLE, is_variable_name};
+use super::vocabulary::{SCHEMES, TAKES_DATA, reads_commands};
 use super::{MASK, is_word_byte};
 
 const NOT_SECRETS: &[&str] =
@@ -92,7 +93,7 @@ pub fn within_argument(text: &str, value: Range<usize>) -> Option<Range<usize>> 
 }
 
 /// The start of a text, up to the first character that could end a word, make several or start a command.
-fn inert_start(text: &str) -> &str {
+pub fn inert_start(text: &str) -> &str {
     text[..text.find(|c| !is_inert(c)).unwrap_or(text.len())].trim_end_matches(']')
 }
 
@@ -106,6 +107,34 @@ fn is_yaml_line(before: &str, key_and_separator: &str, value: &str, after: &str)
     let ends_line = after.chars().next().is_none_or(|next| matches!(next, '\r' | '\n'));
     let is_word = value.len() >= 4 && !value.contains(['.', '[']) && !value.starts_with(char::is_uppercase);
     starts_line && ends_line && is_word && key_and_separator.contains(':')
+}
+
+/// Whether a whole value only stands for a secret, or is too plain to be one: `$NAME`, `{{ name }}`, a path, `true`.
+pub fn is_placeholder(value: &str) -> bool {
+    let is_variable =
+        value.strip_prefix('$').is_some_and(|name| is_variable_name(name) || name.starts_with(['{', '(']));
+    let is_template = (value.starts_with('{') && value.ends_with('}') && !value.contains('"'))
+        || (value.starts_with('%') && (value.len() == 2 || value.ends_with('%') || value.starts_with("%(")));
+    let is_absolute = value.starts_with('/') && !is_random(value);
+    let is_path = is_absolute || value.starts_with("./") || value.starts_with("~/") || value.contains("../");
+    let is_plain =
+        !value.contains(char::is_alphanumeric) || NOT_SECRETS.iter().any(|it| it.eq_ignore_ascii_case(value));
+    is_variable || is_template || is_path || is_plain || value.starts_with(HOLE)
+}
+
+/// Whether a word is spelt as the names of programs are.
+pub fn is_program_like(word: &str) -> bool {
+    let is_usual = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._-/".contains(&byte);
+    word.len() < 20 && word.bytes().all(is_usual)
+}
+
+/// Whether a word that a shell would run with no arguments may name a program, or something that `text` defines.
+/// Few programs have a digit in their name, and most passwords do.
+pub fn may_be_a_program(word: &str, text: &str) -> bool {
+    let is_a_path = word.contains('/') && !is_random(word);
+    let is_a_name = is_program_like(word) && (!is_unusual(word) || word.contains('.') || reads_commands(word));
+    let is_defined = || text.len() <= 8 * REACH && text.matches(word).nth(1).is_some();
+    is_a_path || is_a_name || (is_program_like(word) && is_defined())
 }
 
 /// Whether a word is unlike those of prose and code.
