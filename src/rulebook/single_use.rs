@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::grants::Body;
 use super::{Rulebook, hash, lock, on_large_stack};
-use crate::audit::{NewGrant, mask_json};
+use crate::audit::{NewGrant, Withheld, mask_json};
 use crate::config::Config;
 use crate::gate::{Action, Caller, Law, Responder, Retry, Scene, Scope, ToolCall, Verdict};
 use crate::project::Project;
@@ -77,7 +77,9 @@ impl Rulebook {
         let stored = self.stored();
         let mut waiting = stored.calls_for(&caller.session_key, scene.project);
         let consume = |id| self.audit().and_then(|audit| audit.consume_grant(id)).unwrap_or(false);
-        let spent = waiting.any(|(id, hash)| hash == call_hash(scene.call) && consume(id));
+        // A row tells what goes into a secret file only by its fingerprint.
+        let as_in_its_row = || Withheld::from(scene.call).with_fingerprint();
+        let spent = waiting.any(|(id, hash)| hash == call_hash(&as_in_its_row()) && consume(id));
         if spent {
             self.reload();
         }

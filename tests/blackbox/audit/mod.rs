@@ -3,6 +3,7 @@
 mod browser;
 mod costs;
 mod history;
+mod secrets;
 mod storage;
 
 use std::path::PathBuf;
