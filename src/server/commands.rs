@@ -44,7 +44,9 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, message: &[u8], pid: i32,
         }
         // One session's request may hold a secret that another's agent must not read.
         Command::Pending if shared.directory.traces_to_agent(pid) => {
-            reply(&stream, carry_out(shared, command).map(|pending| crate::audit::mask_json(&pending)))
+            let pending = FrontDesk(shared.clone()).pending();
+            let masked: Vec<_> = pending.iter().map(crate::audit::mask_request).map(Waiting::from).collect();
+            reply(&stream, Ok(serde_json::to_value(masked)?))
         }
         // So may its screen, as in the command that started it.
         Command::Capture { .. } if shared.directory.traces_to_agent(pid) => {

@@ -3,14 +3,14 @@
 mod backwards;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 
 pub(super) use self::backwards::Backwards;
-use crate::audit::mask;
+use crate::audit::{Remarks, Withheld, mask, mask_call};
 use crate::gate::ToolCall;
 use crate::text::{clip, count};
 
@@ -26,6 +26,9 @@ pub struct Turn {
     /// Oldest first.
     calls: Vec<String>,
     reply: Option<String>,
+    /// The secrets in the turn's calls, which its prompt and its reply may repeat.
+    #[serde(skip)]
+    secrets: Vec<Remarks>,
 }
 
 /// A subagent's rows count only in its own file, `SESSION/subagents/agent-ID.jsonl`.
@@ -41,6 +44,8 @@ pub fn last_turn(path: &Path) -> Result<Turn> {
                 turn.prepend(&row);
             }
         }
+        turn.prompt = turn.prompt.as_deref().map(|prompt| turn.without_secrets(prompt));
+        turn.reply = turn.reply.as_deref().map(|reply| turn.without_secrets(reply));
         Ok(turn)
     };
     read().with_context(|| format!("cannot read the transcript {}", path.display()))
@@ -71,8 +76,12 @@ impl Turn {
 
     pub fn set_reply(&mut self, reply: &str) {
         if !reply.trim().is_empty() {
-            self.reply = Some(abridge(reply, MAX_REPLY_BYTES));
+            self.reply = Some(abridge(&self.without_secrets(reply), MAX_REPLY_BYTES));
         }
+    }
+
+    pub fn without_secrets(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secrets| secrets.text(&text))
     }
 
     fn prepend(&mut self, row: &Value) {
@@ -85,7 +94,7 @@ impl Turn {
         let text = Some(texts.collect::<Vec<_>>().join("\n")).filter(|text| !text.trim().is_empty());
         if row["type"] == "assistant" {
             self.reply = self.reply.take().or_else(|| text.map(|text| abridge(&text, MAX_REPLY_BYTES)));
-            blocks("tool_use").rev().for_each(|block| self.prepend_call(block));
+            blocks("tool_use").rev().for_each(|block| self.prepend_call(block, row["cwd"].as_str().unwrap_or("/")));
         } else if row["type"] == "user"
             && row["origin"]["kind"].as_str().is_none_or(|kind| kind == "human")
             && blocks("tool_result").next().is_none()
@@ -94,14 +103,15 @@ impl Turn {
         }
     }
 
-    fn prepend_call(&mut self, block: &Value) {
+    fn prepend_call(&mut self, block: &Value, cwd: &str) {
+        let tool = block["name"].as_str().unwrap_or("?").to_owned();
+        let call = ToolCall { tool, input: block["input"].clone(), cwd: cwd.into() };
+        self.secrets.extend(Some(Remarks::about(&Withheld::from(&call))).filter(|secrets| !secrets.is_empty()));
         if self.calls.len() == MAX_CALLS {
             self.earlier_calls += 1;
             return;
         }
-        let tool = block["name"].as_str().unwrap_or("?").to_owned();
-        let call = ToolCall { tool, input: block["input"].clone(), cwd: PathBuf::new() };
-        self.calls.insert(0, clip(&format!("{}: {}", call.tool, mask(&call.summary())), 100));
+        self.calls.insert(0, clip(&format!("{}: {}", call.tool, mask_call(&call).summary()), 100));
     }
 }
 
