@@ -45,7 +45,8 @@ pub fn summarize_stop(desk: &dyn Desk, transcript: Option<&Path>, last_message: 
     match judges_summary(desk, &turn) {
         Some(summary) if last_message.is_empty() => summary,
         Some(summary) => {
-            format!("{summary}\n\nReply: {}", transcript::abridge(last_message, transcript::MAX_REPLY_BYTES))
+            let reply = transcript::abridge(&turn.without_secrets(last_message), transcript::MAX_REPLY_BYTES);
+            format!("{summary}\n\nReply: {reply}")
         }
         None => turn.to_string(),
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa::openapi::{Object, ObjectBuilder, Type};
 
-use crate::audit::{Row, mask, mask_json};
+use crate::audit::{Remarks, Row, Withheld, mask, mask_call};
 use crate::gate::{Action, Class, Decision, Outcome, Request, RequestId, Responder, ToolCall, Verdict};
 use crate::protocol::Status;
 
@@ -57,7 +57,9 @@ pub struct ClassificationEvent {
 impl ClassificationEvent {
     pub fn new(id: RequestId, session: &str, call: &ToolCall, verdict: &Verdict, outcome: Option<&Outcome>) -> Self {
         let (session, tool, command) = (session.to_owned(), call.tool.clone(), shown(call, outcome).summary());
-        Self { request_id: id, session, tool, command, classified: verdict.into(), status: status_of(outcome) }
+        let mut classified = Classified::from(verdict);
+        classified.reasoning = Remarks::about(&Withheld::from(call)).text(&verdict.reason);
+        Self { request_id: id, session, tool, command, classified, status: status_of(outcome) }
     }
 }
 
@@ -121,8 +123,10 @@ pub struct Facts<'a> {
 
 impl Permission {
     pub fn new(facts: Facts, address: SocketAddr) -> Self {
-        let Facts { id, session, call, classification, outcome, deadline } = facts;
+        let Facts { id, session, call, mut classification, outcome, deadline } = facts;
         let (allowed, deadline) = (outcome.is_some_and(Outcome::allows), deadline.filter(|_| outcome.is_none()));
+        let remarks = Remarks::about(&Withheld::from(call));
+        classification.reasoning = remarks.text(&classification.reasoning);
         let call = shown(call, outcome);
         Self {
             request_id: id,
@@ -136,7 +140,7 @@ impl Permission {
             allowed,
             requires_confirmation: !allowed,
             responder: outcome.map(|outcome| outcome.responder),
-            reason: outcome.map(|outcome| mask(&outcome.reason).into()),
+            reason: outcome.map(|outcome| remarks.text(&outcome.reason)),
             ttl_seconds: deadline.map(|at| at.duration_since(Timestamp::now()).as_secs_f64().ceil() as u64),
             auto_deny_at: deadline,
             approval_url: format!("http://{address}/api/hooks/permission/{id}"),
@@ -187,10 +191,10 @@ impl Metrics {
     }
 }
 
-/// Whoever answers a call may need all of it. Once it is decided, nobody needs its secrets.
+/// Whoever answers a call may need all of a command, but never what goes into a secret file.
+/// Once it is decided, nobody needs any of its secrets.
 fn shown(call: &ToolCall, outcome: Option<&Outcome>) -> ToolCall {
-    let input = if outcome.is_some() { mask_json(&call.input) } else { call.input.clone() };
-    ToolCall { tool: call.tool.clone(), input, cwd: call.cwd.clone() }
+    if outcome.is_some() { mask_call(call) } else { Withheld::from(call).call.into_owned() }
 }
 
 fn status_of(outcome: Option<&Outcome>) -> &'static str {

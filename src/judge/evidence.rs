@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
-use crate::audit::mask_json;
+use crate::audit::{Withheld, mask_json};
 use crate::gate::{Request, ToolCall};
 use crate::shell::strip_comments;
 use crate::text::visible_lines;
@@ -19,6 +19,7 @@ const TAKE_SCRIPTS: &[&str] =
 pub fn of(request: &Request) -> Result<Value> {
     let call = &request.call;
     ensure!(call.input.to_string().len() <= MAX_CALL_BYTES, "the call is too long to be judged whole");
+    ensure!(Withheld::from(call).values.is_empty(), "the call writes secrets to a file");
     let input = bare_input(call);
     // What is withheld from the judge still reaches the tool.
     let whole = if call.shell_command().is_some() { &input } else { &call.input };

@@ -6,7 +6,7 @@ use super::board::{Card, Subject};
 use super::buttons::{Action, Keyboard};
 use super::question::Interview;
 use super::rich::{Rich, outgoing, units};
-use crate::audit::{MASK, mask, mask_json};
+use crate::audit::{MASK, mask, mask_call, mask_request};
 use crate::config::Paths;
 use crate::gate::{Decision, Outcome, Request, Responder, ToolCall};
 use crate::text::{clip, visible};
@@ -17,7 +17,7 @@ const PREVIEW_UNITS: usize = 600;
 
 pub fn request_card(request: Request, paths: &Paths) -> Card {
     let interview = Interview::of(&request);
-    let whole = outgoing(&contents(&request.call));
+    let whole = outgoing(&contents(&mask_call(&request.call)));
     let file = (interview.is_none() && units(&whole) > MAX_CALL_UNITS).then(|| (file_name(&request), whole));
     let mut card = Card::new(Subject::Request(request.into(), interview), Rich::default(), Keyboard::default());
     card.file = file;
@@ -43,6 +43,7 @@ pub fn redraw(card: &mut Card, paths: &Paths) {
 }
 
 fn call(request: &Request, paths: &Paths) -> (Rich, Keyboard) {
+    let request = &mask_request(request);
     let (class, is_plan) = (request.verdict.class, request.call.tool == "ExitPlanMode");
     let title = match is_plan {
         true => format!("{} has a plan", request.session),
@@ -74,7 +75,7 @@ fn file_name(request: &Request) -> String {
     format!("request-{}.txt", request.id)
 }
 
-/// All that a call would do.
+/// All that a masked call would do.
 fn contents(call: &ToolCall) -> String {
     let field = |name| call.field(name).map(|text| text.replace("\r\n", "\n"));
     let path = || call.field("file_path").map(|path| visible(path).into_owned());
@@ -90,13 +91,14 @@ fn contents(call: &ToolCall) -> String {
         }
         _ => call.shell_command().map(str::to_owned),
     };
-    readable().unwrap_or_else(|| format!("{:#}", mask_json(&call.input)))
+    readable().unwrap_or_else(|| format!("{:#}", call.input))
 }
 
 /// The analyser's findings, part by part.
 pub fn findings(request: &Request) -> String {
+    let request = mask_request(request);
     let parts = request.verdict.parts.iter().take(8);
-    let short = |text: &str| clip(&mask(text), 80);
+    let short = |text: &str| clip(text, 80);
     parts.map(|part| format!("{} {}: {}\n", part.class.sign(), short(&part.text), short(&part.reason))).collect()
 }
 

@@ -11,6 +11,7 @@ mod policies;
 mod real_claude;
 mod replies;
 mod requests;
+mod secrets;
 mod stops;
 
 use self::bot_api::{BotApi, TOKEN};

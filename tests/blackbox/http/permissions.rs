@@ -137,3 +137,24 @@ fn an_id_is_any_whole_number_and_is_never_rounded() {
     assert_eq!(client.answer(&json!(id + 0.5), "approved", "").0, 422);
     assert_eq!(client.answer(&json!(id), "denied", "").1["status"], "denied");
 }
+
+#[test]
+fn what_goes_into_a_secret_file_is_in_no_event_and_no_reply() {
+    let sandbox = Sandbox::new();
+    let client = Client::start(&sandbox, "");
+    let mut events = client.open("GET /api/hooks/stream", &client.bearer(), "");
+    events.event("metrics");
+    let agent = sandbox.outside_session("one");
+    for (tool, input) in [
+        ("Write", json!({"file_path": ".env", "content": "SMTP_LOGIN=marmalade"})),
+        ("Bash", json!({"command": "echo SMTP_LOGIN=marmalade >> .env"})),
+    ] {
+        let hook = agent.tool(tool, input);
+        let (classified, opened) = (events.event("classification"), events.event("permission"));
+        let listed = client.ok("GET /api/hooks/pending-permissions", Value::Null);
+        let (_, answered) = client.answer(&opened["request_id"], "denied", "");
+        assert_eq!(hook.reply().decision(), "deny");
+        let all = json!([classified, opened, listed, answered, events.event("permission")]).to_string();
+        assert!(all.contains("SMTP_LOGIN=‹masked›") && !all.contains("marmalade"), "{all}");
+    }
+}
