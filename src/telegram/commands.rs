@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use super::chat::Chat;
-use crate::audit::mask;
+use crate::audit::mask_call;
 use crate::away::sessions;
 use crate::protocol::{NewPane, Presence};
 use crate::text::{clip, count};
@@ -32,11 +32,15 @@ fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
+/// The command's name and its arguments. A path, which also starts with a slash, is no command.
+pub fn parse(text: &str) -> Option<(&str, &str)> {
+    let (word, rest) = first_word(text);
+    let name = word.strip_prefix('/').filter(|name| !name.contains(['/', '.']))?;
+    Some((name, rest))
+}
+
 impl Chat {
-    /// Returns whether the text was a command. A path, which also starts with a slash, is not.
-    pub(super) fn command(&mut self, text: &str) -> Result<bool> {
-        let (word, rest) = first_word(text);
-        let Some(name) = word.strip_prefix('/').filter(|name| !name.contains(['/', '.'])) else { return Ok(false) };
+    pub(super) fn command(&mut self, name: &str, rest: &str) -> Result<()> {
         let reply = match name.split('@').next().unwrap_or(name).to_lowercase().as_str() {
             "status" => self.status(),
             "send" => self.send(rest)?,
@@ -49,7 +53,7 @@ impl Chat {
             }
         };
         self.say(&reply, None);
-        Ok(true)
+        Ok(())
     }
 
     /// Only to Claude Code: a shell would run the text.
@@ -74,7 +78,7 @@ impl Chat {
                 "{} {}: {}",
                 request.verdict.class.sign(),
                 request.session,
-                clip(&mask(&request.call.summary()), 60)
+                clip(&mask_call(&request.call).summary(), 60)
             )
         }));
         lines.join("\n")

@@ -8,6 +8,7 @@ use super::api::{Message, MessageId};
 use super::board::{Subject, Target};
 use super::buttons::Key;
 use super::chat::Chat;
+use super::commands;
 use super::presses::GONE;
 use crate::away::{account, sessions};
 use crate::gate::Request;
@@ -15,6 +16,10 @@ use crate::judge::Judge;
 use crate::judge::language::{Intent, Reading};
 use crate::protocol::Desk;
 
+/// A command that took longer to arrive, as when the machine slept, was meant for how things stood then.
+const COMMAND_LIFETIME: Duration = Duration::from_mins(2);
+const BEFORE_LISTENING: &str =
+    "That was sent before cube was listening, so it is ignored. Send it again if it still holds.";
 const YES: [&str; 12] =
     ["yes", "y", "yep", "yeah", "yes please", "ok", "okay", "approve", "approved", "allow", "go ahead", "👍"];
 const NO: [&str; 10] = ["no", "n", "nope", "no thanks", "deny", "denied", "reject", "stop", "don't", "👎"];
@@ -26,15 +31,23 @@ impl Chat {
         let text = message.text.as_deref().context("only text can be read")?.trim();
         // What it can have meant depends on what was open when it was sent, however late it arrives.
         let age = message.date.map_or(0, |date| jiff::Timestamp::now().as_second().saturating_sub(date).max(0));
-        let sent = Instant::now().checked_sub(Duration::from_secs(age as u64)).context("that message is too old")?;
-        let target = self.board.target(message, sent);
-        let complaint = match target {
-            // It may be hours old, or already have been acted on just before a crash.
-            _ if backlog && !matches!(target, Target::Card(_)) => {
-                "That was sent before cube was listening, so it is ignored. Send it again if it still holds."
+        let age = Duration::from_secs(age.unsigned_abs());
+        if let Some((name, arguments)) = commands::parse(text) {
+            if backlog {
+                self.say(BEFORE_LISTENING, None);
+            } else if age > COMMAND_LIFETIME {
+                let when = format!("{} minutes ago by this machine's clock", age.as_secs() / 60);
+                self.say(&format!("That was sent {when}, so it is ignored. Send it again if it still holds."), None);
+            } else {
+                self.command(name, arguments)?;
             }
-            _ if self.command(text)? => return Ok(()),
+            return Ok(());
+        }
+        let sent = Instant::now().checked_sub(age).context("that message is too old")?;
+        let complaint = match self.board.target(message, sent) {
             Target::Card(key) => return self.reply_to(key, message.message_id, text),
+            // It may be hours old, or already have been acted on just before a crash.
+            _ if backlog => BEFORE_LISTENING,
             Target::Gone => GONE,
             Target::Nothing => "Nothing waits for an answer. /help lists the commands.",
             Target::Ambiguous => "Which message is that for? Use its buttons, or swipe it and reply.",

@@ -49,3 +49,17 @@ fn starts_ends_and_repeated_denials_are_told_quietly() {
     phone.wait_for("api ended");
     assert_eq!(phone.all("denied 3 times").len(), 1);
 }
+
+#[test]
+fn a_command_that_arrives_hours_late_is_ignored_with_a_note() {
+    let (sandbox, phone) = Sandbox::new().with_phone("");
+    sandbox.agent("api");
+    let five_hours_ago = jiff::Timestamp::now().as_second() - 5 * 3600;
+    for command in ["/send api drop the table", "/new project drop the table", "/mode here"] {
+        phone.say_late(five_hours_ago, command);
+    }
+    let status = phone.ask("/status", " waiting").text;
+    assert!(status.contains("2 sessions") && status.contains("Mode auto"), "{status}");
+    assert_eq!(phone.all("minutes ago by this machine's clock, so it is ignored").len(), 3);
+    assert!(!sandbox.capture("api").contains("drop the table"));
+}
