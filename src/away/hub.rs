@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -57,7 +58,8 @@ impl Hub {
             if let Err(error) = threads::contain(|| self.step(next.ok())) {
                 tracing::error!("while away: {error:#}");
             }
-            next = threads::receive(events, self.stops.next_retry());
+            let due = [self.stops.next_retry(), self.phone.next_claim()].into_iter().flatten().min();
+            next = threads::receive(events, due);
         }
     }
 
@@ -74,6 +76,10 @@ impl Hub {
                 }
             }
             None => {}
+        }
+        if self.phone.next_claim().is_some_and(|due| due <= Instant::now()) {
+            self.phone.reconfigure(&self.desk);
+            self.offer_waiting();
         }
         self.stops.retry_due(&self.phone);
         self.start_reviews();

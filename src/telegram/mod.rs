@@ -4,6 +4,7 @@ mod api;
 mod board;
 mod buttons;
 mod chat;
+mod claim;
 mod commands;
 mod courier;
 mod leftovers;
@@ -18,16 +19,21 @@ mod rich;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use self::api::Bot;
 use self::chat::{Chat, Event};
+use self::claim::Claim;
 use self::pairing::Pairing;
 use crate::away::ending::Ending;
 use crate::away::threads;
 use crate::gate::{Outcome, Request, RequestId};
 use crate::protocol::{Desk, Service, SessionInfo};
+
+/// How often a server looks whether the one that has the bot has ended.
+const CLAIM_INTERVAL: Duration = Duration::from_secs(2);
 
 /// What the phone may need to show.
 pub enum News {
@@ -50,6 +56,9 @@ pub enum News {
 #[derive(Default)]
 pub struct Phone {
     link: Option<Link>,
+    claim: Option<Claim>,
+    /// When to try again, while another server has the bot.
+    next_claim: Option<Instant>,
 }
 
 struct Link {
@@ -69,6 +78,10 @@ impl Phone {
         }
     }
 
+    pub fn next_claim(&self) -> Option<Instant> {
+        self.next_claim
+    }
+
     /// Starts, stops or restarts the bot, as the settings and the pairing now ask.
     pub fn reconfigure(&mut self, desk: &Arc<dyn Desk>) {
         if let Err(error) = self.relink(desk) {
@@ -79,6 +92,7 @@ impl Phone {
     }
 
     fn relink(&mut self, desk: &Arc<dyn Desk>) -> Result<()> {
+        self.next_claim = None;
         let settings = &desk.config().telegram;
         let pairing = if settings.enabled { Pairing::load(desk.paths())? } else { None };
         let unchanged = |link: &Link| Some(&link.pairing) == pairing.as_ref() && link.api_url == settings.api_url;
@@ -86,6 +100,15 @@ impl Phone {
             return Ok(());
         }
         self.link = None;
+        if pairing.is_none() {
+            self.claim = None;
+        } else if self.claim.is_none() {
+            self.claim = Claim::take(desk.paths())?;
+            if self.claim.is_none() {
+                self.next_claim = Some(Instant::now() + CLAIM_INTERVAL);
+                bail!("another cube server is using this bot; this one takes over when that one ends");
+            }
+        }
         desk.report(Service::Telegram, None);
         desk.set_reachable(Service::Telegram, pairing.is_some());
         let Some(pairing) = pairing else { return Ok(()) };

@@ -114,3 +114,24 @@ fn http_and_the_phone_work_while_the_judge_crashes_and_http_while_the_phone_is_d
     sandbox.approve(&sandbox.wait_for_request("make five"));
     assert_eq!(sandbox.wait_for_decision("make five")["decision"], "approved");
 }
+
+#[test]
+fn of_two_servers_on_one_home_one_has_the_bot_and_the_other_takes_over() {
+    let (sandbox, phone) = Sandbox::new().with_phone("");
+    let second = |arguments: &[&str]| {
+        Running::start(sandbox.cube_command(arguments).env("CUBE_SOCKET", sandbox.root.join("second/socket")), "")
+    };
+    let _second_server = second(&["serve"]);
+    let second_status = || second(&["status", "--json"]).finish().stdout;
+    eventually("the second says why it has no bot", || second_status().contains("another cube server is using"));
+    phone.ask("/status", "1 session,");
+    assert_eq!(sandbox.status()["troubles"], json!([]));
+
+    let polls = || phone.state().calls.iter().filter(|(method, _)| method == "getUpdates").count();
+    sandbox.crash_server();
+    let earlier_polls = polls();
+    // Its first poll only clears what was sent before it listened.
+    eventually("the second listens", || polls() >= earlier_polls + 2);
+    phone.ask("/status", "0 sessions,");
+    assert!(!second_status().contains("another cube server"));
+}
