@@ -1,17 +1,22 @@
 //! What a call must pass before its handler runs: not from a web page, authenticated, and within the rate.
 
+use std::io;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{FromRequest, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
 use subtle::ConstantTimeEq;
+use tokio::time::timeout;
 
-use super::listener::Api;
+use super::listener::{Api, SILENCE};
 use super::refusal::Refusal;
 use super::signature::Signature;
+use super::strangers::Standing;
 use super::{Credential, routes};
 
 /// A page can reach loopback, even under its own name by rebinding that, but it cannot leave out or forge these headers.
@@ -29,11 +34,32 @@ pub async fn refuse_web_pages(request: Request, next: Next) -> Result<Response, 
     Ok(next.run(request).await)
 }
 
-pub async fn require_token(State(api): State<Arc<Api>>, request: Request, next: Next) -> Result<Response, Refusal> {
+/// Makes reading a body fail once it has stalled, which ends its connection.
+pub async fn limit_stalls(request: Request) -> Request {
+    request.map(|body| {
+        let chunks = stream::try_unfold(body.into_data_stream(), |mut chunks| async move {
+            let stalled = |_| io::Error::other(format!("nothing came for {} s", SILENCE.as_secs()));
+            let chunk = timeout(SILENCE, chunks.next()).await.map_err(stalled)?;
+            let chunk = chunk.transpose().map_err(io::Error::other)?;
+            io::Result::Ok(chunk.map(|chunk| (chunk, chunks)))
+        });
+        Body::from_stream(chunks)
+    })
+}
+
+pub async fn require_token(
+    State(api): State<Arc<Api>>,
+    Extension(standing): Extension<Standing>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
     let given = text(request.headers(), header::AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
     let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
     match (given, Credential::Ask.read(api.desk.paths())) {
-        (Some(given), Ok(token)) if given.as_bytes().ct_eq(token.as_bytes()).into() => Ok(next.run(request).await),
+        (Some(given), Ok(token)) if given.as_bytes().ct_eq(token.as_bytes()).into() => {
+            standing.recognise();
+            Ok(next.run(request).await)
+        }
         _ => Err(Refusal::unauthorized("send `Authorization: Bearer TOKEN`, with the token of `cube http token ask`")),
     }
 }
@@ -43,7 +69,12 @@ pub async fn limit_asking(State(api): State<Arc<Api>>, request: Request, next: N
     Ok(next.run(request).await)
 }
 
-pub async fn require_signature(State(api): State<Arc<Api>>, request: Request, next: Next) -> Result<Response, Refusal> {
+pub async fn require_signature(
+    State(api): State<Arc<Api>>,
+    Extension(standing): Extension<Standing>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
     let signature = Signature::parse(request.headers())?;
     let (head, body) = request.into_parts();
     let body = Bytes::from_request(Request::from_parts(head.clone(), body), &()).await;
@@ -51,6 +82,7 @@ pub async fn require_signature(State(api): State<Arc<Api>>, request: Request, ne
     let key = Credential::Answer.read(api.desk.paths());
     let key = key.map_err(|_| Refusal::unauthorized("there is no signing key; `cube http token answer` makes one"))?;
     signature.verify(&key, &body, jiff::Timestamp::now())?;
+    standing.recognise();
     api.limits.admit(Credential::Answer)?;
     api.blocking(move |api| api.spent.spend(&signature, jiff::Timestamp::now())).await?;
     Ok(next.run(Request::from_parts(head, Body::from(body))).await)

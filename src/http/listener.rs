@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::Router;
 use axum::serve::Listener;
+use axum::{Extension, Router};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -19,6 +19,7 @@ use super::rate::RateLimits;
 use super::refusal::Refusal;
 use super::routes;
 use super::signature::SpentSignatures;
+use super::strangers::Standing;
 use super::stream::Feed;
 use crate::config::HttpSettings;
 use crate::protocol::Desk;
@@ -26,8 +27,8 @@ use crate::shell::STACK_BYTES;
 
 /// Any local user can connect, and must not be able to use up the descriptors that the panes need.
 const MAX_CONNECTIONS: u32 = 128;
-/// How long a connection may go without starting a request.
-const SILENCE: Duration = Duration::from_secs(10);
+/// How long a connection may go without starting a request, or stall in the middle of one.
+pub const SILENCE: Duration = Duration::from_secs(10);
 const BLOCKING_THREADS: usize = 4;
 /// How long the replies under way have, once the listener stops.
 const GRACE: Duration = Duration::from_secs(2);
@@ -39,6 +40,8 @@ pub struct Api {
     pub spent: SpentSignatures,
     pub feed: Arc<Feed>,
     stopping: watch::Sender<bool>,
+    /// Whether a connection is waiting for a place.
+    crowded: watch::Sender<bool>,
 }
 
 impl Api {
@@ -79,6 +82,7 @@ impl Listening {
             spent: SpentSignatures::new(desk.paths()),
             feed: Feed::follow(&*desk),
             stopping: watch::Sender::new(false),
+            crowded: watch::Sender::new(false),
             desk,
         });
         let serving = serve(socket, api.clone());
@@ -96,8 +100,11 @@ impl Listening {
 async fn serve(mut socket: TcpListener, api: Arc<Api>) {
     let (places, router) = (Arc::new(Semaphore::new(MAX_CONNECTIONS as usize)), routes::router(api.clone()));
     let accept = async {
-        while let Ok(place) = places.clone().acquire_owned().await {
+        loop {
             let (stream, _) = Listener::accept(&mut socket).await;
+            api.crowded.send_replace(places.available_permits() == 0);
+            let Ok(place) = places.clone().acquire_owned().await else { return };
+            api.crowded.send_replace(false);
             tokio::spawn(converse(stream, router.clone(), api.clone(), place));
         }
     };
@@ -114,10 +121,15 @@ async fn converse(stream: TcpStream, router: Router, api: Arc<Api>, _place: Owne
     _ = stream.set_nodelay(true);
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(SILENCE);
-    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    let standing = Standing::default();
+    let service = TowerToHyperService::new(router.layer(Extension(standing.clone())));
+    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
     tokio::select! {
+        // What has arrived is read first, as it may hold the credential.
+        biased;
         _ = connection.as_mut() => return,
-        () = api.stopped() => connection.as_mut().graceful_shutdown(),
+        () = standing.outstayed(api.crowded.subscribe()) => return,
+        () = api.clone().stopped() => connection.as_mut().graceful_shutdown(),
     }
     _ = connection.await;
 }

@@ -10,6 +10,7 @@ mod rate;
 mod refusal;
 mod routes;
 mod signature;
+mod strangers;
 mod stream;
 
 use std::fs;

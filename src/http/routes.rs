@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
-use axum::middleware::{from_fn, from_fn_with_state, map_response};
+use axum::middleware::{from_fn, from_fn_with_state, map_request, map_response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use utoipa::OpenApi;
@@ -45,6 +45,7 @@ pub fn router(api: Arc<Api>) -> Router {
     asking
         .route("/api/hooks/permission-response", answering)
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
+        .layer(map_request(guard::limit_stalls))
         .layer(from_fn(guard::refuse_web_pages))
         .layer(map_response(guard::finish_reply))
         .with_state(api)

@@ -1,9 +1,11 @@
 //! Who is let in, and when there is anything to be let in to.
 
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
-use super::{ANSWER, Client, ON, address, signed};
+use super::{ANSWER, Client, Headers, ON, address, signed};
 use crate::support::{Sandbox, Value, eventually, eventually_some, json};
 
 #[test]
@@ -138,6 +140,46 @@ fn silent_connections_do_not_keep_an_answer_out() {
     let id = client.ask("touch x")["request_id"].take();
     let _silent: Vec<_> = (0..128).map(|_| TcpStream::connect(&client.address).unwrap()).collect();
     assert_eq!(client.answer(&id, "approved", "").0, 200);
+}
+
+/// Sends the headers and half of the body.
+fn stall(client: &Client, line: &str, headers: &Headers) -> TcpStream {
+    let mut stream = TcpStream::connect(&client.address).unwrap();
+    stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let usual = "Host: localhost\r\nContent-Type: application/json\r\nContent-Length: 2";
+    write!(stream, "{line} HTTP/1.1\r\n{headers}{usual}\r\n\r\n{{").unwrap();
+    stream
+}
+
+#[test]
+fn a_body_that_stalls_ends_its_connection() {
+    let sandbox = Sandbox::new();
+    let client = Client::start(&sandbox, "");
+    let stalled = [
+        stall(&client, ANSWER, &signed("not the key", 0, "{}")),
+        stall(&client, "POST /api/hooks/classify", &client.bearer()),
+        stall(&client, "POST /hooks/PreToolUse", &client.bearer()),
+    ];
+    let [_, question, tool_call] = stalled.map(|mut stream| {
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).expect("the server closes it");
+        reply
+    });
+    assert!(question.contains("nothing came for 10 s"), "{question}");
+    assert!(tool_call.contains(r#""permissionDecision":"deny""#), "{tool_call}");
+}
+
+#[test]
+fn connections_without_a_credential_give_way_to_one_that_has_it() {
+    let sandbox = Sandbox::new();
+    let client = Client::start(&sandbox, "");
+    let mut events = client.open("GET /api/hooks/stream", &client.bearer(), "");
+    events.event("metrics");
+    let _strangers: Vec<_> = (0..200).map(|_| stall(&client, ANSWER, &signed("not the key", 0, "{}"))).collect();
+    let id = client.ask("touch x")["request_id"].take();
+    assert_eq!(client.answer(&id, "approved", "").0, 200);
+    assert_eq!(events.event("permission")["request_id"], id);
 }
 
 #[test]
