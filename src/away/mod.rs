@@ -4,6 +4,7 @@ mod conversation;
 pub mod ending;
 mod hub;
 pub mod outbound;
+pub mod proxy;
 pub mod sessions;
 mod stops;
 pub mod threads;

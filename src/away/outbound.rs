@@ -10,6 +10,7 @@ use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::proxy;
 use crate::config::{Paths, parse, write_atomically};
 
 /// A file under [`Paths::tokens`].
@@ -51,8 +52,9 @@ pub fn client(setting: &str, url: &str, timeout: Duration) -> Result<Agent> {
         .http_status_as_error(false)
         .max_redirects(0)
         .user_agent(concat!("cube/", env!("CARGO_PKG_VERSION")))
+        .proxy(if local { None } else { proxy::for_address(url) })
         .timeout_global(Some(timeout));
-    Ok(if local { config.proxy(None) } else { config }.build().new_agent())
+    Ok(config.build().new_agent())
 }
 
 #[cfg(test)]

@@ -10,6 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
+use crate::away::proxy;
+
 const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
 
 pub struct Download {
@@ -58,6 +60,7 @@ impl Download {
         let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
         let agent = ureq::Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .proxy(proxy::for_address(endpoint))
             .http_status_as_error(false)
             .timeout_resolve(PATIENCE)
             .timeout_connect(PATIENCE)

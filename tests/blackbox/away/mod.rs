@@ -8,6 +8,7 @@ mod judge;
 mod neighbours;
 mod pairing;
 mod policies;
+mod proxies;
 mod real_claude;
 mod replies;
 mod requests;
