@@ -14,6 +14,7 @@ use crate::audit::{Audit, Filter};
 use crate::claude::install::{self, State};
 use crate::claude::launch::INSTALL_HINT;
 use crate::config::{Config, Paths};
+use crate::judge::policies;
 use crate::model::{Model, ModelState, ModelStatus};
 use crate::protocol::{Command, SessionInfo, Status};
 use crate::rulebook::Rulebook;
@@ -118,6 +119,8 @@ fn settings(paths: &Paths, _: &Config) -> Result<String> {
     let config = Config::load(paths)?;
     Keymap::new(&config.keys).context("config.toml, under [keys]")?;
     Theme::load(&config.ui.theme, &paths.themes())?;
+    Config::refuse_near_misses(paths)?;
+    policies::list(paths)?;
     Ok(if paths.config_file().exists() { paths.abbreviate(&paths.config_file()) } else { "the defaults".into() })
 }
 

@@ -4,6 +4,7 @@ mod away;
 #[cfg(test)]
 mod documented;
 mod http;
+mod near_miss;
 pub mod parse;
 mod paths;
 
@@ -15,7 +16,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::away::*;
 pub use self::http::*;
+pub use self::near_miss::refuse_near_misses;
 pub use self::paths::{Paths, create_private_folder, write_atomically};
+use crate::gate::PermissionMode;
 
 /// Declares a table of `config.toml`, each key beside its default.
 macro_rules! section {
@@ -69,8 +72,23 @@ section!(ModelSettings { enabled: bool = true, inference_timeout_ms: u64 = 2000,
 section!(ClaudeSettings {
     command: String = "claude".into(),
     /// A mode of Claude Code's, or `keep` to leave the choice to it.
+    #[serde(deserialize_with = "permission_mode")]
     permission_mode: Option<String> = None,
 });
+
+/// Claude Code would refuse to start with a mode that it does not know, or that is in another letter case.
+fn permission_mode<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let Some(written) = Option::<String>::deserialize(deserializer)? else { return Ok(None) };
+    let mut known: Vec<_> = PermissionMode::ALL.iter().map(|mode| mode.name()).collect();
+    known.extend(["manual", "keep"]);
+    match known.iter().find(|name| name.eq_ignore_ascii_case(written.trim())) {
+        Some(name) => Ok(Some((*name).to_owned())),
+        None => {
+            let hint = parse::hint(&written, known);
+            Err(serde::de::Error::custom(format!("`{written}` is not a permission mode; {hint}")))
+        }
+    }
+}
 
 impl ClaudeSettings {
     /// `command`, with `~` for home.
@@ -111,7 +129,15 @@ impl Config {
     /// The settings on disk; the defaults if there is no file.
     pub fn load(paths: &Paths) -> Result<Self> {
         let file = paths.config_file();
-        parse::read(&file)?.map_or_else(|| Ok(Self::default()), |text| parse::toml(&text, &file))
+        match parse::read(&file)? {
+            Some(text) => parse::toml(&text, &file),
+            None => Self::refuse_near_misses(paths).map(|()| Self::default()),
+        }
+    }
+
+    /// Fails if there are settings under a name such as `config.yaml`.
+    pub fn refuse_near_misses(paths: &Paths) -> Result<()> {
+        refuse_near_misses(&paths.config_file(), &["cube", "settings", "configuration"])
     }
 
     pub fn database(&self, paths: &Paths) -> PathBuf {

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Each word in another letter case costs one more parse. Past this much text in all, it is an error instead.
 const MAX_REPARSED_BYTES: usize = 8 << 20;
-/// A name less like the written one than this is no help as a suggestion.
-const LEAST_LIKENESS: f64 = 0.6;
+/// How a word starts that means the opposite of the rest of it.
+const NEGATIONS: [&str; 6] = ["un", "dis", "no", "de", "anti", "!"];
 /// How serde ends a complaint, and what that means.
 const TYPES: [(&str, &str); 5] = [
     ("f64", "a number"),
@@ -61,13 +61,30 @@ pub fn yaml<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T> {
     })
 }
 
-/// The name among `known` that is closest to a misspelt one.
+/// The name among `known` that a word is a slip of the fingers for.
+/// A word that is merely a little like one, as `block` is like `allow`, may mean anything.
 pub fn nearest<'a>(misspelt: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    known.into_iter().max_by(|a, b| likeness(misspelt, a).total_cmp(&likeness(misspelt, b)))
+    let misspelt = misspelt.to_lowercase();
+    let most_slips = (misspelt.chars().count() / 4).clamp(1, 3);
+    let slips = |name: &'a str| {
+        let lower = name.to_lowercase();
+        let is_negated_alike = NEGATIONS.iter().all(|start| misspelt.starts_with(start) == lower.starts_with(start));
+        let is_comparable = misspelt.len().abs_diff(lower.len()) <= most_slips;
+        let slips = is_comparable.then(|| strsim::osa_distance(&misspelt, &lower))?;
+        // One slip in the first letters is still a slip, unless it adds or drops the whole negation.
+        let is_same_sense = is_negated_alike || (slips == 1 && !misspelt.starts_with('!'));
+        (slips <= most_slips && is_same_sense).then_some((slips, name))
+    };
+    known.into_iter().filter_map(slips).min_by_key(|(slips, _)| *slips).map(|(_, name)| name)
 }
 
-fn likeness(one: &str, other: &str) -> f64 {
-    strsim::jaro_winkler(&one.to_lowercase(), &other.to_lowercase())
+/// What to write in place of a word that is not among `known`.
+pub fn hint<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    match nearest(written, known.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => format!("write one of {}", known.join(", ")),
+    }
 }
 
 struct Fault {
@@ -102,12 +119,7 @@ impl Fault {
             None if message.ends_with("expected sequence start") => "expected a list, such as `[a, b]`".into(),
             None if message.ends_with("expected mapping start") => "expected `key: value`".into(),
             Some(("~" | "", known)) => format!("a value is missing; write one of {}", known.join(", ")),
-            Some((written, known)) => match nearest(written, known.iter().copied()) {
-                Some(near) if likeness(written, near) >= LEAST_LIKENESS => {
-                    format!("`{written}` is not known here; did you mean `{near}`?")
-                }
-                _ => format!("`{written}` is not known here; write one of {}", known.join(", ")),
-            },
+            Some((written, known)) => format!("`{written}` is not known here; {}", hint(written, known)),
             None => TYPES.iter().find_map(in_words).unwrap_or_else(|| message.to_owned()),
         };
         // As pasted from a web page. The line looks right, so the parser's complaint makes no sense alone.
@@ -175,12 +187,33 @@ mod tests {
             ("keys.prefix = 1", "expected a text or a list of texts"),
             // A key that reads as its own mending.
             ("ui.'mouse` `mouse' = 1", "did you mean `mouse`?"),
+            ("claude.permission_mode = 'acceptEdit'", "is not a permission mode; did you mean `acceptEdits`?"),
+            ("claude.permission_mode = 'yolo'", "bypassPermissions, manual, keep"),
         ] {
             let error = toml::<Config>(text, file).unwrap_err().to_string();
             assert!(error.ends_with(expected), "{error}");
         }
         let error = yaml::<Vec<Entry>>("- name: a\n  class:\n", file).unwrap_err().to_string();
         assert!(error.starts_with("f:2: a value is missing; write one of READ, "), "{error}");
+    }
+
+    #[test]
+    fn a_suggestion_never_has_another_meaning() {
+        for word in ["block", "disallow", "noallow", "forbid", "reject", "warn", "always"] {
+            let error = yaml::<crate::gate::Action>(word, Path::new("f")).unwrap_err().to_string();
+            assert!(error.contains("write one of allow, "), "{error}");
+        }
+        assert_eq!(nearest("unapprove", ["approve", "deny"]), None);
+        assert_eq!(nearest("disabled", ["enabled"]), None);
+        assert_eq!(nearest("dney", ["allow", "deny"]), Some("deny"));
+    }
+
+    #[test]
+    fn a_permission_mode_is_spelt_as_claude_code_wants_it() {
+        for (written, meant) in [("ACCEPTEDITS", "acceptEdits"), ("Manual", "manual"), ("Keep", "keep")] {
+            let config: Config = toml(&format!("claude.permission_mode = '{written}'"), Path::new("f")).unwrap();
+            assert_eq!(config.claude.permission_mode.as_deref(), Some(meant));
+        }
     }
 
     #[test]

@@ -58,8 +58,11 @@ impl Paths {
         if usual.symlink_metadata().is_err() && other.symlink_metadata().is_ok() { other } else { usual }
     }
 
+    /// `policies.yml` will do, if there is no `policies.yaml`.
     pub fn policies_file(&self) -> PathBuf {
-        self.config.join("policies.yaml")
+        let usual = self.config.join("policies.yaml");
+        let short = usual.with_extension("yml");
+        if usual.symlink_metadata().is_err() && short.symlink_metadata().is_ok() { short } else { usual }
     }
 
     pub fn themes(&self) -> PathBuf {

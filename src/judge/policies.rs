@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Paths, create_private_folder, parse, write_atomically};
+use crate::config::{Paths, create_private_folder, parse, refuse_near_misses, write_atomically};
 
 const VERSION: u32 = 1;
 const MAX_CHARACTERS: usize = 500;
@@ -31,7 +31,14 @@ struct Document {
 
 /// In the order of the file. Commands number them from 1.
 pub fn list(paths: &Paths) -> Result<Vec<Policy>> {
-    policies_in(&parse::read(&paths.policies_file())?.unwrap_or_default(), paths)
+    policies_in(&read(paths)?.unwrap_or_default(), paths)
+}
+
+/// A policy in a file that is not read may be one that forbids.
+fn read(paths: &Paths) -> Result<Option<String>> {
+    let file = paths.policies_file();
+    refuse_near_misses(&file, &["policy", "polices", "policys"])?;
+    parse::read(&file)
 }
 
 /// The sentences that hold in a project.
@@ -107,7 +114,7 @@ fn edit(paths: &Paths, change: impl FnOnce(&mut Vec<String>, &mut Vec<Policy>) -
     let folder = File::open(&paths.config)?;
     folder.lock().with_context(|| format!("cannot lock {}", paths.config.display()))?;
 
-    let before = parse::read(&file)?.unwrap_or_else(|| format!("version: {VERSION}\n"));
+    let before = read(paths)?.unwrap_or_else(|| format!("version: {VERSION}\n"));
     let mut intended = policies_in(&before, paths)?;
     let mut lines = before.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect();
     change(&mut lines, &mut intended)?;
@@ -196,6 +203,19 @@ mod tests {
             assert!(add(&paths, "more", None).unwrap_err().to_string().contains(cause), "{text}");
             assert_eq!(fs::read_to_string(paths.policies_file()).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn policies_under_another_name_are_read_or_reported() {
+        let (_home, paths) = home_with(None);
+        write_atomically(&paths.config.join("policies.yml"), "policies:\n- text: never deploy\n").unwrap();
+        add(&paths, "tests are fine", None).unwrap();
+        assert_eq!(for_project(&paths, Path::new("/srv/app")).unwrap(), ["never deploy", "tests are fine"]);
+
+        write_atomically(&paths.config.join("policies.yaml.bak"), "").unwrap();
+        assert_eq!(list(&paths).unwrap().len(), 2);
+        write_atomically(&paths.config.join("policies.yaml"), "").unwrap();
+        assert!(list(&paths).unwrap_err().to_string().contains("policies.yml is not read"));
     }
 
     #[test]

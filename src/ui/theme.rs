@@ -8,7 +8,7 @@ use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 use serde::{Deserialize, Deserializer, de};
 
-use crate::config::parse;
+use crate::config::{parse, refuse_near_misses};
 use crate::gate::{Class, Decision};
 
 const BUILT_IN: [(&str, &str); 4] = [
@@ -23,7 +23,16 @@ struct Colour(Color);
 
 impl<'de> Deserialize<'de> for Colour {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let name = String::deserialize(deserializer)?;
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected a colour: a name such as \"red\", a number up to 255, or \"#rrggbb\"")]
+        enum Written {
+            Name(String),
+            Number(i64),
+        }
+        let name = match Written::deserialize(deserializer)? {
+            Written::Name(name) => name.trim().to_owned(),
+            Written::Number(number) => number.to_string(),
+        };
         let hint = |_| format!("`{name}` is not a colour; use a name such as red, a number up to 255, or #rrggbb");
         Color::from_str(&name).map(Self).map_err(hint).map_err(de::Error::custom)
     }
@@ -53,7 +62,7 @@ impl Theme {
         let file = folder.join(format!("{name}.toml"));
         match parse::read(&file)? {
             Some(text) => parse::toml(&text, &file),
-            None => Self::built_in(name),
+            None => refuse_near_misses(&file, &[]).and_then(|()| Self::built_in(name)),
         }
     }
 
@@ -136,6 +145,21 @@ mod tests {
             let theme = Theme::built_in(name).unwrap();
             assert_ne!(theme.class(Class::Read), theme.class(Class::Delete), "{name}");
         }
+    }
+
+    #[test]
+    fn a_colour_may_be_a_bare_number() {
+        let theme: Theme = parse::toml("accent = 208", Path::new("f")).unwrap();
+        assert_eq!(theme.accent.0, Color::Indexed(208));
+        let error = parse::toml::<Theme>("accent = 256", Path::new("f")).unwrap_err().to_string();
+        assert!(error.starts_with("f:1: `256` is not a colour"), "{error}");
+    }
+
+    #[test]
+    fn a_theme_under_another_ending_is_not_passed_over_for_the_built_in_one() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("dark.toml.txt"), "accent = 'red'").unwrap();
+        assert!(Theme::load("dark", folder.path()).unwrap_err().to_string().contains("dark.toml.txt is not read"));
     }
 
     #[test]
