@@ -147,7 +147,8 @@ fn find(name: &str, known: impl Iterator<Item = &'static str>, kind: &str) -> Re
     let known: Vec<_> = known.collect();
     match parse::nearest(name, known.iter().copied()) {
         Some(nearest) if nearest.eq_ignore_ascii_case(name) => Ok(nearest),
-        nearest => bail!("`{name}` is not a {kind} ({}); did you mean `{}`?", known.join(", "), nearest.unwrap_or("")),
+        Some(nearest) => bail!("`{name}` is not a {kind} ({}); did you mean `{nearest}`?", known.join(", ")),
+        None => bail!("`{name}` is not a {kind} ({})", known.join(", ")),
     }
 }
 

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 use terminput::{Event, KeyCode, KeyModifiers};
 
-use crate::config::{KeySettings, parse::nearest};
+use crate::config::{KeySettings, parse::hint};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Key {
@@ -133,8 +133,8 @@ impl<T: Copy + PartialEq> Bindings<T> {
                 Some(binding) => bound.insert(0, (key, binding.action)),
                 None if name.eq_ignore_ascii_case("none") => {}
                 None => {
-                    let nearest = nearest(name, defaults.iter().map(|binding| binding.name)).unwrap_or_default();
-                    bail!("`{name}` is not an action; did you mean `{nearest}`?")
+                    let hint = hint(name, defaults.iter().map(|binding| binding.name));
+                    bail!("`{name}` is not an action; {hint}")
                 }
             }
         }

@@ -152,8 +152,7 @@ fn switch(rulebook: &Rulebook, paths: &Paths, names: &[String], on: bool) -> Res
         let is_pack = Pack::named(name).is_ok();
         if !is_pack && RuleSet::built_in_name(name).is_err() {
             let known: Vec<_> = PACKS.iter().map(|it| it.name).chain(built_in().iter().map(|it| it.name())).collect();
-            let nearest = parse::nearest(name, known.iter().copied()).unwrap_or_default();
-            bail!("`{name}` is not a pack or a built-in rule ({}); did you mean `{nearest}`?", known.join(", "));
+            bail!("`{name}` is not a pack or a built-in rule; {}", parse::hint(name, known));
         }
         if is_pack == on {
             require_person(paths)?;

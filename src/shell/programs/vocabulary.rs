@@ -132,5 +132,5 @@ impl TryFrom<String> for Does {
 }
 
 fn unknown<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
-    format!("`{word}` is not known here; did you mean `{}`?", parse::nearest(word, known).unwrap_or_default())
+    format!("`{word}` is not known here; {}", parse::hint(word, known))
 }
