@@ -175,11 +175,16 @@ impl Row {
         let withheld = if was_guarded { Withheld::from_guarded(&stored) } else { Withheld::from(&stored) };
         let remarks = Remarks::about(&withheld);
         self.call.input = mask_json(&withheld.call.input);
-        self.parts = self.parts.iter().map(|part| remarks.part(part)).collect();
-        let reason = self.outcome.as_mut().map(|outcome| &mut outcome.reason);
-        for text in [Some(&mut self.why), self.rule.as_mut(), self.judge.as_mut(), reason].into_iter().flatten() {
-            *text = remarks.text(text);
+        // The gate's own words can only hold a secret that is in the call.
+        if self.call.input != stored.input {
+            self.parts = self.parts.iter().map(|part| remarks.part(part)).collect();
+            self.why = remarks.text(&self.why);
+            self.rule = self.rule.map(|rule| remarks.text(&rule));
         }
+        if let Some(outcome) = self.outcome.as_mut().filter(|outcome| outcome.reason != self.why) {
+            outcome.reason = remarks.text(&outcome.reason);
+        }
+        self.judge = self.judge.map(|opinion| remarks.text(&opinion));
         self
     }
 
