@@ -57,7 +57,7 @@ rules:
       --runTestsByPath --selectProjects --testPathPattern --testPathPatterns --testPathIgnorePatterns --testNamePattern
       --test-name-pattern --test-only --test-concurrency --testTimeout --timeout --retry --retries --repeat-each --shard --update
       --updateSnapshot --update-snapshots --reporter --reporters --test-reporter --json --grep --grep-invert --project
-      --headed --list --last-failed --max-failures --exit --only --exclude --pool --environment --globals --typecheck --noEmit
+      --headed --trace --list --last-failed --max-failures --exit --only --exclude --pool --environment --globals --typecheck --noEmit
       --build --pretty --skipLibCheck --strict --incremental --listFiles --showConfig --noUnused* --noImplicit*
       --esModuleInterop --isolatedModules --allowJs --checkJs --jsx --lib --module --moduleResolution --target --fix
       --fix-dry-run --ext --max-warnings --format --rule --ignore-pattern --report-unused-disable-directives
@@ -77,7 +77,7 @@ rules:
       - "{PYTHONPATH=.,PYTHONPATH=src} {,python -m,python3 -m} pytest"
       - "{,uv run} pre-commit run"
     flags: >
-      -m -k -x -q -v -s -l -n -r -a -b -f -W -h -p -r* --help --version --quiet --verbose --tb --lf --ff
+      -m -k -x -q -v -s -l -n -r -a -b -f -W -h -r* -p=no:* -p=test* -p=*_test.py -Werror --help --version --quiet --verbose --tb --lf --ff
       --sw --last-failed --failed-first --stepwise --maxfail --exitfirst --co --collect-only --durations --no-header
       --no-summary --showlocals --disable-warnings --strict* --capture --color --no-color --ignore --deselect --timeout
       --asyncio-mode --log-cli-level --log-level --doctest-modules --dist --numprocesses --cov --no-cov --cov-branch

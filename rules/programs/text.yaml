@@ -125,6 +125,7 @@ grep ggrep:
     --NUMBER -0123456789 -ABC= --after-context= --before-context= --context=: surrounds
     # With these, lines are printed that do not match the pattern as it is written.
     -yZGN%kXW --any-line --passthru --fuzzy --basic-regexp --bool --not --andnot --neg-regexp --hex* --with-hex: inverts
+    --save-config --pager --view: {operands: none}
     --match: {does: inverts, operands: read}
     --decompress --free-space --dotall --encoding: inverts
     --format --format-* --replace --json --xml --csv --cpp: shows reshapes

@@ -29,7 +29,7 @@ use self::in_force::RulesFile;
 use self::single_use::Approval;
 use self::watch::Watch;
 use crate::audit::{Audit, mask};
-use crate::config::{Config, Paths};
+use crate::config::{Config, Paths, refuse_near_misses};
 use crate::gate::{self, Action, Caller, Suggestion, ToolCall, Verdict};
 use crate::project::Project;
 use crate::shell::{Programs, STACK_BYTES};
@@ -115,7 +115,10 @@ impl Rulebook {
             true => Some(format!("{} (the last good version stays in force)", fault?)),
             false => Some(format!("{} (nothing is approved unasked until this is mended)", fault?)),
         };
-        rules.chain([(programs.fault, programs.value.is_some())]).filter_map(describe).chain(slips).collect()
+        let own = self.paths.rules_file();
+        let misnamed = if own.exists() { None } else { refuse_near_misses(&own, &["rule"]).err() };
+        let faults = rules.chain([(programs.fault, programs.value.is_some())]).filter_map(describe);
+        faults.chain(slips).chain(misnamed.map(|error| error.to_string())).collect()
     }
 
     fn audit(&self) -> Result<&Audit> {

@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use super::Server;
 use super::admission::Asker;
 use super::chores::Chore;
+use crate::audit::{mask, mask_call};
 use crate::gate::{Class, Decision, Outcome, Request, RequestId, Responder};
 use crate::mux::{Activity, PaneId};
 use crate::protocol::{HookReply, Notice, TurnEnd};
@@ -65,6 +66,19 @@ impl Queue {
 }
 
 impl Server {
+    fn tell_of_request(&mut self, request: &Request, session: Option<PaneId>, summary: &str) {
+        let (class, title) = (request.verdict.class, format!("{} needs you", request.session));
+        if request.call.shell_command().is_none() {
+            return self.call_for_attention(session, &title, &format!("{class} {}", mask(summary)));
+        }
+        // To mask what a command writes into a secret file takes a look at the disk, which the loop must not wait for.
+        let call = request.call.clone();
+        self.in_background(
+            move |_| crate::text::clip(&mask_call(&call).summary(), 2000),
+            move |server, command| server.call_for_attention(session, &title, &format!("{class} {command}")),
+        );
+    }
+
     pub(super) fn enqueue(&mut self, item: Item, held: Held) {
         let (request, session) = (item.request.clone(), held.asker.session);
         let id = request.id;
@@ -80,8 +94,7 @@ impl Server {
         }
         self.start_clock(id);
         self.announce(Notice::Opened(request.clone()));
-        let what = format!("{} {}", request.verdict.class, crate::audit::mask(&summary));
-        self.call_for_attention(session, &format!("{} needs you", request.session), &what);
+        self.tell_of_request(&request, session, &summary);
 
         if request.verdict.class == Class::Delete {
             self.preview_removal(id);

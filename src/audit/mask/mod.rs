@@ -43,7 +43,7 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 }
 
 /// Where the secrets are, in order and with no two touching.
-fn secrets(text: &str) -> Vec<Range<usize>> {
+pub fn secrets(text: &str) -> Vec<Range<usize>> {
     let mut secrets: Vec<Range<usize>> = Vec::new();
     let mut names = named::Scanner::new(text);
     for word in words(text) {

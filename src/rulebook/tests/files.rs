@@ -305,3 +305,10 @@ fn the_edits_pack_leaves_out_the_settings_through_which_a_read_runs_code() {
     let actions = ["touch a.toml", "echo x > .cargo/config.toml", "cp a web/.yarnrc.yml"].map(|it| home.action(it));
     assert_eq!(actions, [Allow, Ask, Ask]);
 }
+
+#[test]
+fn rules_under_a_name_that_is_not_read_are_reported() {
+    let home = Home::new();
+    home.write("~/.config/cube/rules.yaml.txt", ALLOW_MAKE);
+    assert!(home.rulebook.troubles()[0].contains("rules.yaml.txt is not read"));
+}

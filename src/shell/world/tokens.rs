@@ -21,7 +21,7 @@ pub fn holds_token(setting: &str) -> bool {
 fn tokens_in(text: &str, shortest: usize) -> Vec<Range<usize>> {
     let is_token = |place: &Range<usize>| {
         let value = &text[place.clone()];
-        let is_random = value.contains(|letter: char| letter.is_ascii_digit());
+        let is_random = value.contains(|letter: char| letter.is_ascii_digit()) && !is_made_of_words(value);
         let is_path = value.starts_with(['~', '.'])
             || value.starts_with('/') && !(is_random && value.contains(char::is_uppercase));
         let is_placeholder = PLACEHOLDERS.iter().any(|mark| value.to_lowercase().contains(mark));
@@ -35,6 +35,12 @@ fn tokens_in(text: &str, shortest: usize) -> Vec<Range<usize>> {
             && !names_a_key
     };
     secrets(text).into_iter().filter(is_token).collect()
+}
+
+/// As `brand-primary-500` is.
+fn is_made_of_words(value: &str) -> bool {
+    let is_word = |piece: &str| piece.bytes().all(|byte| byte.is_ascii_lowercase()) || piece.parse::<u16>().is_ok();
+    value.split(['-', '_', '.']).all(is_word)
 }
 
 impl World<'_> {
@@ -52,11 +58,17 @@ impl World<'_> {
         let is_hidden = own_names.split('/').any(|name| name.starts_with('.'));
         let name = file_name(file).to_lowercase();
         let is_general = GENERAL_NAMES.iter().any(|general| name.contains(general)) && !name.starts_with("appsettings");
-        is_hidden || !is_general
+        // The YAML of a CI service gives its throwaway database a password.
+        is_hidden && !name.starts_with("config.y") || !is_general
     }
 
     fn tokens_of(&self, file: &str, text: &str) -> Vec<Range<usize>> {
         self.budget.spend(text.len() / 4);
+        // In JSON, and in a diff of it, a value may stand on the line after its name. Each byte keeps its place.
+        let joined = file
+            .contains(".json")
+            .then(|| text.replace("\n+", "  ").replace("\n-", "  ").replace(['\n', '\r', '\t'], " "));
+        let text = joined.as_deref().unwrap_or(text);
         tokens_in(text, if self.counts_any_literal(file) { SHORTEST_PASSWORD } else { SHORTEST_TOKEN })
     }
 

@@ -71,3 +71,13 @@ fn a_notify_command_that_hangs_is_ended_with_its_children() {
     eventually("the server says so", || sandbox.status()["troubles"].to_string().contains("still running"));
     eventually("its child has ended", || !process::is_alive(child));
 }
+
+#[test]
+fn a_notice_leaves_out_what_goes_into_a_secret_file() {
+    let sandbox = Sandbox::new().with_config("[notify]\ncommand = 'echo \"$CUBE_MESSAGE\" >> ~/notified'");
+
+    let _held = sandbox.pane_session("agent").bash("echo LOGIN=marmalade > .env");
+
+    eventually("the command runs", || sandbox.read("~/notified").contains("> .env"));
+    assert!(!sandbox.read("~/notified").contains("marmalade"));
+}

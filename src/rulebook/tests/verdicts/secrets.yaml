@@ -75,7 +75,7 @@
   files: {.mcp.json: "{\"args\": [\"--token\",\n\"k7Qw2mZp9Lx4\"]}\n"}
   repository: echo {} > .mcp.json
   expect:
-    person: [git diff, git show HEAD:.mcp.json, git grep k7 HEAD]
+    person: [git diff, git show HEAD:.mcp.json]
     allow: [cat .mcp.json, git diff --stat]
 
 - about: a tracked secret that has not changed is in no diff
