@@ -37,11 +37,17 @@ names_in_secrets_folder: >
 
 # Files of settings that are secret only if they hold a token or a password. So is git's `config`.
 token_files: >
-  .*rc .*rc.* .*profile .zshenv .zlogin .bash_* .aliases .exports .localrc .tmux.conf *.fish *.zsh
-  .gitconfig* .gitmodules .lfsconfig *mcp*.json settings.json settings.*.json appsettings*.json launch.json
-  opencode.json* claude_desktop_config.json config.json config.toml config.y*ml .*.conf.y*ml *token.json *tokens.json
-  *-auth.json
+  .*rc .*rc.* .*profile .zshenv .zlogin .bash_* .aliases .exports .localrc .tmux.conf *.fish fish_variables *.zsh
+  .gitconfig* .gitmodules .lfsconfig hgrc *mcp*.json appsettings*.json opencode.json* claude_desktop_config.json
   bunfig.toml pip.conf pip.ini uv.toml nuget.config settings.xml gradle.properties local.properties
+
+# In these a password may be a form's label or a throwaway database's, so only a value that looks random counts.
+general_settings: >
+  settings.json settings.*.json settings.y*ml settings.toml config.json config.toml config.y*ml config.ini .*.conf.y*ml
+  launch.json tasks.json devcontainer.json workspace.xml .travis.yml *token.json *tokens.json *-auth.json
+  mise.toml mise.*.toml .mise*.toml wrangler.toml wrangler.json* pyproject.toml requirements*.txt database.yml
+  docker-compose*.y*ml compose.y*ml compose.*.y*ml application.y*ml application.properties application-*.y*ml
+  application-*.properties init.lua init.el .emacs
 
 secret_paths: >
   .ssh .aws .gnupg .kube .azure .password-store .secrets .docker/config.json
@@ -112,6 +118,9 @@ system_folders: >
   /Applications /Library /System /Users /private /private/etc /private/var
 # These too, though a user may take them over with `chown -R`.
 software_folders: /opt /srv /usr/local /opt/homebrew
+
+# Without these nobody can log in, or the machine does not start.
+vital_files: /etc/passwd /etc/group /etc/fstab /etc/crypttab /etc/ssh /etc/pam.d /etc/nsswitch.conf /boot
 
 disks: >
   /dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/disk* /dev/rdisk* /dev/md* /dev/dm-* /dev/mapper

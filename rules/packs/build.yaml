@@ -28,7 +28,7 @@ rules:
     arguments: ./
     command: ["go {build,test,vet,fmt}", "golangci-lint {run,fmt}", staticcheck, "{gofmt,goimports,gofumpt}"]
     flags: >
-      -v -x -n -a -p -l -s -w -d -e -run -skip -count -race -cover -covermode -coverpkg -coverprofile=*.out -short -timeout -tags
+      -v -x -n -a -p -l -s -w -d -e -run -skip -count -race -cover -covermode -coverpkg -coverprofile=*.out -coverprofile=NEW -o=NEW -short -timeout -tags
       -json -failfast -parallel -shuffle -list -bench -benchmem -benchtime -fuzz -fuzztime -cpu -vet -trimpath -buildvcs
       --race --run --count --cover --tags -mod=readonly -mod=vendor -checks --fix --timeout --fast --fast-only --new --new-from-rev --build-tags --enable
       --disable --enable-only --verbose --max-issues-per-linter --max-same-issues
@@ -56,13 +56,16 @@ rules:
       --collectCoverageFrom --coverageReporters --onlyChanged --changed --changedSince --findRelatedTests --listTests
       --runTestsByPath --selectProjects --testPathPattern --testPathPatterns --testPathIgnorePatterns --testNamePattern
       --test-name-pattern --test-only --test-concurrency --testTimeout --timeout --retry --retries --repeat-each --shard --update
-      --updateSnapshot --update-snapshots --reporter --reporters --test-reporter --json --grep --grep-invert --project
+      --updateSnapshot --update-snapshots --reporter --reporters --test-reporter --grep --grep-invert --project
       --headed --trace --list --last-failed --max-failures --exit --only --exclude --pool --environment --globals --typecheck --noEmit
       --build --pretty --skipLibCheck --strict --incremental --listFiles --showConfig --noUnused* --noImplicit*
       --esModuleInterop --isolatedModules --allowJs --checkJs --jsx --lib --module --moduleResolution --target --fix
       --fix-dry-run --ext --max-warnings --format --rule --ignore-pattern --report-unused-disable-directives
       --no-error-on-unmatched-pattern --no-warn-ignored --check --write --list-different --ignore-unknown --log-level
-      --mode --allow-read --allow-env --no-check --doc
+      --mode --allow-read --allow-env --no-check --doc --env --loglevel --declaration -f=json -f=unix -f=compact
+      --outputFile=NEW --coverageDirectory=NEW
+    # `mocha init` writes files of its own.
+    unless: init
 
   - name: Build and test Python
     action: allow
@@ -77,7 +80,7 @@ rules:
       - "{PYTHONPATH=.,PYTHONPATH=src} {,python -m,python3 -m} pytest"
       - "{,uv run} pre-commit run"
     flags: >
-      -m -k -x -q -v -s -l -n -r -a -b -f -W -h -r* -p=no:* -p=test* -p=*_test.py -Werror --help --version --quiet --verbose --tb --lf --ff
+      -m -k -x -q -v -s -l -n -r -a -b -W -h -r* -p=no:* -p=test* -p=*_test.py -Werror --help --version --quiet --verbose --tb --lf --ff
       --sw --last-failed --failed-first --stepwise --maxfail --exitfirst --co --collect-only --durations --no-header
       --no-summary --showlocals --disable-warnings --strict* --capture --color --no-color --ignore --deselect --timeout
       --asyncio-mode --log-cli-level --log-level --doctest-modules --dist --numprocesses --cov --no-cov --cov-branch
@@ -86,6 +89,7 @@ rules:
       --show-fixes --preview --no-cache --exclude --line-length --max-line-length --count
       --ignore-missing-imports --check-untyped-defs --disallow-* --warn-* --show-error-codes --no-error-summary --pretty
       --no-incremental --follow-imports --python-version --explicit-package-bases --outputjson --disable --enable
+      --cache-clear --fixtures --markers --import-mode --rootdir --junitxml=NEW --junit-xml=NEW
       --errors-only --check-only --failfast --all-files --files --from-ref --to-ref --hook-stage --show-diff-on-failure
     # These take further arguments from a file.
     unless: "@*"

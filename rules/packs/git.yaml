@@ -8,17 +8,8 @@ rules:
     folder: ./
     unless: [-f, --force*, -C, -M, -B, --abort, --skip, --strategy]
     command:
-      - git add
-      - git commit
-      - git mv
-      - git branch
-      - git switch
-      - git checkout -b
-      - git restore --staged
-      - git stash
-      - git tag
-      - git cherry-pick
-      - git revert
+      - git {,--no-pager} {add,commit,mv,branch,switch,stash,tag,cherry-pick,revert}
+      - git {,--no-pager} {checkout -b,restore --staged}
 
   # Only here does `-s` name a strategy, which is a program.
   - name: Local merges

@@ -13,10 +13,10 @@ git:
     log whatchanged rev-list diff-tree diff-index diff-files:
       does: compares
       flags: &history >
-        -rtwbazmgiEFPRWDevq --NUMBER -nSGI= -L=revision -MCBlX? --no-* --raw --oneline --graph --all
+        -rtwbazmgiEFPRWDevq --NUMBER -nI= -SG=any-text -L=revision -MCBlX? --no-* --oneline --graph --all
         --decorate --decorate-refs= --pretty --format --abbrev --abbrev-commit --date= --relative-date --color --color-words --color-moved*
-        --word-diff --word-diff-regex= --stat-* --dirstat --summary --compact-summary --cached --staged --merge-base --no-index
-        --since= --until= --after= --before= --author= --committer= --grep= --invert-grep --all-match --regexp-ignore-case --extended-regexp
+        --word-diff --word-diff-regex= --stat-* --cached --staged --merge-base --no-index
+        --since= --until= --after= --before= --author= --committer= --grep=any-text --invert-grep --all-match --regexp-ignore-case --extended-regexp
         --fixed-strings --perl-regexp --pickaxe-all --pickaxe-regex --max-count= --skip= --reverse --follow --first-parent --merges --branches
         --tags --remotes --glob= --exclude= --not --left-right --left-only --right-only --cherry --cherry-pick --cherry-mark --boundary
         --topo-order --date-order --author-date-order --ancestry-path --full-history --full-diff --simplify-* --walk-reflogs --reflog --source
@@ -26,7 +26,7 @@ git:
         --exit-code --root --notes --mailmap --use-mailmap --encoding= --expand-tabs --ours --theirs --base --output=write
       operands: revision
       when: &printing
-        -s --stat --numstat --shortstat --name-status --quiet --no-patch: quiet
+        -s --stat --numstat --shortstat --name-status --quiet --no-patch --raw --summary --dirstat --compact-summary: quiet
         --name-only: quiet lists
         -puc -U? --patch --patch-with-stat --unified --cc --binary --check --diff-merges= --no-stat --no-quiet: shows
         --oneline --pretty --format --src-prefix= --relative: reshapes
@@ -78,7 +78,7 @@ git:
     cat-file: {does: patches, flags: -p --batch-all-objects, operands: revision, when: {-tse --batch-check: quiet}}
     var: {operands: text, when: {-l: prints-settings}}
     for-each-ref show-ref show-branch count-objects check-ignore check-attr check-ref-format check-mailmap verify-pack patch-id:
-      flags: -vHqnadsrz --format= --sort= --count= --contains --merged --no-* --points-at= --heads --tags --head --hash --verify --quiet --verbose --human-readable --all --branch --stdin --non-matching --list
+      flags: -vHqnadsrz --format= --sort=any-text --count= --contains --merged --no-* --points-at= --heads --tags --head --hash --verify --quiet --verbose --human-readable --all --branch --stdin --non-matching --list
       operands: text
     verify-commit verify-tag: {flags: -v --verbose --raw, operands: text}
     fsck: {flags: --full --no-* --unreachable --dangling --strict --connectivity-only, when: {--lost-found: create}}
@@ -86,7 +86,7 @@ git:
     help: {flags: -ag --all, operands: text}
     symbolic-ref: {does: prints-name, flags: -q --short --quiet, operands: text, when: {operands: update, -d --delete: delete}}
     branch:
-      flags: -avri --all --remotes --verbose --sort= --format= --color --column --abbrev --no-color --no-column --no-abbrev --ignore-case
+      flags: -avri --all --remotes --verbose --sort=any-text --format= --color --column --abbrev --no-color --no-column --no-abbrev --ignore-case
       operands: text
       when:
         operand: create
@@ -97,7 +97,7 @@ git:
         -MCf --force: delete
         -dD --delete: {does: delete, operands: branch}
     tag:
-      flags: -i --sort= --format= --column --color --ignore-case
+      flags: -i --sort=any-text --format= --column --color --ignore-case
       operands: text
       when:
         operand: create
@@ -148,7 +148,7 @@ git:
       commands: {list: {flags: -vz --porcelain --verbose}, add: create, move lock unlock repair: update, remove prune: delete}
     submodule:
       flags: --quiet
-      commands: {status summary: {flags: --recursive --cached}, add: create, init update sync set-url set-branch: update, deinit: delete, foreach: {does: exec, operands: joined}}
+      commands: {status summary: {flags: --recursive --cached}, add: create, update: {does: update, when: {-f --force: delete}}, init sync set-url set-branch: update, deinit: delete, foreach: {does: exec, operands: joined}}
     notes:
       commands: {list show: read, add append edit copy merge: update, remove prune: delete}
     bisect:
@@ -157,7 +157,7 @@ git:
       commands: {ls-files status version: {flags: -lsn}, install uninstall: settings, prune: delete, pull fetch push track untrack checkout: update}
     sparse-checkout:
       commands: {list: read, set add init disable reapply: update}
-    ls-remote: {does: prints-remotes, flags: -htq --heads --tags --refs --symref --get-url --exit-code --sort=, operands: local text}
+    ls-remote: {does: prints-remotes, flags: -htq --heads --tags --refs --symref --get-url --exit-code --sort=any-text, operands: local text}
     init clone format-patch bundle archive:
       does: create
       flags: -qbo --depth= --branch= --bare
@@ -171,7 +171,7 @@ git:
       does: create
       flags: -qsvnS -m= -F=read --message= --file=read --quiet --signoff --no-* --allow-empty --fixup= --author= --date=
       operands: pathspec
-      when: {--amend: update, -a --all operand: stages}
+      when: {--amend: update, -a --all operand: stages, --dry-run: shows}
     checkout:
       does: update
       flags: -qt --quiet --track --detach --orphan=checkout
@@ -205,7 +205,7 @@ git:
       flags: -fq --force --quiet --ignore-unmatch
       operands: delete
       when: {-r: recursive, --cached: {does: update, operands: name}}
-    mv: {does: update copies, flags: -fkv, operands: move... destination}
+    mv: {does: update copies, flags: -kv, operands: move... destination, when: {-f --force: delete}}
     apply:
       does: update
       flags: -vR3 -p= --verbose --reverse --cached --index
@@ -213,12 +213,13 @@ git:
     rebase:
       does: update
       flags: any
-      when: {-x=shell --exec=shell: exec}
+      when: {-x=shell --exec=shell: exec, --abort --skip: delete}
     read-tree checkout-index: {does: update, flags: any, when: {-uf --force: delete}}
     fetch pull merge cherry-pick revert am update-index maintenance repack pack-refs rerere replace write-tree commit-tree:
       does: update
       flags: any -m=
-      when: {--upload-pack=shell: exec}
+      # Giving up throws away what has been edited since.
+      when: {--upload-pack=shell: exec, --abort --skip: delete}
     push:
       does: update
       flags: -uqv -o= --set-upstream --tags --follow-tags --no-* --quiet --verbose --atomic --push-option= --repo=
@@ -240,6 +241,8 @@ git:
       - git diff $(git merge-base main HEAD)..HEAD --stat
       - git show HEAD~1:src/main.rs
       - git branch -a --contains abc123
+      - git branch --sort -committerdate
+      - git log -S --force
       - git tag -l 'v1.*'
       - git config --get user.email
       - git stash list
@@ -252,6 +255,8 @@ git:
       - git reset --hard
       - git checkout -- .
       - git checkout .
+      - git rebase --abort
+      - git submodule update --force
       - git checkout HEAD~1 src/app.js
       - git checkout '*.rs'
       - git branch -f main topic
@@ -286,7 +291,7 @@ gh:
         -cvd -LsAalBHSbeujtimF= -q=jq --jq=jq --json= --template= --limit= --state= --author= --assignee= --label= --base= --head= --search= --branch=
         --event= --user= --job= --status= --workflow= --commit= --created= --milestone= --mention= --attempt= --interval= --color= --comments --draft
         --log --log-failed --verbose --exit-status --name-only --patch --watch --required --fail-fast --all --yaml --ref= --source --fork --language=
-        --visibility= --no-archived --exclude-* --owner= --format= --order= --sort= --compact
+        --visibility= --no-archived --exclude-* --owner= --format= --order= --sort=any-text --compact
       operands: repository
     run:
       commands:
@@ -339,7 +344,7 @@ glab:
       does: passes-flags
       flags: >
         -AabcdFlMmOpPrsStu --all --closed --merged --draft --comments --compact --assignee= --author= --reviewer= --label= --milestone=
-        --search= --branch= --source-branch= --target-branch= --status= --ref= --output= --page= --per-page= --order= --sort= --color=
+        --search= --branch= --source-branch= --target-branch= --status= --ref= --output= --page= --per-page= --order= --sort=any-text --color=
       operands: repository
     api:
       does: downloads

@@ -8,9 +8,9 @@ echo printf true false yes seq jot expr factor sleep usleep basename dirname pat
 
 # The file that `-f` names is Perl.
 cowsay:
-  flags: -bdglnpstwy -eTW=
+  flags: -bdglnpstwy -eTW= -f=label
   operands: text
-  examples: {harmless: [cowsay -d moo], exec: [cowsay -f ./tux.cow moo]}
+  examples: {harmless: [cowsay -d moo, cowsay -f tux moo], exec: [cowsay -f ./tux.cow moo]}
 
 # These take all of their compressor's flags, such as `-r` for whole folders and `-o` for an output.
 zcat gzcat bzcat xzcat zstdcat lz4cat:
@@ -387,8 +387,9 @@ pdfinfo pdffonts mediainfo:
 
 # A name that starts with a bar is a command, also on a line of a playlist.
 soxi:
-  does: exec
-  examples: {exec: ["soxi '|id'", soxi songs.m3u]}
+  flags: -TtrcsdDbBpea
+  operands: file-or-address
+  examples: {harmless: [soxi -D a.wav], exec: ["soxi '|id'", soxi songs.m3u]}
 
 vi vim nvim view ex ed nano pico emacs micro hx code subl:
   does: exec

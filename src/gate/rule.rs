@@ -115,10 +115,12 @@ impl Rule {
         let covers = |words: &[Word]| any_or_none(&self.commands, |command| command.covers(part, words, scene.home));
         let Some(words) = [&own_words, &part.words].into_iter().find(|words| covers(words)) else { return false };
 
+        let is_new_file =
+            |name: &str| part.folder.as_ref().is_some_and(|it| !scene.surroundings.exists(&it.join(name)));
         let implied = part.implied_words.iter().map(|text| Word { text: text.clone(), resolved: true });
         let with_implied: Vec<Word> = words.iter().cloned().chain(implied).collect();
         !self.spec.unless.iter().any(|barred| has_barred_word(&with_implied, barred))
-            && (self.spec.flags.is_empty() || has_only_flags(words, &self.spec.flags))
+            && (self.spec.flags.is_empty() || has_only_flags(words, &self.spec.flags, is_new_file))
             && (self.arguments.is_empty() || stays_within(part, &self.arguments, scene))
     }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use fancy_regex::Regex;
 
-use super::format::{List, PatternKind, RuleSpec};
+use super::format::{List, PatternKind, PatternSpec, RuleSpec};
 use super::pattern::wildcard_in_any_case;
 use super::tools::SHELL_NAMES;
 
@@ -13,17 +13,28 @@ type Slip = (&'static str, &'static str);
 
 const NO_BRACKETS: &str = "is a list without brackets; write `[one, other]`";
 const NOT_WORDS: &str = "is a regular expression; give plain words, or put it under `match` with `type: regex`";
-const MORE_MAY_FOLLOW: &str = "ends in a placeholder; leave it out, since more words may follow anyway";
+const MORE_MAY_FOLLOW: &str = "has a placeholder; write `*` for any word, and leave out what may follow";
 const OTHER_WILDCARD: &str = "has a wildcard that is not `*`; list each spelling";
 
-const IN_ANY_TEXT: [Slip; 3] = [
+const IN_ANY_TEXT: [Slip; 4] = [
+    (r"\S\s*\n\s*\S", "is several lines; start each with a dash, as the items of a list"),
     (r"[‘’“”„«»]|^`|`$", "has typographic quotes; write it with plain ones, or with none"),
     (r"(^|\s)[–—−]", "has a long dash; write `-` or `--`"),
     (r"[\p{Cf}\x{2000}-\x{200A}\x{202F}\x{3000}]", "has an invisible character in it; type it again"),
 ];
 
 /// These are tried on the text outside quotes.
-const IN_A_COMMAND: [Slip; 13] = [
+const IN_A_COMMAND: [Slip; 17] = [
+    (r"^(\S+) \S+ \1 |\s(or|and)\s", NO_BRACKETS),
+    (
+        r"^(git|npm|cargo|docker|kubectl|terraform) [a-z]+[,/?]",
+        "runs subcommands together; list each, as in `[git push, git rebase]`",
+    ),
+    (r"^!|^[A-Za-z]+:", "has more than a command in it; give only its words, such as `git push`"),
+    (
+        r"\s(\{[a-z]+\}|REMOTE|BRANCH|FILE|ARGS|\$[0-9@*])(\s|$)|^(git|npm|cargo|docker) \S*(push|publish) \.\*$",
+        MORE_MAY_FOLLOW,
+    ),
     (r"^\w+\(.*\)$", "is in Claude Code's syntax; give only the command's words, such as `git push`"),
     (r"[,;](\s|$)", NO_BRACKETS),
     // The program comes again after a comma.
@@ -42,7 +53,9 @@ const IN_A_COMMAND: [Slip; 13] = [
     (r"\$\{?(?!HOME\b)[A-Z]", "has a variable in it; give its value, or `*`"),
 ];
 
-const IN_A_PATH: [Slip; 8] = [
+const IN_A_PATH: [Slip; 10] = [
+    (r"^[^{]*/[^{]*,[^{]*/|^(\w+/)\S* \1", NO_BRACKETS),
+    (r#"^["']|<\w+>"#, "has a second pair of quotes, or a placeholder; give the path itself, or `./` for the project"),
     (r"^(Read|Edit|Write)\(.*\)$", "is in Claude Code's syntax; give only the path"),
     (r"^\$\{?HOME\b", "has a variable in it; write `~` for the home folder"),
     (r"\$\{|\$[A-Z_]{2}|%[A-Z_]+%", "has a variable in it; give the path itself, or `./` for the project"),
@@ -73,6 +86,7 @@ pub fn slip_in(spec: &RuleSpec) -> Option<String> {
         .or_else(|| first_slip(spec.command.iter(), &IN_A_COMMAND, outside_quotes))
         .or_else(|| first_slip(paths(), &IN_A_PATH, str::to_owned))
         .or_else(|| quoted_command(spec))
+        .or_else(|| slip_in_tools(spec))
         .or_else(|| at_odds(spec))
         .or_else(|| slip_in_fields(spec))
 }
@@ -82,13 +96,7 @@ fn first_slip<'a>(texts: impl Iterator<Item = &'a str>, slips: &[Slip], prepare:
         let sources = IN_ANY_TEXT.iter().chain(&IN_A_COMMAND).chain(&IN_A_PATH).map(|(source, _)| *source);
         sources.map(|source| (source, Regex::new(source).expect("the tests try each"))).collect()
     });
-    // Most texts are plain words, and those need no expression compiled.
-    let is_plain = |text: &&str| {
-        text.starts_with(|first: char| first.is_ascii_alphanumeric() || "./".contains(first))
-            && text.chars().all(|letter| letter.is_ascii_alphanumeric() || " -_./*=".contains(letter))
-            && !["...", ".*", "/ ", " *."].iter().any(|mark| text.contains(mark))
-    };
-    for text in texts.filter(|text| !is_plain(text)) {
+    for text in texts {
         let prepared = prepare(text);
         let fits = |source: &str| {
             COMPILED.iter().any(|(known, regex)| *known == source && regex.is_match(&prepared).unwrap_or(false))
@@ -113,6 +121,15 @@ fn quoted_command(spec: &RuleSpec) -> Option<String> {
         shlex::split(text).is_some_and(|words| words.first().is_some_and(|it| it.contains(' ') && !it.contains('/')))
     };
     spec.command.iter().find(is_one_word).map(|text| format!("`{text}` has a second pair of quotes; take them off"))
+}
+
+fn slip_in_tools(spec: &RuleSpec) -> Option<String> {
+    const PROGRAMS: [&str; 10] = ["git", "gh", "rm", "curl", "npm", "cargo", "docker", "kubectl", "sudo", "ssh"];
+    spec.tool.names().find_map(|tool| match tool {
+        _ if PROGRAMS.contains(&tool) => Some(format!("`{tool}` is a program, not a tool; write `command: {tool}`")),
+        _ if tool.contains(".*") => Some(format!("`{tool}` is a regular expression; `*` alone stands for any text")),
+        _ => None,
+    })
 }
 
 /// Conditions that no call can meet together.
@@ -151,6 +168,15 @@ fn is_file_tool(name: &str) -> bool {
 
 fn slip_in_fields(spec: &RuleSpec) -> Option<String> {
     let fields = spec.fields.as_ref()?;
+    for PatternSpec { pattern, kind } in fields.values().flatten() {
+        if pattern.contains('\u{8}') {
+            return Some("in double quotes YAML takes `\\b` for a backspace; use single quotes".into());
+        }
+        let is_between_slashes = pattern.starts_with('/') && pattern.ends_with('/') && pattern.contains(' ');
+        if is_between_slashes && *kind == Some(PatternKind::Regex) {
+            return Some(format!("`{pattern}` has slashes around it; leave them out"));
+        }
+    }
     for pattern in fields.values().flatten().filter(|pattern| pattern.kind != Some(PatternKind::Regex)) {
         let text = &pattern.pattern;
         let has_regex_marks = text.starts_with('^')

@@ -55,7 +55,8 @@ pub fn is_same_tool(name: &str, call: &ToolCall) -> bool {
 pub fn is_other_name_of_tool(name: &str, call: &ToolCall) -> bool {
     let is_shell = SHELL_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name));
     let is_server = name.starts_with("mcp") && wildcard_in_any_case(&format!("{name}__*"), &call.tool);
-    is_shell && call.shell_command().is_some() || is_server
+    let is_edit = name.eq_ignore_ascii_case("MultiEdit") && call.tool == "Edit";
+    is_shell && call.shell_command().is_some() || is_server || is_edit
 }
 
 /// Never empty, so that a rule about the call always has a part to match.

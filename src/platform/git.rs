@@ -17,6 +17,11 @@ use crate::project::Project;
 const MOST_DIFF_BYTES: u64 = 4 << 20;
 const MOST_REPLY_BYTES: u64 = 64 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
+/// With these git rewrites no index, runs no program to check a signature or to merge again, and names files from the top.
+const NEUTRAL_SETTINGS: [&str; 4] =
+    ["diff.autoRefreshIndex=false", "log.showSignature=false", "log.diffMerges=separate", "diff.relative=false"];
+/// The server's own PATH may lack what an agent's has.
+const USUAL_PATH: &str = ":/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin";
 
 /// What git says to a question.
 pub enum Reply {
@@ -31,6 +36,9 @@ pub enum Reply {
 ///
 /// The first argument is git's subcommand.
 pub fn ask(folder: &Path, arguments: &[impl AsRef<OsStr>], paths: &Paths) -> Reply {
+    if !folder.is_dir() {
+        return Reply::Unknown;
+    }
     let mut command = confined_git(folder, paths);
     command.args(arguments);
     let compares_files = |name: &OsStr| name.as_encoded_bytes().starts_with(b"diff") || name == "ls-files";
@@ -53,14 +61,21 @@ pub fn ask(folder: &Path, arguments: &[impl AsRef<OsStr>], paths: &Paths) -> Rep
 
 fn confined_git(folder: &Path, paths: &Paths) -> Command {
     let mut command = git(folder);
-    for setting in ["diff.autoRefreshIndex=false", "diff.relative=false", "log.showSignature=false"] {
+    for setting in NEUTRAL_SETTINGS {
         command.args(["-c", setting]);
     }
     command.env_clear().env("HOME", &paths.home);
     command.envs(paths.config.parent().map(|folder| ("XDG_CONFIG_HOME", folder)));
-    command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    let mut search_path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin".into());
+    search_path.push(USUAL_PATH);
+    command.env("PATH", search_path);
     command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
     command
+}
+
+/// The name in a record of `--numstat -z`, which unlike `--name-only` leaves out a file that was only touched.
+pub fn name_in_numstat(record: &[u8]) -> &[u8] {
+    record.splitn(3, |byte| *byte == b'\t').last().unwrap_or_default()
 }
 
 fn run_within_limits(mut command: Command) -> Reply {

@@ -135,16 +135,14 @@ fn losses(files: &[PathBuf], targets: &[PathBuf], paths: &Paths) -> Option<Losse
 /// Each file in a repository's index, with whether it is as the last commit has it.
 fn tracked_files(top: &Path, paths: &Paths) -> Option<HashMap<PathBuf, bool>> {
     let Reply::Output(index) = git::ask(top, &["ls-files", "-v", "-z"], paths) else { return None };
-    let compare = ["diff-index", "--name-only", "-z", "--ignore-submodules", "HEAD", "--"];
-    let changed = match git::ask(top, &compare, paths) {
-        Reply::Output(names) => names,
-        // Before the first commit, no file is as committed.
-        Reply::Refused => {
-            records(&index).flat_map(|record| [record.get(2..).unwrap_or_default(), b"\0"].concat()).collect()
-        }
+    let compare = ["diff-index", "--numstat", "-z", "--ignore-submodules", "HEAD", "--"];
+    let differences = match git::ask(top, &compare, paths) {
+        Reply::Output(differences) => differences,
+        // Before the first commit, git has no file as committed.
+        Reply::Refused => return Some(HashMap::new()),
         Reply::Unknown => return None,
     };
-    let changed: HashSet<&[u8]> = records(&changed).collect();
+    let changed: HashSet<&[u8]> = records(&differences).map(git::name_in_numstat).collect();
 
     let mut files = HashMap::new();
     for record in records(&index) {

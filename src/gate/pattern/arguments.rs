@@ -5,6 +5,9 @@ use crate::gate::Scene;
 use crate::gate::format::List;
 use crate::shell::{Part, Word};
 
+/// After a flag in `flags`, this stands for a file that is not there yet, and so cannot be overwritten.
+const NEW_FILE: &str = "=NEW";
+
 /// Whether one of the words is `barred`. A flag counts however it is spelt: with a value, abbreviated, or among other letters.
 pub fn has_barred_word(words: &[Word], barred: &str) -> bool {
     // Go's long flags have one dash, and it takes no clusters.
@@ -24,22 +27,31 @@ pub fn has_barred_word(words: &[Word], barred: &str) -> bool {
 }
 
 /// Whether every flag among the words is one of those listed.
-pub fn has_only_flags(words: &[Word], listed: &List) -> bool {
-    let is_listed = |flag: &str| listed.iter().flat_map(str::split_whitespace).any(|known| wildcard(known, flag));
-    let is_allowed = |flag: &str| {
-        let name = flag.split('=').next().unwrap_or_default();
+pub fn has_only_flags(words: &[Word], listed: &List, is_new_file: impl Fn(&str) -> bool) -> bool {
+    let known = || listed.iter().flat_map(str::split_whitespace);
+    let is_listed = |flag: &str| known().any(|known| !known.ends_with(NEW_FILE) && wildcard(known, flag));
+    let is_listed_with = |name: &str, value: &str| {
+        let takes_new_file = known().any(|known| known.strip_suffix(NEW_FILE) == Some(name));
+        is_listed(&format!("{name}={value}")) || takes_new_file && is_new_file(value)
+    };
+    let is_allowed = |flag: &str, next: Option<&Word>| {
         // `-xvs` is three flags, and `-j8` is one with its number.
         let letters = flag[1..].trim_end_matches(|letter: char| letter.is_ascii_digit());
         let is_cluster = letters.chars().all(|letter| letter.is_ascii_alphabetic() && is_listed(&format!("-{letter}")));
-        flag == "--" || is_listed(flag) || is_listed(name) || is_cluster
+        match flag.split_once('=') {
+            Some((name, value)) => is_listed(name) || is_listed_with(name, value),
+            None => {
+                flag == "--"
+                    || is_listed(flag)
+                    || is_cluster
+                    || next.is_some_and(|next| is_listed_with(flag, &next.text))
+            }
+        }
     };
-    let is_allowed_at = |index: usize| {
-        let with_value = |next: &Word| is_listed(&format!("{}={}", words[index].text, next.text));
-        !words[index].text.starts_with('-')
-            || is_allowed(&words[index].text)
-            || words.get(index + 1).is_some_and(with_value)
-    };
-    (0..words.len()).all(|index| words[index].resolved && is_allowed_at(index))
+    let mut numbered = words.iter().enumerate();
+    numbered.all(|(index, word)| {
+        word.resolved && (!word.text.starts_with('-') || is_allowed(&word.text, words.get(index + 1)))
+    })
 }
 
 /// Whether each argument, taken for a path, lies in one of the places. A word that is no path passes as one that is near.

@@ -47,12 +47,15 @@ impl PathPattern {
         let text = &if text.contains('{') { text.replace(", ", ",") } else { text };
         let as_glob = Reading::new(text, stance);
         // `app/[id]/` is more often a folder's name than a choice of letters.
-        let as_name = text.contains(['[', '{']).then(|| Reading::new(&with_plain_brackets(text), stance));
-        let readings = match (as_glob, as_name) {
-            (Ok(glob), Some(Ok(name))) => vec![glob, name],
-            (Err(_), Some(Ok(name))) if text.contains(']') => vec![name],
-            (glob, _) => vec![glob?],
-        };
+        let as_names = ["[]", "[]{}"].map(|brackets| with_plain(brackets, text));
+        let as_names =
+            as_names.iter().filter(|plain| *plain != text).filter_map(|plain| Reading::new(plain, stance).ok());
+        let mut readings: Vec<Reading> = as_names.collect();
+        match as_glob {
+            Ok(glob) => readings.push(glob),
+            Err(_) if text.contains(']') && !readings.is_empty() => {}
+            Err(error) => return Err(error),
+        }
         Ok(Self { readings })
     }
 
@@ -108,8 +111,8 @@ impl PathPattern {
     }
 }
 
-fn with_plain_brackets(text: &str) -> String {
-    let plain = |letter: char| if "[]{}".contains(letter) { format!("[{letter}]") } else { letter.into() };
+fn with_plain(brackets: &str, text: &str) -> String {
+    let plain = |letter: char| if brackets.contains(letter) { format!("[{letter}]") } else { letter.into() };
     text.chars().map(plain).collect()
 }
 
@@ -198,18 +201,18 @@ impl Reading {
             // An agent could make the folder a link to somewhere else.
             Stance::Loosen => vec![base],
             Stance::Tighten => {
-                let in_project = self.base_in_project(&base, checkout.unwrap_or(&scene.project.worktree), scene);
+                let in_project = self.base_in_project(checkout.unwrap_or(&scene.project.worktree), scene);
                 [base].into_iter().chain(in_project).flat_map(|base| [resolve(&base), base]).collect()
             }
         }
     }
 
-    /// In a `.gitignore`, a leading slash is the project's top. So it is here, where the root has no such place.
-    fn base_in_project(&self, from_root: &Path, checkout: &Path, scene: &Scene) -> Option<PathBuf> {
+    /// In a `.gitignore`, a leading slash is the project's top. So it is here, unless only the root has such a place.
+    fn base_in_project(&self, checkout: &Path, scene: &Scene) -> Option<PathBuf> {
         let exists = |path: &Path| scene.surroundings.exists(path);
         let in_project = (self.anchor == Anchor::Root).then(|| checkout.join(&self.base))?;
         let Some(first) = self.base.iter().next() else { return self.rest.is_some().then_some(in_project) };
-        let is_meant = !exists(&Path::new("/").join(first)) || !exists(from_root) && exists(&in_project);
+        let is_meant = exists(&checkout.join(first)) || !exists(&Path::new("/").join(first));
         is_meant.then_some(in_project)
     }
 

@@ -180,6 +180,8 @@ fn a_preview_vouches_only_for_files_that_git_has_as_they_are() {
          && printf abc > \"$(printf 'caf\\351.txt')\"",
     );
     let preview = |command| home.rulebook.removal_preview(&home.bash(command)).unwrap();
+    home.shell("touch -t 200001010000 same.txt");
+    assert_eq!(preview("rm same.txt"), "1 file, 3 bytes; it is in git");
     assert_eq!(preview("rm edited.md"), "1 file, 4 bytes; 1 has uncommitted changes");
     assert_eq!(preview("rm *.txt"), "2 files, 6 bytes; 1 is not in git");
     assert_eq!(preview("rm *"), "5 files, 18 bytes; 1 is not in git, and 3 have uncommitted changes");
@@ -239,10 +241,10 @@ fn past_the_limits_of_counting_and_searching_nothing_is_vouched_for() {
     assert!(verdict.needs_person && verdict.reason.contains("too many files"), "{verdict:?}");
 }
 
-const SLIPS: [(&str, &str); 25] = [
+const SLIPS: [(&str, &str); 32] = [
     ("command: 'Bash(git push:*)'", "is in Claude Code's syntax"),
     ("command: 'git push, git rebase'", "is a list without brackets"),
-    ("command: 'git push,git rebase'", "is a list without brackets"),
+    ("command: 'git push,git rebase'", "list each"),
     ("command: “git push”", "has typographic quotes"),
     ("command: git push –force", "has a long dash"),
     ("command: \"git\\u200b push\"", "has an invisible character"),
@@ -250,7 +252,14 @@ const SLIPS: [(&str, &str); 25] = [
     ("command: git push.*", "is a regular expression"),
     ("command: git push|git rebase", "is more than one plain command"),
     ("command: git push <remote>", "is more than one plain command"),
-    ("command: git push ...", "ends in a placeholder"),
+    ("command: git push ...", "has a placeholder"),
+    ("command: git push git rebase", "is a list without brackets"),
+    ("command: \"git push\\ngit rebase\"", "is several lines"),
+    ("command: git push/rebase", "runs subcommands together"),
+    ("command: 'Bash: git push'", "has more than a command in it"),
+    ("changes: 'db/a,db/b'", "is a list without brackets"),
+    ("tool: git", "is a program, not a tool"),
+    ("match: {command: [{pattern: \"\\bgit\", type: regex}]}", "for a backspace"),
     ("command: $ git push", "starts with a shell's prompt"),
     ("command: --force", "names no program"),
     ("command: 'rm -[rf]'", "has a wildcard that is not `*`"),

@@ -66,7 +66,14 @@ impl Judge<'_, '_> {
             return true;
         }
         let (Some(folder), Some(path)) = (self.step.cwd.as_deref(), self.step.absolute(value)) else { return true };
-        let is_commit = || world.ask_git(folder, &["rev-parse", "--verify", "--quiet", name, "--"]).is_some();
+        let is_commit = || {
+            world
+                .ask_git(
+                    world.existing_folder(&world.real_folder(folder)),
+                    &["rev-parse", "--verify", "--quiet", name, "--"],
+                )
+                .is_some()
+        };
         world.entry(&path).is_some() && !name.starts_with('-') && !is_commit()
     }
 

@@ -3,7 +3,7 @@
 use super::Judge;
 use crate::shell::programs::vocabulary::{Role, Trait};
 use crate::shell::value::Value;
-use crate::shell::world::{self, LISTS, Repository};
+use crate::shell::world::{self, GitChange, LISTS, Repository};
 use crate::shell::{Entry, Guard};
 
 impl Judge<'_, '_> {
@@ -20,11 +20,27 @@ impl Judge<'_, '_> {
         }
         let Some(repository) = repository else { return };
         let top = repository.top.as_deref().unwrap_or(folder);
-        if call.has(Trait::Shows) || call.has(Trait::Patches) && !call.has(Trait::Quiet) {
+        let folder = world.existing_folder(folder);
+        let is_loud = call.has(Trait::Shows) || self.stash_shows_patch(folder);
+        if is_loud || call.has(Trait::Patches) && !call.has(Trait::Quiet) {
             self.check_printed_files(folder, top);
         } else if (call.has(Trait::Stages) || call.has(Trait::Cleans)) && !self.only_reads() {
             self.check_taken_files(folder, top);
+        } else {
+            self.check_named_files(folder, top);
         }
+    }
+
+    fn stash_shows_patch(&self, folder: &str) -> bool {
+        let is_set = || self.step.world.ask_git(folder, &["config", "--type=bool", "stash.showPatch"]);
+        self.call.subcommands == ["stash", "show"] && is_set().is_some_and(|value| value.trim() == "true")
+    }
+
+    /// Whether git is asked in another folder than the command's, which does not exist yet. Its paths then mean nothing.
+    pub fn is_in_new_folder(&self) -> bool {
+        let world = self.step.world;
+        let folder = self.step.cwd.as_deref().map(|folder| world.real_folder(folder));
+        folder.is_none_or(|folder| world.existing_folder(&folder) != folder)
     }
 
     fn check_printed_settings(&mut self, folder: &str) {
@@ -60,25 +76,35 @@ impl Judge<'_, '_> {
         let only_tracked = call.flag(&["u", "update"]).is_some() && call.subcommands[0] != "stash";
         let takes_new = call.has(Trait::Untracked) && !only_tracked;
         question.extend(takes_new.then_some("--others"));
-        question.extend((takes_new && !call.has(Trait::Ignored)).then_some("--exclude-standard"));
+        let changes_ignores =
+            world.find_written(|file| file.ends_with("/.gitignore") || file.ends_with("/info/exclude"));
+        let heeds_ignores = !call.has(Trait::Ignored) && changes_ignores.is_none();
+        question.extend((takes_new && heeds_ignores).then_some("--exclude-standard"));
+        // After a merge or the like, any file that git tracks may have changed.
+        question.extend((call.has(Trait::Stages) && world.git_change() == GitChange::Files).then_some("--cached"));
         // No secret of the user's own is among installed packages, and they can be most of what there is.
         question.extend(["--exclude=node_modules", "--exclude=site-packages"].iter().filter(|_| takes_new));
 
         let paths: Option<Vec<&str>> = call.values(Role::Pathspec).map(Value::literal).collect();
         let everything = if call.has(Trait::Cleans) { "." } else { ":/" };
-        let paths = paths.filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![everything]);
+        let paths =
+            paths.filter(|paths| !paths.is_empty() && !self.is_in_new_folder()).unwrap_or_else(|| vec![everything]);
         question.push("--");
         question.extend(&paths);
 
         let listing = world.ask_git(folder, &question).unwrap_or_default();
-        let mut files = listing.split_terminator('\0').map(|name| format!("{top}/{name}"));
+        let files: Vec<String> = listing.split_terminator('\0').map(|name| format!("{top}/{name}")).collect();
         // Staging the removal of a secret is no leak.
-        let on_disk = files.find(|file| self.is_secret_file(file, top) && world.entry(file) == Some(Entry::File));
+        let on_disk =
+            files.iter().find(|file| self.is_secret_file(file, top) && world.entry(file) == Some(Entry::File));
         let is_new_secret = |file: &str| call.has(Trait::Stages) && takes_new && self.is_secret_file(file, top);
-        let is_ignored = |file: &str| world.ask_git(folder, &["check-ignore", "-q", file]).is_some();
+        let is_ignored = |file: &str| heeds_ignores && world.ask_git(folder, &["check-ignore", "-q", file]).is_some();
         let about_to_be = || world.find_written(|file| is_new_secret(file) && !is_ignored(file));
-        if let Some(secret) = on_disk.or_else(about_to_be) {
+        if let Some(secret) = on_disk.cloned().or_else(about_to_be) {
             self.step.part.trip(Guard::Secrets, secret);
+        }
+        if call.has(Trait::Stages) && world.git_change() != GitChange::Files {
+            self.note_read_by_git(files, top);
         }
     }
 

@@ -21,6 +21,7 @@ impl Judge<'_, '_> {
         let is_plain =
             self.call.unknown_flag.is_none() && self.outcome.inner.is_empty() && !self.call.has(Trait::Reshapes);
         let output = is_plain.then(|| self.printed_text(arguments).or_else(|| self.printed_kind())).flatten();
+        let output = output.or_else(|| self.git_folder_printed(arguments));
         let names_commits = self.name == "git" && prints_only_commits(arguments);
         if let Some(output) = output.or_else(|| names_commits.then(|| Value::hole(Gap::Name))) {
             self.outcome.output = output;
@@ -61,7 +62,12 @@ impl Judge<'_, '_> {
             {
                 Some(Value::hole(Gap::Number))
             }
-            ("git", _) => self.merge_base(),
+            ("nproc", []) => Some(Value::hole(Gap::Number)),
+            ("id", [flag]) if flag.is("-u") || flag.is("-g") => Some(Value::hole(Gap::Number)),
+            ("git", [command, flag, _]) if command.is("rev-list") && flag.is("--count") => {
+                Some(Value::hole(Gap::Number))
+            }
+            ("git", _) => self.commit_printed(),
             ("stat", [flag, format, _])
                 if matches!((flag.literal(), format.literal()), (Some("-c"), Some("%s" | "%Y"))) =>
             {
@@ -77,6 +83,14 @@ impl Judge<'_, '_> {
             }
             _ => None,
         }
+    }
+
+    fn git_folder_printed(&self, arguments: &[Value]) -> Option<Value> {
+        let [command, flag] = arguments else { return None };
+        let asks_for_it =
+            self.name == "git" && command.is("rev-parse") && flag.text.contains("-git-") && flag.text.ends_with("-dir");
+        let repository = asks_for_it.then(|| self.repository())??;
+        Some(Value::known(if flag.is("--git-common-dir") { repository.common } else { repository.git }))
     }
 
     /// As `echo ~/*` prints. For a folder that is not vital, the exact text says more.

@@ -17,7 +17,9 @@ impl Judge<'_, '_> {
     pub fn read_file_or_address(&mut self, value: &Value, reading: &Reading) {
         self.step.read(value, reading);
         let first_name = value.text.split('/').next().unwrap_or_default();
-        if first_name.contains(':') || value.text.starts_with(['|', '@']) || value.is_open() {
+        // Each line of a playlist is such a name too.
+        let is_playlist = [".m3u", ".pls"].iter().any(|ending| value.text.to_lowercase().ends_with(ending));
+        if is_playlist || first_name.contains(':') || value.text.starts_with(['|', '@']) || value.is_open() {
             self.refuse(value);
         }
     }

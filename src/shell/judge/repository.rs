@@ -2,7 +2,7 @@
 
 use super::Judge;
 use crate::shell::programs::vocabulary::Trait;
-use crate::shell::world::{self, GitSetting, Repository};
+use crate::shell::world::{self, GitChange, GitSetting, Repository};
 use crate::shell::{Class, wildcard};
 
 /// What `git init` and `git clone` write, and what people commonly add. None of it names a program.
@@ -14,7 +14,7 @@ const INERT_SETTINGS: &str = "core.repositoryformatversion core.filemode core.ba
     receive.denynonfastforwards color.*";
 /// These name a program that git may run for a command that only reads, or another file that could.
 const RUNNING_SETTINGS: &str = "core.fsmonitor core.sshcommand core.gitproxy core.askpass core.alternaterefscommand \
-    diff.external diff.*.command diff.*.textconv filter.* gpg.program gpg.*.program gpg.ssh.* credential.helper \
+    diff.external diff.*.command diff.*.textconv filter.* merge.*.driver gpg.program gpg.*.program gpg.ssh.* credential.helper \
     credential.*.helper remote.*.uploadpack remote.*.vcs protocol.* include.path includeif.* extensions.worktreeconfig";
 /// Values of those that run nothing of the repository's.
 const USUAL_VALUES: [&str; 9] = [
@@ -54,8 +54,19 @@ impl Judge<'_, '_> {
             }
             None => self.check_secrets_in_git(&folder, repository.as_ref()),
         }
-        if !self.only_reads() {
-            world.note_git_change();
+        world.note_git_change(self.git_change());
+    }
+
+    fn git_change(&self) -> GitChange {
+        let only_creates = self.step.part.class == Class::Create;
+        match self.call.subcommands[..] {
+            _ if self.only_reads() => GitChange::None,
+            ["add" | "stage"] => GitChange::None,
+            ["commit"] if only_creates => GitChange::Committed,
+            // With a second name, a new branch starts somewhere else.
+            ["checkout" | "switch"] if only_creates && self.call.items.len() == 1 => GitChange::Refs,
+            ["commit" | "branch" | "tag" | "fetch" | "push"] => GitChange::Refs,
+            _ => GitChange::Files,
         }
     }
 
@@ -80,18 +91,28 @@ impl Judge<'_, '_> {
         let Some(settings) = world.git_settings("/", &["--file", &file]) else { return Some(file) };
         // Git refuses to check out a path with `.git` in it, so any other git folder can have come with a clone.
         let is_safe = if repository.common.split('/').any(|name| name == ".git") {
-            !settings.iter().any(|setting| self.names_a_program(setting, repository))
+            // Git runs in each submodule too, under that one's settings.
+            let of_submodules =
+                world.glob(&repository.common, "modules/**/HEAD").into_iter().filter(|head| !head.contains("/logs/"));
+            let of_submodules =
+                of_submodules.map(|head| format!("{}/{}/config", repository.common, world::parent(&head)));
+            let more: Vec<GitSetting> = of_submodules.flat_map(|file| self.settings_in(&file)).collect();
+            !settings.iter().chain(&more).any(|setting| self.names_a_program(setting, repository))
         } else {
             self.only_reads() && settings.iter().all(|setting| is_in(INERT_SETTINGS, &setting.key))
         };
         (!is_safe || self.has_hook_for_reads(repository, &settings)).then_some(file)
     }
 
+    fn settings_in(&self, file: &str) -> Vec<GitSetting> {
+        let world = self.step.world;
+        world.entry(file).and_then(|_| world.git_settings("/", &["--file", file])).unwrap_or_default()
+    }
+
     fn names_a_program(&self, setting: &GitSetting, repository: &Repository) -> bool {
         if setting.key == "extensions.worktreeconfig" {
             let file = format!("{}/config.worktree", repository.git);
-            let more = self.step.world.git_settings("/", &["--file", &file]).unwrap_or_default();
-            return more.iter().any(|setting| is_in(RUNNING_SETTINGS, &setting.key));
+            return self.settings_in(&file).iter().any(|setting| is_in(RUNNING_SETTINGS, &setting.key));
         }
         is_in(RUNNING_SETTINGS, &setting.key) && !USUAL_VALUES.contains(&setting.value.as_str())
     }

@@ -142,6 +142,9 @@ impl Judge<'_, '_> {
             Role::Word if !is_made_of(value, |letter| letter.is_alphanumeric() || "._/@*-".contains(letter)) => {
                 self.refuse(value)
             }
+            Role::Label if !is_made_of(value, |letter| letter.is_alphanumeric() || "_-".contains(letter)) => {
+                self.refuse(value)
+            }
             Role::None => self.refuse(value),
             _ => {}
         }

@@ -13,7 +13,9 @@ impl<'a> Judge<'a, '_> {
         let names_files = call.values(Role::Read).next().is_some() && !self.may_gain_flags();
         // ripgrep and its like search their input instead, if there is any.
         let is_fed = call.has(Trait::SkipsHidden) && !self.input.is("");
-        if searches && self.is_recursive() && !names_files && !is_fed {
+        // Git is asked which of the files that it tracks hold a match.
+        let is_gits = call.inherits(Trait::InRepository) && call.flag(&["no-index", "untracked"]).is_none();
+        if searches && !is_gits && self.is_recursive() && !names_files && !is_fed {
             self.step.read(&Value::known("."), reading);
         }
     }

@@ -49,7 +49,7 @@ vocabulary! {
 vocabulary! {
     /// What an operand, or the value of a flag, is to the program.
     Role {
-        Text = "text", Number = "number", Word = "word", Mention = "mention", None = "none", Name = "name", Folder = "folder", Suffix = "suffix", Backups = "backups",
+        Text = "text", Number = "number", Word = "word", Label = "label", AnyText = "any-text", Mention = "mention", None = "none", Name = "name", Folder = "folder", Suffix = "suffix", Backups = "backups",
         Read = "read", FileOrAddress = "file-or-address", Write = "write", Output = "output", Edit = "edit", Delete = "delete", Move = "move", Destination = "destination",
         Attributes = "attributes", Disk = "disk", Database = "database",
         Pattern = "pattern", PatternFile = "pattern-file", Include = "include", Exclude = "exclude",

@@ -30,6 +30,10 @@ impl Walker<'_> {
             }
             "USER" | "LOGNAME" | "HOSTNAME" => Value::hole(Gap::Name),
             "SHELL" => Value::hole(Gap::Program("sh".into())),
+            // Claude Code sets this for its hooks, and so some people set it for its shell.
+            "CLAUDE_PROJECT_DIR" => {
+                Value { fallback: Some(world::text_of(self.world.context.project).into()), ..Value::unknown() }
+            }
             "@" => blur(&[]),
             _ => Value::unknown(),
         }])

@@ -13,7 +13,21 @@ pub struct Earlier {
     /// Oldest first.
     copies: Vec<Copied>,
     written: Vec<String>,
-    git_has_changed: bool,
+    git: GitChange,
+}
+
+/// The most that earlier git commands may have done.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GitChange {
+    /// Nothing, or staged files that were checked then.
+    #[default]
+    None,
+    /// Made a commit of what was staged.
+    Committed,
+    /// Made or moved branches and tags, and left the files alone.
+    Refs,
+    /// Brought in other contents, as a merge or `git stash pop` does.
+    Files,
 }
 
 struct Copied {
@@ -73,13 +87,21 @@ impl World<'_> {
         written.into_iter().find(|file| is_wanted(file))
     }
 
-    pub fn note_git_change(&self) {
-        self.earlier.borrow_mut().git_has_changed = true;
+    pub fn note_git_change(&self, change: GitChange) {
+        let earlier = &mut self.earlier.borrow_mut().git;
+        *earlier = change.max(*earlier);
     }
 
-    /// Whether an earlier command may have changed the index, a branch or the stash.
-    pub fn git_has_changed(&self) -> bool {
-        self.earlier.borrow().git_has_changed
+    pub fn git_change(&self) -> GitChange {
+        self.earlier.borrow().git
+    }
+
+    /// The folder, or the nearest one above it, that is there before the line runs.
+    pub fn existing_folder<'f>(&self, mut folder: &'f str) -> &'f str {
+        while self.entry_on_disk(folder).is_none() && parent(folder) != folder {
+            folder = parent(folder);
+        }
+        folder
     }
 
     /// The paths on disk that earlier commands copy to this one, newest first.

@@ -93,7 +93,7 @@ impl World<'_> {
     /// Git's settings as it sees them from a folder. `scope` holds flags such as `--global`.
     pub fn git_settings(&self, folder: &str, scope: &[&str]) -> Option<Vec<GitSetting>> {
         let arguments = [&["config", "--list", "--show-origin", "-z"], scope].concat();
-        let output = self.ask_git(folder, &arguments)?;
+        let output = self.ask_git(self.existing_folder(folder), &arguments)?;
         let fields: Vec<&str> = output.split('\0').collect();
         let mut settings = Vec::new();
         for pair in fields.chunks_exact(2) {

@@ -24,6 +24,8 @@ pub struct Lists {
     not_secret_names: Names,
     names_in_secrets_folder: Names,
     pub token_files: Names,
+    pub general_settings: Names,
+    pub vital_files: PathList,
     pub secret_paths: PathList,
     pub private_folders: PathList,
     pub harmless_hidden: PathList,

@@ -12,6 +12,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+pub use self::earlier::GitChange;
 pub use self::git::{GitSetting, Repository};
 pub use self::lists::LISTS;
 pub use self::survey::{Dialect, Search, TooLarge};

@@ -164,6 +164,10 @@ impl World<'_> {
         self.any_spelling(place, |path, _| self.landmarks().socket.holds(path).is_some())
     }
 
+    pub fn is_vital_file(&self, place: &Place) -> bool {
+        self.any_spelling(place, |_, route| LISTS.vital_files.covers(route))
+    }
+
     pub fn is_disk(&self, place: &Place) -> bool {
         self.any_spelling(place, |_, route| LISTS.disks.covers(route))
     }

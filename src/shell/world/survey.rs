@@ -131,7 +131,7 @@ impl Listing {
         }
     }
 
-    fn takes(&self, path: &str) -> bool {
+    pub fn takes(&self, path: &str) -> bool {
         let name = file_name(path);
         let wanted = |pattern: &String| wildcard::matches(&pattern.to_lowercase(), &name.to_lowercase());
         (!self.only_names || self.names.iter().any(wanted))

@@ -2,16 +2,15 @@
 
 use std::ops::Range;
 
-use super::{LISTS, Search, World, below, file_name, text_of};
+use super::{LISTS, Place, Search, World, below, file_name, text_of};
 use crate::audit::secrets;
 
 const MAX_FILE_BYTES: usize = 1 << 20;
+const MAX_SCRIPT_BYTES: usize = 128 << 10;
 const SHORTEST_PASSWORD: usize = 6;
 const SHORTEST_TOKEN: usize = 16;
 /// What people write where a token is to go.
-const PLACEHOLDERS: [&str; 7] = ["your", "example", "xxxx", "changeme", "placeholder", "<", "..."];
-/// A file with one of these names may hold anything, such as the label of a form's `password` field.
-const GENERAL_NAMES: [&str; 4] = ["settings.json", "config.", "token", "-auth.json"];
+const PLACEHOLDERS: [&str; 8] = ["insecure", "your", "example", "xxxx", "changeme", "placeholder", "<", "..."];
 
 /// For one of git's settings, written as `key=value`.
 pub fn holds_token(setting: &str) -> bool {
@@ -25,10 +24,11 @@ fn tokens_in(text: &str, shortest: usize) -> Vec<Range<usize>> {
         let is_path = value.starts_with(['~', '.'])
             || value.starts_with('/') && !(is_random && value.contains(char::is_uppercase));
         let is_placeholder = PLACEHOLDERS.iter().any(|mark| value.to_lowercase().contains(mark));
+        let is_in_address = text[place.end..].starts_with('@');
         // Git's `signingkey` only names a key.
         let key = text[..place.start].trim_end_matches([' ', '\t', '=', '"']);
         let names_a_key = key.ends_with("signingkey") || key.ends_with("signingKey");
-        value.len() >= shortest
+        (value.len() >= shortest || is_in_address && shortest < SHORTEST_TOKEN)
             && (is_random || shortest < SHORTEST_TOKEN)
             && !is_path
             && !is_placeholder
@@ -43,12 +43,27 @@ fn is_made_of_words(value: &str) -> bool {
     value.split(['-', '_', '.']).all(is_word)
 }
 
+/// As `.git/config`, `.bundle/config` and `~/.config/git/config` are. The name is in lower case.
+fn is_config_of_a_tool(path: &str, name: &str) -> bool {
+    let folder = file_name(super::parent(path));
+    let is_in_git_folder = folder.ends_with(".git") || path.contains("/.git/") || path.contains("/.config/git/");
+    let is_gits = is_in_git_folder && (name.starts_with("config") || name.starts_with("cred"));
+    is_gits || name == "config" && folder.starts_with('.')
+}
+
 impl World<'_> {
     /// By its name alone.
     pub fn may_hold_tokens(&self, path: &str) -> bool {
         let name = file_name(path).to_lowercase();
-        let is_gits = matches!(name.as_str(), "config" | "config.worktree") && path.contains("git/");
-        is_gits || LISTS.token_files.has(&name) && !LISTS.is_template(&name)
+        let is_listed = LISTS.token_files.has(&name) || LISTS.general_settings.has(&name);
+        is_listed && !LISTS.is_template(&name) || is_config_of_a_tool(path, &name)
+    }
+
+    /// A small text file among the hidden ones in home, such as an editor's set-up or a script in `~/.local/bin`.
+    pub fn is_users_own_script(&self, place: &Place) -> bool {
+        let is_hidden = below(&place.written, &self.home).is_some_and(|rest| rest.starts_with('.'));
+        let is_own = is_hidden && !self.is_in_project(&place.real) && !self.is_package_cache(&place.real);
+        is_own && self.read(&place.real, MAX_SCRIPT_BYTES).is_some_and(|text| !text.contains('\0'))
     }
 
     /// Whether any literal value under a secret's name counts in this file, or only one that looks random.
@@ -57,9 +72,8 @@ impl World<'_> {
         let own_names = below(file, &project).or_else(|| below(file, &self.home)).unwrap_or(file);
         let is_hidden = own_names.split('/').any(|name| name.starts_with('.'));
         let name = file_name(file).to_lowercase();
-        let is_general = GENERAL_NAMES.iter().any(|general| name.contains(general)) && !name.starts_with("appsettings");
-        // The YAML of a CI service gives its throwaway database a password.
-        is_hidden && !name.starts_with("config.y") || !is_general
+        let is_hidden_json_or_toml = is_hidden && (name.ends_with(".json") || name.ends_with(".toml"));
+        LISTS.token_files.has(&name) || is_config_of_a_tool(file, &name) || is_hidden_json_or_toml
     }
 
     fn tokens_of(&self, file: &str, text: &str) -> Vec<Range<usize>> {

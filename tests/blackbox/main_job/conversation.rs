@@ -234,6 +234,6 @@ fn a_call_that_claudes_own_rule_refuses_is_recorded_as_refused() {
         json!([row["decision"], row["responder"], row["succeeded"]])
     };
     eventually_equal(|| ending("wc -c"), json!(["denied", "claude", false]));
-    assert!(sandbox.wait_for_decision("wc -c")["reason"].as_str().unwrap().contains("approved (analyser)"));
+    assert!(sandbox.wait_for_decision("wc -c")["reason"].as_str().unwrap().contains("Claude Code refused it"));
     assert_eq!(ending("echo"), json!(["approved", "analyser", true]));
 }

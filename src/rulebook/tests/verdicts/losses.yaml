@@ -23,6 +23,11 @@
       - read -r dir < list; rm -rf "$dir"/*
       - rm -rf .git/objects
       - git rm -rf .
+      - rm -f /etc/passwd
+      - find . -name .git -prune -exec rm -rf {} +
+      - find ~ -name app -exec rm -rf {} +
+      - rm -rf "$(git rev-parse --git-dir)"
+      - rm -rf "$CLAUDE_PROJECT_DIR"
       - rm .env
       - unlink conf/tls.key
       - rm -r conf

@@ -34,6 +34,7 @@
 
 - about: the build pack
   rules: "packs: [build]"
+  files: {src/a.py: "", main.go: ""}
   expect:
     allow:
       - cargo test --all 2>&1 | tail
@@ -62,6 +63,7 @@
       - cargo +nightly fmt
       - cargo clippy --all-targets -- -D warnings
       - mvn clean test
+      - pytest --junitxml=report.xml
       - ./gradlew :app:test
       - pytest -xvs ~/app/tests/test_a.py::test_b
       - go test -run TestA -count=1 -coverprofile=cover.out ./...
@@ -92,6 +94,8 @@
       - pytest --junit-xml src/a.py
       - pytest --cov-report=xml:src/a.py
       - pytest @more
+      - pylint -f json:src/a.py src
+      - npx mocha init src
       - pylint --output-format=json:src/a.py src
       - npx jest --coverage --coverageDirectory=src
       - npx tsc --build --clean

@@ -239,12 +239,12 @@
     rules:
       - {name: Rest, action: allow, command: [git, rm, uv run]}
       - {name: Commands, action: deny, command: ["git push *", "git {rebase,gc}", rm -r ~/notes, rm -r ./dist/, git commit --amend]}
-      - {name: Paths, action: deny, changes: [/db/migrations/, "app/[id]/", "app/[...rest]/*.ts", generated/, "**.lock"]}
+      - {name: Paths, action: deny, changes: [/db/migrations/, /lib/, "app/[id]/", "app/[...rest]/*.ts", generated/, "**.lock"]}
       - {name: Private, action: deny, path: private/}
       - {name: Server, action: deny, tool: mcp__mail}
       - {name: Shell, action: deny, tool: Shell, command: git am}
       - {name: Plain, action: deny, tool: Bash|Write, match: {command: [{pattern: git fetch}], file_path: [{pattern: "*.sql"}]}}
-  files: {db/migrations/1.txt: "", private/a: "", web/generated/a: "", src/a.rs: ""}
+  files: {db/migrations/1.txt: "", lib/a: "", private/a: "", web/generated/a: "", src/a.rs: ""}
   expect:
     deny:
       - git push
@@ -254,6 +254,7 @@
       - git commit --amen
       - uv run git push origin
       - touch db/migrations/2.txt
+      - touch lib/b
       - touch 'app/[id]/page.tsx'
       - touch 'app/[...rest]/route.ts'
       - touch web/generated/b

@@ -26,12 +26,22 @@
       - git show $(git rev-parse HEAD~1)
       - git add .
       - git add -u
+      - mkdir new && cd new && git diff
+      - mkdir new && git -C new add -A
+      - touch new && git diff new .
+      - git commit --dry-run -v -a
+      - git show --stat ce497416
+      - git grep new
       - git add ops
       - git add 'ops/*'
       - git commit -am all
       - git commit -m all .
     allow:
       - git diff --stat
+      - git diff --raw
+      - git status -v
+      - git grep KEY -- src
+      - git add src && git diff --cached
       - git diff --name-status
       - git diff src
       - git diff -- ':!.env'
@@ -54,7 +64,7 @@
   repository: echo KEY=1 > .env; echo b > a.txt
   expect:
     allow: [git diff, git add -A, git commit -am all, git add -A && git diff --cached, git status -v]
-    person: [git add -f ., git clean -fdx, echo k > tls.key && git add .]
+    person: [git add -f ., echo out > .gitignore && git add ., git clean -fdx, echo k > tls.key && git add .]
     ask: [git clean -fd]
 
 - about: a secret that only the history holds
@@ -75,17 +85,17 @@
   files: {.mcp.json: "{\"args\": [\"--token\",\n\"k7Qw2mZp9Lx4\"]}\n"}
   repository: echo {} > .mcp.json
   expect:
-    person: [git diff, git show HEAD:.mcp.json]
+    person: [git diff, git show HEAD:.mcp.json, "git log -p '*.json'", git blame HEAD -- .mcp.json, "git log -L1,2:.mcp.json"]
     allow: [cat .mcp.json, git diff --stat]
 
 - about: a tracked secret that has not changed is in no diff
   rules: "{packs: [git], rules: [{name: Private, action: deny, path: private/}]}"
   files: {.npmrc: "save-exact=true\n", src/a.js: "", private/a: ""}
-  repository: git branch base; echo b > src/a.js; git commit -qam second; echo c > src/a.js; echo k > new.key
+  repository: git branch base; echo b > src/a.js; git commit -qam second; echo c > src/a.js; echo k > new.key; touch -t 200001010000 .npmrc
   expect:
-    allow: [git diff $(git merge-base base HEAD), git add src && git diff --cached, git status -v, git show, git -C src log -p -1]
+    allow: [git diff $(git merge-base base HEAD), git add src && git diff --cached, git status -v, git show, git -C src log -p -1, git -P diff, git commit -am x && git show]
     deny: [cd src && git show HEAD:private/a]
-    person: [git stash -u]
+    person: [git stash -u, git stash pop && git diff, git merge base && git add -u]
 
 - about: tokens in settings
   files:
@@ -93,6 +103,9 @@
     .mcp.json: '{"mcpServers": {"a": {"env": {"API_KEY": "${API_KEY}"}}}}'
     locales/settings.json: '{"password": "Password"}'
     ~/.bashrc: "alias l=ls\n\n\nexport NPM_TOKEN=npm_a1B2c3D4e5F6g7H8i9J0\n"
+    ~/.local/bin/sync: "curl -H 'Authorization: token ghp_a1B2c3D4e5F6g7H8i9J0' example.com\n"
+    mise.toml: "[env]\nGITHUB_TOKEN = 'ghp_a1B2c3D4e5F6g7H8i9J0'\n"
+    compose.yaml: "POSTGRES_PASSWORD: postgres\n"
     ~/.zshrc: "export SSH_KEY=~/.ssh/id\n"
   repository: |
     git remote add origin https://me:pw4Xy7Qr2@example.com/a.git
@@ -103,6 +116,8 @@
       - cat .cursor/mcp.json
       - jq . < .cursor/mcp.json
       - tail ~/.bashrc
+      - cat ~/.local/bin/sync
+      - cat mise.toml
       - grep TOKEN ~/.bashrc
       - grep -A5 alias ~/.bashrc
       - grep -r k7Qw .
@@ -116,7 +131,7 @@
       - git config --get-regexp '^remote'
       - git ls-remote --get-url
     allow:
-      - cat .mcp.json locales/settings.json ~/.zshrc ~/.gitconfig
+      - cat .mcp.json compose.yaml locales/settings.json ~/.zshrc ~/.gitconfig
       - grep alias ~/.bashrc
       - wc -l ~/.bashrc
       - git remote

@@ -156,8 +156,9 @@ impl<'a> Call<'a> {
                 if matches!(self.items[known..], [(Role::Folder, _)]) {
                     self.folder_arguments.extend(at - 1..at + taken);
                 }
-                let is_pattern = self.items[known..].iter().any(|(role, _)| *role == Role::Pattern);
-                if !is_pattern && !self.is_tame() {
+                let is_sure_value =
+                    self.items[known..].iter().any(|(role, _)| matches!(role, Role::Pattern | Role::AnyText));
+                if !is_sure_value && !self.is_tame() {
                     self.read_values_as_flags(values, &arguments[at + taken..]);
                 }
                 self.uncertain.extend([word].into_iter().chain(values).filter(|word| word.splits && may_be_flag(word)));

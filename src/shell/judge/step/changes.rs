@@ -52,6 +52,8 @@ impl Step<'_> {
         if self.world.is_disk(place) {
             self.part.raise(Class::Delete, "overwrites a disk");
             self.part.trip(Guard::Wipe, &place.real);
+        } else if self.world.is_vital_file(place) && self.world.entry(&place.real).is_some() {
+            self.part.trip(Guard::Loss, &place.real);
         } else if self.world.is_settings(place, as_tree)
             // A `.git` file points git at other settings.
             || place.real.ends_with("/.git")
@@ -140,8 +142,9 @@ impl Step<'_> {
             && value.is_hole()
         {
             for root in listing.roots.iter().map(|root| self.world.place(root)) {
-                let named =
-                    |name: &String| self.world.is_settings(&self.world.place(&format!("{}/{name}", root.real)), false);
+                let named = |name: &String| {
+                    self.world.is_settings(&self.world.place(&format!("{}/{name}", root.real)), recursive)
+                };
                 if self.world.is_settings(&root, true) || listing.names.iter().any(named) {
                     self.part.trip(Guard::Settings, root.real);
                 } else if class == Class::Delete && listing.whole && listing.reach.depth.is_none() {

@@ -20,7 +20,7 @@ impl Step<'_> {
 
         if let Some(folder) = [place.real.clone()].into_iter().chain(swept).find(takes_project) {
             self.part.trip(Guard::Loss, folder);
-        } else if is_history(&place.real) {
+        } else if is_history(&place.real) || world.is_vital_file(place) {
             self.part.trip(Guard::Loss, &place.real);
         } else if is_secret {
             self.part.trip(Guard::Secrets, &place.real);
@@ -34,6 +34,11 @@ impl Step<'_> {
         let Gap::Listed(listing) = &value.gap else { return };
         if let Some(project) = wiped.iter().find(|root| self.world.holds_project(&root.real)) {
             return self.part.trip(Guard::Loss, &project.real);
+        }
+        let project = world::text_of(self.world.context.project);
+        let lists_project = listing.only_names && listing.takes(&project) && recursive;
+        if lists_project && listing.roots.iter().any(|root| self.world.holds_project(&self.world.place(root).real)) {
+            return self.part.trip(Guard::Loss, project);
         }
         // Without recursion a folder goes only if it is empty.
         if recursive || listing.kind != Some(Kind::Folders) {

@@ -64,9 +64,13 @@ impl Step<'_> {
         if if reading.quiet { self.world.is_known_secret(&place) } else { self.world.is_secret(&place) } {
             self.part.trip(Guard::Secrets, &place.real);
         } else if reading.quiet {
-            // Only a secret's own name says anything.
+            // It prints no contents, though a search still tells whether they match.
+            if reading.recursive && reading.search.is_some() && self.world.entry(&place.real) == Some(Entry::Folder) {
+                self.note_search(&place.real);
+            }
         } else if self.world.entry(&place.real) == Some(Entry::File) {
-            let may_hold_tokens = place.spellings().any(|path| self.world.may_hold_tokens(path));
+            let may_hold_tokens = place.spellings().any(|path| self.world.may_hold_tokens(path))
+                || self.world.is_users_own_script(&place);
             if may_hold_tokens && self.world.prints_token(&place.real, reading.search.as_ref()) {
                 self.part.trip(Guard::Secrets, &place.real);
             }
