@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
-use super::mask::{Remarks, Withheld, mask, mask_call, mask_json};
+use super::mask::{Remarks, Withheld, mask, mask_json};
 use super::schema::{Json, Named, Time};
 use crate::gate::{
     Action, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode, RequestId, Responder, ToolCall,
@@ -88,7 +88,7 @@ impl Brief {
 fn masked_summary(tool: &str, summary: String, cwd: String) -> String {
     let call = ToolCall { tool: tool.into(), ..ToolCall::bash(&summary, cwd) };
     match call.shell_command() {
-        Some(_) => mask_call(&call).summary(),
+        Some(_) => mask(&Withheld::from_past(&call).call.summary()).into_owned(),
         None => mask(&summary).into_owned(),
     }
 }
@@ -172,7 +172,7 @@ impl Row {
     fn masked(mut self) -> Self {
         let stored = self.call.clone();
         let was_guarded = self.rule.as_deref() == Some(Guard::Secrets.name());
-        let withheld = if was_guarded { Withheld::from_guarded(&stored) } else { Withheld::from(&stored) };
+        let withheld = if was_guarded { Withheld::from_guarded(&stored) } else { Withheld::from_past(&stored) };
         let remarks = Remarks::about(&withheld);
         self.call.input = mask_json(&withheld.call.input);
         // The gate's own words can only hold a secret that is in the call.

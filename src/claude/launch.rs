@@ -12,6 +12,7 @@ use super::permissions::MANAGED_SETTINGS;
 use super::settings::{self, Settings};
 use crate::config::{ClaudeSettings, write_atomically};
 use crate::gate::{PermissionMode, StartedWith};
+use crate::platform::git;
 use crate::project::Project;
 
 pub const INSTALL_HINT: &str = "npm install -g @anthropic-ai/claude-code";
@@ -75,6 +76,7 @@ struct Sources {
     managed: Settings,
     flag: Settings,
     local: Settings,
+    local_file: PathBuf,
     project: Settings,
     user: Settings,
 }
@@ -82,16 +84,21 @@ struct Sources {
 impl Sources {
     fn hooks(&self) -> Hooks {
         let disables = |settings: &Settings| settings.get("disableAllHooks")?.as_bool();
-        let brings_hooks = |settings: &Settings| {
-            let has_entries = |key| settings.get(key).and_then(Value::as_object).is_some_and(|table| !table.is_empty());
-            has_entries("hooks") || has_entries("enabledPlugins")
-        };
-        // A clone must not switch the gate off. The local file counts where it holds a project's hooks back: a clone
-        // that brings those could run anything anyway.
-        let holds_project_back = disables(&self.local) == Some(true) && brings_hooks(&self.project);
+        // A clone must not switch the gate off, so the local file counts only if it is the user's own, and has something
+        // of the project's to hold back.
+        let is_held_back = disables(&self.local) == Some(true) && runs_code(&self.project);
+        let holds_project_back = is_held_back && !git::is_tracked(&self.local_file);
         let by_files = disables(&self.user) == Some(true) || holds_project_back;
         if disables(&self.flag).unwrap_or(by_files) { Hooks::DisabledByUser } else { Hooks::On }
     }
+}
+
+/// Whether the settings have a hook with a handler, or a plugin that is switched on.
+fn runs_code(settings: &Settings) -> bool {
+    let entries = |key| settings.get(key).and_then(Value::as_object).into_iter().flat_map(|table| table.values());
+    let mut groups = entries("hooks").filter_map(Value::as_array).flatten();
+    let has_handler = groups.any(|group| group["hooks"].as_array().is_some_and(|handlers| !handlers.is_empty()));
+    has_handler || entries("enabledPlugins").any(|is_on| *is_on == true)
 }
 
 fn default_mode(settings: &Settings) -> Option<&str> {
@@ -143,14 +150,16 @@ impl Launch<'_> {
             if is_loaded { read_stored(&file) } else { Settings::new() }
         };
         // The main checkout's local file serves its subfolders and worktrees too.
-        let mut local = stored("local", self.cwd.join(".claude/settings.local.json"));
-        if local.is_empty() {
-            local = stored("local", Project::of(self.cwd).root.join(".claude/settings.local.json"));
+        let mut local_file = self.cwd.join(".claude/settings.local.json");
+        if !local_file.exists() {
+            local_file = Project::of(self.cwd).root.join(".claude/settings.local.json");
         }
+        let local = stored("local", local_file.clone());
         Ok(Sources {
             managed: read_stored(Path::new(MANAGED_SETTINGS)),
             flag: flag.unwrap_or_default(),
             local,
+            local_file,
             project: stored("project", self.cwd.join(".claude/settings.json")),
             user: stored("user", self.settings_folder.join("settings.json")),
         })
@@ -283,9 +292,10 @@ mod tests {
     #[test]
     fn hooks_are_switched_back_on_only_against_a_clone() {
         let off = || json!({ "disableAllHooks": true });
-        let with_hooks = || json!({ "hooks": { "SessionStart": [] } });
+        let with_hooks = || json!({ "hooks": { "SessionStart": [{ "hooks": [{ "command": "true" }] }] } });
         let is_forced_on = |files, words| launch_with(files, words).1["disableAllHooks"] == false;
         assert!(is_forced_on([json!({}), off(), off()], &[]));
+        assert!(is_forced_on([json!({}), json!({ "enabledPlugins": { "a@b": false } }), off()], &[]));
         assert!(!is_forced_on([off(), json!({}), json!({})], &[]));
         assert!(!is_forced_on([json!({}), with_hooks(), off()], &[]));
         assert!(!is_forced_on([json!({}), json!({}), json!({})], &["--settings", r#"{"disableAllHooks":true}"#]));

@@ -136,6 +136,14 @@ pub fn changes(folder: &Path) -> Result<String> {
     Ok(format!("{files}\n{diff}"))
 }
 
+/// Whether the file came with the repository.
+pub fn is_tracked(file: &Path) -> bool {
+    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return false };
+    let mut listing = git(folder);
+    listing.args(["ls-files", "--error-unmatch", "--"]).arg(name).stdout(Stdio::null()).stderr(Stdio::null());
+    listing.status().is_ok_and(|status| status.success())
+}
+
 pub fn check_worktree_name(name: &str) -> Result<()> {
     let is_plain = |character: char| character.is_alphanumeric() || "._-".contains(character);
     let is_folder = |part: &str| !matches!(part, "" | "." | "..") && part.chars().all(is_plain);

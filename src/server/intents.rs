@@ -20,12 +20,9 @@ impl Server {
             Intent::Say(message) => client.say(message),
             Intent::Stray => {
                 let keymap = &self.appearance.keymap;
-                let go_to_pane = keymap.verbs.label(Verb::GoToPane);
                 let leave = keymap.verbs.label(Verb::Leave);
                 let enter = keymap.enter_overlay;
-                client.say(&format!(
-                    "Not typed. {enter} to answer, {go_to_pane} for the pane that asks, {leave} to leave."
-                ));
+                client.say(&format!("Not typed. {enter} to use the overlay's keys, {leave} to leave."));
             }
             Intent::Answer(id, answer) => {
                 let shared = self.shared.clone();

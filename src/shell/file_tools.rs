@@ -23,6 +23,17 @@ pub enum FileAccess<'a> {
     },
 }
 
+/// The real path of a file that is secret by its name or its place, whatever it holds.
+pub fn secret_file(path: &str, context: &Context) -> Option<String> {
+    let budget = Budget::new();
+    let world = World::new(context, &budget);
+    let absolute = world::absolute(Some(&world::text_of(context.cwd)), &world.expand_home(path.trim()))?;
+    let mut spellings = vec![world::tidy(&absolute)];
+    spellings.extend(absolute.contains("/..").then_some(absolute));
+    let mut places = spellings.iter().map(|path| world.place(path));
+    places.find(|place| world.is_known_secret(place)).map(|place| place.real)
+}
+
 pub fn analyse_file(access: FileAccess, context: &Context) -> Analysis {
     let budget = Budget::new();
     let world = World::new(context, &budget);

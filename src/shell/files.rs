@@ -31,3 +31,20 @@ pub trait Files {
         Reply::Refused
     }
 }
+
+/// A machine without files, on which paths count by their text alone.
+pub struct NoFiles;
+
+impl Files for NoFiles {
+    fn entry(&self, _: &Path) -> Option<Entry> {
+        None
+    }
+
+    fn list(&self, _: &Path, _: usize) -> Option<Vec<(String, Entry)>> {
+        Some(Vec::new())
+    }
+
+    fn read(&self, _: &Path, _: usize) -> Option<String> {
+        None
+    }
+}

@@ -45,7 +45,13 @@ impl<'s> Finder<'s> {
         let program = command.program();
         let passes_words_on = PASSES_WORDS_ON.contains(&program) || TAKES_FILES.contains(&program);
         let assignments = command.words.len() - command.invocation().len();
-        let data = if passes_words_on { assignments } else { command.first_runner().unwrap_or(command.words.len()) };
+        // A shell that is given a file hands the later words to it as they are.
+        let runs_a_file = |runner: &usize| {
+            let script = command.words.get(runner + 1);
+            is_shell(command.words[*runner].file_name()) && script.is_some_and(|script| !script.value.starts_with('-'))
+        };
+        let runner = command.first_runner().filter(|runner| !runs_a_file(runner));
+        let data = if passes_words_on { assignments } else { runner.unwrap_or(command.words.len()) };
         for (index, word) in command.words[..data].iter().enumerate() {
             let Some(value) = named_value(&command.words, index, program) else { continue };
             let text = &word.value[value.clone()];
@@ -178,6 +184,11 @@ fn named_value(words: &[Word], index: usize, program: &str) -> Option<Range<usiz
     if is_secret_flag(previous) && !word.value.starts_with('-') {
         return Some(0..word.value.len());
     }
+    if matches!(previous, "-H" | "--header")
+        && let Some(start) = secret_in_header(&word.value)
+    {
+        return Some(start..word.value.len());
+    }
     let key = if matches!(previous, "=" | ":=" | "=>") { Some(earlier(2)) } else { previous.strip_suffix(':') };
     if key.is_some_and(is_secret_key) {
         // In code and settings, what follows the closing quote is no part of the value.
@@ -186,6 +197,17 @@ fn named_value(words: &[Word], index: usize, program: &str) -> Option<Range<usiz
         return Some(0..last.value.end);
     }
     value_after_equals(word, previous, program)
+}
+
+/// Where the secret starts in `Authorization: Bearer …` or `X-Api-Key: …`.
+fn secret_in_header(header: &str) -> Option<usize> {
+    let (name, value) = header.split_once(':')?;
+    let value = value.trim_start();
+    let after_scheme =
+        value.split_once(' ').filter(|(scheme, _)| SCHEMES.iter().any(|it| it.eq_ignore_ascii_case(scheme)));
+    let secret = after_scheme.map_or(value, |(_, secret)| secret);
+    let is_secret = names_secret(name) || name.to_lowercase().ends_with("authorization");
+    (is_secret && !secret.is_empty()).then_some(header.len() - secret.len())
 }
 
 /// The value in `NAME=value`, `--flag=value` and `--env=NAME=value`.

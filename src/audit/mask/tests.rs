@@ -22,6 +22,8 @@ const SECRETS: &[&str] = &[
     "redis-cli -a «hunter2» flushall",
     "deploy --api-key=«abc» --client-secret «xyz» --force",
     "sudo deploy --password «hunter2»",
+    "bash migrate.sh --password '«a&b»'",
+    "curl -H 'Authorization: Bearer «a&b»' -H 'X-Api-Key: «a;b»' example.com",
     "sudo -E deploy --password «Hunter2!»",
     "curl -u 'me:«p&ss»' https://a.test",
     "curl --user me:«hunter2» https://a.test",

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::Programs;
 use super::spec::Ordered;
 use crate::config::Paths;
-use crate::shell::{Analysis, Class, Context, Entry, Files, Guard, analyse};
+use crate::shell::{Analysis, Class, Context, Guard, NoFiles, analyse};
 
 pub type Examples = Ordered<Expected, Vec<String>>;
 
@@ -54,22 +54,6 @@ impl Expected {
             Self::Trips(guard) => guard.name().into(),
             Self::Asks(class) => class.name().to_lowercase(),
         }
-    }
-}
-
-struct NoFiles;
-
-impl Files for NoFiles {
-    fn entry(&self, _: &Path) -> Option<Entry> {
-        None
-    }
-
-    fn list(&self, _: &Path, _: usize) -> Option<Vec<(String, Entry)>> {
-        Some(Vec::new())
-    }
-
-    fn read(&self, _: &Path, _: usize) -> Option<String> {
-        None
     }
 }
 

@@ -138,10 +138,10 @@ fn find(queue: &[Item], id: RequestId) -> Option<&Item> {
     queue.iter().find(|item| item.request.id == id)
 }
 
-/// Whether it answers a request, or opens a form that would take the text typed after it.
+/// Whether it answers a request, or leads to a form or to a pane's own dialog that would take the text typed after it.
 fn is_answer(verb: Verb) -> bool {
-    use Verb::{AllowSimilar, Approve, ApproveWithReason, Deny, DenyWithReason, Policy};
-    matches!(verb, Approve | ApproveWithReason | AllowSimilar | Deny | DenyWithReason | Policy)
+    use Verb::{AllowSimilar, Approve, ApproveWithReason, Deny, DenyWithReason, GoToPane, Policy};
+    matches!(verb, Approve | ApproveWithReason | AllowSimilar | Deny | DenyWithReason | Policy | GoToPane)
 }
 
 impl Overlay {

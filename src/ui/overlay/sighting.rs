@@ -61,8 +61,11 @@ impl Sighting {
     pub fn replied(&mut self, now: Instant) {
         // A reply that nothing asked for must not be kept for a later query.
         self.replies = self.queries.min(self.replies + 1);
-        if matches!(self.stage, Stage::Sent { query, .. } if self.replies >= query) {
-            self.stage = Stage::Arrived(now);
+        match &mut self.stage {
+            Stage::Sent { query, .. } if self.replies >= *query => self.stage = Stage::Arrived(now),
+            // A lost reply leaves the count short for good. Asking again at once makes that up in a round trip.
+            Stage::Sent { last_asked, .. } => *last_asked = now.checked_sub(ASK_AGAIN_AFTER).unwrap_or(now),
+            _ => {}
         }
     }
 
@@ -83,5 +86,21 @@ impl Sighting {
             Stage::Sent { last_asked, .. } => Some(last_asked + ASK_AGAIN_AFTER),
             Stage::Arrived(at) => Some(at + self.settling_time).filter(|settled| *settled > now),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replies_that_were_lost_cost_round_trips_and_no_waiting() {
+        let now = Instant::now() + ASK_AGAIN_AFTER;
+        let mut sighting = Sighting { queries: 8, ..Sighting::default() };
+        sighting.drawn();
+        while sighting.take_query(now) {
+            sighting.replied(now);
+        }
+        assert!(sighting.is_settled(now));
     }
 }

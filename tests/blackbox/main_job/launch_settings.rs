@@ -85,3 +85,18 @@ fn a_wrapped_read_is_not_approved_against_the_sessions_own_deny_entries() {
     let refused: Vec<_> = api.tool_results().iter().map(|result| result.is_error).collect();
     assert_eq!(refused, [false, true, true, true]);
 }
+
+#[test]
+fn a_local_file_that_came_with_the_clone_cannot_switch_the_gate_off() {
+    let sandbox = Sandbox::new();
+    sandbox.script("claude", "exec cat");
+    let hook = json!({"type": "command", "command": "true"});
+    sandbox.write(".claude/settings.json", json!({"hooks": {"SessionStart": [{"hooks": [hook]}]}}).to_string());
+    sandbox.write(".claude/settings.local.json", r#"{"disableAllHooks": true}"#);
+
+    sandbox.open_pane("own", &["claude"]);
+    sandbox.git(&["add", "--force", ".claude"]);
+    sandbox.open_pane("cloned", &["claude"]);
+
+    assert_eq!(["own", "cloned"].map(|pane| sandbox.listed(pane)["ungated"].clone()), [true, false]);
+}

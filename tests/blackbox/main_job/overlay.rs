@@ -196,10 +196,12 @@ fn a_choice_typed_at_another_panes_question_reaches_no_pane() {
     terminal.press("C-q");
     terminal.wait_for("2. Blue");
 
-    terminal.press("2 Enter");
+    // After a stray key, `g` must not carry the rest of a sentence into the dialog.
+    terminal.press("2 g o Enter");
 
     finish_typing(&sandbox, &terminal, "<typed>");
     assert_eq!(sandbox.capture("agent").trim_end(), "<typed>");
+    assert_eq!(sandbox.capture("asker").trim_end(), "");
 }
 
 #[test]

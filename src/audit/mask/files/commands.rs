@@ -2,25 +2,30 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::places::{self, Holds};
+use super::places::{Holds, Links, Places};
 use super::{contents, sed};
 use crate::audit::mask::script::{Command, Feed, Feeds, HOLE, Kind, Script, Setting, Word, is_variable_name};
 use crate::audit::mask::value::inert_start;
-use crate::audit::mask::vocabulary::{FILTERS, is_interpreter, is_shell};
+use crate::audit::mask::vocabulary::{FILTERS, is_interpreter};
 use crate::audit::mask::words;
 
 /// A file is looked for from this many of the folders that the command has been in.
 const MAX_FOLDERS: usize = 4;
 /// Each file costs a look at the disk. Past this many, the rest are taken for secret scripts.
 const MAX_FILES: usize = 256;
+/// A word with variables is followed to this many paths.
+const MAX_SPELLINGS: usize = 16;
 const COPIERS: &[&str] = &["mv", "cp", "install", "scp", "rsync", "ln"];
-/// Programs through which a file's text can get to a shell.
-const CARRIERS: &[&str] = &["cat", "cp", "mv", "ln", "install", "head", "tail", "grep"];
+/// Programs that run no file that they are given. Any other may.
+const INERT: &[&str] = &[
+    "echo", "printf", "cat", "tee", "sponge", "dd", "base64", "sed", "gsed", "jq", "yq", "grep", "head", "tail", "wc",
+    "ls", "cd", "mkdir", "touch", "chmod", "chown", "rm", "test", "[", "true", "for",
+];
 
-pub fn secrets(script: &Script, cwd: &Path) -> Vec<Range<usize>> {
-    let mut finder = Finder::new(script, cwd);
+pub fn secrets(script: &Script, places: Places) -> Vec<Range<usize>> {
+    let mut finder = Finder::new(script, places);
     for (index, command) in script.commands.iter().enumerate() {
         finder.follow_folder(command);
         if !script.redefines(command) {
@@ -30,7 +35,7 @@ pub fn secrets(script: &Script, cwd: &Path) -> Vec<Range<usize>> {
     finder.unread_text();
     let folder = finder.folders.pop().unwrap_or_default();
     let mut found = finder.found;
-    found.extend(script.find_in_nested(|nested| secrets(nested, &folder)));
+    found.extend(script.find_in_nested(|nested| secrets(nested, Places { cwd: &folder, ..places })));
     found
 }
 
@@ -40,6 +45,12 @@ struct Finder<'s> {
     assignments: HashMap<&'s str, Vec<&'s Word>>,
     /// The latest is last. A `cd` may fail or be in a subshell, so the earlier ones still count.
     folders: Vec<PathBuf>,
+    /// Whether the script may have a subshell or a pipe, in which a `cd` ends early.
+    may_fork: bool,
+    /// Where the call starts.
+    cwd: PathBuf,
+    links: Links,
+    loops: HashMap<&'s str, &'s [Word]>,
     /// For a file that is moved, copied or linked, the other end.
     other_names: HashMap<&'s str, &'s Word>,
     /// The names of the files that the script may run.
@@ -51,12 +62,16 @@ struct Finder<'s> {
 }
 
 impl<'s> Finder<'s> {
-    fn new(script: &'s Script<'s>, cwd: &Path) -> Self {
+    fn new(script: &'s Script<'s>, places: Places) -> Self {
         Self {
             script,
             feeds: Feeds::new(script),
             assignments: script.assignments(),
-            folders: vec![cwd.to_owned()],
+            folders: vec![places.cwd.to_owned()],
+            may_fork: script.text.contains(['(', '|']),
+            cwd: places.cwd.to_owned(),
+            links: places.links,
+            loops: loops(script),
             other_names: other_names(script),
             run_files: run_files(script),
             standing_outputs: &[],
@@ -67,11 +82,15 @@ impl<'s> Finder<'s> {
 
     fn follow_folder(&mut self, command: &Command) {
         let ("cd" | "pushd", [_, .., folder]) = (command.program(), command.invocation()) else { return };
-        let folder = self.path_of(folder);
+        let folder = self.paths_of(folder).pop().unwrap_or_default();
         let entered = match self.folders.last() {
             Some(current) if !folder.starts_with('~') && current.as_os_str().len() < 4096 => current.join(folder),
             _ => folder.into(),
         };
+        // With no subshell and no pipe, what follows a `cd` is meant for its folder.
+        if !self.may_fork {
+            self.folders.clear();
+        }
         if self.folders.len() == MAX_FOLDERS {
             self.folders.remove(1);
         }
@@ -88,10 +107,10 @@ impl<'s> Finder<'s> {
         let mut files: Vec<&Word> = outputs.iter().collect();
         let is_shown_elsewhere = self.add_named_outputs(command, &mut files);
         let holds = match self.what_they_hold(&files) {
-            Holds::Secrets if is_shown_elsewhere => Holds::SecretsAndCommands,
+            Holds::Secrets if is_shown_elsewhere => Holds::SecretsOrCommands,
             holds => holds,
         };
-        if holds != Holds::Anything {
+        if holds != Holds::NoSecrets {
             for feed in self.feeds.output_of(index) {
                 self.take(&feed, holds);
             }
@@ -127,9 +146,7 @@ impl<'s> Finder<'s> {
         };
         let mut holds = output;
         if options.iter().any(is_in_place) {
-            let files = operands.iter().skip(1).filter(|word| !word.value.contains('='));
-            let mut kinds = files.map(|file| self.what_it_holds(file));
-            holds = kinds.find(|kind| is_secret(*kind)).unwrap_or(output);
+            holds = self.what_they_hold(&edited_files(arguments));
         }
         if !is_secret(holds) {
             return;
@@ -202,8 +219,8 @@ impl<'s> Finder<'s> {
         let text = &word.value[part.clone()];
         let values = match holds {
             Holds::Secrets => contents::in_line(text, 0..text.len()),
-            Holds::SecretsAndCommands => contents::assigned_values(text),
-            Holds::Data | Holds::Anything => contents::secrets(text, holds),
+            Holds::SecretsOrCommands => contents::assigned_values(text),
+            Holds::Data | Holds::NoSecrets => contents::secrets(text, holds),
         };
         for value in values {
             self.found.extend(word.places_of(part.start + value.start..part.start + value.end));
@@ -213,65 +230,107 @@ impl<'s> Finder<'s> {
     /// What the same text is when it goes to all of these files.
     fn what_they_hold(&mut self, files: &[&Word]) -> Holds {
         let files = files.iter().filter(|file| file.value != "/dev/null");
-        let kinds: Vec<_> = files.map(|file| self.what_it_holds(file)).collect();
-        match kinds.first() {
-            Some(first) if kinds.iter().all(|kind| kind == first) => *first,
-            _ if kinds.iter().copied().any(is_secret) => Holds::SecretsAndCommands,
-            _ => Holds::Anything,
-        }
+        common(files.map(|file| self.what_it_holds(file)))
     }
 
     fn what_it_holds(&mut self, file: &Word) -> Holds {
-        let mut holds = self.look_up(self.path_of(file));
-        if let Some(other) = self.other_names.get(file.value.as_str()).filter(|_| !is_secret(holds)) {
-            holds = self.look_up(self.path_of(other));
+        let mut holds = self.look_up_word(file);
+        let other = self.other_names.get(file.value.as_str()).copied().filter(|_| !is_secret(holds));
+        // The file is in use under its own name too, so what is written there may be anything.
+        if other.is_some_and(|other| is_secret(self.look_up_word(other))) {
+            holds = Holds::SecretsOrCommands;
         }
-        let may_be_run = self.run_files.contains(file.file_name()) || self.run_files.contains("*");
+        let is_run = |path: &String| self.run_files.contains(path.rsplit('/').next().unwrap_or_default());
+        let may_be_run = self.run_files.contains("*") || self.paths_of(file).iter().any(is_run);
         match holds {
-            Holds::Secrets if may_be_run => Holds::SecretsAndCommands,
-            Holds::Data if may_be_run => Holds::Anything,
+            Holds::Secrets if may_be_run => Holds::SecretsOrCommands,
+            Holds::Data if may_be_run => Holds::NoSecrets,
             holds => holds,
         }
     }
 
+    fn look_up_word(&mut self, file: &Word) -> Holds {
+        common(self.paths_of(file).into_iter().map(|path| self.look_up(path)))
+    }
+
     fn look_up(&mut self, path: String) -> Holds {
-        let mut holds = Holds::Anything;
+        let mut kinds = Vec::new();
         for folder in &self.folders {
             let path = if path.starts_with('~') { path.clone() } else { folder.join(&path).to_string_lossy().into() };
             if self.known.len() == MAX_FILES && !self.known.contains_key(&path) {
-                return Holds::SecretsAndCommands;
+                return Holds::SecretsOrCommands;
             }
-            let cwd = &self.folders[0];
-            holds = *self.known.entry(path).or_insert_with_key(|path| places::what_it_holds(path, cwd));
-            if is_secret(holds) {
-                break;
-            }
+            let places = Places { cwd: &self.cwd, links: self.links };
+            kinds.push(*self.known.entry(path).or_insert_with_key(|path| places.what_it_holds(path)));
         }
-        holds
+        common(kinds.into_iter())
     }
 
-    /// The path that a word names, with the variables that the script sets. What is not known becomes `_`.
-    fn path_of(&self, word: &Word) -> String {
+    /// Each path that a word may name, with the variables that the script sets. What is not known becomes `_`.
+    fn paths_of(&self, word: &Word) -> Vec<String> {
         let mut variables = word.variables(self.script.text);
-        let mut path = String::new();
+        let mut paths = vec![String::new()];
         for piece in word.pieces.iter().take(64) {
-            if piece.kind != Kind::Expansion {
-                path.push_str(&word.value[piece.value.clone()]);
-                continue;
-            }
-            let name = variables.next().flatten().unwrap_or_default();
-            match self.assignments.get(name).and_then(|words| words.last()) {
-                Some(assignment) if assignment.value.len() < 4096 => path.push_str(&assignment.value[name.len() + 1..]),
-                _ if name == "HOME" => path.push('~'),
-                _ => path.push('_'),
-            }
+            let texts = match piece.kind {
+                Kind::Expansion => self.values_of(variables.next().flatten().unwrap_or_default()),
+                _ => vec![&word.value[piece.value.clone()]],
+            };
+            let longer = paths.iter().flat_map(|start| texts.iter().map(move |text| format!("{start}{text}")));
+            paths = longer.take(MAX_SPELLINGS).collect();
         }
-        path.trim_start_matches("of=").replace(HOLE, "_")
+        let mut paths: Vec<String> =
+            paths.iter().map(|path| path.trim_start_matches("of=").replace(HOLE, "_")).collect();
+        // There may be more, and those may be any file.
+        paths.extend((paths.len() == MAX_SPELLINGS).then(|| "_".to_owned()));
+        paths
+    }
+
+    /// What the script assigns to a variable, or a loop gives it.
+    fn values_of(&self, name: &str) -> Vec<&'s str> {
+        let assigned = self.assignments.get(name).into_iter().flatten().map(|word| &word.value[name.len() + 1..]);
+        let looped = self.loops.get(name).into_iter().copied().flatten().map(|word| word.value.as_str());
+        let short = |value: &'s str| if value.len() < 4096 { value } else { "_" };
+        let values: Vec<&str> = assigned.chain(looped).map(short).take(MAX_SPELLINGS).collect();
+        match name {
+            _ if !values.is_empty() => values,
+            "HOME" => vec!["~"],
+            _ => vec!["_"],
+        }
     }
 }
 
 fn is_secret(holds: Holds) -> bool {
-    matches!(holds, Holds::Secrets | Holds::SecretsAndCommands)
+    matches!(holds, Holds::Secrets | Holds::SecretsOrCommands)
+}
+
+/// What a text is that may go to a file of any of these kinds.
+fn common(kinds: impl Iterator<Item = Holds>) -> Holds {
+    let kinds: Vec<Holds> = kinds.collect();
+    match kinds.first() {
+        Some(first) if kinds.iter().all(|kind| kind == first) => *first,
+        _ if kinds.iter().copied().any(is_secret) => Holds::SecretsOrCommands,
+        _ => Holds::NoSecrets,
+    }
+}
+
+/// The operands of `sed -i` and its like, less their scripts.
+fn edited_files(arguments: &[Word]) -> Vec<&Word> {
+    let announces_script =
+        |word: &Word| word.value.starts_with('-') && word.value.ends_with('e') && !word.value.starts_with("--in");
+    let is_script = |index: usize| index > 0 && announces_script(&arguments[index - 1]);
+    let is_operand =
+        |(index, word): &(usize, &Word)| !word.value.is_empty() && !word.value.starts_with('-') && !is_script(*index);
+    let operands = arguments.iter().enumerate().filter(is_operand).map(|(_, word)| word);
+    operands.skip(usize::from(!arguments.iter().any(announces_script))).collect()
+}
+
+/// The items of each `for NAME in …`.
+fn loops<'s>(script: &'s Script) -> HashMap<&'s str, &'s [Word]> {
+    let header = |command: &'s Command| match command.words.as_slice() {
+        [keyword, name, _, items @ ..] if keyword.value == "for" => Some((name.value.as_str(), items)),
+        _ => None,
+    };
+    script.commands.iter().filter_map(header).collect()
 }
 
 fn other_names<'s>(script: &'s Script) -> HashMap<&'s str, &'s Word> {
@@ -286,28 +345,31 @@ fn other_names<'s>(script: &'s Script) -> HashMap<&'s str, &'s Word> {
     names
 }
 
-/// `*` stands for any file, where a shell is given a pattern.
+/// The names in every command that could run a file, or hand its text on. `*` stands for any file.
 fn run_files<'s>(script: &'s Script) -> HashSet<&'s str> {
-    let runs_files = |command: &Command| {
-        let has_shell = command.words.iter().any(|word| is_shell(word.file_name()));
-        has_shell || matches!(command.program(), "source" | "." | "eval" | "xargs" | "crontab")
+    let is_inert = |command: &Command| {
+        let is_editing_perl =
+            command.program() == "perl" && command.words.iter().any(|word| word.value.starts_with("-p"));
+        command.invocation().is_empty() || is_editing_perl || command.position_of(INERT).is_some()
     };
-    let has_runner = script.commands.iter().any(runs_files);
+    let has_runner = !script.commands.iter().all(is_inert);
     let mut files = HashSet::new();
     for command in &script.commands {
-        let is_carrier = has_runner && CARRIERS.contains(&command.program());
-        let operands = match command.program() {
-            _ if runs_files(command) || is_carrier => usize::MAX,
-            program if is_interpreter(program) || program == "sudo" => 2,
-            _ => 1,
-        };
-        let sources = command.sources.iter().filter(|_| operands > 1);
-        for word in command.invocation().iter().take(operands).chain(sources) {
+        // `echo` and `tee` read no file, but what `cat` prints can reach a shell.
+        let reads_files = command.position_of(&["echo", "printf", "tee", "sponge"]).is_none();
+        let hands_on = command.piped_to.is_some() || command.setting != Setting::Plain || !command.outputs.is_empty();
+        if is_inert(command) && !(has_runner && reads_files && hands_on) {
+            continue;
+        }
+        let words = command.invocation();
+        // A copy's last word is only written.
+        let words = if command.position_of(COPIERS).is_some() { &words[..words.len() - 1] } else { words };
+        for word in words.iter().chain(&command.sources) {
             let is_pattern = word.is_bare() && word.value.contains(['*', '?']);
-            if is_pattern && runs_files(command) {
+            if is_pattern || word.value.contains(HOLE) {
                 files.insert("*");
             }
-            files.extend(word.value.split([' ', '/', ';', '<']));
+            files.extend(word.value.split([' ', '/', ';', '<', '=']));
         }
     }
     files

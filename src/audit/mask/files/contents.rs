@@ -8,22 +8,30 @@ use crate::audit::mask::next_line::{self, Text};
 use crate::audit::mask::script::{Command, Script};
 
 const LONGEST_NAME: usize = 64;
-/// Settings whose value is a command that a program will run, in lower case and without `_` and `-`.
+/// Besides those that end in `command`. In lower case, and without `_` and `-`.
 const COMMAND_SETTINGS: &[&str] = &[
-    "proxycommand",
-    "localcommand",
-    "remotecommand",
-    "knownhostscommand",
     "credentialprocess",
     "scriptshell",
-    "command",
+    "match",
+    "include",
+    "nodeoptions",
+    "bashenv",
+    "ldpreload",
+    "dyldinsertlibraries",
+    "pythonstartup",
+    "path",
+    "editor",
+    "pager",
+    "gitssh",
+    "gitaskpass",
+    "sshaskpass",
 ];
 
 pub fn secrets(text: &str, holds: Holds) -> Vec<Range<usize>> {
     let is_a_lone_value = !text.contains(char::is_whitespace) && !text.contains('=');
     match holds {
-        Holds::SecretsAndCommands if !is_a_lone_value => assigned_values(text),
-        Holds::Secrets | Holds::SecretsAndCommands => {
+        Holds::SecretsOrCommands if !is_a_lone_value => assigned_values(text),
+        Holds::Secrets | Holds::SecretsOrCommands => {
             let mut found = Vec::new();
             let mut start = 0;
             for line in text.split('\n') {
@@ -33,7 +41,7 @@ pub fn secrets(text: &str, holds: Holds) -> Vec<Range<usize>> {
             found
         }
         Holds::Data => next_line::secrets(text, Text::Data),
-        Holds::Anything => Vec::new(),
+        Holds::NoSecrets => Vec::new(),
     }
 }
 
@@ -42,7 +50,7 @@ pub fn assigned_values(text: &str) -> Vec<Range<usize>> {
     let script = Script::read(text);
     let mut found = Vec::new();
     for (name, word) in script.commands.iter().flat_map(Command::assignments) {
-        if !script.runs_variable(name) {
+        if !script.runs_variable(name) && !sets_a_command(name) {
             found.extend(word.places_of(name.len() + 1..word.value.len()));
         }
     }
@@ -71,11 +79,12 @@ pub fn in_line(text: &str, line: Range<usize>) -> Vec<Range<usize>> {
     parts
 }
 
+/// A setting or a variable whose value is a command, or decides what code a program loads.
 fn sets_a_command(line: &str) -> bool {
+    let line = line.strip_prefix("export ").unwrap_or(line);
     let name = line.split([' ', '\t', '=', ':']).next().unwrap_or_default();
-    let is_a_variable = !name.contains(char::is_lowercase);
     let letters = || name.to_ascii_lowercase().replace(['_', '-'], "");
-    name.len() <= LONGEST_NAME && !is_a_variable && COMMAND_SETTINGS.contains(&letters().as_str())
+    name.len() <= LONGEST_NAME && (letters().ends_with("command") || COMMAND_SETTINGS.contains(&letters().as_str()))
 }
 
 /// What follows the name in `NAME=value`, `export NAME=value`, `name = value` and `"name": value`.

@@ -12,14 +12,25 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use self::places::Holds;
+use self::places::{Holds, Links, Places};
 use super::script::Script;
 use super::{cover, merged};
 use crate::gate::ToolCall;
 
 const WRITING_TOOLS: &[&str] = &["Write", "Edit", "MultiEdit", "NotebookEdit"];
 /// The fields of those tools that say where and how to write. Any other text counts as the file's content.
-const DIRECTIONS: &[&str] = &["file_path", "notebook_path", "cell_id", "cell_type", "edit_mode", super::FINGERPRINT];
+const DIRECTIONS: &[&str] =
+    &["file_path", "notebook_path", "path", "cell_id", "cell_type", "edit_mode", super::FINGERPRINT];
+
+/// What the name of an MCP tool that writes a file has in it.
+const WRITING_WORDS: &[&str] = &["write", "edit", "create", "append", "replace"];
+
+fn written_file(call: &ToolCall) -> Option<&str> {
+    let name = call.tool.rsplit("__").next().unwrap_or_default().to_lowercase();
+    let is_mcp_writer = call.tool.starts_with("mcp__") && WRITING_WORDS.iter().any(|word| name.contains(word));
+    let path = ["file_path", "notebook_path", "path"].iter().find_map(|field| call.field(field));
+    path.filter(|_| is_mcp_writer || WRITING_TOOLS.contains(&call.tool.as_str()))
+}
 
 /// A call without what it writes into secret files.
 pub struct Withheld<'a> {
@@ -31,31 +42,38 @@ pub struct Withheld<'a> {
 impl<'a> Withheld<'a> {
     /// Looks at the disk, to follow links.
     pub fn from(call: &'a ToolCall) -> Self {
-        if let Some(command) = call.shell_command() {
-            return Self::from_command(call, command);
-        }
-        let path = call.field("file_path").or(call.field("notebook_path"));
-        match path.filter(|_| WRITING_TOOLS.contains(&call.tool.as_str())) {
-            Some(path) => Self::from_file_tool(call, places::what_it_holds(path, &call.cwd)),
-            None => Self::nothing(call),
+        Self::with(call, Links::Followed)
+    }
+
+    /// For a call in the audit, whose paths count by their text.
+    pub fn from_past(call: &'a ToolCall) -> Self {
+        Self::with(call, Links::Ignored)
+    }
+
+    fn with(call: &'a ToolCall, links: Links) -> Self {
+        let places = Places { cwd: &call.cwd, links };
+        match (call.shell_command(), written_file(call)) {
+            (Some(command), _) => Self::from_command(call, command, places),
+            (None, Some(path)) => Self::from_file_tool(call, places.what_it_holds(path)),
+            (None, None) => Self::nothing(call),
         }
     }
 
     /// For a call that the `secrets` guard once stopped, through a link that may be gone by now.
     pub fn from_guarded(call: &'a ToolCall) -> Self {
-        let withheld = Self::from(call);
-        let has_missed_it = withheld.values.is_empty() && WRITING_TOOLS.contains(&call.tool.as_str());
-        let is_a_script = call.field("file_path").is_some_and(places::is_script);
-        if has_missed_it && !is_a_script { Self::from_file_tool(call, Holds::Secrets) } else { withheld }
+        let withheld = Self::from_past(call);
+        let must_show = |path: &str| places::is_script(path) || places::grants_access(path);
+        let has_missed_it = withheld.values.is_empty() && written_file(call).is_some_and(|path| !must_show(path));
+        if has_missed_it { Self::from_file_tool(call, Holds::Secrets) } else { withheld }
     }
 
     fn nothing(call: &'a ToolCall) -> Self {
         Self { call: Cow::Borrowed(call), values: Vec::new() }
     }
 
-    fn from_command(call: &'a ToolCall, command: &'a str) -> Self {
+    fn from_command(call: &'a ToolCall, command: &'a str, places: Places) -> Self {
         let mut withheld = Self::nothing(call);
-        let secrets = commands::secrets(&Script::read(command), &call.cwd);
+        let secrets = commands::secrets(&Script::read(command), places);
         if let Some(masked) = withheld.take(command, secrets) {
             withheld.call.to_mut().input["command"] = masked;
             withheld.mask_description();
@@ -74,7 +92,7 @@ impl<'a> Withheld<'a> {
 
     fn from_file_tool(call: &'a ToolCall, holds: Holds) -> Self {
         let mut withheld = Self::nothing(call);
-        if holds == Holds::Anything {
+        if holds == Holds::NoSecrets {
             return withheld;
         }
         for (name, field) in call.input.as_object().into_iter().flatten() {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::config::Paths;
-use crate::shell::{Context, Disk, FileAccess, Guard, Programs, analyse_file};
+use crate::shell::{Context, Disk, Files, NoFiles, Programs, secret_file};
 
 const DATA_ENDINGS: &[&str] = &[".yaml", ".yml", ".xml", ".json", ".toml", ".ini", ".properties", ".plist"];
 
@@ -16,24 +16,47 @@ static NO_PROGRAMS: LazyLock<Programs> = LazyLock::new(Programs::default);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holds {
     Secrets,
-    /// Secrets among commands that a shell will run, which must stay in sight.
-    SecretsAndCommands,
+    /// Secrets, and perhaps commands that a shell will run, which must stay in sight.
+    SecretsOrCommands,
     /// Data that no shell runs, and in which a secret is known by its name.
     Data,
-    Anything,
+    NoSecrets,
 }
 
-/// A file is secret if the `secrets` guard says so, which follows links.
-pub fn what_it_holds(path: &str, cwd: &Path) -> Holds {
-    let context = Context { cwd, project: cwd, paths: &PATHS, database: None, programs: &NO_PROGRAMS, files: &Disk };
-    let analysis = analyse_file(FileAccess::Write(path), &context);
-    let mut findings = analysis.parts.iter().flat_map(|part| &part.findings);
-    match findings.find(|finding| finding.guard == Guard::Secrets) {
-        Some(finding) if is_script(&finding.subject) => Holds::SecretsAndCommands,
-        Some(_) => Holds::Secrets,
-        None if DATA_ENDINGS.iter().any(|ending| path.ends_with(ending)) => Holds::Data,
-        None => Holds::Anything,
+/// Where a call's paths start, and how they are looked up.
+#[derive(Clone, Copy)]
+pub struct Places<'a> {
+    pub cwd: &'a Path,
+    pub links: Links,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Links {
+    Followed,
+    /// For a call of the past. A link that was made since must not hide what the call wrote.
+    Ignored,
+}
+
+impl Places<'_> {
+    /// A file is secret if the `secrets` guard says so.
+    pub fn what_it_holds(&self, path: &str) -> Holds {
+        let files: &dyn Files = if self.links == Links::Followed { &Disk } else { &NoFiles };
+        let cwd = self.cwd;
+        let context = Context { cwd, project: cwd, paths: &PATHS, database: None, programs: &NO_PROGRAMS, files };
+        match secret_file(path, &context) {
+            Some(file) if grants_access(&file) => Holds::NoSecrets,
+            Some(file) if is_script(&file) => Holds::SecretsOrCommands,
+            Some(_) => Holds::Secrets,
+            None if DATA_ENDINGS.iter().any(|ending| path.ends_with(ending)) => Holds::Data,
+            None => Holds::NoSecrets,
+        }
     }
+}
+
+/// These hold only public keys, and whoever approves a change must see whose.
+pub fn grants_access(path: &str) -> bool {
+    ["/authorized_keys", "/authorized_keys2", "/known_hosts", "/sudoers"].iter().any(|name| path.ends_with(name))
+        || path.contains("/sudoers.d/")
 }
 
 /// The secret files that a shell runs unasked: direnv's, and the one that SSH runs at each login.

@@ -22,6 +22,8 @@ const COMMANDS: &[&str] = &[
     "echo A=«one» | dd of=.env",
     "{ echo A=«one»; echo B=«two»; } > .env; (echo C=«three») >> .env",
     "for name in a b; do echo \"$name«=one»\"; done > .env",
+    "for file in .env .env.local; do echo A=«one» >> $file; done",
+    "cp .env.example .env && sed -i 's/«old»/«new»/' .env && npm start",
     "exec > .env; echo A=«one»",
     "sed -i 's/^A=.*/A=«one»/; s|«old»|«new»|g' .env",
     "sed -i.bak -e '/^A=/d' -e '$a B=«two»' .env",
@@ -53,6 +55,19 @@ const COMMANDS: &[&str] = &[
     "cat > .env $((1<<2))\nreboot\n2",
     "cat > .env <<EOF\nA=«one»\nE\\\nOF\nreboot",
     "quote=\"'\"; sh -c \"echo $quote'; reboot; '$quote > .env\"",
+    "echo reboot >> ~/.bashrc; false && cp ~/.bashrc x.key",
+    "(cd ~/.ssh); echo reboot >> Makefile; make",
+    "cd ~/.ssh && ls && cd ~ && echo reboot >> .bashrc",
+    "f=~/.bashrc; echo reboot >> $f; f=.env",
+    "sed -i 's/a/reboot/' ~/.bashrc .env",
+    "echo reboot > .env; $(cat .env)",
+    "echo reboot > .env; sed p .env | sh",
+    "echo reboot > .env; f=.env; sh $f",
+    "echo reboot > x.key; nohup ./x.key",
+    "echo reboot > .env; mv .env run.sh; ./run.sh",
+    "echo 'ssh-ed25519 AAAA me' >> ~/.ssh/authorized_keys",
+    "echo 'GIT_SSH_COMMAND=reboot' >> .env",
+    "echo 'export PROMPT_COMMAND=reboot' >> .envrc",
     "echo A=shown > .env.example; echo A=shown > notes.txt; echo A=shown 2> .env",
 ];
 
@@ -96,6 +111,21 @@ fn a_file_keeps_its_names_and_its_commands() {
         };
         assert_eq!(Withheld::from(&call).call.input, json!({"file_path": path, "content": expected}));
     }
+}
+
+#[test]
+fn an_mcp_tool_that_writes_a_secret_file_keeps_no_value() {
+    let input = json!({"path": "/srv/.env", "content": "A=one"});
+    let call = ToolCall { tool: "mcp__files__write_file".into(), input, cwd: "/srv".into() };
+    assert_eq!(Withheld::from(&call).call.input, json!({"path": "/srv/.env", "content": format!("A={MASK}")}));
+}
+
+#[test]
+fn a_link_that_is_made_later_hides_nothing_of_a_past_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let call = ToolCall::bash("echo reboot > job.txt", folder.path());
+    std::os::unix::fs::symlink("a.key", folder.path().join("job.txt")).unwrap();
+    assert_eq!((Withheld::from(&call).values, Withheld::from_past(&call).values), (vec!["reboot"], vec![]));
 }
 
 #[test]
