@@ -86,6 +86,9 @@ impl<'a> Scanner<'a> {
             value::at(self.text, word.end + 1, Place::Argument)
         } else if names_secret(name) || word.start < self.cookies_end {
             self.after_name(word)
+        } else if name.eq_ignore_ascii_case("key") && before.ends_with(['?', '&']) && after.starts_with('=') {
+            // In an address, `key` is as often the name of a record as a credential.
+            value::at(self.text, word.end + 1, Place::Prose)
         } else {
             None
         }

@@ -36,6 +36,7 @@ const SECRETS: &[&str] = &[
     "curl -H 'Authorization: «8f14e45fceea167a»' https://a.test",
     "curl -H 'Cookie: id=«abc»; theme=«dark»' https://a.test",
     "curl 'https://a.test/?access_token=«abc»&action=delete'",
+    "curl 'https://a.test/mcp?key=«0a1B2c3D4e5F6g7H8i9J0k1L»&b=2' 'https://a.test/?key=colour'",
     r#"curl -d "{\"password\":\"«hunter2»\",\"user\":\"me\"}" https://a.test"#,
     r#"curl -d '{"apiKey": "«abc»"}' https://a.test"#,
     "git clone https://me:«hunter2»@git.test/a.git",

@@ -46,6 +46,7 @@ fn the_overlay_shows_what_a_delete_would_take() {
     let sandbox = Sandbox::new();
     sandbox.write("build/kept", "x".repeat(3000));
     sandbox.git(&["add", "."]);
+    sandbox.git(&["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-m", "Files"]);
     sandbox.write("build/new", "");
     let agent = sandbox.pane_session("one");
     let terminal = sandbox.attach();
