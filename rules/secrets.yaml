@@ -48,6 +48,7 @@ general_settings: >
   mise.toml mise.*.toml .mise*.toml wrangler.toml wrangler.json* pyproject.toml requirements*.txt database.yml
   docker-compose*.y*ml compose.y*ml compose.*.y*ml application.y*ml application.properties application-*.y*ml
   application-*.properties init.lua init.el .emacs
+  settings.jsonc settings.json5 config.jsonc config.json5 settings.py *_settings.py config.py wp-config.php
 
 secret_paths: >
   .ssh .aws .gnupg .kube .azure .password-store .secrets .docker/config.json

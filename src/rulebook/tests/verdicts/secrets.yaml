@@ -97,6 +97,17 @@
     deny: [cd src && git show HEAD:private/a]
     person: [git stash -u, git stash pop && git diff, git merge base && git add -u]
 
+- about: settings that are written as code, or as JSON with comments
+  files:
+    .vscode/settings.jsonc: '{"hub.auth": "ghp_a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"} // mine'
+    site/settings.py: "SECRET_KEY = 'k7Qw2mZp9Lx4Vb8Nc3Rt6Yh1'\n"
+    site/local_settings.py: "STRIPE_TOKEN = 'k7Qw2mZp9Lx4Vb8Nc3Rt6Yh1'\n"
+    wp-config.php: "define('DB_PASSWORD', 'k7Qw2mZp9Lx4Vb8Nc3Rt6Yh1');\n"
+    fresh/settings.py: "SECRET_KEY = 'django-insecure-k7Qw2mZp9Lx4Vb8Nc3'\nAPI_KEY = os.environ['API_KEY']\n"
+  expect:
+    person: [cat .vscode/settings.jsonc, cat site/settings.py, cat site/local_settings.py, cat wp-config.php]
+    allow: [cat fresh/settings.py, cat absent/settings.py, grep -rn DEBUG site]
+
 - about: tokens in settings
   files:
     .cursor/mcp.json: '{"mcpServers": {"a": {"env": {"API_KEY": "k7Qw2mZp9Lx4"}}}}'
