@@ -41,12 +41,7 @@ fn a_row_becomes_a_rule_or_is_let_through_once() {
     let decision = |command: &str| agent.bash(command).reply().decision().to_owned();
     assert_eq!(decision("TOKEN=made-up make clean"), "deny");
     let terminal = sandbox.attach();
-    terminal.press("C-Space a");
-    terminal.wait_for("l let through");
-    terminal.press("l");
-    terminal.wait_for("Let this call through once?");
-    terminal.press("y");
-    terminal.wait_for("It will pass once.");
+    super::let_newest_call_through(&terminal);
     assert_eq!([(); 2].map(|()| decision("TOKEN=made-up make clean")), ["allow", "deny"]);
 
     let held = agent.bash("cargo build");

@@ -20,3 +20,13 @@ fn with_history() -> Sandbox {
     sandbox.write(database(&sandbox), include_bytes!("../../fixtures/databases/1.db"));
     sandbox
 }
+
+/// Opens the audit browser, and lets the blocked call at its top through once.
+fn let_newest_call_through(terminal: &crate::support::Terminal) {
+    terminal.press("C-Space a");
+    terminal.wait_for("l let through");
+    terminal.press("l");
+    terminal.wait_for("Let this call through once?");
+    terminal.press("y");
+    terminal.wait_for("It will pass once.");
+}

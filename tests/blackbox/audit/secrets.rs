@@ -97,12 +97,7 @@ fn letting_a_write_to_a_secret_file_through_covers_no_other_content() {
     };
     assert_eq!(decision("API_KEY=one"), "deny");
     let terminal = sandbox.attach();
-    terminal.press("C-Space a");
-    terminal.wait_for("l let through");
-    terminal.press("l");
-    terminal.wait_for("Let this call through once?");
-    terminal.press("y");
-    terminal.wait_for("It will pass once.");
+    super::let_newest_call_through(&terminal);
     let tries = ["API_KEY=two", "API_KEY=‹masked›", "API_KEY=one", "API_KEY=one"];
     assert_eq!(tries.map(decision), ["deny", "deny", "allow", "deny"]);
 }
