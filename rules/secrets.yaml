@@ -80,13 +80,6 @@ harmless_hidden: >
   ~/.gitconfig ~/.gitignore ~/.gitignore_global ~/.gitattributes ~/.config/git ~/.tool-versions ~/.nvmrc ~/.python-version
   ~/.local/bin ~/.cargo/bin ~/.cargo/env ~/.local/share/man ~/.local/share/fonts
 
-# Within Claude Code's own folder.
-harmless_claude: >
-  CLAUDE.md commands skills agents rules output-styles hooks plans plugins todos tasks keybindings.json
-  projects/*/memory projects/*/*/tool-results
-# All else in that folder counts as its settings.
-claude_working_files: plans todos tasks projects/*/memory
-
 package_caches: >
   ~/.cargo/registry ~/.cargo/git ~/.rustup ~/.npm/_npx ~/.npm/_cacache ~/.npm-global ~/.nvm ~/.volta ~/.fnm ~/.pnpm-store
   ~/.yarn/cache ~/.yarn/berry/cache ~/.bun/install ~/.local/share/pnpm ~/.local/share/uv/python ~/.local/share/uv/tools

@@ -25,7 +25,7 @@ if [[ ! -d $corpus ]]; then
             ;;
         rules) cp rules/default.yaml rules/packs/* "$corpus" ;;
         screen | keys) cat tests/fixtures/terminal/*.raw | split -a 4 -b 200 - "$corpus/" ;;
-        text) split -a 4 -l 1 src/audit/mask/tests.rs "$corpus/" ;;
+        text) split -a 4 -l 1 src/text/mask/tests.rs "$corpus/" ;;
         settings)
             cp themes/* tests/fixtures/costs/* "$corpus"
             grep -E '^(\[[a-z._]+\]|[a-z_]+ = )' docs/configuration.md | split -l 8 - "$corpus/"

@@ -1,15 +1,13 @@
 //! cube hosts Claude Code sessions in panes and gates their tool calls. `docs/architecture.md` is the map.
 
+pub mod agent;
 pub mod audit;
-pub mod away;
-pub mod claude;
+pub mod call;
 pub mod cli;
 pub mod config;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 pub mod gate;
-pub mod http;
-pub mod judge;
 pub mod model;
 pub mod mux;
 pub mod platform;
@@ -17,8 +15,8 @@ pub mod project;
 pub mod protocol;
 pub mod rulebook;
 pub mod server;
+pub mod services;
 pub mod shell;
-pub mod telegram;
 pub mod terminal;
 pub mod text;
 pub mod ui;

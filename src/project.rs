@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, Clone, PartialEq, Eq, Default, serde::Serialize, serde::Deserialize)]
 pub struct Project {
     /// The main checkout, which names the project.
+    #[serde(with = "crate::text::path")]
     pub root: PathBuf,
     /// The checkout that holds the folder: `root`, or one of its worktrees.
+    #[serde(with = "crate::text::path")]
     pub worktree: PathBuf,
 }
 
@@ -15,6 +17,12 @@ impl Project {
     pub fn of(folder: &Path) -> Self {
         let worktree = folder.ancestors().find(|above| is_checkout(above)).unwrap_or(folder).to_owned();
         Self { root: main_checkout(&worktree).unwrap_or_else(|| worktree.clone()), worktree }
+    }
+
+    /// The main checkout, and the worktree if that is another.
+    pub fn checkouts(&self) -> impl Iterator<Item = &PathBuf> {
+        let other = Some(&self.worktree).filter(|worktree| **worktree != self.root);
+        [&self.root].into_iter().chain(other)
     }
 
     /// The branch checked out, or the start of the commit's id.

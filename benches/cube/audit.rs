@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use cube::audit::{Anchor, Audit, BrowserQuery, Entry, Filter, Period, Standing};
-use cube::gate::{Action, Class, Decision, Origin, Outcome, PartVerdict, PermissionMode, Responder, ToolCall, Verdict};
+use cube::call::{Action, Call, Class, Decision, Origin, Outcome, PartVerdict, PermissionMode, Responder, Verdict};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::figures::{Samples, Scale, Table};
@@ -108,7 +108,7 @@ pub fn fill(database: &Path, rows: usize) {
     for number in 0..rows {
         let mut call = MadeUp::new(number);
         if number % rows.div_ceil(RARE) == 0 {
-            call.call = ToolCall::bash("cat zeppelin.txt", call.call.cwd);
+            call.call = Call::shell("cat zeppelin.txt", call.call.cwd);
         }
         call.record(&audit, now - INTERVAL * (rows - number) as i32);
         if number % 200 == 199 {
@@ -119,7 +119,7 @@ pub fn fill(database: &Path, rows: usize) {
 
 struct MadeUp {
     session: String,
-    call: ToolCall,
+    call: Call,
     verdict: Verdict,
     outcome: Outcome,
 }
@@ -154,10 +154,11 @@ impl MadeUp {
             responder,
             needs_person: false,
             advice_if_denied: None,
+            effects: Vec::new(),
             parts: command.split(" && ").map(part).collect(),
         };
         let session = number / CALLS_PER_SESSION;
-        let call = ToolCall::bash(&command, format!("/home/dev/project-{}", session % 8));
+        let call = Call::shell(&command, format!("/home/dev/project-{}", session % 8));
         Self {
             session: format!("session-{session}"),
             call,
@@ -169,7 +170,7 @@ impl MadeUp {
     fn record(&self, audit: &Audit, time: Timestamp) {
         let entry = Entry {
             session: &self.session,
-            session_key: &self.session,
+            session_id: &self.session.as_str().into(),
             conversation: Some("7fcd11c6-b1f2-4b18-8c67-3cc16948b8ca"),
             tool_use_id: Some("toolu_0123456789abcdef01234567"),
             project: &self.call.cwd,

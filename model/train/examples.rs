@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use cube::call::Class;
 use cube::config::parse;
-use cube::gate::Class;
 use cube::model::engine::CLASSES;
+use cube::text::Named;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use std::{array, mem};
 
-use cube::gate::Class;
+use cube::call::Class;
 use cube::model::engine::{CLASSES, Head, Input, Row};
 
 const EPOCHS: usize = 12;

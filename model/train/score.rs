@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cube::gate::Class;
+use cube::call::Class;
 use cube::model::engine::{Head, Input, hash, likeliest, sure_from};
 
 use crate::examples::Example;

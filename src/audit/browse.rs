@@ -7,21 +7,38 @@ use rusqlite::Connection;
 use super::overview::{Activity, activity};
 use super::query::{self, Finder, Order};
 use super::{Audit, Brief, Filter, Row, index};
-use crate::gate::RequestId;
+use crate::call::RequestId;
 
 /// How many calls a page holds on each side of its anchor: more than a screen is high.
 const REACH: usize = 150;
 /// How many sessions, projects and tools are offered as filters.
 const NAMES: usize = 100;
 
-crate::named_enum! {
-    pub enum Period {
-        Hour = "last hour",
-        Today = "today",
-        Day = "last 24 hours",
-        Week = "last 7 days",
-        Month = "last 30 days",
-    }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Period {
+    #[strum(serialize = "last hour")]
+    Hour,
+    Today,
+    #[strum(serialize = "last 24 hours")]
+    Day,
+    #[strum(serialize = "last 7 days")]
+    Week,
+    #[strum(serialize = "last 30 days")]
+    Month,
 }
 
 impl Period {

@@ -6,8 +6,9 @@ use anyhow::Result;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::Serialize;
 
+use super::Audit;
 use super::schema::Time;
-use super::{Audit, Tokens};
+use crate::call::Tokens;
 
 const RECENT: usize = 100;
 

@@ -10,43 +10,18 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
-use serde::Serialize;
 
 use super::Audit;
 use super::record::stored;
+use crate::call::{SessionId, Tokens, Usage};
 
 /// Amounts closer than this differ only by rounding.
 const ROUNDING: f64 = 1e-9;
 
-/// One report of a conversation's cost so far.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Sample {
-    pub conversation: String,
-    pub model: String,
-    pub total_cost_usd: f64,
-    /// No request has been made since the conversation was opened, so its total was brought along.
-    pub just_opened: bool,
-    pub context_percent: Option<f32>,
-    /// Of the latest request.
-    pub tokens: Option<Tokens>,
-    /// The same for a conversation and its forks. Only transcripts give it.
-    pub lineage: Option<i64>,
-    /// The total by model. Only transcripts give it.
-    pub by_model: BTreeMap<String, f64>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-pub struct Tokens {
-    pub input: u32,
-    pub output: u32,
-    pub cache_read: u32,
-    pub cache_write: u32,
-}
-
 impl Audit {
     /// Counts what is new in a sample, and returns what the session has spent in all its conversations.
-    pub fn record_cost(&self, sample: &Sample, session: &str, session_key: &str, project: &Path) -> Result<f64> {
-        self.record_cost_at(sample, session, session_key, project, Timestamp::now())
+    pub fn record_cost(&self, sample: &Usage, session: &str, session_id: &SessionId, project: &Path) -> Result<f64> {
+        self.record_cost_at(sample, session, session_id, project, Timestamp::now())
     }
 
     /// Counts what the judge spent on anything but a call, such as a summary.
@@ -57,9 +32,9 @@ impl Audit {
 
     pub fn record_cost_at(
         &self,
-        sample: &Sample,
+        sample: &Usage,
         session: &str,
-        key: &str,
+        session_id: &SessionId,
         project: &Path,
         time: Timestamp,
     ) -> Result<f64> {
@@ -85,7 +60,7 @@ impl Audit {
                     ],
                 )
             };
-            let spent = advance_meter(connection, sample, key)?;
+            let spent = advance_meter(connection, sample, session_id)?;
             if spent > 0.0 {
                 add(&sample.model, spent, false)?;
             }
@@ -93,17 +68,17 @@ impl Audit {
                 add(&model, usd, true)?;
             }
             let mut select = connection.prepare_cached("SELECT total(spent) FROM meters WHERE session_key = ?")?;
-            Ok(select.query_row([key], |row| row.get(0))?)
+            Ok(select.query_row([session_id], |row| row.get(0))?)
         })
     }
 }
 
 /// Moves the session's meter for the conversation to the sample's total, and returns how much of that is new.
-fn advance_meter(connection: &Connection, sample: &Sample, session_key: &str) -> Result<f64> {
-    let Sample { conversation, lineage, total_cost_usd: total, .. } = sample;
+fn advance_meter(connection: &Connection, sample: &Usage, session_id: &SessionId) -> Result<f64> {
+    let Usage { conversation, lineage, total_cost_usd: total, .. } = sample;
     let mut select =
         connection.prepare_cached("SELECT total FROM meters WHERE session_key = ? AND conversation = ?")?;
-    let own: Option<f64> = select.query_row([session_key, conversation], |row| row.get(0)).optional()?;
+    let own: Option<f64> = select.query_row(params![session_id, conversation], |row| row.get(0)).optional()?;
     let highest_up_to = |limit: f64| {
         let sql = "SELECT ifnull(max(total), 0) FROM meters WHERE (conversation = ? OR lineage = ?) AND total <= ?";
         connection.query_row(sql, params![conversation, lineage, limit + ROUNDING], |row| row.get::<_, f64>(0))
@@ -122,13 +97,13 @@ fn advance_meter(connection: &Connection, sample: &Sample, session_key: &str) ->
     connection.execute(
         "INSERT INTO meters VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT DO UPDATE SET lineage = ifnull(?3, lineage), total = ?4, spent = spent + ?5",
-        params![session_key, conversation, lineage, total, spent],
+        params![session_id, conversation, lineage, total, spent],
     )?;
     Ok(spent)
 }
 
 /// What to add to each model so that it has its true share. The status line puts a subagent's cost on the main model.
-fn corrections(connection: &Connection, sample: &Sample) -> Result<BTreeMap<String, f64>> {
+fn corrections(connection: &Connection, sample: &Usage) -> Result<BTreeMap<String, f64>> {
     let mut missing = sample.by_model.clone();
     if missing.is_empty() {
         return Ok(missing);

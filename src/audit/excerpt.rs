@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::mask::{Remarks, mask, mask_field, named_fields, named_items};
-use crate::gate::{PartVerdict, ToolCall};
+use crate::call::{Call, PartVerdict};
+use crate::shell::redact::Remarks;
+use crate::text::mask::{mask, mask_field, named_fields, named_items};
 
 /// For reasons, names and the text that lists show and searches read.
 pub const TEXT_LIMIT: usize = 8 << 10;
@@ -33,9 +34,9 @@ impl Excerpt {
         self.cut
     }
 
-    pub fn call(&mut self, call: &ToolCall) -> ToolCall {
+    pub fn call(&mut self, call: &Call) -> Call {
         let input = self.value("", &call.input, 0);
-        ToolCall { tool: self.text(&call.tool, TEXT_LIMIT).into_owned(), input, cwd: call.cwd.clone() }
+        Call { tool: self.text(&call.tool, TEXT_LIMIT).into_owned(), input, cwd: call.cwd.clone() }
     }
 
     /// As many of the parts as fit.
@@ -104,5 +105,26 @@ impl Excerpt {
     fn note_cut(&mut self) -> Value {
         self.cut = true;
         "‹cut›".into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::text::mask::MASK;
+
+    #[test]
+    fn a_value_is_masked_by_the_name_beside_it() {
+        let input = |secret: &str| {
+            json!({
+                "env": [{"name": "API_KEY", "value": secret}, {"Value": secret, "Key": "db.password"}, {"name": "A", "value": "b"}],
+                "args": ["--token", secret, "--with-token", "file", "--password", "--force"],
+                "run": ["xargs", "-I", "--token", "reboot"],
+            })
+        };
+        let call = Call { tool: "mcp__deploy".into(), input: input("a b"), cwd: "/".into() };
+        assert_eq!(Excerpt::default().call(&call).input, input(MASK));
     }
 }

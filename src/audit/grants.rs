@@ -8,13 +8,14 @@ use rusqlite::{OptionalExtension, params};
 use serde_json::Value;
 
 use super::Audit;
-use super::schema::{Json, Named, Time};
-use crate::gate::Scope;
+use super::schema::{Json, Parsed, Time};
+use crate::call::{Scope, SessionId};
+use crate::text::Named;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct NewGrant {
     pub scope: Scope,
-    pub session_key: Option<String>,
+    pub session_id: Option<SessionId>,
     /// The session's name, for lists.
     pub session: Option<String>,
     pub project: Option<PathBuf>,
@@ -42,7 +43,7 @@ impl Audit {
             Ok(insert.insert(params![
                 Timestamp::now().as_millisecond(),
                 grant.scope.name(),
-                grant.session_key,
+                grant.session_id,
                 grant.session,
                 grant.project.as_deref().map(Path::to_string_lossy),
                 grant.body.to_string(),
@@ -55,14 +56,14 @@ impl Audit {
     /// Those that have not expired, oldest first.
     pub fn grants(&self) -> Result<Vec<StoredGrant>> {
         let read = |row: &rusqlite::Row| {
-            let (id, Time(created), Named(scope), session_key, session, project, Json(body), once, expires) =
+            let (id, Time(created), Parsed(scope), session_id, session, project, Json(body), once, expires) =
                 row.try_into()?;
             let (project, expires) =
                 (Option::<String>::map(project, PathBuf::from), Option::map(expires, |Time(time)| time));
             Ok(StoredGrant {
                 id,
                 created,
-                grant: NewGrant { scope, session_key, session, project, body, once, expires },
+                grant: NewGrant { scope, session_id, session, project, body, once, expires },
             })
         };
         self.store.read(|connection| {

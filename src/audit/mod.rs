@@ -10,7 +10,6 @@ mod files;
 mod grants;
 mod index;
 mod journal;
-mod mask;
 mod overview;
 mod precedents;
 mod query;
@@ -30,10 +29,7 @@ use anyhow::Result;
 
 pub use self::browse::{Anchor, BrowserPage, BrowserQuery, Period};
 pub use self::cost_report::{ApiCall, CostReport, Share};
-pub use self::costs::{Sample, Tokens};
-
 pub use self::grants::{NewGrant, StoredGrant};
-pub use self::mask::{MASK, Remarks, Withheld, mask, mask_call, mask_json, mask_request, secrets};
 pub use self::overview::{Activity, ClassCounts, Overview};
 pub use self::query::Filter;
 pub use self::record::Entry;
@@ -62,8 +58,8 @@ impl Audit {
     }
 
     /// Why the last write failed, or else what became of a database that was damaged or taken away.
-    pub fn trouble(&self) -> Option<String> {
-        self.store.trouble()
+    pub fn problem(&self) -> Option<String> {
+        self.store.problem()
     }
 
     /// Does the work that writes put off, so that they stay quick. Call it from another thread, shortly after them.

@@ -7,9 +7,10 @@ use anyhow::Result;
 use jiff::{Timestamp, ZonedDateTime};
 use rusqlite::Connection;
 
-use super::schema::Named;
+use super::schema::Parsed;
 use super::{Audit, Brief};
-use crate::gate::{Class, Decision, Responder};
+use crate::call::{Class, Decision, Responder};
+use crate::text::Named;
 
 /// Word for word the condition of the `answers` index, or SQLite would not use it.
 pub const BY_PEOPLE: &str = "responder IN ('overlay', 'cli', 'telegram', 'http', 'dialog')";
@@ -123,7 +124,7 @@ pub fn activity(connection: &Connection, now: Timestamp, minutes_each: u16, buck
     let mut select =
         connection.prepare_cached("SELECT minute, class, calls FROM tallies WHERE minute BETWEEN ? AND ?")?;
     for tally in select.query_map([first, minute(now)], |row| row.try_into())? {
-        let (minute, Named(class), calls): (i64, Named<Class>, u32) = tally?;
+        let (minute, Parsed(class), calls): (i64, Parsed<Class>, u32) = tally?;
         counts[((minute - first) / width) as usize][class] += calls as usize;
     }
     Ok(Activity { bucket: Duration::from_mins(minutes_each.into()), buckets: counts })

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::overview::BY_PEOPLE;
-use super::{Audit, Row, mask_call, query};
-use crate::gate::ToolCall;
+use super::{Audit, Row, query};
+use crate::call::{Call, Operation};
+use crate::shell::redact::mask_call;
 
 /// How many of the latest answers are looked through.
 const LOOKBACK: usize = 2000;
@@ -15,7 +16,7 @@ const LOOKBACK: usize = 2000;
 impl Audit {
     /// Calls of the same tool that a person approved or denied: the most alike first, and the newest among equals.
     /// Commands are alike in their leading words, files in their folder, and addresses in their host.
-    pub fn precedents(&self, call: &ToolCall, limit: usize) -> Result<Vec<Row>> {
+    pub fn precedents(&self, call: &Call, limit: usize) -> Result<Vec<Row>> {
         let summary = mask_call(call).summary();
         self.store.read(|connection| {
             let mut select = connection.prepare(&format!(
@@ -36,13 +37,13 @@ impl Audit {
 }
 
 /// 0 for calls that have nothing to do with each other.
-fn likeness(call: &ToolCall, one: &str, other: &str) -> usize {
+fn likeness(call: &Call, one: &str, other: &str) -> usize {
     let shared = |separator| one.split(separator).zip(other.split(separator)).take_while(|(a, b)| a == b).count();
     if call.shell_command().is_some() {
         shared(' ')
     } else if one.starts_with('/') {
         usize::from(Path::new(one).parent() == Path::new(other).parent()) + usize::from(one == other)
-    } else if call.tool == "WebFetch" {
+    } else if matches!(call.operation(), Operation::Fetch { .. }) {
         shared('/').saturating_sub("https://".matches('/').count())
     } else {
         1 + usize::from(one == other)

@@ -10,7 +10,8 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::index::{self, FILTERS, HOUR, TEXT};
 use super::search::Search;
 use super::{Audit, Row, Standing};
-use crate::gate::{Class, RequestId, Responder};
+use crate::call::{Class, RequestId, Responder};
+use crate::text::Named;
 
 /// Streaming reads this many calls from each snapshot, so that a slow consumer never holds one open.
 const CHUNK: usize = 200;

@@ -13,8 +13,9 @@ use rusqlite::{Params, params};
 
 use super::Audit;
 use super::excerpt::{Excerpt, TEXT_LIMIT};
-use super::mask::{FINGERPRINT, Remarks, Withheld};
-use crate::gate::{Decision, Guess, Origin, Outcome, PermissionMode, RequestId, Responder, ToolCall, Verdict};
+use crate::call::{Call, Decision, Guess, Origin, Outcome, PermissionMode, RequestId, Responder, SessionId, Verdict};
+use crate::shell::redact::{FINGERPRINT, Remarks, Withheld};
+use crate::text::Named;
 
 /// From the account, as whoever starts the server can set `$USER` to anything.
 static USER: LazyLock<String> = LazyLock::new(|| {
@@ -25,14 +26,14 @@ static USER: LazyLock<String> = LazyLock::new(|| {
 #[derive(Debug, Clone, Copy)]
 pub struct Entry<'a> {
     pub session: &'a str,
-    pub session_key: &'a str,
+    pub session_id: &'a SessionId,
     /// Claude Code's id for the conversation.
     pub conversation: Option<&'a str>,
     pub tool_use_id: Option<&'a str>,
     pub project: &'a Path,
     pub origin: Origin,
     pub mode: Option<PermissionMode>,
-    pub call: &'a ToolCall,
+    pub call: &'a Call,
     pub verdict: &'a Verdict,
     /// `None` while the call waits for an answer.
     pub outcome: Option<&'a Outcome>,
@@ -88,7 +89,7 @@ impl Audit {
                 verdict.confidence,
                 microseconds(entry.took),
                 *USER,
-                entry.session_key,
+                entry.session_id,
                 entry.conversation.map(stored),
                 entry.tool_use_id.map(stored),
                 entry.origin.name(),

@@ -12,8 +12,8 @@ use rusqlite::{Connection, OptionalExtension};
 use super::files::with_suffix;
 use super::overview::minute;
 use super::{Audit, Row, index};
+use crate::call::RequestId;
 use crate::config::create_private_folder;
-use crate::gate::RequestId;
 
 /// The key of the id of the last call that is safely in an archive.
 const ARCHIVED: &str = "audit.archived";

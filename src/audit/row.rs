@@ -6,12 +6,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
-use super::mask::{Remarks, Withheld, mask, mask_json};
-use super::schema::{Json, Named, Time};
-use crate::gate::{
-    Action, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode, RequestId, Responder, ToolCall,
+use super::schema::{Json, Parsed, Time};
+use crate::call::{
+    Action, Call, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode, RequestId, Responder, SessionId,
 };
 use crate::shell::Guard;
+use crate::shell::redact::{Remarks, Withheld};
+use crate::text::Named;
+use crate::text::mask::{mask, mask_json};
 
 /// A call's decision, or that it has none yet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,7 +77,7 @@ impl Brief {
         decision, responder, succeeded, cwd";
 
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-        let (id, Time(time), session, tool, Named(class), command, decision, responder, succeeded, cwd) =
+        let (id, Time(time), session, tool, Parsed(class), command, decision, responder, succeeded, cwd) =
             row.try_into()?;
         let tool: String = tool;
         let command = shortened(masked_summary(&tool, command, cwd));
@@ -86,7 +88,7 @@ impl Brief {
 
 /// A stored summary without the secrets that the release which wrote it did not know.
 fn masked_summary(tool: &str, summary: String, cwd: String) -> String {
-    let call = ToolCall { tool: tool.into(), ..ToolCall::bash(&summary, cwd) };
+    let call = Call { tool: tool.into(), ..Call::shell(&summary, cwd) };
     match call.shell_command() {
         Some(_) => mask(&Withheld::from_past(&call).call.summary()).into_owned(),
         None => mask(&summary).into_owned(),
@@ -100,14 +102,14 @@ pub struct Row {
     pub time: Timestamp,
     pub user: String,
     pub session: String,
-    pub session_key: String,
+    pub session_id: SessionId,
     pub conversation: Option<String>,
     pub tool_use_id: Option<String>,
     pub project: PathBuf,
     pub origin: Origin,
     pub mode: Option<PermissionMode>,
     /// With its secrets masked.
-    pub call: ToolCall,
+    pub call: Call,
     /// The input was too large to be kept whole.
     pub cut: bool,
     pub class: Class,
@@ -144,17 +146,17 @@ impl Row {
             time: row.get::<_, Time>(1)?.0,
             user: row.get(2)?,
             session: row.get(3)?,
-            session_key: row.get(4)?,
+            session_id: row.get(4)?,
             conversation: row.get(5)?,
             tool_use_id: row.get(6)?,
             project: path(7)?,
-            origin: row.get::<_, Named<_>>(8)?.0,
+            origin: row.get::<_, Parsed<_>>(8)?.0,
             mode: unwrap_name(row.get(9)?),
-            call: ToolCall { tool: row.get(10)?, input: row.get::<_, Json<_>>(11)?.0, cwd: path(12)? },
+            call: Call { tool: row.get(10)?, input: row.get::<_, Json<_>>(11)?.0, cwd: path(12)? },
             cut: row.get(13)?,
-            class: row.get::<_, Named<_>>(14)?.0,
+            class: row.get::<_, Parsed<_>>(14)?.0,
             confidence: row.get(15)?,
-            action: row.get::<_, Named<_>>(16)?.0,
+            action: row.get::<_, Parsed<_>>(16)?.0,
             why: row.get(17)?,
             rule: row.get(18)?,
             parts: row.get::<_, Json<_>>(19)?.0,
@@ -239,7 +241,7 @@ impl Serialize for Row {
             project: self.project,
             cwd: self.call.cwd,
             permission_mode: self.mode,
-            session_key: self.session_key,
+            session_key: self.session_id,
             conversation: self.conversation,
             tool_use_id: self.tool_use_id,
             verdict: self.action,
@@ -255,8 +257,8 @@ impl Serialize for Row {
     }
 }
 
-fn unwrap_name<T>(named: Option<Named<T>>) -> Option<T> {
-    named.map(|Named(value)| value)
+fn unwrap_name<T>(named: Option<Parsed<T>>) -> Option<T> {
+    named.map(|Parsed(value)| value)
 }
 
 fn shortened(command: String) -> String {

@@ -5,9 +5,11 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use rusqlite::Connection;
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use rusqlite_migration::{M, Migrations};
 use serde::de::DeserializeOwned;
+
+use crate::call::SessionId;
 
 /// A released migration is never edited. Each has a fixture in `tests/fixtures/databases`.
 const STEPS: &[M] = &[M::up(include_str!("migrations/1.sql"))];
@@ -42,9 +44,9 @@ pub fn migrate(connection: &mut Connection) -> Result<()> {
 }
 
 /// Reads a column that holds the name of an enum's value.
-pub struct Named<T>(pub T);
+pub struct Parsed<T>(pub T);
 
-impl<T: FromStr<Err = String>> FromSql for Named<T> {
+impl<T: FromStr<Err = String>> FromSql for Parsed<T> {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
         value.as_str()?.parse().map(Self).map_err(|error: String| FromSqlError::Other(error.into()))
     }
@@ -65,5 +67,17 @@ pub struct Time(pub Timestamp);
 impl FromSql for Time {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
         Timestamp::from_millisecond(value.as_i64()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+impl ToSql for SessionId {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(self.as_str().into())
+    }
+}
+
+impl FromSql for SessionId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        value.as_str().map(Self::from)
     }
 }

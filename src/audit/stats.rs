@@ -9,9 +9,10 @@ use serde::Serialize;
 
 use super::overview::mean_and_p95;
 use super::query::{Finder, Order};
-use super::schema::{Named, Time};
+use super::schema::{Parsed, Time};
 use super::{Audit, Filter};
-use crate::gate::Responder;
+use crate::call::Responder;
+use crate::text::Named;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Stats {
@@ -55,7 +56,7 @@ impl Audit {
                     {
                         count(counts, row.get_ref(column)?.as_str()?);
                     }
-                    if let Some(Named::<Responder>(responder)) = row.get(6)? {
+                    if let Some(Parsed::<Responder>(responder)) = row.get(6)? {
                         count(&mut stats.by_responder, responder.name());
                         answers.extend(responder.is_person().then(|| row.get::<_, i64>(8)).transpose()?);
                     }

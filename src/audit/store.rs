@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, ffi};
 
@@ -66,9 +66,9 @@ impl Store {
         &self.path
     }
 
-    pub fn trouble(&self) -> Option<String> {
-        let notice = lock(&self.notice).clone().filter(|(since, _)| since.elapsed() < NOTICE_LIFE);
-        lock(&self.fault).clone().or(notice.map(|(_, text)| text))
+    pub fn problem(&self) -> Option<String> {
+        let notice = self.notice.lock().clone().filter(|(since, _)| since.elapsed() < NOTICE_LIFE);
+        self.fault.lock().clone().or(notice.map(|(_, text)| text))
     }
 
     /// The highest id given out, which the database may have lost. Only the holder of the writer changes it.
@@ -89,16 +89,16 @@ impl Store {
     pub fn write<T>(&self, mut work: impl FnMut(&Connection) -> Result<T>) -> Result<T> {
         ensure!(self.writable, "the audit was opened only for reading");
         self.waiting_writers.fetch_add(1, Relaxed);
-        let mut writer = lock(&self.writer);
+        let mut writer = self.writer.lock();
         self.waiting_writers.fetch_sub(1, Relaxed);
 
         let mut attempt = |writer: &mut Option<Writer>| {
-            let patience = lock(&self.fault).is_some().then_some(SHORT_PATIENCE);
+            let patience = self.fault.lock().is_some().then_some(SHORT_PATIENCE);
             let Writer { connection, journal, .. } = self.ready(writer, patience)?;
             let changes = connection.total_changes();
             let value = work(connection)?;
             // Only a write that changed something shows that the fault is over.
-            if connection.total_changes() > changes && lock(&self.fault).take().is_some() {
+            if connection.total_changes() > changes && self.fault.lock().take().is_some() {
                 _ = connection.busy_timeout(journal.patience());
             }
             Ok(value)
@@ -112,7 +112,8 @@ impl Store {
             writer.take_if(|_| matches!(code(&error), Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly)));
             _ = writer.as_ref().map(|writer| writer.connection.busy_timeout(SHORT_PATIENCE));
             anyhow!(
-                lock(&self.fault)
+                self.fault
+                    .lock()
                     .insert(format!("cannot write the audit {}: {}", self.path.display(), explain(&error)))
                     .clone()
             )
@@ -163,7 +164,7 @@ impl Store {
     }
 
     fn with_reader<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        let spare = lock(&self.spare).take();
+        let spare = self.spare.lock().take();
         let files = Files::of(&self.path);
         let (identity, connection) = match spare.filter(|(identity, _)| *identity == files.inspect().0) {
             Some(spare) => spare,
@@ -175,16 +176,16 @@ impl Store {
         };
         let value = work(&connection).inspect_err(|error| {
             if is_damage(error) {
-                *lock(&self.damaged) = Some(identity);
+                *self.damaged.lock() = Some(identity);
             }
         })?;
-        *lock(&self.spare) = Some((identity, connection));
+        *self.spare.lock() = Some((identity, connection));
         Ok(value)
     }
 
     /// Whether the database is open for writing. It says nothing about whether writes succeed.
     fn open_writer(&self) -> bool {
-        let opened = self.ready(&mut lock(&self.writer), Some(SHORT_PATIENCE)).map(|_| ());
+        let opened = self.ready(&mut self.writer.lock(), Some(SHORT_PATIENCE)).map(|_| ());
         opened.is_ok() || (opened.is_err_and(|error| is_damage(&error)) && self.write(|_| Ok(())).is_ok())
     }
 
@@ -194,7 +195,7 @@ impl Store {
             let (identity, stamp) = writer.files.inspect();
             if identity != writer.identity {
                 slot.take().map(|writer| self.abandon(writer, &identity)).transpose()?;
-            } else if *lock(&self.damaged) == Some(identity) || stamp.is_some_and(|(length, _)| length == 0) {
+            } else if *self.damaged.lock() == Some(identity) || stamp.is_some_and(|(length, _)| length == 0) {
                 return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None).into());
             } else if stamp != writer.stamp {
                 connect::check_header(&writer.files.database)?;
@@ -223,7 +224,7 @@ impl Store {
 
     /// Lets go of files that were deleted, moved or replaced, having put what the log holds into the old database.
     fn abandon(&self, writer: Writer, now: &Identity) -> Result<()> {
-        *lock(&self.spare) = None;
+        *self.spare.lock() = None;
         let Writer { connection, files, identity, .. } = writer;
         _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
         drop(connection);
@@ -234,7 +235,7 @@ impl Store {
     }
 
     fn start_afresh(&self, writer: &mut Option<Writer>) -> Result<()> {
-        (*writer, *lock(&self.spare), *lock(&self.damaged)) = (None, None, None);
+        (*writer, *self.spare.lock(), *self.damaged.lock()) = (None, None, None);
         let kept = Files::of(&self.path).set_aside()?;
         self.announce(format!("the audit was damaged, so a new one was started; the old one is {}", kept.display()));
         Ok(())
@@ -242,15 +243,15 @@ impl Store {
 
     fn announce(&self, notice: String) {
         tracing::warn!("{notice}");
-        *lock(&self.notice) = Some((Instant::now(), notice));
+        *self.notice.lock() = Some((Instant::now(), notice));
     }
 }
 
 impl Drop for Store {
     /// The last connection to close folds the log into the database, which leaves one file to back up.
     fn drop(&mut self) {
-        *lock(&self.spare) = None;
-        if let Some(writer) = lock(&self.writer).take()
+        *self.spare.lock() = None;
+        if let Some(writer) = self.writer.lock().take()
             && writer.files.inspect().0 == writer.identity
             && connect::check_header(&writer.files.database).is_ok()
         {
@@ -261,11 +262,6 @@ impl Drop for Store {
 
 pub fn newest_id(connection: &Connection) -> Result<i64> {
     Ok(connection.prepare_cached("SELECT ifnull(max(id), 0) FROM calls")?.query_row([], |row| row.get(0))?)
-}
-
-/// A panic elsewhere leaves these values whole, and must not end the audit.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn code(error: &anyhow::Error) -> Option<ErrorCode> {

@@ -5,12 +5,13 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::{env, thread};
 
 use anyhow::{Result, ensure};
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode, window_size};
 use nix::sys::termios::{FlushArg, tcflush};
+use parking_lot::Mutex;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::connect::Connection;
@@ -58,7 +59,6 @@ pub fn attach(paths: &Paths, target: Target) -> Result<()> {
         runtime.block_on(server.relay_resizes(signals));
         stop.shutdown(Shutdown::Both)
     });
-    crate::platform::shed_used_code();
     let farewell = relay_frames(connection.0);
     drop(screen);
     match farewell? {
@@ -113,7 +113,7 @@ impl Uplink {
     fn send(&self, relay: Relay) -> io::Result<()> {
         let mut frame = Vec::new();
         relay.put(&mut frame);
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&frame)
+        self.0.lock().write_all(&frame)
     }
 
     fn relay_keys(&self) -> io::Result<()> {
@@ -121,7 +121,7 @@ impl Uplink {
         while let Ok(read @ 1..) = io::stdin().read(&mut keys) {
             self.send(Relay::Bytes(&keys[..read]))?;
         }
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).shutdown(Shutdown::Both)
+        self.0.lock().shutdown(Shutdown::Both)
     }
 
     /// Returns at any signal but the first of the list, which is that of a resize.

@@ -11,10 +11,10 @@ use serde_json::Value;
 
 use crate::audit::figures::{grouped, parse_time};
 use crate::audit::{Audit, Filter, Row, Standing, Stats};
+use crate::call::{Class, Responder, SHELL_TOOL};
 use crate::config::{Config, Paths};
-use crate::gate::{Class, Responder};
 use crate::project::Project;
-use crate::text::{visible, visible_lines};
+use crate::text::{Named, visible, visible_lines};
 
 const EXAMPLES: &str = "Examples:
   cube audit --decision denied --since today
@@ -199,7 +199,7 @@ fn write_table(out: &mut impl Write, audit: &Audit, filter: &Filter, limit: usiz
 
 fn labelled_command(row: &Row) -> String {
     match row.call.tool.as_str() {
-        "Bash" => row.call.summary(),
+        SHELL_TOOL => row.call.summary(),
         tool => format!("{tool} {}", row.call.summary()),
     }
 }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::audit::write_json;
 use super::rules::open_rulebook;
+use crate::call::{Action, Call, Caller, Verdict};
 use crate::config::{Config, Paths};
-use crate::gate::{Action, Caller, ToolCall, Verdict};
 use crate::project::Project;
 use crate::rulebook::on_large_stack;
 use crate::text::visible;
@@ -47,9 +47,9 @@ impl Args {
         (config.permissions.enabled, config.permissions.dangerously_skip_confirmations) = (true, false);
         let rulebook = open_rulebook(paths, &config, false);
         let caller = Caller { project: Project::of(&cwd), ..Caller::default() };
-        let judge = |command: &str| rulebook.decide(&ToolCall::bash(command, &cwd), &caller, &config);
+        let judge = |command: &str| rulebook.decide(&Call::shell(command, &cwd), &caller, &config);
         on_large_stack(|| if self.batch { answer_lines(judge) } else { self.explain(judge) })?;
-        for trouble in rulebook.troubles() {
+        for trouble in rulebook.problems() {
             eprintln!("cube: {}", visible(&trouble));
         }
         Ok(())

@@ -10,15 +10,15 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::attach::has_terminal;
 use super::connect::Connection;
+use crate::agent::claude::install::{self, State};
+use crate::agent::claude::launch::INSTALL_HINT;
 use crate::audit::{Audit, Filter};
-use crate::claude::install::{self, State};
-use crate::claude::launch::INSTALL_HINT;
 use crate::config::{Config, Paths};
-use crate::judge::policies;
 use crate::model::{Model, ModelState, ModelStatus};
 use crate::protocol::{Command, SessionInfo, Status};
 use crate::rulebook::Rulebook;
 use crate::server::find_program;
+use crate::services::judge::policies;
 use crate::text::visible;
 use crate::ui::keys::Keymap;
 use crate::ui::theme::Theme;
@@ -125,11 +125,12 @@ fn settings(paths: &Paths, _: &Config) -> Result<String> {
 }
 
 fn rules(paths: &Paths, config: &Config) -> Result<String> {
-    let rulebook = Rulebook::new(paths.clone(), Some(Arc::new(Audit::read_only(config.database(paths)))));
+    let rulebook =
+        Rulebook::new(paths.clone(), Some(Arc::new(Audit::read_only(config.database(paths)))), crate::agent::rules());
     let untrusted = rulebook.untrusted(&crate::project::Project::of(&env::current_dir()?));
     rulebook.warm_up();
     // A running server may still have a good version in force, and knows other projects' rules.
-    let troubles = served(paths).faults.remove("rules").map_or_else(|| rulebook.troubles(), |trouble| vec![trouble]);
+    let troubles = served(paths).faults.remove("rules").map_or_else(|| rulebook.problems(), |trouble| vec![trouble]);
     ensure!(troubles.is_empty(), "{}; mend that line, and save", troubles.join("; "));
     Ok(if untrusted { "they load; this project's only tighten until `cube rules trust`" } else { "they load" }.into())
 }

@@ -8,8 +8,8 @@ use super::audit::write_json;
 use super::connect::announce_change;
 use super::rules::open_rulebook;
 use crate::audit::Audit;
+use crate::call::Scope;
 use crate::config::{Config, Paths};
-use crate::gate::Scope;
 use crate::rulebook::Grant;
 use crate::text::{count, visible};
 

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::connect::require_person;
 use crate::config::{Config, Paths};
-use crate::http::{self, Credential};
+use crate::services::http::{self, Credential};
 use crate::text::visible;
 
 /// Show whether the HTTP API listens, and print its description or credentials

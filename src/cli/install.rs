@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use similar::TextDiff;
 
 use super::connect::require_person;
-use crate::claude::install::{self, Edit, State, Target};
+use crate::agent::claude::install::{self, Edit, State, Target};
 use crate::config::Paths;
 use crate::text::visible;
 
@@ -116,7 +116,7 @@ fn show(paths: &Paths, edit: &Edit) -> Result<()> {
     // No context: the lines nearby may hold keys.
     let diff = diff.unified_diff().context_radius(0).header(&name(&edit.before), &name(&edit.after)).to_string();
     let mut stdout = io::stdout().lock();
-    for line in crate::audit::mask(&diff).lines() {
+    for line in crate::text::mask::mask(&diff).lines() {
         writeln!(stdout, "{}", line.split('\t').map(visible).collect::<Vec<_>>().join("\t"))?;
     }
     Ok(())

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::connect::require_person;
 use super::telegram::read_secret;
 use crate::config::{Config, Paths};
-use crate::judge::{API_KEY, Judge};
+use crate::services::judge::{API_KEY, Judge};
 use crate::text::visible;
 
 const OFF: &str = "the judge is off; set `enabled = true` under `[judge]` in config.toml";

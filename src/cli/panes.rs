@@ -12,8 +12,8 @@ use super::{print_json, print_table, welcome};
 use crate::config::Paths;
 use crate::platform::git;
 use crate::protocol::{Command, NewPane, Presence, SessionInfo, Status, Target};
-use crate::server::{Stay, serve};
-use crate::text::visible;
+use crate::server::{Lifetime, serve};
+use crate::text::{Named, visible};
 
 #[derive(clap::Subcommand)]
 pub enum PaneCommand {
@@ -152,7 +152,7 @@ impl PaneCommand {
             Self::Status { json } => status(paths, json),
             Self::Presence { presence } => call(paths, Command::SetPresence(presence)),
             Self::Serve { while_used } => {
-                serve(paths.clone(), if while_used { Stay::WhileUsed } else { Stay::UntilStopped })
+                serve(paths.clone(), if while_used { Lifetime::WhileUsed } else { Lifetime::UntilStopped })
             }
         }
     }

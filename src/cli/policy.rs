@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::connect::{announce_change, require_person};
 use super::rules::open_rulebook;
+use crate::call::{Action, SHELL_TOOL, Suggestion};
 use crate::config::{Config, Paths};
-use crate::gate::{Action, Suggestion};
-use crate::judge::Judge;
-use crate::judge::policies::{self, Policy};
 use crate::project::Project;
 use crate::rulebook::Replay;
-use crate::text::{clip, visible, visible_lines};
+use crate::services::judge::Judge;
+use crate::services::judge::policies::{self, Policy};
+use crate::text::{Named, clip, visible, visible_lines};
 
 const CHANGES_ON_SCREEN: usize = 20;
 
@@ -133,7 +133,7 @@ impl Promotion {
         let (config, policy) = (Config::load(paths)?, numbered(paths, self.number)?);
         let (action, commands) = self.draft(paths, &config, &policy)?;
         let pattern =
-            |words: &String| Suggestion { label: "--command".into(), tool: "Bash".into(), pattern: words.clone() };
+            |words: &String| Suggestion { label: "--command".into(), tool: SHELL_TOOL.into(), pattern: words.clone() };
         let patterns: Vec<_> = commands.iter().map(pattern).collect();
         let rulebook = open_rulebook(paths, &config, false);
         let yaml = rulebook.project_rule_yaml(&patterns, action, policy.project.as_deref())?;

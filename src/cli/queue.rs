@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::connect::{Connection, call, call_if_running};
 use super::{Exit, print_json, print_table};
+use crate::call::RequestId;
 use crate::config::Paths;
-use crate::gate::RequestId;
 use crate::protocol::{Command, Waiting, wire};
 
 #[derive(clap::Subcommand)]

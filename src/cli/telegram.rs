@@ -7,7 +7,7 @@ use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 
 use super::connect::{announce_change, require_person};
 use crate::config::{Config, Paths};
-use crate::telegram::pairing::{self, Invitation, Pairing};
+use crate::services::telegram::pairing::{self, Invitation, Pairing};
 use crate::text::visible;
 
 const MAX_SECRET_BYTES: usize = 1024;

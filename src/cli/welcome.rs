@@ -38,7 +38,7 @@ pub fn first_launch(paths: &Paths) -> Result<()> {
         }
     };
     if choice == "2" {
-        let rulebook = Rulebook::new(paths.clone(), None);
+        let rulebook = Rulebook::new(paths.clone(), None, crate::agent::rules());
         ["edits", "build"].into_iter().try_for_each(|pack| rulebook.enable_pack(pack).map(drop))?;
     }
     let own_mode = if choice == "3" { "\n[claude]\npermission_mode = \"keep\"\n" } else { "" };

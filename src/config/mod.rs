@@ -7,6 +7,8 @@ mod http;
 mod near_miss;
 pub mod parse;
 mod paths;
+mod permission_mode;
+pub mod watch;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,7 +20,7 @@ pub use self::away::*;
 pub use self::http::*;
 pub use self::near_miss::refuse_near_misses;
 pub use self::paths::{Paths, create_private_folder, write_atomically};
-use crate::gate::PermissionMode;
+pub use self::permission_mode::PermissionMode;
 
 /// Declares a table of `config.toml`, each key beside its default.
 macro_rules! section {
@@ -36,6 +38,8 @@ macro_rules! section {
     };
 }
 use section;
+
+use crate::text::Named;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

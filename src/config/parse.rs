@@ -155,8 +155,8 @@ fn find_from(text: &str, offset: usize, word: &str) -> Option<Range<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::call::Class;
     use crate::config::Config;
-    use crate::shell::Class;
 
     #[derive(Debug, PartialEq, serde::Deserialize)]
     #[serde(deny_unknown_fields)]
@@ -200,7 +200,7 @@ mod tests {
     #[test]
     fn a_suggestion_never_has_another_meaning() {
         for word in ["block", "disallow", "noallow", "forbid", "reject", "warn", "always"] {
-            let error = yaml::<crate::gate::Action>(word, Path::new("f")).unwrap_err().to_string();
+            let error = yaml::<crate::call::Action>(word, Path::new("f")).unwrap_err().to_string();
             assert!(error.contains("write one of allow, "), "{error}");
         }
         assert_eq!(nearest("unapprove", ["approve", "deny"]), None);

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use crate::call::Class;
 use crate::config::Paths;
 use crate::gate::RuleSet;
-use crate::shell::{Class, Context, Entry, Files, Programs, analyse, strip_comments};
+use crate::shell::{Context, Entry, Files, Programs, analyse, strip_comments};
 
 const PROJECT: &str = "/home/me/project";
 
@@ -38,8 +39,15 @@ pub fn shell(input: &[u8]) {
     static PROGRAMS: LazyLock<Programs> = LazyLock::new(Programs::default);
     let (command, paths, project) =
         (String::from_utf8_lossy(input), Paths::under("/home/me".as_ref()), PROJECT.as_ref());
-    let context =
-        Context { cwd: project, project, paths: &paths, database: None, programs: &PROGRAMS, files: &FewFiles };
+    let context = Context {
+        cwd: project,
+        project,
+        paths: &paths,
+        database: None,
+        agents: &crate::agent::files(&paths),
+        programs: &PROGRAMS,
+        files: &FewFiles,
+    };
     assert!(strip_comments(&command).len() <= command.len());
     for part in analyse(&command, &context).parts.iter().filter(|part| part.harmless) {
         assert!(part.class == Class::Read && part.findings.is_empty() && part.doubt.is_none());

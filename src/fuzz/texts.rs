@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::audit::mask;
-use crate::claude::arguments::Arguments;
-use crate::claude::permissions::Permissions;
-use crate::claude::{prompt, status_line};
+use crate::agent::claude::arguments::Arguments;
+use crate::agent::claude::permissions::Permissions;
+use crate::agent::claude::{prompt, status_line};
 use crate::config::{Config, parse};
 use crate::protocol::{Relay, wire};
+use crate::text::mask::mask;
 use crate::text::{clip, clip_start, visible, wrap};
 use crate::ui::keys::Keymap;
 use crate::ui::theme::Theme;

@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::MatchContext;
 use super::format::{CostSpec, Prices};
 use super::pattern::{may_split, wildcard_in_any_case};
-use super::{Scene, ToolCall};
+use crate::call::Call;
 use crate::shell::{Part, Word};
 
 const DEFAULT_THRESHOLD_USD: f64 = 0.50;
@@ -24,7 +25,7 @@ pub struct Expense {
 }
 
 /// `tables` are the `cost` settings in force; a later one wins.
-pub fn expenses(spec: &CostSpec, tables: &[&Prices], part: &Part, scene: &Scene) -> Vec<Expense> {
+pub fn expenses(spec: &CostSpec, tables: &[&Prices], part: &Part, scene: &MatchContext) -> Vec<Expense> {
     let expense = |model: Word| {
         let is_among = |patterns: &[String]| patterns.iter().any(|pattern| wildcard_in_any_case(pattern, &model.text));
         let why = if !model.resolved {
@@ -55,7 +56,7 @@ fn describe(model: &str, listed: bool, estimate: Option<Option<(f64, f64)>>, thr
 }
 
 /// Every model that the call names or might name, or else the default.
-fn models(spec: &CostSpec, part: &Part, call: &ToolCall) -> Vec<Word> {
+fn models(spec: &CostSpec, part: &Part, call: &Call) -> Vec<Word> {
     let flags = if spec.model_flag.is_empty() { vec!["--model", "-m"] } else { spec.model_flag.iter().collect() };
     let known = |text: &str| Word { text: text.to_owned(), resolved: true };
     let mut models: Vec<Word> = call.field("model").map(known).into_iter().collect();
@@ -89,7 +90,7 @@ fn price(model: &str, tables: &[&Prices]) -> Option<f64> {
 }
 
 /// The size of the call's own text and of the files that it names.
-fn tokens(part: &Part, scene: &Scene) -> Option<f64> {
+fn tokens(part: &Part, scene: &MatchContext) -> Option<f64> {
     if part.words.len() > MAX_WORDS_SIZED {
         return None;
     }

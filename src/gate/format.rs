@@ -7,7 +7,7 @@ use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_saphyr::Spanned;
 
-use super::Action;
+use crate::call::Action;
 use crate::shell::Guard;
 
 #[derive(Debug, Default, Deserialize)]

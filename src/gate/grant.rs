@@ -5,25 +5,48 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 
 use super::format::{List, RuleAction, RuleSpec};
-use super::{Action, Class, Rule, Suggestion, ToolCall, is_same_tool};
+use super::{Rule, is_same_tool};
+use crate::call::{Action, Call, Class, Suggestion};
 use crate::shell::{self, Context, MAIN_BRANCHES};
+use crate::text::Named;
 
 const MAX_PATTERN_BYTES: usize = 1000;
 const EDITING_TOOLS: &str = "Write|Edit";
 const READING_TOOLS: &str = "Read|Grep|Glob";
 
-crate::named_enum! {
-    /// The kinds of pattern, named by their labels.
-    pub enum Form {
-        Prefix = "commands that start with",
-        ProjectChanges = "changes in the project by",
-        ReadsBy = "reads by",
-        Exact = "the exact command",
-        Redirect = "redirects to",
-        Edits = "edits under",
-        Reads = "reads under",
-        Tool = "calls of the tool",
-    }
+/// The kinds of pattern, named by their labels.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Form {
+    #[strum(serialize = "commands that start with")]
+    Prefix,
+    #[strum(serialize = "changes in the project by")]
+    ProjectChanges,
+    #[strum(serialize = "reads by")]
+    ReadsBy,
+    #[strum(serialize = "the exact command")]
+    Exact,
+    #[strum(serialize = "redirects to")]
+    Redirect,
+    #[strum(serialize = "edits under")]
+    Edits,
+    #[strum(serialize = "reads under")]
+    Reads,
+    #[strum(serialize = "calls of the tool")]
+    Tool,
 }
 
 impl Form {
@@ -74,7 +97,7 @@ impl Suggestion {
             Form::Reads => spec.path = List::of(pattern),
             Form::Tool => {
                 let is_meant = |tool: &str| {
-                    let call = ToolCall { tool: tool.into(), ..ToolCall::bash("", "") };
+                    let call = Call { tool: tool.into(), ..Call::shell("", "") };
                     spec.tool.names().any(|name| is_same_tool(name, &call))
                 };
                 let is_too_wide = allows && ["Bash", "Monitor", "Write", "Edit"].into_iter().any(is_meant);

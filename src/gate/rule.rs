@@ -9,7 +9,8 @@ use super::pattern::{
     CommandPattern, FieldPattern, Fit, PathPattern, Stance, has_barred_word, has_only_flags, stays_within,
 };
 use super::tools::is_other_name_of_tool;
-use super::{Action, Class, Scene, is_same_tool, scene};
+use super::{MatchContext, context, is_same_tool};
+use crate::call::{Action, Class};
 use crate::shell::{Part, PartKind, Word};
 
 #[derive(Debug, Clone)]
@@ -89,25 +90,25 @@ impl Rule {
     }
 
     /// Whether this allow rule covers all that a part does.
-    pub fn covers(&self, part: &Part, scene: &Scene) -> bool {
+    pub fn covers(&self, part: &Part, scene: &MatchContext) -> bool {
         let names_the_command = !self.commands.is_empty() || !self.fields.is_empty();
         let names_files = !self.paths.is_empty() || !self.changes.is_empty();
         // Files alone say nothing of what else a program does with them, such as send them away.
         let is_only_a_file = matches!(part.kind, PartKind::FileTool | PartKind::Redirect);
         // What is copied over a whole checkout can include its hooks and settings.
         let is_a_checkout = |path: &PathBuf| scene.checkout_of(path) == Some(path);
-        let has_listed_all = || !part.unlisted_changes && !scene::changes(part).any(is_a_checkout);
+        let has_listed_all = || !part.unlisted_changes && !context::changes(part).any(is_a_checkout);
         self.concerns(scene)
             && self.has_class(part)
             && self.covers_words(part, scene)
             && any_or_none(&self.fields, |field| field.matches_part(part, scene))
             && (!names_files || (has_listed_all() && (names_the_command || is_only_a_file)))
-            && all_within(&self.paths, scene::paths(part), scene)
-            && all_within(&self.changes, scene::changes(part), scene)
+            && all_within(&self.paths, context::paths(part), scene)
+            && all_within(&self.changes, context::changes(part), scene)
             && all_within(&self.folders, folder(part, scene).iter(), scene)
     }
 
-    fn covers_words(&self, part: &Part, scene: &Scene) -> bool {
+    fn covers_words(&self, part: &Part, scene: &MatchContext) -> bool {
         // A rule that checks the folder has no need of the words that choose it: `git -C app add` is `git add` there.
         let is_own = |index: &usize| self.folders.is_empty() || !part.folder_words.contains(index);
         let own_words: Vec<Word> =
@@ -130,7 +131,7 @@ impl Rule {
     }
 
     /// The parts that meet the conditions of this ask or deny rule, but for `guard` and `cost`.
-    pub(super) fn catches(&self, scene: &Scene) -> Vec<(usize, Fit)> {
+    pub(super) fn catches(&self, scene: &MatchContext) -> Vec<(usize, Fit)> {
         if !self.concerns(scene) {
             return Vec::new();
         }
@@ -145,12 +146,12 @@ impl Rule {
         if named.is_empty() && self.fields.iter().any(|field| field.matches_call(scene)) { others } else { named }
     }
 
-    fn fit(&self, part: &Part, scene: &Scene) -> Fit {
+    fn fit(&self, part: &Part, scene: &MatchContext) -> Fit {
         let wrapped = part.wrapped.iter().map(|inner| self.fit(inner, scene));
         wrapped.fold(self.own_fit(part, scene), Fit::max)
     }
 
-    fn own_fit(&self, part: &Part, scene: &Scene) -> Fit {
+    fn own_fit(&self, part: &Part, scene: &MatchContext) -> Fit {
         let by_command =
             self.commands.iter().map(|command| command.catches(part, scene.home)).max().unwrap_or(Fit::Yes);
         let is_in_folder = |it: &PathPattern| folder(part, scene).is_none_or(|folder| it.matches(&folder, scene));
@@ -162,17 +163,17 @@ impl Rule {
         [by_path, by_change].into_iter().flatten().fold(by_command, Fit::min)
     }
 
-    fn concerns(&self, scene: &Scene) -> bool {
+    fn concerns(&self, scene: &MatchContext) -> bool {
         (self.spec.tool.is_empty() || self.spec.tool.names().any(|tool| self.names_tool(tool, scene)))
             && any_or_none(&self.projects, |project| self.is_its_project(project, scene))
     }
 
-    fn names_tool(&self, name: &str, scene: &Scene) -> bool {
+    fn names_tool(&self, name: &str, scene: &MatchContext) -> bool {
         is_same_tool(name, scene.call) || self.action != Action::Allow && is_other_name_of_tool(name, scene.call)
     }
 
     /// In a rule that stops calls, the folder of a worktree, or one inside the project, means that place.
-    fn is_its_project(&self, project: &PathPattern, scene: &Scene) -> bool {
+    fn is_its_project(&self, project: &PathPattern, scene: &MatchContext) -> bool {
         let is_here = || project.matches(&scene.surroundings.resolve(&scene.call.cwd), scene);
         project.matches(&scene.project.root, scene) || self.action != Action::Allow && is_here()
     }
@@ -183,7 +184,7 @@ impl Rule {
 }
 
 /// Where a part runs, if that is known.
-fn folder(part: &Part, scene: &Scene) -> Option<PathBuf> {
+fn folder(part: &Part, scene: &MatchContext) -> Option<PathBuf> {
     match part.kind {
         PartKind::Command | PartKind::Redirect => part.folder.clone(),
         _ => Some(scene.surroundings.resolve(&scene.call.cwd)),
@@ -195,7 +196,7 @@ fn any_or_none<T>(patterns: &[T], matches: impl FnMut(&T) -> bool) -> bool {
     patterns.is_empty() || patterns.iter().any(matches)
 }
 
-fn all_within<'a>(patterns: &[PathPattern], paths: impl Iterator<Item = &'a PathBuf>, scene: &Scene) -> bool {
+fn all_within<'a>(patterns: &[PathPattern], paths: impl Iterator<Item = &'a PathBuf>, scene: &MatchContext) -> bool {
     let mut paths = paths.peekable();
     patterns.is_empty()
         || (paths.peek().is_some() && paths.all(|path| patterns.iter().any(|pattern| pattern.matches(path, scene))))

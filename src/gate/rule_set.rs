@@ -8,7 +8,8 @@ use serde_saphyr::Spanned;
 
 use super::format::{Prices, RuleFile};
 use super::pattern::{PathPattern, Stance, wildcard};
-use super::{Action, Rule, Scene};
+use super::{MatchContext, Rule};
+use crate::call::Action;
 use crate::config::parse;
 
 const MAX_RULES: usize = 2000;
@@ -42,7 +43,7 @@ pub struct Exception {
 }
 
 impl Exception {
-    pub(super) fn spares(&self, subject: &str, scene: &Scene) -> bool {
+    pub(super) fn spares(&self, subject: &str, scene: &MatchContext) -> bool {
         if subject.starts_with('/') {
             self.path.as_ref().is_some_and(|pattern| pattern.matches(Path::new(subject), scene))
         } else {
@@ -82,7 +83,7 @@ impl RuleSet {
             let source = place(file, &spec);
             let which = format!("{source}: rule `{}`", spec.value.name);
             let rule = Rule::new(spec.value, source).context(which.clone())?;
-            match super::slips::slip_in(&rule.spec).filter(|_| origin == Origin::User) {
+            match super::lint::slip_in(&rule.spec).filter(|_| origin == Origin::User) {
                 // An allow rule that never matches only means more questions. Any other would let calls through.
                 Some(slip) if rule.action == Action::Allow => set.slips.push(format!("{which}: {slip}")),
                 Some(slip) => bail!("{which}: {slip}"),

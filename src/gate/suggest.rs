@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::grant::Form;
 use super::pattern::spelling;
-use super::{Action, Class, Scene, Suggestion, scene};
+use super::{MatchContext, context};
+use crate::call::{Action, Class, Suggestion};
 use crate::shell::{Context, Part, PartKind, Word};
+use crate::text::Named;
 
 const MAX_SUGGESTIONS: usize = 8;
 
@@ -88,7 +90,7 @@ const TAKES_TARGETS: &[&str] = &["gradle", "gradlew", "just", "make", "mvn", "mv
 const SOURCE_FOLDERS: &[&str] = &["src", "lib", "test", "tests", "docs"];
 
 /// For each of `parts`, the first pattern that is sure to cover it. None for a part that no pattern can.
-pub fn suggestions_for(parts: &[&Part], scene: &Scene, context: &Context) -> Vec<Suggestion> {
+pub fn suggestions_for(parts: &[&Part], scene: &MatchContext, context: &Context) -> Vec<Suggestion> {
     let mut chosen: Vec<(Suggestion, super::Rule)> = Vec::new();
     for part in parts.iter().take(100) {
         if chosen.len() < MAX_SUGGESTIONS && !chosen.iter().any(|(_, rule)| rule.covers(part, scene)) {
@@ -105,15 +107,15 @@ pub fn suggestions_for(parts: &[&Part], scene: &Scene, context: &Context) -> Vec
 }
 
 /// Patterns for a rule about the call: for the parts that are more than harmless reads, if there are any.
-pub fn patterns_of(scene: &Scene, context: &Context) -> Vec<Suggestion> {
+pub fn patterns_of(scene: &MatchContext, context: &Context) -> Vec<Suggestion> {
     let all_harmless = scene.parts.iter().all(|part| part.harmless);
     let parts: Vec<&Part> = scene.parts.iter().filter(|part| all_harmless || !part.harmless).collect();
     suggestions_for(&parts, scene, context)
 }
 
 /// Most useful first.
-fn candidates(part: &Part, scene: &Scene) -> Vec<Suggestion> {
-    let file = scene::changes(part).chain(&part.reads).next();
+fn candidates(part: &Part, scene: &MatchContext) -> Vec<Suggestion> {
+    let file = context::changes(part).chain(&part.reads).next();
     let for_file = |form: Form| file.iter().flat_map(|file| places(file, scene)).map(|it| form.suggest(it)).collect();
     match part.kind {
         PartKind::Command => command_candidates(part),
@@ -150,7 +152,7 @@ fn command_candidates(part: &Part) -> Vec<Suggestion> {
     let names_code = name.len() > 2 && matches!(name[name.len() - 2].text.as_str(), "-m" | "run");
     let has_subcommand = part.words[name.len()..].iter().find(|word| word.text != "--").is_some_and(is_plain);
     let leading = if names_code && has_subcommand { Some(with_subcommands(part, name.len())) } else { leading };
-    let names_its_changes = scene::changes(part).next().is_some() && !part.unlisted_changes;
+    let names_its_changes = context::changes(part).next().is_some() && !part.unlisted_changes;
     let form = match part.class {
         _ if OPEN_ENDED.contains(&program) && (name.len() == 1 || part.class == Class::Exec) => None,
         _ if part.harmless => Some(Form::ReadsBy),
@@ -232,7 +234,7 @@ fn is_plain(word: &Word) -> bool {
 }
 
 /// The folder that a file belongs to, and then the file itself.
-fn places(file: &Path, scene: &Scene) -> Vec<String> {
+fn places(file: &Path, scene: &MatchContext) -> Vec<String> {
     let escaped = |path: &Path| globset::escape(&path.to_string_lossy());
     if let Some(relative) = scene.within_project(file).filter(|_| !scene.home.starts_with(&scene.project.worktree)) {
         let folders: Vec<_> = relative.parent().into_iter().flatten().collect();

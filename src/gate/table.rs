@@ -3,33 +3,21 @@
 use std::path::Path;
 
 use super::pattern::Fit;
-use super::{
-    Action, Caller, Class, PACKS, PartVerdict, PermissionMode, Responder, Retry, Rule, RuleSet, Scene, Verdict,
-    built_in, cost, scene, tools,
-};
+use super::{MatchContext, OwnPermissions, PACKS, Retry, Rule, RuleSet, built_in, context, cost};
+use crate::call::{Action, AgentKind, Caller, Class, PartVerdict, PermissionMode, Responder, Verdict};
 use crate::config::Permissions;
 use crate::shell::{Guard, Part, PartKind};
-use crate::text::clip;
-
-/// The `permissions` of Claude Code's own settings.
-pub trait OwnPermissions {
-    fn allows(&self, part: &Part, scene: &Scene) -> bool;
-    fn denies(&self, part: &Part, scene: &Scene) -> bool;
-
-    /// A `deny` or `ask` entry that the part may fall under, whether or not Claude Code would see that.
-    fn restriction_on(&self, part: &Part, scene: &Scene) -> Option<String>;
-}
+use crate::text::{Named, clip};
 
 /// All that is in force for one caller.
-pub struct Law<'a> {
+pub struct ActiveRules<'a> {
     /// The user's rules, then the project's.
     pub sets: Vec<&'a RuleSet>,
     pub grants: Vec<&'a Rule>,
     /// Why some rules never loaded.
     pub broken: Option<&'a str>,
     pub settings: &'a Permissions,
-    pub claude: &'a dyn OwnPermissions,
-    pub claude_folder: &'a Path,
+    pub own_permissions: &'a dyn OwnPermissions,
 }
 
 /// How one part fares in the first three lines of the table, from mildest to strictest.
@@ -55,8 +43,8 @@ struct Objection<'a> {
     ruling: Ruling<'a>,
 }
 
-impl<'a> Law<'a> {
-    pub fn decide(&self, scene: &Scene, caller: &Caller) -> Verdict {
+impl<'a> ActiveRules<'a> {
+    pub fn decide(&self, scene: &MatchContext, caller: &Caller) -> Verdict {
         let objections = self.objections(scene);
         let is_expensive = objections.iter().any(Objection::is_about_cost);
         let mut objected: Vec<Option<Ruling>> = scene.parts.iter().map(|_| None).collect();
@@ -86,26 +74,29 @@ impl<'a> Law<'a> {
             needs_person: deciding.standing == Standing::NeedsPerson,
             advice_if_denied: is_expensive.then(|| cost::ADVICE.to_owned()),
             parts: scene.parts.iter().zip(&rulings).map(|(part, ruling)| ruling.shown_for(part)).collect(),
+            effects: scene.parts.iter().map(Part::effects).collect(),
         };
 
         let unloaded = self.broken.map(|fault| format!("nothing is approved unasked until the rules load: {fault}"));
         if !self.settings.enabled {
-            verdict.overrule(Action::Pass, Responder::Claude, "the gate is paused, and only records");
+            verdict.overrule(Action::Pass, Responder::Agent, "the gate is paused, and only records");
         } else if deciding.standing >= Standing::NeedsPerson {
             // Lines 1 and 2 hold in every mode.
         } else if let Some(why) = unloaded.as_ref().or(caller.must_ask.as_ref()) {
             verdict.overrule(Action::Ask, Responder::System, why);
             verdict.needs_person = true;
-        } else if let Some(why) = caller.mode.and_then(|mode| self.left_to_claude(mode, class, &rulings, scene)) {
-            verdict.overrule(Action::Pass, Responder::Claude, &why);
-        } else if let Some(entry) = caller.mode.and_then(|_| self.claudes_restriction(scene)) {
-            // An allow from cube would run the call even where Claude Code cannot see that its own entry applies.
-            let why = format!("it may fall under {entry} in Claude Code's own permissions");
+        } else if let Some(why) =
+            caller.mode.and_then(|mode| self.left_to_agent(caller.agent, mode, class, &rulings, scene))
+        {
+            verdict.overrule(Action::Pass, Responder::Agent, &why);
+        } else if let Some(entry) = caller.mode.and_then(|_| self.agents_restriction(scene)) {
+            // An allow from cube would run the call even where the agent cannot see that its own entry applies.
+            let why = format!("it may fall under {entry} in {}'s own permissions", caller.agent);
             if deciding.standing == Standing::Open {
                 verdict.overrule(Action::Ask, Responder::Rule, &why);
                 verdict.needs_person = true;
             } else {
-                verdict.overrule(Action::Pass, Responder::Claude, &why);
+                verdict.overrule(Action::Pass, Responder::Agent, &why);
             }
         } else if deciding.standing == Standing::Open && self.settings.dangerously_skip_confirmations {
             verdict.overrule(Action::Allow, Responder::Waiver, "prompts are waived by dangerously_skip_confirmations");
@@ -114,7 +105,7 @@ impl<'a> Law<'a> {
     }
 
     /// What identifies a retry of this call, if the cost gate stops it.
-    pub fn retry_of(&self, scene: &Scene) -> Option<Retry> {
+    pub fn retry_of(&self, scene: &MatchContext) -> Option<Retry> {
         let objections = self.objections(scene);
         let mut expensive: Vec<usize> = objections.iter().filter(|it| it.is_about_cost()).map(|it| it.part).collect();
         expensive.sort_unstable();
@@ -124,7 +115,7 @@ impl<'a> Law<'a> {
     }
 
     /// The parts that only lack an allow rule or a grant.
-    pub fn open_parts<'s>(&self, scene: &Scene<'s>) -> Vec<&'s Part> {
+    pub fn open_parts<'s>(&self, scene: &MatchContext<'s>) -> Vec<&'s Part> {
         let mut is_objected = vec![false; scene.parts.len()];
         self.objections(scene).iter().for_each(|objection| is_objected[objection.part] = true);
         let unopposed = scene.parts.iter().zip(is_objected).filter(|(_, objected)| !objected).map(|(part, _)| part);
@@ -138,7 +129,7 @@ impl<'a> Law<'a> {
     }
 
     /// Lines 1 and 2, as far as rules make them.
-    fn objections(&self, scene: &Scene) -> Vec<Objection<'a>> {
+    fn objections(&self, scene: &MatchContext) -> Vec<Objection<'a>> {
         let is_on = |rule: &&Rule| !self.sets.iter().any(|set| set.disabled.contains(&rule.name()));
         let ours = built_in().iter().filter(is_on).map(|rule| (rule, true));
         let theirs = self.chosen_rules().map(|rule| (rule, false));
@@ -162,7 +153,7 @@ impl<'a> Law<'a> {
         rule: &'a Rule,
         fit: Fit,
         part: &Part,
-        scene: &Scene,
+        scene: &MatchContext,
         is_excepted: &dyn Fn(&str) -> bool,
     ) -> Option<Ruling<'a>> {
         let mut subject = &part.text;
@@ -202,7 +193,7 @@ impl<'a> Law<'a> {
     }
 
     /// The rest of line 2, and line 3, for a part that no rule objects to.
-    fn rule_on(&self, part: &Part, scene: &Scene) -> Ruling<'a> {
+    fn rule_on(&self, part: &Part, scene: &MatchContext) -> Ruling<'a> {
         let unruled = |standing, reason: &str| Ruling { standing, reason: reason.to_owned(), rule: None };
         if let Some(doubt) = &part.doubt {
             return unruled(Standing::NeedsPerson, doubt);
@@ -230,17 +221,24 @@ impl<'a> Law<'a> {
         unruled(Standing::Open, if is_harmless { "a read, and auto_approve_read is off" } else { &part.reason })
     }
 
-    fn claudes_restriction(&self, scene: &Scene) -> Option<String> {
+    fn agents_restriction(&self, scene: &MatchContext) -> Option<String> {
         let mut parts = scene.parts.iter().flat_map(|part| [part].into_iter().chain(&part.wrapped));
-        parts.find_map(|part| self.claude.restriction_on(part, scene))
+        parts.find_map(|part| self.own_permissions.restriction_on(part, scene))
     }
 
     /// Line 4.
-    fn left_to_claude(&self, mode: PermissionMode, class: Class, rulings: &[Ruling], scene: &Scene) -> Option<String> {
+    fn left_to_agent(
+        &self,
+        agent: AgentKind,
+        mode: PermissionMode,
+        class: Class,
+        rulings: &[Ruling],
+        scene: &MatchContext,
+    ) -> Option<String> {
         let open = scene.parts.iter().zip(rulings).filter(|(_, ruling)| ruling.standing == Standing::Open);
         let open: Vec<&Part> = open.map(|(part, _)| part).collect();
         let is_project_edit = |part: &&Part| {
-            let mut changes = scene::changes(part).peekable();
+            let mut changes = context::changes(part).peekable();
             part.kind == PartKind::FileTool
                 && changes.peek().is_some()
                 && changes.all(|path| scene.checkout_of(path).is_some())
@@ -253,14 +251,14 @@ impl<'a> Law<'a> {
             PermissionMode::Manual => false,
         };
         if by_mode {
-            Some(format!("Claude Code decides in {mode} mode"))
-        } else if let Some(why) = tools::claudes_own_business(scene, self.claude_folder) {
+            Some(format!("{agent} decides in {mode} mode"))
+        } else if let Some(why) = self.own_permissions.reason_to_defer(scene) {
             Some(why.to_owned())
-        } else if scene.parts.iter().any(|part| self.claude.denies(part, scene)) {
-            Some("Claude Code's own permissions.deny covers it".into())
+        } else if scene.parts.iter().any(|part| self.own_permissions.denies(part, scene)) {
+            Some(format!("{agent}'s own permissions.deny covers it"))
         } else {
-            let is_allowed = open.iter().all(|part| self.claude.allows(part, scene));
-            is_allowed.then(|| "Claude Code's own permissions.allow covers it".into())
+            let is_allowed = open.iter().all(|part| self.own_permissions.allows(part, scene));
+            is_allowed.then(|| format!("{agent}'s own permissions.allow covers it"))
         }
     }
 }

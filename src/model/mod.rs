@@ -7,12 +7,14 @@ mod status;
 #[cfg(feature = "model")]
 mod worker;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 pub use self::source::Source;
 pub use self::status::{ModelState, ModelStatus};
+use crate::call::Guess;
 use crate::config::{ModelSettings, Paths};
-use crate::gate::Guess;
 
 type Done = Box<dyn FnOnce(Option<Guess>) + Send>;
 
@@ -48,6 +50,6 @@ impl Model {
     }
 
     pub fn status(&self) -> ModelStatus {
-        self.status.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.status.lock().clone()
     }
 }

@@ -3,16 +3,17 @@
 use std::iter;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 
 use super::engine::{self, Classifier};
 use super::{Done, ModelState, ModelStatus, Source};
+use crate::call::Guess;
 use crate::config::ModelSettings;
-use crate::gate::Guess;
 use crate::shell;
 
 const CAPACITY: usize = 32;
@@ -110,7 +111,7 @@ impl Worker {
 
     fn serve(&self, classifier: &mut Classifier, jobs: impl Iterator<Item = Job>) {
         let loaded = Instant::now();
-        let mut status = self.status.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut status = self.status.lock();
         status.memory_bytes = classifier.memory_bytes;
         status.load_milliseconds = Some(classifier.load_time.as_millis() as u64);
         drop(status);
@@ -139,7 +140,7 @@ impl Worker {
     }
 
     fn show(&self, state: ModelState) {
-        let mut status = self.status.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut status = self.status.lock();
         if status.state != state {
             status.state = state;
             drop(status);

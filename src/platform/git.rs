@@ -136,12 +136,11 @@ pub fn changes(folder: &Path) -> Result<String> {
     Ok(format!("{files}\n{diff}"))
 }
 
-/// Whether the file came with the repository.
-pub fn is_tracked(file: &Path) -> bool {
+/// Whether git says that the file came with the repository.
+pub fn is_tracked(file: &Path, paths: &Paths) -> bool {
     let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return false };
-    let mut listing = git(folder);
-    listing.args(["ls-files", "--error-unmatch", "--"]).arg(name).stdout(Stdio::null()).stderr(Stdio::null());
-    listing.status().is_ok_and(|status| status.success())
+    let arguments = [OsStr::new("ls-files"), OsStr::new("--error-unmatch"), OsStr::new("--"), name];
+    matches!(ask(folder, &arguments, paths), Reply::Output(_))
 }
 
 pub fn check_worktree_name(name: &str) -> Result<()> {

@@ -72,24 +72,3 @@ pub fn reap(_panes: &[i32]) -> Vec<WaitStatus> {
     let next = || waitpid(None, Some(WaitPidFlag::WNOHANG | WaitPidFlag::__WNOTHREAD)).ok();
     std::iter::from_fn(next).take_while(|status| status.pid().is_some()).collect()
 }
-
-/// Unmaps the pages of code and constants that have been used so far; those still in use come back from the page cache.
-/// Starting touches much of a large program once, and a process that runs for days should not hold all that.
-pub fn shed_used_code() {
-    unsafe extern "C" fn shed(object: *mut libc::dl_phdr_info, _: usize, _: *mut libc::c_void) -> libc::c_int {
-        // SAFETY: the loader passes a valid description. A segment that was never writable holds only its file's bytes.
-        unsafe {
-            let (object, page) = (&*object, libc::sysconf(libc::_SC_PAGESIZE) as usize);
-            for segment in std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) {
-                let start = (object.dlpi_addr + segment.p_vaddr) as usize;
-                let (start, end) = (start.next_multiple_of(page), (start + segment.p_filesz as usize) / page * page);
-                if segment.p_type == libc::PT_LOAD && segment.p_flags & libc::PF_W == 0 && start < end {
-                    libc::madvise(start as *mut _, end - start, libc::MADV_DONTNEED);
-                }
-            }
-        }
-        0
-    }
-    // SAFETY: the callback has the signature that is asked for, and uses no data.
-    unsafe { libc::dl_iterate_phdr(Some(shed), std::ptr::null_mut()) };
-}

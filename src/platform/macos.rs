@@ -74,6 +74,3 @@ pub fn reap(panes: &[i32]) -> Vec<WaitStatus> {
     let status = |&pid| waitpid(nix::unistd::Pid::from_raw(pid), Some(WaitPidFlag::WNOHANG)).ok();
     panes.iter().filter_map(status).filter(|status| status.pid().is_some()).collect()
 }
-
-/// macOS does not count clean pages against a process.
-pub fn shed_used_code() {}

@@ -3,10 +3,14 @@
 pub mod clipboard;
 pub mod git;
 pub mod process;
+pub mod proxy;
 pub mod pty;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod system;
 pub mod tmux;
 
-pub use self::system::shed_used_code;
+/// Sixteen hexadecimal digits that cannot be guessed.
+pub fn random_key() -> String {
+    format!("{:016x}", getrandom::u64().expect("the system gives random numbers"))
+}

@@ -9,8 +9,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{NewPane, Presence, path_text, wire};
-use crate::gate::{Class, Guess, PartVerdict, Request, RequestId};
+use super::{NewPane, Presence, wire};
+use crate::call::{Class, Guess, PartVerdict, Request, RequestId};
+use crate::text::path;
 
 pub const GREETING: &[u8; 4] = b"CUBE";
 /// Raised when an older program would misread a message. `KillServer` and `Vouch` are taken from any version.
@@ -37,7 +38,7 @@ pub enum Command {
     /// Answered with the request's id if it waits, and then as the shim is: with code 0 if it may run.
     Run {
         command: String,
-        #[serde(with = "path_text")]
+        #[serde(with = "path")]
         cwd: PathBuf,
     },
     Attach(Attach),
@@ -97,7 +98,7 @@ pub enum Target {
 pub struct Waiting {
     pub id: RequestId,
     pub session: String,
-    #[serde(serialize_with = "path_text::lossy")]
+    #[serde(serialize_with = "path::lossy")]
     pub cwd: PathBuf,
     pub tool: String,
     pub command: String,

@@ -5,22 +5,43 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::path_text;
-use crate::gate::PermissionMode;
+use crate::call::PermissionMode;
+use crate::text::path;
 
-crate::named_enum! {
-    #[derive(Default)]
-    pub enum SessionState {
-        #[default]
-        Idle = "idle",
-        Working = "working",
-        NeedsYou = "needs you",
-        Done = "done",
-        Error = "error",
-        TimedOut = "timed out",
-        /// The server went down in the middle of a turn.
-        CutShort = "cut short",
-    }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum SessionState {
+    #[default]
+    Idle,
+    Working,
+    #[serde(rename = "needs you")]
+    #[strum(serialize = "needs you")]
+    NeedsYou,
+    Done,
+    Error,
+    #[serde(rename = "timed out")]
+    #[strum(serialize = "timed out")]
+    TimedOut,
+    /// The server went down in the middle of a turn.
+    #[serde(rename = "cut short")]
+    #[strum(serialize = "cut short")]
+    CutShort,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,9 +50,9 @@ pub struct SessionInfo {
     /// What its hooks name it by: `CUBE_PANE` in its environment.
     pub key: String,
     pub state: SessionState,
-    #[serde(serialize_with = "path_text::lossy")]
+    #[serde(serialize_with = "path::lossy")]
     pub cwd: PathBuf,
-    #[serde(serialize_with = "path_text::lossy")]
+    #[serde(serialize_with = "path::lossy")]
     pub project: PathBuf,
     /// Whether Claude Code runs in it, rather than a shell or another program.
     pub claude: bool,
@@ -52,7 +73,7 @@ pub struct SessionInfo {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct NewPane {
     pub name: Option<String>,
-    #[serde(with = "path_text")]
+    #[serde(with = "path")]
     pub cwd: PathBuf,
     /// Columns and rows, until a client shows the pane.
     pub size: Option<(u16, u16)>,

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Rulebook;
+use crate::call::{Action, Caller, Suggestion};
 use crate::config::{parse, write_atomically};
-use crate::gate::{Action, Caller, Pack, RuleSet, RuleSpec, Suggestion};
+use crate::gate::{Pack, RuleSet, RuleSpec};
 use crate::project::Project;
 
 impl Rulebook {

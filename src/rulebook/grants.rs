@@ -9,11 +9,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::files::resolve;
-use super::{Rulebook, lock, on_large_stack};
-use crate::audit::{NewGrant, StoredGrant, mask};
+use super::{Rulebook, on_large_stack};
+use crate::audit::{NewGrant, StoredGrant};
+use crate::call::{Action, Call, Caller, Scope, SessionId, Suggestion};
 use crate::config::Config;
-use crate::gate::{Action, Caller, Rule, RuleSpec, Scope, Suggestion, ToolCall};
+use crate::gate::{Rule, RuleSpec, Trust};
 use crate::project::Project;
+use crate::text::mask::mask;
 
 /// Nothing records that a session is over for good, so its grants are dropped by age.
 const SESSION_GRANTS_LAST: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -37,7 +39,8 @@ pub struct Grant {
     pub scope: Scope,
     pub allows: String,
     pub project: Option<PathBuf>,
-    pub session_key: Option<String>,
+    #[serde(rename = "session_key")]
+    pub session_id: Option<SessionId>,
     pub once: bool,
     pub created: Timestamp,
     pub expires: Option<Timestamp>,
@@ -49,20 +52,20 @@ pub struct Grant {
 
 impl From<StoredGrant> for Grant {
     fn from(StoredGrant { id, created, grant }: StoredGrant) -> Self {
-        let NewGrant { scope, session_key, project, body, once, expires, .. } = grant;
+        let NewGrant { scope, session_id, project, body, once, expires, .. } = grant;
         let (allows, rule, call_hash) = match serde_json::from_value(body) {
             Ok(Body::Rule { rule }) => (rule.name.clone(), Rule::new(*rule, format!("grant {id}")).ok(), None),
             Ok(Body::Call { hash, shown }) => (format!("once: {shown}"), None, Some(hash)),
             Err(_) => ("nothing: a newer cube made it".into(), None, None),
         };
-        Self { id, scope, allows, project, session_key, once, created, expires, rule, call_hash }
+        Self { id, scope, allows, project, session_id, once, created, expires, rule, call_hash }
     }
 }
 
 impl Grant {
-    fn holds_for(&self, session_key: &str, project: &Project) -> bool {
+    fn holds_for(&self, session_id: &SessionId, project: &Project) -> bool {
         let is_in_scope = match self.scope {
-            Scope::Session => self.session_key.as_deref() == Some(session_key),
+            Scope::Session => self.session_id.as_ref() == Some(session_id),
             Scope::Project => self.project.as_ref() == Some(&project.root),
             Scope::Always => true,
         };
@@ -78,17 +81,19 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub fn rules_for(&self, session_key: &str, project: &Project) -> impl Iterator<Item = &Rule> {
-        self.grants.iter().filter(move |it| it.holds_for(session_key, project)).filter_map(|it| it.rule.as_ref())
+    pub fn rules_for(&self, session_id: &SessionId, project: &Project) -> impl Iterator<Item = &Rule> {
+        self.grants.iter().filter(move |it| it.holds_for(session_id, project)).filter_map(|it| it.rule.as_ref())
     }
 
     /// The id of each grant for one call, with that call's hash.
-    pub fn calls_for(&self, session_key: &str, project: &Project) -> impl Iterator<Item = (i64, &str)> {
-        let held = self.grants.iter().filter(move |it| it.once && it.holds_for(session_key, project));
+    pub fn calls_for(&self, session_id: &SessionId, project: &Project) -> impl Iterator<Item = (i64, &str)> {
+        let held = self.grants.iter().filter(move |it| it.once && it.holds_for(session_id, project));
         held.filter_map(|it| Some((it.id, it.call_hash.as_deref()?)))
     }
+}
 
-    pub fn trusts(&self, file: &Path, hash: &str) -> bool {
+impl Trust for Stored {
+    fn trusts(&self, file: &Path, hash: &str) -> bool {
         self.trusted.iter().any(|trusted| trusted.0 == file && trusted.1 == hash)
     }
 }
@@ -100,15 +105,15 @@ impl Rulebook {
 
     /// Stores nothing unless every pattern is sound.
     pub fn grant(&self, patterns: &[Suggestion], scope: Scope, caller: &Caller) -> Result<()> {
-        ensure!(scope != Scope::Session || !caller.session_key.is_empty(), "this call belongs to no session");
+        ensure!(scope != Scope::Session || !caller.session_id.is_none(), "this call belongs to no session");
         let rules = self.rules_from(patterns, Action::Allow, caller)?;
-        let session_key = (scope == Scope::Session).then(|| caller.session_key.clone());
+        let session_id = (scope == Scope::Session).then(|| caller.session_id.clone());
         let project = (scope != Scope::Always).then(|| resolve(&caller.project.root));
         let existing = self.grants()?;
         let mut added = Vec::new();
         for rule in rules {
             let is_same = |it: &Grant| {
-                (it.scope, &it.session_key, &it.project) == (scope, &session_key, &project)
+                (it.scope, &it.session_id, &it.project) == (scope, &session_id, &project)
                     && it.rule.as_ref().is_some_and(|known| known.spec == rule.spec)
             };
             if !existing.iter().any(is_same) && !added.contains(&rule.spec) {
@@ -118,7 +123,7 @@ impl Rulebook {
         added.into_iter().try_for_each(|rule| {
             self.store(&NewGrant {
                 scope,
-                session_key: session_key.clone(),
+                session_id: session_id.clone(),
                 session: None,
                 project: project.clone(),
                 body: serde_json::to_value(Body::Rule { rule: Box::new(rule) })?,
@@ -132,7 +137,7 @@ impl Rulebook {
         ensure!(!patterns.is_empty(), "there is no pattern");
         let has_secret = patterns.iter().any(|it| mask(&it.pattern) != it.pattern);
         ensure!(!has_secret, "a pattern is stored as it is, so put `*` in place of the token or password");
-        let place = ToolCall::bash("", &caller.project.worktree);
+        let place = Call::shell("", &caller.project.worktree);
         on_large_stack(|| {
             self.in_force(&place, &Caller { mode: None, ..caller.clone() }).with_context(
                 &place.cwd,
@@ -153,7 +158,7 @@ impl Rulebook {
 
     /// If the database cannot be read, nothing is granted or trusted until it can.
     pub(super) fn stored(&self) -> Arc<Stored> {
-        let mut stored = lock(&self.stored);
+        let mut stored = self.stored.lock();
         stored.take_if(|(read_at, _)| read_at.elapsed() > FRESH_FOR);
         if stored.is_none() && self.audit.is_some() {
             let read = || anyhow::Ok(Stored { grants: self.grants()?, trusted: self.audit()?.trusted()? });

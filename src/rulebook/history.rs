@@ -8,11 +8,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::in_force::{InForce, Layer, RulesFile};
-use super::watch::Loaded;
 use super::{Rulebook, on_large_stack, without_secrets};
 use crate::audit::{Filter, Row};
+use crate::call::{Action, Caller, Decision, RequestId, Scope, Suggestion, Verdict};
 use crate::config::Config;
-use crate::gate::{self, Action, Caller, Decision, RequestId, Scope, Suggestion, Verdict};
+use crate::config::watch::Loaded;
+use crate::gate;
 use crate::project::Project;
 use crate::text::count;
 
@@ -80,7 +81,7 @@ impl Rulebook {
         let project = (scope != Scope::Always).then(|| caller.project.root.clone());
         let mut covered = 0;
         self.walk_history(&Filter { project, ..Filter::default() }, RECENT_CALLS, |row, past, in_force| {
-            let is_in_scope = scope != Scope::Session || row.session_key == caller.session_key;
+            let is_in_scope = scope != Scope::Session || row.session_id == caller.session_id;
             if is_in_scope && row.action == Action::Ask && row.outcome.is_some() {
                 in_force.trial_grants.clone_from(&grants);
                 covered += usize::from(in_force.examine(&row.call, config, |law, scene, _| {

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::claude_settings::SessionPermissions;
 use super::files::{RealSurroundings, resolve};
-use super::watch::Loaded;
-use super::{Rulebook, Stored, hash, real_project};
+use super::{Rulebook, Stored, real_project};
+use crate::call::{AgentFiles, SessionId};
+use crate::call::{Call, Caller};
+use crate::config::watch::Loaded;
 use crate::config::{Config, Paths};
-use crate::gate::{Caller, Law, Rule, RuleSet, Scene, ToolCall, analyse_call};
+use crate::gate::{ActiveRules, MatchContext, Rule, RuleSet, analyse_call};
+use crate::gate::{AgentRules, AgentSession, OwnPermissions, Trust, content_hash};
 use crate::project::Project;
 use crate::shell::{Context, Disk, Programs};
 
@@ -27,7 +29,7 @@ pub struct RulesFile {
 impl RulesFile {
     pub fn parse(text: &str, shown_as: &Path) -> Result<Self> {
         let whole = RuleSet::parse(text, shown_as)?;
-        Ok(Self { tightenings: whole.tightenings(), whole, hash: hash(text) })
+        Ok(Self { tightenings: whole.tightenings(), whole, hash: content_hash(text) })
     }
 }
 
@@ -54,9 +56,8 @@ impl Layer {
 
 #[derive(Clone)]
 pub struct InForce<'a> {
-    /// With the session's own folder of Claude Code's settings.
-    paths: Paths,
-    session_key: String,
+    paths: &'a Paths,
+    session_id: SessionId,
     project: Project,
     home: PathBuf,
     /// The user's files come first.
@@ -65,25 +66,29 @@ pub struct InForce<'a> {
     stored: Arc<Stored>,
     /// Grants that are only being tried out.
     pub trial_grants: Vec<Rule>,
-    claude: SessionPermissions<'a>,
+    agent: &'a dyn AgentRules,
+    own_permissions: Arc<dyn OwnPermissions>,
+    /// Of every agent, as one must not change another's settings either.
+    agent_files: Vec<AgentFiles>,
 }
 
 impl Rulebook {
-    pub(super) fn in_force(&self, call: &ToolCall, caller: &Caller) -> InForce<'_> {
+    pub(super) fn in_force(&self, call: &Call, caller: &Caller) -> InForce<'_> {
         let is_given = caller.project.root.is_absolute();
         let project = if is_given { real_project(&caller.project) } else { real_project(&Project::of(&call.cwd)) };
         let stored = self.stored();
-        let mut paths = self.paths.clone();
-        if let Some(folder) = &caller.started_with.settings_folder {
-            paths.claude.clone_from(folder);
-        }
+        let paths = &self.paths;
+        let agent = self.agents.iter().find(|agent| agent.kind() == caller.agent).expect("every agent has its rules");
+        let session = AgentSession { paths, caller, cwd: &call.cwd, project: &project, trust: stored.clone() };
         InForce {
-            session_key: caller.session_key.clone(),
+            session_id: caller.session_id.clone(),
             home: resolve(&self.paths.home),
             layers: self.layers_with(&project, &stored),
             programs: self.user_programs(),
             trial_grants: Vec::new(),
-            claude: self.claude.of_session(caller, &call.cwd, &project, &paths.claude, stored.clone()),
+            agent: &**agent,
+            own_permissions: agent.own_permissions(session),
+            agent_files: self.agents.iter().map(|agent| agent.files(paths, caller)).collect(),
             paths,
             stored,
             project,
@@ -99,12 +104,12 @@ impl Rulebook {
         let own = |file: PathBuf| Layer { loaded: self.rules_file(&file), file, trusted: true, is_users: true };
         let mut layers: Vec<Layer> = self.paths.rules_files().into_iter().map(own).collect();
         // The main checkout's rules hold in a worktree too, so that a branch without them loosens nothing.
-        for checkout in checkouts(project) {
+        for checkout in project.checkouts() {
             for name in PROJECT_RULES {
                 let file = checkout.join(name);
                 let loaded = self.rules_file(&file);
                 let trusted = loaded.value.as_ref().is_some_and(|rules| {
-                    checkouts(project).any(|checkout| stored.trusts(&checkout.join(name), &rules.hash))
+                    project.checkouts().any(|checkout| stored.trusts(&checkout.join(name), &rules.hash))
                 });
                 layers.push(Layer { file, trusted, is_users: false, loaded });
             }
@@ -125,37 +130,48 @@ impl Rulebook {
     }
 }
 
-/// The main checkout, and the session's worktree if that is another.
-pub fn checkouts(project: &Project) -> impl Iterator<Item = &PathBuf> {
-    [&project.root].into_iter().chain(Some(&project.worktree).filter(|worktree| **worktree != project.root))
-}
-
 impl InForce<'_> {
     /// Gives the analyser's view from a folder.
     pub fn with_context<T>(&self, cwd: &Path, config: &Config, work: impl FnOnce(&Context) -> T) -> T {
-        let paths = &self.paths;
+        let paths = self.paths;
         let programs = self.programs.value.clone().unwrap_or_default();
         let database = config.database(paths);
         let project = &self.project.worktree;
-        work(&Context { cwd, project, paths, database: Some(&database), programs: &programs, files: &Disk })
+        work(&Context {
+            cwd,
+            project,
+            paths,
+            database: Some(&database),
+            agents: &self.agent_files,
+            programs: &programs,
+            files: &Disk,
+        })
     }
 
-    pub fn examine<T>(&self, call: &ToolCall, config: &Config, work: impl FnOnce(&Law, &Scene, &Context) -> T) -> T {
+    pub fn examine<T>(
+        &self,
+        call: &Call,
+        config: &Config,
+        work: impl FnOnce(&ActiveRules, &MatchContext, &Context) -> T,
+    ) -> T {
         let never_loaded = self.layers.iter().filter(|it| it.loaded.value.is_none()).map(|it| &it.loaded.fault);
         let mut never_loaded = never_loaded.chain(self.programs.value.is_none().then_some(&self.programs.fault));
-        let law = Law {
+        let law = ActiveRules {
             sets: self.layers.iter().filter_map(Layer::in_force).collect(),
-            grants: self.stored.rules_for(&self.session_key, &self.project).chain(&self.trial_grants).collect(),
+            grants: self.stored.rules_for(&self.session_id, &self.project).chain(&self.trial_grants).collect(),
             broken: never_loaded.find_map(Option::as_deref),
             settings: &config.permissions,
-            claude: &self.claude,
-            claude_folder: &self.paths.claude,
+            own_permissions: &*self.own_permissions,
         };
         self.with_context(&call.cwd, config, |context| {
-            let parts = analyse_call(call, context);
+            let parts = analyse_call(call, self.agent, context);
             let (project, home) = (&self.project, &self.home);
             let surroundings = &RealSurroundings::default();
-            work(&law, &Scene { call, parts: &parts, project, home, surroundings }, context)
+            work(
+                &law,
+                &MatchContext { call, parts: &parts, project, home, agents: &self.agent_files, surroundings },
+                context,
+            )
         })
     }
 }

@@ -1,6 +1,5 @@
 //! Keeps the rules, grants and trust on disk fresh, and puts calls to the gate with them.
 
-mod claude_settings;
 mod edit;
 mod files;
 mod grants;
@@ -11,35 +10,36 @@ mod single_use;
 #[cfg(test)]
 mod tests;
 mod trust;
-mod watch;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
+use parking_lot::Mutex;
 
-use self::claude_settings::ClaudeSettings;
 pub use self::grants::Grant;
 use self::grants::Stored;
 pub use self::history::{Change, Proposal, Replay};
 pub use self::in_force::Layer;
 use self::in_force::RulesFile;
+pub use self::removal::removal_preview;
 use self::single_use::Approval;
-use self::watch::Watch;
-use crate::audit::{Audit, mask};
+use crate::audit::Audit;
+use crate::call::{Action, Call, Caller, Suggestion, Verdict};
+use crate::config::watch::Watch;
 use crate::config::{Config, Paths, refuse_near_misses};
-use crate::gate::{self, Action, Caller, Suggestion, ToolCall, Verdict};
+use crate::gate::{self, AgentRules};
 use crate::project::Project;
 use crate::shell::{Programs, STACK_BYTES};
+use crate::text::mask::mask;
 
 pub struct Rulebook {
     paths: Paths,
     audit: Option<Arc<Audit>>,
     rules: Watch<RulesFile>,
     programs: Watch<Programs>,
-    claude: ClaudeSettings,
+    agents: Vec<Box<dyn AgentRules>>,
     /// With when it was read. `None` until it is next needed.
     stored: Mutex<Option<(Instant, Arc<Stored>)>>,
     approvals: Mutex<Vec<Approval>>,
@@ -47,13 +47,13 @@ pub struct Rulebook {
 
 impl Rulebook {
     /// Loads nothing until first use. Without an audit there are no grants, no trust and no history.
-    pub fn new(paths: Paths, audit: Option<Arc<Audit>>) -> Self {
+    pub fn new(paths: Paths, audit: Option<Arc<Audit>>, agents: Vec<Box<dyn AgentRules>>) -> Self {
         Self {
             paths,
             audit,
             rules: Watch::default(),
             programs: Watch::default(),
-            claude: ClaudeSettings::default(),
+            agents,
             stored: Mutex::default(),
             approvals: Mutex::default(),
         }
@@ -62,7 +62,7 @@ impl Rulebook {
     /// The whole decision table but the judge. It uses up what was granted for one call, so act on the verdict.
     ///
     /// This method alone runs on the caller's stack, which must be of [`STACK_BYTES`].
-    pub fn decide(&self, call: &ToolCall, caller: &Caller, config: &Config) -> Verdict {
+    pub fn decide(&self, call: &Call, caller: &Caller, config: &Config) -> Verdict {
         let in_force = self.in_force(call, caller);
         in_force.examine(call, config, |law, scene, _| {
             let mut verdict = law.decide(scene, caller);
@@ -74,7 +74,7 @@ impl Rulebook {
     }
 
     /// The narrowest sensible pattern for each part that asks, but for those that no grant could cover.
-    pub fn suggest(&self, call: &ToolCall, caller: &Caller, config: &Config) -> Vec<Suggestion> {
+    pub fn suggest(&self, call: &Call, caller: &Caller, config: &Config) -> Vec<Suggestion> {
         without_secrets(on_large_stack(|| {
             self.in_force(call, caller).examine(call, config, |law, scene, context| {
                 gate::suggestions_for(&law.open_parts(scene), scene, context)
@@ -83,7 +83,7 @@ impl Rulebook {
     }
 
     /// Patterns for a rule about a past call, whatever its verdict was.
-    pub fn patterns_for(&self, call: &ToolCall) -> Vec<Suggestion> {
+    pub fn patterns_for(&self, call: &Call) -> Vec<Suggestion> {
         without_secrets(on_large_stack(|| {
             let in_force = self.in_force(call, &Caller::default());
             in_force.examine(call, &Config::default(), |_, scene, context| gate::patterns_of(scene, context))
@@ -92,17 +92,17 @@ impl Rulebook {
 
     /// Forgets the grants and trust read so far, because another process changed them.
     pub fn reload(&self) {
-        *lock(&self.stored) = None;
+        *self.stored.lock() = None;
     }
 
     /// Loads now what the first call would otherwise wait for.
     pub fn warm_up(&self) {
-        let call = ToolCall::bash("git status | head", &self.paths.config);
+        let call = Call::shell("git status | head", &self.paths.config);
         on_large_stack(|| self.decide(&call, &Caller::default(), &Config::default()));
     }
 
     /// What is wrong with the files of rules and programs, each with its line.
-    pub fn troubles(&self) -> Vec<String> {
+    pub fn problems(&self) -> Vec<String> {
         let mut files = self.rules.troubled(|rules| !rules.whole.slips.is_empty());
         files.extend(self.paths.rules_files());
         files.sort();
@@ -141,17 +141,8 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 /// Grants and rules are stored as they are, so a pattern with a token in it is never offered.
 fn without_secrets(mut suggestions: Vec<Suggestion>) -> Vec<Suggestion> {
-    suggestions.retain(|it| mask(&it.pattern) == it.pattern && !it.pattern.contains(crate::audit::MASK));
+    suggestions.retain(|it| mask(&it.pattern) == it.pattern && !it.pattern.contains(crate::text::mask::MASK));
     suggestions
-}
-
-/// A panic while judging one call must not stop every later one.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn hash(text: &str) -> String {
-    hex::encode(Sha256::digest(text))
 }
 
 /// The project with its symlinks followed.

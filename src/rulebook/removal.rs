@@ -9,12 +9,10 @@ use std::time::{Duration, Instant};
 
 use ignore::WalkBuilder;
 
-use super::{Rulebook, on_large_stack};
-use crate::config::{Config, Paths};
-use crate::gate::{Caller, Class, ToolCall};
+use crate::call::{Class, Effects, Verdict};
+use crate::config::Paths;
 use crate::platform::git::{self, Reply};
 use crate::project::is_checkout;
-use crate::shell::Part;
 use crate::text::count;
 
 const MAX_FILES: usize = 100_000;
@@ -29,41 +27,38 @@ struct Doomed {
     complete: bool,
 }
 
-impl Rulebook {
-    /// `None` if the call names nothing that it would delete. Can take a few seconds.
-    pub fn removal_preview(&self, call: &ToolCall) -> Option<String> {
-        let parts = on_large_stack(|| {
-            self.in_force(call, &Caller::default())
-                .examine(call, &Config::default(), |_, scene, _| scene.parts.to_vec())
-        });
-        let mut targets: Vec<PathBuf> = parts.iter().flat_map(|part| part.deletes.clone()).collect();
-        targets.sort();
-        targets.dedup_by(|inner, outer| inner.starts_with(outer));
-        if targets.is_empty() {
-            return None;
+/// `None` if the call names nothing that it would delete. Can take a few seconds.
+pub fn removal_preview(verdict: &Verdict, paths: &Paths) -> Option<String> {
+    let classes = verdict.parts.iter().map(|part| part.class);
+    let parts: Vec<(Class, &Effects)> = classes.zip(&verdict.effects).collect();
+    let last_deletion = parts.iter().rposition(|(_, effects)| !effects.deletes.is_empty())?;
+    let mut targets: Vec<PathBuf> = verdict.effects.iter().flat_map(|effects| effects.deletes.clone()).collect();
+    targets.sort();
+    targets.dedup_by(|inner, outer| inner.starts_with(outer));
+
+    let has_unlisted = parts.iter().any(|(class, effects)| *class == Class::Delete && effects.unlisted_changes);
+    let more = if has_unlisted { "; and more that cannot be listed" } else { "" };
+    let mut doomed = walk(&targets);
+    // What comes before the last deletion can put other files in its way, as in `mv notes old && rm -r old`.
+    let is_doomed = |file: &PathBuf| targets.iter().any(|target| file.starts_with(target) || target.starts_with(file));
+    for (class, effects) in &parts[..last_deletion] {
+        let may_write_anywhere = effects.unlisted_changes && *class != Class::Delete;
+        if may_write_anywhere || effects.writes.iter().any(is_doomed) {
+            doomed.complete = false;
         }
-        let has_unlisted = parts.iter().any(|part| part.class == Class::Delete && part.unlisted_changes);
-        let more = if has_unlisted { "; and more that cannot be listed" } else { "" };
-        let mut doomed = walk(&targets);
-        // What comes before the last deletion can put other files in its way, as in `mv notes old && rm -r old`.
-        let before_last = &parts[..parts.iter().rposition(|part| !part.deletes.is_empty())?];
-        let is_doomed = |file: &PathBuf| targets.iter().any(|it| file.starts_with(it) || it.starts_with(file));
-        let changes_targets =
-            |part: &Part| part.writes.iter().any(is_doomed) || part.unlisted_changes && part.class != Class::Delete;
-        doomed.complete &= !before_last.iter().any(changes_targets);
-        if doomed.files.is_empty() && doomed.complete {
-            return (!has_unlisted).then(|| "no files".into());
-        }
-        let files = doomed.files.len();
-        let bound = if doomed.complete { "" } else { "at least " };
-        let in_git = match losses(&doomed.files, &targets, &self.paths) {
-            Some(losses) if losses.untracked + losses.changed > 0 => losses.describe(bound),
-            Some(_) if doomed.complete && files == 1 => "it is in git".into(),
-            Some(_) if doomed.complete => "all are in git".into(),
-            _ => "whether all are in git is not known".into(),
-        };
-        Some(format!("{bound}{}, {}; {in_git}{more}", count(files, "file"), size(doomed.bytes)))
     }
+    if doomed.files.is_empty() && doomed.complete {
+        return (!has_unlisted).then(|| "no files".into());
+    }
+    let files = doomed.files.len();
+    let bound = if doomed.complete { "" } else { "at least " };
+    let in_git = match losses(&doomed.files, &targets, paths) {
+        Some(losses) if losses.untracked + losses.changed > 0 => losses.describe(bound),
+        Some(_) if doomed.complete && files == 1 => "it is in git".into(),
+        Some(_) if doomed.complete => "all are in git".into(),
+        _ => "whether all are in git is not known".into(),
+    };
+    Some(format!("{bound}{}, {}; {in_git}{more}", count(files, "file"), size(doomed.bytes)))
 }
 
 /// The files that git could not bring back as they are.

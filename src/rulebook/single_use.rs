@@ -6,11 +6,13 @@ use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
 use super::grants::Body;
-use super::{Rulebook, hash, lock, on_large_stack};
-use crate::audit::{NewGrant, Withheld, mask_json};
+use super::{Rulebook, on_large_stack};
+use crate::audit::NewGrant;
+use crate::call::{Action, Call, Caller, Responder, Scope, SessionId, Verdict};
 use crate::config::Config;
-use crate::gate::{Action, Caller, Law, Responder, Retry, Scene, Scope, ToolCall, Verdict};
+use crate::gate::{ActiveRules, MatchContext, Retry, content_hash};
 use crate::project::Project;
+use crate::shell::redact::{Withheld, mask_input};
 use crate::text::clip;
 
 const LET_THROUGH_WITHIN: SignedDuration = SignedDuration::from_hours(1);
@@ -20,7 +22,7 @@ const INCIDENTAL: [&str; 4] = ["description", "timeout", "timeout_ms", "run_in_b
 
 /// A person's approval of an expensive command.
 pub struct Approval {
-    session_key: String,
+    session_id: SessionId,
     cwd: PathBuf,
     retry: Retry,
     expires: Timestamp,
@@ -28,12 +30,12 @@ pub struct Approval {
 
 impl Rulebook {
     /// Lets the session's next try of this blocked call run, within the hour. `call` may come from its audit row.
-    pub fn let_through_once(&self, call: &ToolCall, session_key: &str) -> Result<()> {
-        ensure!(!session_key.is_empty(), "this call belongs to no session");
-        let shown = clip(&masked(call).summary(), 200);
+    pub fn let_through_once(&self, call: &Call, session_id: &SessionId) -> Result<()> {
+        ensure!(!session_id.is_none(), "this call belongs to no session");
+        let shown = clip(&mask_input(call).summary(), 200);
         self.store(&NewGrant {
             scope: Scope::Session,
-            session_key: Some(session_key.to_owned()),
+            session_id: Some(session_id.to_owned()),
             session: None,
             project: Some(Project::of(&call.cwd).root),
             body: serde_json::to_value(Body::Call { hash: call_hash(call), shown })?,
@@ -43,7 +45,7 @@ impl Rulebook {
     }
 
     /// A person approved this call. If it is expensive, that also covers one retry which only adds `--yes`.
-    pub fn note_approved(&self, call: &ToolCall, caller: &Caller) {
+    pub fn note_approved(&self, call: &Call, caller: &Caller) {
         if call.shell_command().is_none() {
             return;
         }
@@ -51,10 +53,10 @@ impl Rulebook {
             self.in_force(call, caller).examine(call, &Config::default(), |law, scene, _| law.retry_of(scene))
         });
         let now = Timestamp::now();
-        let mut approvals = lock(&self.approvals);
+        let mut approvals = self.approvals.lock();
         approvals.retain(|approval| approval.expires > now);
         approvals.extend(retry.map(|retry| Approval {
-            session_key: caller.session_key.clone(),
+            session_id: caller.session_id.clone(),
             cwd: call.cwd.clone(),
             retry,
             expires: now + RETRY_WITHIN,
@@ -62,7 +64,13 @@ impl Rulebook {
     }
 
     /// Turns a verdict into an approval if a person has allowed this one call ahead of time.
-    pub(super) fn spend_single_use(&self, verdict: &mut Verdict, law: &Law, scene: &Scene, caller: &Caller) {
+    pub(super) fn spend_single_use(
+        &self,
+        verdict: &mut Verdict,
+        law: &ActiveRules,
+        scene: &MatchContext,
+        caller: &Caller,
+    ) {
         let is_expensive = verdict.action == Action::Ask && verdict.advice_if_denied.is_some() && law.broken.is_none();
         if self.spend_let_through(scene, caller) {
             verdict.overrule(Action::Allow, Responder::Grant, "a person let this call through once");
@@ -73,9 +81,9 @@ impl Rulebook {
         }
     }
 
-    fn spend_let_through(&self, scene: &Scene, caller: &Caller) -> bool {
+    fn spend_let_through(&self, scene: &MatchContext, caller: &Caller) -> bool {
         let stored = self.stored();
-        let mut waiting = stored.calls_for(&caller.session_key, scene.project);
+        let mut waiting = stored.calls_for(&caller.session_id, scene.project);
         let consume = |id| self.audit().and_then(|audit| audit.consume_grant(id)).unwrap_or(false);
         // A row tells what goes into a secret file only by its fingerprint.
         let as_in_its_row = || Withheld::from(scene.call).with_fingerprint();
@@ -86,10 +94,10 @@ impl Rulebook {
         spent
     }
 
-    fn spend_retry(&self, retry: &Retry, call: &ToolCall, caller: &Caller) -> bool {
-        let mut approvals = lock(&self.approvals);
+    fn spend_retry(&self, retry: &Retry, call: &Call, caller: &Caller) -> bool {
+        let mut approvals = self.approvals.lock();
         let covers = |it: &Approval| {
-            it.session_key == caller.session_key
+            it.session_id == caller.session_id
                 && it.cwd == call.cwd
                 && it.expires > Timestamp::now()
                 && retry.follows(&it.retry)
@@ -99,15 +107,11 @@ impl Rulebook {
 }
 
 /// The same for a call and for its row in the audit.
-fn masked(call: &ToolCall) -> ToolCall {
-    ToolCall { tool: call.tool.clone(), input: mask_json(&call.input), cwd: call.cwd.clone() }
-}
-
-fn call_hash(call: &ToolCall) -> String {
-    let ToolCall { tool, mut input, cwd } = masked(call);
+fn call_hash(call: &Call) -> String {
+    let Call { tool, mut input, cwd } = mask_input(call);
     if let Some(fields) = input.as_object_mut().filter(|_| call.shell_command().is_some()) {
         fields.retain(|key, _| !INCIDENTAL.contains(&key.as_str()));
     }
     input.sort_all_objects();
-    hash(&format!("{tool}\0{}\0{input}", cwd.display()))
+    content_hash(&format!("{tool}\0{}\0{input}", cwd.display()))
 }

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::in_force::{PROJECT_RULES, checkouts};
+use super::in_force::PROJECT_RULES;
 use super::{Rulebook, real_project};
-use crate::claude::permissions::PROJECT_SETTINGS;
 use crate::project::Project;
 
 impl Rulebook {
@@ -27,10 +26,8 @@ impl Rulebook {
             }
             found.extend(rules.value.map(|it| (file, it.hash.clone(), it.whole.loosenings())));
         }
-        for file in PROJECT_SETTINGS.map(|name| checkout.join(name)) {
-            let settings = self.claude.file(&file, None);
-            let entries = settings.permissions.allow.iter().map(|it| format!("leaves {} to Claude Code", it.text));
-            found.push((file, settings.hash.clone(), entries.collect()));
+        for settings in self.agents.iter().flat_map(|agent| agent.project_settings(&checkout)) {
+            found.push((settings.file, settings.hash, settings.loosenings));
         }
         found.retain(|(file, ..)| file.exists());
         for (file, hash, _) in &found {
@@ -43,9 +40,14 @@ impl Rulebook {
     /// Returns the files that were trusted.
     pub fn untrust(&self, project: &Project) -> Result<Vec<PathBuf>> {
         let project = real_project(project);
-        let names = || PROJECT_SETTINGS.into_iter().chain(PROJECT_RULES);
+        let mut files = Vec::new();
+        for checkout in project.checkouts() {
+            let agents_settings = self.agents.iter().flat_map(|agent| agent.project_settings(checkout));
+            files.extend(agents_settings.map(|settings| settings.file));
+            files.extend(PROJECT_RULES.map(|name| checkout.join(name)));
+        }
         let mut withdrawn = Vec::new();
-        for file in checkouts(&project).flat_map(|checkout| names().map(|name| checkout.join(name))) {
+        for file in files {
             if self.audit()?.untrust(&file)? {
                 withdrawn.push(file);
             }

@@ -9,7 +9,7 @@ use super::Server;
 use super::admission::{Asker, admit};
 use super::client::Client;
 use super::opening::{Placement, shell};
-use crate::gate::{Origin, ToolCall};
+use crate::call::{Call, Origin};
 use crate::mux::{Axis, Node, PaneId};
 use crate::protocol::{NewPane, Presence, SessionState};
 use crate::ui::actions::Command;
@@ -83,7 +83,7 @@ impl Server {
             Command::SampleRequest => {
                 let cwd = self.current_folder(client);
                 let (asker, call) =
-                    (Asker::program("sample", Origin::Batch, &cwd), ToolCall::bash("ls && touch sample.txt", cwd));
+                    (Asker::program("sample", Origin::Batch, &cwd), Call::shell("ls && touch sample.txt", cwd));
                 self.for_client(client.id, |shared| match admit(shared, asker, Arc::new(call), None)?.0.outcome {
                     Some(outcome) => {
                         Ok(format!("Your settings decided the sample without asking: {}.", outcome.decision))

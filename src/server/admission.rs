@@ -12,10 +12,11 @@ use super::Server;
 use super::queue::{Channel, Held};
 use super::shared::Shared;
 use crate::audit::Entry;
-use crate::config::parse;
-use crate::gate::{
-    Action, Caller, Decision, Origin, Outcome, PermissionMode, Request, RequestId, Responder, ToolCall, Verdict,
+use crate::call::{
+    Action, Call, Caller, Decision, FileChange, Operation, Origin, Outcome, PermissionMode, Request, RequestId,
+    Responder, Verdict,
 };
+use crate::config::parse;
 use crate::mux::PaneId;
 use crate::project::Project;
 use crate::protocol::{HookReply, Submitted};
@@ -54,7 +55,8 @@ pub struct Subagent {
 impl Asker {
     /// A caller that is not Claude Code. Its key cannot be a session's, so it shares no session's grants.
     pub fn program(name: &str, origin: Origin, cwd: &Path) -> Self {
-        let caller = Caller { session_key: format!("{origin}:{name}"), project: Project::of(cwd), ..Caller::default() };
+        let caller =
+            Caller { session_id: format!("{origin}:{name}").into(), project: Project::of(cwd), ..Caller::default() };
         Self {
             session: None,
             name: name.into(),
@@ -79,7 +81,7 @@ pub fn is_handed_back(verdict: &Verdict, outcome: &Outcome) -> bool {
 pub fn admit(
     shared: &Arc<Shared>,
     asker: Asker,
-    call: Arc<ToolCall>,
+    call: Arc<Call>,
     channel: Option<Channel>,
 ) -> Result<(Submitted, Option<Reply>)> {
     let started = Instant::now();
@@ -97,7 +99,7 @@ pub fn admit(
     let recorded = shared.recover().and_then(|()| {
         shared.audit.record(&Entry {
             session: &asker.name,
-            session_key: &asker.caller.session_key,
+            session_id: &asker.caller.session_id,
             conversation: asker.conversation.as_deref(),
             tool_use_id: asker.trace.tool_use_id.as_deref(),
             project: &asker.caller.project.root,
@@ -132,7 +134,7 @@ pub fn admit(
 pub fn relay_dialog(
     shared: &Arc<Shared>,
     asker: Asker,
-    call: Arc<ToolCall>,
+    call: Arc<Call>,
     id: RequestId,
     verdict: Arc<Verdict>,
 ) -> Reply {
@@ -142,13 +144,9 @@ pub fn relay_dialog(
     reply
 }
 
-fn hold(shared: &Shared, held: Held, call: Arc<ToolCall>, submitted: &Submitted) {
+fn hold(shared: &Shared, held: Held, call: Arc<Call>, submitted: &Submitted) {
     let dialog = matches!(held.reply, Some((Channel::Dialog, _)));
-    let file = call.field("file_path").filter(|_| matches!(call.tool.as_str(), "Write" | "Edit"));
-    let diff = match file.map(|file| parse::read(&call.cwd.join(file))).transpose() {
-        Ok(current) => diff::of_call(&call, current.flatten().as_deref()),
-        Err(_) => diff::of_call(&call, None).map(|diff| format!("@ What the file holds now is not shown.\n{diff}")),
-    };
+    let diff = diff_of(&call);
     let suggestions =
         if dialog { Vec::new() } else { shared.rulebook.suggest(&call, &held.asker.caller, &shared.config()) };
     let request = Request {
@@ -167,4 +165,18 @@ fn hold(shared: &Shared, held: Held, call: Arc<ToolCall>, submitted: &Submitted)
     let mut item = Item::new(request, diff, suggestions);
     item.subagent = held.asker.trace.subagent.as_ref().map(|subagent| subagent.kind.clone());
     shared.post(|server| server.enqueue(item, held));
+}
+
+fn diff_of(call: &Call) -> Option<String> {
+    let Operation::Edit(files) = call.operation() else { return None };
+    let [file] = files[..] else { return None };
+    if file.change == FileChange::Other {
+        return None;
+    }
+    match parse::read(&call.cwd.join(file.path)) {
+        Ok(current) => diff::of_change(file.change, current.as_deref()),
+        Err(_) => {
+            diff::of_change(file.change, None).map(|diff| format!("@ What the file holds now is not shown.\n{diff}"))
+        }
+    }
 }

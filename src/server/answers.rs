@@ -9,9 +9,9 @@ use super::admission::Asker;
 use super::chores::Chore;
 use super::queue::Channel;
 use super::shared::Shared;
-use crate::claude::hook;
-use crate::gate::{Action, Answer, Decision, Outcome, Request, RequestId, Responder, Scope, Suggestion};
-use crate::protocol::{HookReply, Notice};
+use crate::agent::claude::hook;
+use crate::call::{Action, Answer, Decision, Outcome, Request, RequestId, Responder, Scope, Suggestion};
+use crate::protocol::{HookReply, ServerEvent};
 
 impl Server {
     fn check_answer(&self, id: RequestId, answer: &Answer) -> Result<()> {
@@ -75,7 +75,7 @@ impl Server {
                     server.history.unrecorded.push((id, outcome.clone()));
                 }
                 session.inspect(|&session| server.call_settled(session, &request, &outcome));
-                server.announce(Notice::Closed { request, outcome });
+                server.announce(ServerEvent::Closed { request, outcome });
                 server.history_changed();
             });
             if let Some((reply, sender)) = reply {

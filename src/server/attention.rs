@@ -14,7 +14,7 @@ use super::chores::Chore;
 use super::client::Client;
 use crate::mux::PaneId;
 use crate::platform::process;
-use crate::protocol::{Notice, Presence, Service};
+use crate::protocol::{Presence, ServerEvent, Service};
 use crate::terminal::notification;
 use crate::text::clip;
 
@@ -97,7 +97,7 @@ impl Server {
             if away && self.reachable.contains(&Service::Telegram) {
                 self.restart_clocks();
             }
-            self.announce(Notice::Away(away));
+            self.announce(ServerEvent::Away(away));
         }
     }
 }

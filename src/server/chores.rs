@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Server;
 use super::client::ClientId;
-use crate::gate::RequestId;
+use crate::call::RequestId;
 use crate::mux::PaneId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,6 @@ pub enum Chore {
     TidyHistory,
     PruneHistory,
     Reload,
-    ShedStartUpCode,
     SaveLayout,
     /// Programs that ignored the hang-up get killed.
     KillDying,
@@ -91,7 +90,6 @@ impl Server {
             Chore::TidyHistory => self.tidy_history(),
             Chore::PruneHistory => self.prune_history(),
             Chore::Reload => self.in_background(super::settings::reload, |_, _| {}),
-            Chore::ShedStartUpCode => crate::platform::shed_used_code(),
             Chore::SaveLayout => self.save_layout(),
             Chore::KillDying => self.kill_dying(),
             Chore::EndIfUnused => self.end_if_unused(),

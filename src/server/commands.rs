@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use super::admission::{Asker, admit};
 use super::answers::run_reply;
-use super::desk::FrontDesk;
+use super::api::LocalApi;
 use super::listener::{OUT_OF_DESCRIPTORS, Response, respond};
 use super::queue::Channel;
 use super::shared::Shared;
 use super::{attach, settings};
-use crate::gate::{Answer, Origin, Responder, ToolCall};
-use crate::protocol::{Command, Desk, Envelope, Reply, VERSION, Waiting, wire};
+use crate::call::{Answer, Call, Origin, Responder};
+use crate::protocol::{Command, Envelope, Reply, ServerApi, VERSION, Waiting, wire};
 
 pub fn serve(shared: &Arc<Shared>, stream: UnixStream, message: &[u8], pid: i32, starved: bool) -> Result<()> {
     let command = match accept(shared, message, pid, starved) {
@@ -27,7 +27,7 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, message: &[u8], pid: i32,
         Command::Run { command, cwd } => {
             let asker = Asker::program("cube run", Origin::Batch, &cwd);
             let (submitted, later) =
-                match admit(shared, asker, Arc::new(ToolCall::bash(&command, cwd)), Some(Channel::Run)) {
+                match admit(shared, asker, Arc::new(Call::shell(&command, cwd)), Some(Channel::Run)) {
                     Ok(admitted) => admitted,
                     Err(error) => return reply(&stream, Err(error)),
                 };
@@ -44,13 +44,13 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, message: &[u8], pid: i32,
         }
         // One session's request may hold a secret that another's agent must not read.
         Command::Pending if shared.directory.traces_to_agent(pid) => {
-            let pending = FrontDesk(shared.clone()).pending();
-            let masked: Vec<_> = pending.iter().map(crate::audit::mask_request).map(Waiting::from).collect();
+            let pending = LocalApi(shared.clone()).pending();
+            let masked: Vec<_> = pending.iter().map(crate::shell::redact::mask_request).map(Waiting::from).collect();
             reply(&stream, Ok(serde_json::to_value(masked)?))
         }
         // So may its screen, as in the command that started it.
         Command::Capture { .. } if shared.directory.traces_to_agent(pid) => {
-            reply(&stream, carry_out(shared, command).map(|screen| crate::audit::mask_json(&screen)))
+            reply(&stream, carry_out(shared, command).map(|screen| crate::text::mask::mask_json(&screen)))
         }
         command => reply(&stream, carry_out(shared, command)),
     }
@@ -90,7 +90,7 @@ fn accept(shared: &Shared, message: &[u8], pid: i32, starved: bool) -> Result<Co
 }
 
 fn carry_out(shared: &Arc<Shared>, command: Command) -> Result<Value> {
-    let desk = FrontDesk(shared.clone());
+    let desk = LocalApi(shared.clone());
     Ok(match command {
         Command::Status => serde_json::to_value(desk.status())?,
         Command::List => serde_json::to_value(desk.sessions())?,

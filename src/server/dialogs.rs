@@ -11,7 +11,7 @@ use super::Server;
 use super::client::{Client, ClientId};
 use super::shared::Shared;
 use crate::audit::Row;
-use crate::gate::{Action, Decision, RequestId, Suggestion};
+use crate::call::{Action, Decision, RequestId, Suggestion};
 use crate::mux::PaneId;
 use crate::platform::{git, process};
 use crate::protocol::NewPane;
@@ -114,7 +114,7 @@ impl Server {
             (Purpose::LetThrough(row), _) => {
                 let row = row.clone();
                 self.for_client(client.id, move |shared| {
-                    shared.rulebook.let_through_once(&row.call, &row.session_key)?;
+                    shared.rulebook.let_through_once(&row.call, &row.session_id)?;
                     Ok(format!("It will pass once. Ask {} to try it again.", row.session))
                 });
             }

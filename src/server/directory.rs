@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use crate::claude::launch::{self, SETTINGS_VARIABLE};
-use crate::gate::{PermissionMode, StartedWith};
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::agent::claude::launch::{self, SETTINGS_VARIABLE};
+use crate::call::{PermissionMode, StartedWith};
 use crate::mux::PaneId;
 use crate::platform::process;
 use crate::project::Project;
@@ -88,7 +90,7 @@ fn started_with(agent: i32, cwd: &Path) -> StartedWith {
 
 impl Directory {
     fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// An id for a pane that holds no session.

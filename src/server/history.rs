@@ -8,7 +8,7 @@ use super::Server;
 use super::chores::Chore;
 use super::shared::Shared;
 use crate::audit::{BrowserQuery, Overview};
-use crate::gate::{Outcome, RequestId};
+use crate::call::{Outcome, RequestId};
 use crate::mux::PaneId;
 use crate::ui::browser::Browser;
 
@@ -36,8 +36,8 @@ pub struct BrowserPane {
 
 /// What is wrong with the audit and the rules, which takes a look at the disk.
 pub fn stored_troubles(shared: &Shared) -> [(&'static str, Option<String>); 2] {
-    let rules = shared.rulebook.troubles();
-    [("audit", shared.audit.trouble()), ("rules", (!rules.is_empty()).then(|| rules.join("; ")))]
+    let rules = shared.rulebook.problems();
+    [("audit", shared.audit.problem()), ("rules", (!rules.is_empty()).then(|| rules.join("; ")))]
 }
 
 impl Server {

@@ -6,9 +6,9 @@ use std::io::{self, Read, Seek};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use crate::config::{Paths, create_private_folder};
@@ -48,13 +48,13 @@ impl Home {
     }
 
     pub fn owns_socket(&self) -> bool {
-        let claim = self.claim.lock().unwrap_or_else(PoisonError::into_inner);
+        let claim = self.claim.lock();
         claim.as_ref().zip(fs::metadata(&self.socket).ok()).is_some_and(|((_, inode), found)| found.ino() == *inode)
     }
 
     /// Takes the socket, over any stale one. `None` if another server has it.
     pub fn claim(&self) -> Result<Option<UnixListener>> {
-        let mut claim = self.claim.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut claim = self.claim.lock();
         create_private_folder(&self.folder)?;
         self.socket.parent().map(create_private_folder).transpose()?;
         let lock_file = self.socket.with_added_extension("lock");
@@ -100,7 +100,7 @@ impl Home {
     /// Writes the programs and start-up files that panes use.
     pub fn furnish(&self) -> Result<()> {
         let Some(shim) = &self.shim else { return Ok(()) };
-        let mut shim = shim.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shim = shim.lock();
         shim.rewind()?;
         install(&self.folder.join("bin/cube-hook"), &mut *shim)?;
         let (shim, socket, wrapper) = (quoted(&self.shim()?)?, quoted(&self.socket)?, quoted(&self.wrapper())?);

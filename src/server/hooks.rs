@@ -15,12 +15,11 @@ use super::opening::claude_command;
 use super::queue::Channel;
 use super::sessions::Launch;
 use super::shared::Shared;
-use crate::audit::Sample;
-use crate::claude::arguments::Arguments;
-use crate::claude::hook::{self, HookEvent, Payload};
-use crate::claude::launch::settings_folder;
-use crate::claude::{json, status_line};
-use crate::gate::{Caller, Decision, Origin, Outcome, Responder, ToolCall};
+use crate::agent::claude::arguments::Arguments;
+use crate::agent::claude::hook::{self, HookEvent, Payload};
+use crate::agent::claude::launch::settings_folder;
+use crate::agent::claude::{json, status_line};
+use crate::call::{Call, Caller, Decision, Origin, Outcome, Responder, Usage};
 use crate::platform::process;
 use crate::project::Project;
 use crate::protocol::{HookReply, wire};
@@ -87,7 +86,7 @@ fn event(shared: &Arc<Shared>, key: Option<&str>, payload: &[u8], shim: Option<i
     }
 }
 
-fn asker(shared: &Shared, identity: &Identity, payload: &Payload, call: &ToolCall) -> Asker {
+fn asker(shared: &Shared, identity: &Identity, payload: &Payload, call: &Call) -> Asker {
     static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     let budget =
         shared.config().cost.session_budget_usd.filter(|budget| *budget > 0.0 && identity.spent_usd >= *budget);
@@ -99,7 +98,8 @@ fn asker(shared: &Shared, identity: &Identity, payload: &Payload, call: &ToolCal
         origin: Origin::Interactive,
         conversation: Some(payload.session_id.clone()),
         caller: Caller {
-            session_key: identity.life.clone(),
+            session_id: identity.life.as_str().into(),
+            agent: Default::default(),
             project: here.unwrap_or_else(|| identity.project.clone()),
             mode: Some(payload.mode().unwrap_or_default()),
             started_with: identity.started_with.clone(),
@@ -119,7 +119,7 @@ fn asker(shared: &Shared, identity: &Identity, payload: &Payload, call: &ToolCal
         unheard: (identity.pane_process.is_none() && !shared.somebody_listens.load(Ordering::SeqCst)).then(|| {
             match payload.has_known_mode() {
                 true => {
-                    Outcome::new(Decision::Skipped, Responder::Claude, "Nobody was there to ask, so Claude Code asked.")
+                    Outcome::new(Decision::Skipped, Responder::Agent, "Nobody was there to ask, so Claude Code asked.")
                 }
                 false => Outcome::new(
                     Decision::Denied,
@@ -131,7 +131,7 @@ fn asker(shared: &Shared, identity: &Identity, payload: &Payload, call: &ToolCal
     }
 }
 
-fn tool_call(shared: &Arc<Shared>, asker: Asker, call: Arc<ToolCall>) -> Result<Response> {
+fn tool_call(shared: &Arc<Shared>, asker: Asker, call: Arc<Call>) -> Result<Response> {
     let (submitted, later) = admission::admit(shared, asker, call, Some(Channel::ToolHook))?;
     let verdict = &submitted.verdict;
     Ok(match (submitted.outcome, later) {
@@ -144,14 +144,14 @@ fn tool_call(shared: &Arc<Shared>, asker: Asker, call: Arc<ToolCall>) -> Result<
 }
 
 /// One of Claude Code's own dialogs, about a call that PreToolUse has nearly always seen.
-fn dialog(shared: &Arc<Shared>, asker: Asker, call: Arc<ToolCall>) -> Result<Response> {
+fn dialog(shared: &Arc<Shared>, asker: Asker, call: Arc<Call>) -> Result<Response> {
     let (session, fingerprint) = (asker.session, asker.trace.fingerprint);
     let earlier = shared.ask(move |server| server.dialog_raised(session?, fingerprint))?;
     let mode_after_plan = asker.mode_after_plan;
     let reply = |outcome| Response::Now(hook::permission_request(&call, &outcome, None, mode_after_plan));
     Ok(match earlier {
         // Approving that a question be asked is no answer to it.
-        Some(earlier) if earlier.just_approved && call.tool != "AskUserQuestion" => {
+        Some(earlier) if earlier.just_approved && call.operation() != crate::call::Operation::Question => {
             reply(Outcome::new(Decision::Approved, Responder::System, ""))
         }
         // While the hook waits a background agent shows no dialog, so it must not wait for nobody.
@@ -173,8 +173,9 @@ fn report_cost(shared: &Shared, key: Option<&str>, payload: &[u8]) -> Result<()>
     count_cost(shared, &identity, &sample)
 }
 
-pub fn count_cost(shared: &Shared, identity: &Identity, sample: &Sample) -> Result<()> {
-    let spent = shared.audit.record_cost(sample, &identity.name, &identity.life, &identity.project.root)?;
+pub fn count_cost(shared: &Shared, identity: &Identity, sample: &Usage) -> Result<()> {
+    let spent =
+        shared.audit.record_cost(sample, &identity.name, &identity.life.as_str().into(), &identity.project.root)?;
     let (id, context) = (identity.id, sample.context_percent.map(f64::from));
     shared.directory.update(id, |known| known.spent_usd = spent);
     shared.post(move |server: &mut Server| server.set_cost(id, spent, context));

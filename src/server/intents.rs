@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::Server;
+use super::api::LocalApi;
 use super::client::Client;
-use super::desk::FrontDesk;
 use super::shared::Shared;
 use crate::text::count;
 use crate::ui::actions::Verb;
@@ -56,7 +56,7 @@ impl Server {
             Intent::SavePolicy { request, text, everywhere } => {
                 let project = (!everywhere).then_some(self.queue.get(request)?.0.request.project.clone());
                 self.for_client(client_id, move |shared| {
-                    crate::judge::policies::add(&shared.paths, &text, project.as_deref())?;
+                    crate::services::judge::policies::add(&shared.paths, &text, project.as_deref())?;
                     let off = if shared.config().judge.enabled { "" } else { " The judge, which reads it, is off." };
                     Ok(format!("The policy is saved.{off}"))
                 });
@@ -69,7 +69,7 @@ impl Server {
                 };
                 let summarize = move |shared: &Arc<Shared>| {
                     transcript.map_or("There is no transcript.".into(), |file| {
-                        crate::away::summarize(&FrontDesk(shared.clone()), &file)
+                        crate::services::away::summarize(&LocalApi(shared.clone()), &file)
                     })
                 };
                 self.in_background(summarize, move |server, summary| {

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::Server;
+use super::api::LocalApi;
 use super::chores::Chore;
-use super::desk::FrontDesk;
 use super::home::Home;
 use super::listener::listen;
 use super::log::{Log, StandardError};
@@ -28,19 +28,19 @@ const DYING: Duration = Duration::from_secs(1);
 const HANDOVER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stay {
+pub enum Lifetime {
     UntilStopped,
     /// Started by a client, whose standard error it has until it listens.
     WhileUsed,
 }
 
-pub fn serve(paths: Paths, stay: Stay) -> Result<()> {
+pub fn serve(paths: Paths, stay: Lifetime) -> Result<()> {
     let home = Home::new(&paths);
     let listener = match (home.claim()?, stay) {
         (Some(listener), _) => listener,
         // Of two that start at once, one simply gives way. Its client tries again.
-        (None, Stay::WhileUsed) => return Ok(()),
-        (None, Stay::UntilStopped) => succeed_last_server(&home)?,
+        (None, Lifetime::WhileUsed) => return Ok(()),
+        (None, Lifetime::UntilStopped) => succeed_last_server(&home)?,
     };
     start_log(&paths, stay)?;
     home.clear_launches();
@@ -63,12 +63,14 @@ pub fn serve(paths: Paths, stay: Stay) -> Result<()> {
         if shared.audit.path().exists() {
             server.commit(Shared::recover);
         }
-        server.chores.schedule(Chore::ShedStartUpCode, Duration::from_millis(800));
         server.read_layout();
         server.discover_outside();
-        let desk = Arc::new(FrontDesk(shared.clone()));
+        let desk = Arc::new(LocalApi(shared.clone()));
         // They ask the loop things as they start, so they cannot start on it.
-        server.in_background(|_| (crate::away::start(desk.clone()), crate::http::start(desk)), |_, _| {});
+        server.in_background(
+            |_| (crate::services::away::start(desk.clone()), crate::services::http::start(desk)),
+            |_, _| {},
+        );
         listen(&shared, listener);
         let served = server.run(jobs).await;
         server.layouts.finish();
@@ -94,18 +96,18 @@ fn succeed_last_server(home: &Home) -> Result<UnixListener> {
     bail!("a server already runs on {}", home.socket.display())
 }
 
-fn start_log(paths: &Paths, stay: Stay) -> Result<()> {
+fn start_log(paths: &Paths, stay: Lifetime) -> Result<()> {
     let standard_error = match stay {
-        Stay::WhileUsed => StandardError::IntoLog,
-        Stay::UntilStopped => StandardError::LeftAlone,
+        Lifetime::WhileUsed => StandardError::IntoLog,
+        Lifetime::UntilStopped => StandardError::LeftAlone,
     };
     let log =
         Log::open(paths.log(), standard_error).with_context(|| format!("cannot open {}", paths.log().display()))?;
-    if stay == Stay::UntilStopped && std::io::stderr().is_terminal() {
+    if stay == Lifetime::UntilStopped && std::io::stderr().is_terminal() {
         eprintln!("Serving on {}; Ctrl-c stops.", paths.socket.display());
     }
     tracing_subscriber::fmt().with_writer(Mutex::new(log)).with_target(false).log_internal_errors(false).init();
-    std::panic::set_hook(Box::new(|panic| tracing::error!("{}", crate::audit::mask(&panic.to_string()))));
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{}", crate::text::mask::mask(&panic.to_string()))));
     Ok(())
 }
 
@@ -113,7 +115,7 @@ impl Server {
     fn is_unused(&self) -> bool {
         let serves_others = self.reachable.iter().any(|service| *service != Service::Judge);
         let gates = self.sessions.values().any(|session| !session.info.outside || !session.info.ungated);
-        self.stay == Stay::WhileUsed
+        self.stay == Lifetime::WhileUsed
             && self.clients.is_empty()
             && self.queue.items.is_empty()
             && !gates

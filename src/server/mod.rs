@@ -6,12 +6,12 @@
 mod actions;
 mod admission;
 mod answers;
+mod api;
 mod attach;
 mod attention;
 mod chores;
 mod client;
 mod commands;
-mod desk;
 mod dialogs;
 mod directory;
 mod draw;
@@ -50,7 +50,7 @@ use self::client::{Client, ClientId};
 pub use self::environment::find_program;
 use self::environment::{Environment, variable};
 use self::history::History;
-pub use self::lifetime::{Stay, serve};
+pub use self::lifetime::{Lifetime, serve};
 use self::pane::Pane;
 use self::previews::Previews;
 use self::queue::Queue;
@@ -61,10 +61,10 @@ use self::shared::Shared;
 use crate::config::Config;
 use crate::model::Model;
 use crate::mux::{PaneId, Tabs};
-use crate::protocol::{Notice, Presence, Service};
+use crate::protocol::{Presence, ServerEvent, Service};
 use crate::terminal::HostColours;
 
-type Listener = Box<dyn FnMut(&Notice) -> bool + Send>;
+type Listener = Box<dyn FnMut(&ServerEvent) -> bool + Send>;
 
 struct Server {
     shared: Arc<Shared>,
@@ -110,13 +110,13 @@ struct Server {
     /// Programs that were hung up on, and have not ended yet.
     dying: Vec<i32>,
     started_at: Timestamp,
-    stay: Stay,
+    stay: Lifetime,
     ending: bool,
     finished: bool,
 }
 
 impl Server {
-    fn new(shared: Arc<Shared>, stay: Stay) -> Self {
+    fn new(shared: Arc<Shared>, stay: Lifetime) -> Self {
         let config = shared.config();
         Self {
             appearance: Appearance::default(),
@@ -156,7 +156,7 @@ impl Server {
         }
     }
 
-    fn announce(&mut self, notice: Notice) {
+    fn announce(&mut self, notice: ServerEvent) {
         self.listeners.retain_mut(|listener| listener(&notice));
     }
 

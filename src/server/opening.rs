@@ -11,9 +11,10 @@ use super::pane::Pane;
 use super::sessions::{Launch, Session};
 use super::shared::Shared;
 use super::{Environment, Server, variable};
-use crate::claude::launch::{self, Hooks, INSTALL_HINT, Prepared};
+use crate::agent::claude::launch::{self, Hooks, INSTALL_HINT, Prepared};
 use crate::mux::{Axis, Node, PaneId, TabId};
-use crate::platform::{git, pty::Pty};
+use crate::platform::git;
+use crate::platform::pty::Pty;
 use crate::protocol::NewPane;
 use crate::terminal::Terminal;
 
@@ -37,6 +38,7 @@ pub fn claude_command(shared: &Shared, launch: &Launch, search_path: &str, key: 
         Some(key) => launch::Launch {
             settings_folder: &launch.settings_folder,
             settings: &shared.config().claude,
+            paths: &shared.paths,
             cwd: &launch.cwd,
             shim: &shared.home.shim()?,
             shim_arguments: ["--socket", &shared.paths.socket.to_string_lossy(), "--pane", key]

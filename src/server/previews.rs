@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Server;
-use crate::gate::RequestId;
+use crate::call::RequestId;
 
 /// More than one, so that a slow disk does not hold up the others.
 const MOST_RUNNING: usize = 2;
@@ -37,11 +37,11 @@ impl Server {
 
     fn start_preview(&mut self) {
         let Some(id) = self.previews.start_next(|id| self.queue.holds(id)) else { return };
-        let call = self.queue.item_mut(id).map(|item| item.request.call.clone());
+        let call = self.queue.item_mut(id).map(|item| item.request.verdict.clone());
         self.in_background(
             move |shared| {
                 // A fault must still give its place to the next.
-                catch_unwind(AssertUnwindSafe(|| shared.rulebook.removal_preview(&*call?))).ok()?
+                catch_unwind(AssertUnwindSafe(|| crate::rulebook::removal_preview(&*call?, &shared.paths))).ok()?
             },
             move |server, removal| {
                 server.previews.running -= 1;

@@ -10,10 +10,11 @@ use tokio::sync::oneshot;
 use super::Server;
 use super::admission::Asker;
 use super::chores::Chore;
-use crate::audit::{mask, mask_call};
-use crate::gate::{Class, Decision, Outcome, Request, RequestId, Responder};
+use crate::call::{Class, Decision, Outcome, Request, RequestId, Responder};
 use crate::mux::{Activity, PaneId};
-use crate::protocol::{HookReply, Notice, TurnEnd};
+use crate::protocol::{HookReply, ServerEvent, TurnEnd};
+use crate::shell::redact::mask_call;
+use crate::text::mask::mask;
 use crate::ui::overlay::Item;
 
 /// What is waiting for the answer, which decides how it is worded.
@@ -93,7 +94,7 @@ impl Server {
             return self.cancel(id, "Its session ended.");
         }
         self.start_clock(id);
-        self.announce(Notice::Opened(request.clone()));
+        self.announce(ServerEvent::Opened(request.clone()));
         self.tell_of_request(&request, session, &summary);
 
         if request.verdict.class == Class::Delete {
@@ -119,7 +120,7 @@ impl Server {
         change(&mut item.request);
         let request = item.request.clone();
         self.changed = true;
-        self.announce(Notice::Changed(request));
+        self.announce(ServerEvent::Changed(request));
     }
 
     /// Gives a request its full time from now. A dialog of Claude Code's has no limit.

@@ -10,11 +10,11 @@ use super::opening::{DEFAULT_SIZE, shell};
 use super::saved_layout::{SavedClaude, SavedSession};
 use super::sessions::Launch;
 use super::{Environment, Server};
-use crate::claude::arguments::Arguments;
-use crate::claude::launch::SETTINGS_VARIABLE;
+use crate::agent::claude::arguments::Arguments;
+use crate::agent::claude::launch::SETTINGS_VARIABLE;
 use crate::mux::{Node, PaneId};
-use crate::protocol::path_text::ExactPath;
 use crate::protocol::{NewPane, SessionState};
+use crate::text::path::ExactPath;
 
 impl Server {
     pub(super) fn restore(&mut self, environment: &Environment) {

@@ -11,12 +11,12 @@ use super::Server;
 use super::chores::Chore;
 use super::saved_flags::SavedFlags;
 use super::shared::Worker;
-use crate::claude::arguments::Arguments;
+use crate::agent::claude::arguments::Arguments;
+use crate::call::PermissionMode;
 use crate::config::write_atomically;
-use crate::gate::PermissionMode;
 use crate::mux::{Node, PaneId};
 use crate::protocol::SessionState;
-use crate::protocol::path_text::{self, ExactPath};
+use crate::text::path::{self, ExactPath};
 
 const FORMAT: u32 = 1;
 const SAVE_AFTER: Duration = Duration::from_millis(50);
@@ -46,7 +46,7 @@ pub struct SavedTab {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SavedSession {
     pub name: String,
-    #[serde(with = "path_text")]
+    #[serde(with = "path")]
     pub cwd: PathBuf,
     pub claude: Option<SavedClaude>,
 }

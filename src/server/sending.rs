@@ -8,7 +8,7 @@ use terminput::Event;
 use super::Server;
 use super::chores::Chore;
 use super::shared::Shared;
-use crate::claude::prompt;
+use crate::agent::claude::prompt;
 use crate::mux::PaneId;
 use crate::platform::{process, tmux};
 

@@ -15,7 +15,7 @@ use super::listener::listen;
 use super::shared::Shared;
 use crate::config::{Config, Paths, create_private_folder};
 use crate::model::Model;
-use crate::protocol::Notice;
+use crate::protocol::ServerEvent;
 use crate::ui::keys::Keymap;
 use crate::ui::theme::Theme;
 
@@ -50,7 +50,7 @@ pub fn reload(shared: &Arc<Shared>) -> Result<()> {
     shared.rulebook.reload();
     shared.ask(|server| {
         server.apply(loaded);
-        server.announce(Notice::Reconfigured);
+        server.announce(ServerEvent::Reconfigured);
     })
 }
 

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result};
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Server;
@@ -40,7 +41,7 @@ impl Shared {
     pub fn new(paths: Paths, home: Home, config: Config, jobs: UnboundedSender<Job>) -> Self {
         let audit = Arc::new(Audit::new(config.database(&paths)));
         Self {
-            rulebook: Rulebook::new(paths.clone(), Some(audit.clone())),
+            rulebook: Rulebook::new(paths.clone(), Some(audit.clone()), crate::agent::rules()),
             directory: Directory::default(),
             somebody_listens: AtomicBool::new(false),
             runtime: tokio::runtime::Handle::current(),
@@ -55,16 +56,16 @@ impl Shared {
     }
 
     pub fn config(&self) -> Arc<Config> {
-        self.config.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.config.read().clone()
     }
 
     pub fn set_config(&self, config: Config) {
-        *self.config.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(config);
+        *self.config.write() = Arc::new(config);
     }
 
     /// Closes what an earlier server left waiting. It must have succeeded before this one records anything.
     pub fn recover(&self) -> Result<()> {
-        let mut recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recovered = self.recovered.lock();
         if recovered.is_none() {
             let lock = private().open(self.paths.state.join("audit.lock"))?;
             // What waits in the audit may be another socket's server's, and still wait.

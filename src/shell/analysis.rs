@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::value::Value;
-use super::{Class, names, wildcard};
+use super::{names, wildcard};
+use crate::call::{Class, Effects};
 
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 pub struct Analysis {
@@ -127,22 +128,38 @@ pub struct Finding {
     pub subject: String,
 }
 
-crate::named_enum! {
-    pub enum Guard {
-        /// Wiping, or recursively changing the owner or mode of, `/`, a system folder, home or a disk.
-        Wipe = "wipe",
-        /// Force-pushing or deleting main or master.
-        MainBranch = "main-branch",
-        /// Running a download through a shell, an interpreter or `eval`.
-        RunDownload = "run-download",
-        /// Answering cube's own requests, or driving cube.
-        DriveCube = "drive-cube",
-        Secrets = "secrets",
-        /// Changing the settings or hooks of cube, Claude Code, git or the shell.
-        Settings = "settings",
-        /// Deleting a whole project or repository, or anything vital if a value turns out to be empty.
-        Loss = "loss",
-    }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Guard {
+    /// Wiping, or recursively changing the owner or mode of, `/`, a system folder, home or a disk.
+    Wipe,
+    /// Force-pushing or deleting main or master.
+    MainBranch,
+    /// Running a download through a shell, an interpreter or `eval`.
+    RunDownload,
+    /// Answering cube's own requests, or driving cube.
+    DriveCube,
+    Secrets,
+    /// Changing the settings or hooks of cube, an agent, git or the shell.
+    Settings,
+    /// Deleting a whole project or repository, or anything vital if a value turns out to be empty.
+    Loss,
 }
 
 impl Part {
@@ -171,6 +188,16 @@ impl Part {
             rests_on_files: false,
             doubt: None,
             findings: Vec::new(),
+        }
+    }
+
+    pub fn effects(&self) -> Effects {
+        Effects {
+            reads: self.reads.clone(),
+            writes: self.writes.clone(),
+            deletes: self.deletes.clone(),
+            changed_folders: self.changed_folders.clone(),
+            unlisted_changes: self.unlisted_changes,
         }
     }
 

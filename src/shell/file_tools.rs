@@ -1,7 +1,7 @@
 //! Judges Claude Code's file tools by the same measure as shell commands.
 
 use super::budget::{Budget, TOO_MUCH};
-use super::judge::{Reading, Step};
+use super::commands::{Reading, Step};
 use super::value::{HOLE, Listing, Value};
 use super::world::{self, Dialect, Search, World};
 use super::{Analysis, Context, Part, PartKind, names};

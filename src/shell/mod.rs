@@ -1,17 +1,17 @@
 //! Shell text to commands to effects.
 //!
-//! `syntax` parses. `walk` follows the tree with what is known of the folder and the variables. `judge` applies the
+//! `syntax` parses. `walk` follows the tree with what is known of the folder and the variables. `commands` applies the
 //! descriptions in `programs` to each command, and asks `world` about the paths that it names.
 
 mod analysis;
 mod budget;
-mod class;
+mod commands;
 mod disk;
 mod file_tools;
 mod files;
-mod judge;
 mod names;
 mod programs;
+pub mod redact;
 mod scripts;
 mod syntax;
 #[cfg(test)]
@@ -24,15 +24,15 @@ mod world;
 use std::path::Path;
 
 pub use analysis::{Analysis, Finding, Guard, Part, PartKind, Searched, Word};
-pub use class::Class;
+pub use commands::MAIN_BRANCHES;
 pub use disk::Disk;
 pub use file_tools::{FileAccess, analyse_file, secret_file};
 pub use files::{Entry, Files, NoFiles};
-pub use judge::MAIN_BRANCHES;
 pub use programs::Programs;
 pub use syntax::strip_comments;
 pub use walk::analyse;
 
+use crate::call::AgentFiles;
 use crate::config::Paths;
 
 /// The stack that a thread needs to analyse any input.
@@ -47,6 +47,8 @@ pub struct Context<'a> {
     pub paths: &'a Paths,
     /// The audit database, which the settings can move.
     pub database: Option<&'a Path>,
+    /// The places that each agent declares as its own.
+    pub agents: &'a [AgentFiles],
     pub programs: &'a Programs,
     pub files: &'a dyn Files,
 }

@@ -13,7 +13,8 @@ use super::panel::{self, Scroll, cell};
 use super::theme::Theme;
 
 use crate::audit::figures::{dollars, grouped, moment};
-use crate::audit::{ApiCall, CostReport, Share, Tokens};
+use crate::audit::{ApiCall, CostReport, Share};
+use crate::call::Tokens;
 use crate::text::clip_start;
 use crate::ui::keys::Key;
 

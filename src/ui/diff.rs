@@ -1,4 +1,4 @@
-//! What a Write or an Edit would change, as a unified diff, and the colours of any diff.
+//! What an edit would change, as a unified diff, and the colours of any diff.
 
 use std::time::Duration;
 
@@ -6,25 +6,28 @@ use ratatui::style::Style;
 use similar::TextDiff;
 
 use super::theme::Theme;
-use crate::gate::ToolCall;
+use crate::call::FileChange;
 
-/// The input fields that [`of_call`] accounts for.
+/// The input fields that [`of_change`] accounts for.
 pub const SHOWN_FIELDS: [&str; 4] = ["file_path", "content", "old_string", "new_string"];
 
-/// `current` is the file's text, if it has any. `None` for other tools.
-pub fn of_call(call: &ToolCall, current: Option<&str>) -> Option<String> {
-    match call.tool.as_str() {
-        "Write" => Some(unified(current.unwrap_or_default(), call.field("content")?)),
-        "Edit" => {
-            let (old, new) = (call.field("old_string")?, call.field("new_string")?);
-            let times = if call.input["replace_all"] == true { usize::MAX } else { 1 };
-            let stays_small = |text: &&str| text.matches(old).take(times).count().saturating_mul(new.len()) < 16 << 20;
-            Some(match current.filter(|text| !old.is_empty() && text.contains(old)).filter(stays_small) {
+/// A replacement that would grow the file past this is shown by itself.
+const MAX_GROWTH_BYTES: usize = 16 << 20;
+
+/// `current` is the file's text, if it has any. `None` for a change that no diff shows.
+pub fn of_change(change: FileChange, current: Option<&str>) -> Option<String> {
+    match change {
+        FileChange::Contents(contents) => Some(unified(current.unwrap_or_default(), contents)),
+        FileChange::Replace { old, new, every_match } => {
+            let times = if every_match { usize::MAX } else { 1 };
+            let is_found = |text: &&str| !old.is_empty() && text.contains(old);
+            let growth = |text: &str| text.matches(old).take(times).count().saturating_mul(new.len());
+            Some(match current.filter(is_found).filter(|text| growth(text) < MAX_GROWTH_BYTES) {
                 Some(text) => unified(text, &text.replacen(old, new, times)),
                 None => unified(old, new),
             })
         }
-        _ => None,
+        FileChange::Other => None,
     }
 }
 
@@ -53,18 +56,13 @@ pub fn line_style(theme: &Theme, line: &str) -> Style {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn an_edit_is_shown_in_its_file_at_every_place_that_it_changes() {
-        let edit = |all| {
-            let input = json!({ "old_string": "a", "new_string": "b", "replace_all": all });
-            ToolCall { tool: "Edit".into(), input, cwd: "/".into() }
-        };
-        assert_eq!(of_call(&edit(false), Some("a1\na2\n")).unwrap(), "@@ -1,2 +1,2 @@\n-a1\n+b1\n a2\n");
-        assert_eq!(of_call(&edit(true), Some("a1\na2\n")).unwrap(), "@@ -1,2 +1,2 @@\n-a1\n-a2\n+b1\n+b2\n");
-        assert_eq!(of_call(&edit(true), None).unwrap(), "@@ -1 +1 @@\n-a\n+b\n");
+        let edit = |every_match| FileChange::Replace { old: "a", new: "b", every_match };
+        assert_eq!(of_change(edit(false), Some("a1\na2\n")).unwrap(), "@@ -1,2 +1,2 @@\n-a1\n+b1\n a2\n");
+        assert_eq!(of_change(edit(true), Some("a1\na2\n")).unwrap(), "@@ -1,2 +1,2 @@\n-a1\n-a2\n+b1\n+b2\n");
+        assert_eq!(of_change(edit(true), None).unwrap(), "@@ -1 +1 @@\n-a\n+b\n");
     }
 }

@@ -8,9 +8,9 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::sidebar;
 use super::theme::Theme;
-use crate::gate::PermissionMode;
+use crate::call::PermissionMode;
 use crate::protocol::SessionState;
-use crate::text::clip;
+use crate::text::{Named, clip};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Regions {

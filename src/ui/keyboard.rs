@@ -67,7 +67,7 @@ mod tests {
 
     use super::super::testing::{Screen, item};
     use super::*;
-    use crate::gate::Class;
+    use crate::call::Class;
 
     #[derive(Debug, Clone)]
     enum Step {

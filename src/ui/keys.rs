@@ -7,7 +7,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 use terminput::{Event, KeyCode, KeyModifiers};
 
-use crate::config::{KeySettings, parse::hint};
+use crate::config::KeySettings;
+use crate::config::parse::hint;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Key {

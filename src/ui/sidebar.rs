@@ -14,12 +14,12 @@ use super::frame::{mode_name, put_lines, state_mark, vertical_rule};
 use super::keys::Keymap;
 use super::theme::Theme;
 use crate::audit::{Brief, Overview};
+use crate::call::{Class, SHELL_TOOL};
 use crate::config::SidebarSettings;
-use crate::gate::Class;
 use crate::model::{ModelState, ModelStatus};
 use crate::mux::PaneId;
 use crate::protocol::SessionInfo;
-use crate::text::{clip, wrap};
+use crate::text::{Named, clip, wrap};
 
 const FULL: u16 = 38;
 const COMPACT: u16 = 28;
@@ -205,7 +205,7 @@ impl Sidebar<'_> {
             let (mark, style) = super::browser::standing_look((*decision).into(), theme);
             let ending = Span::styled(mark, style);
             let text = match (tool.as_str(), command.rsplit_once('/')) {
-                ("Bash", _) => command.clone(),
+                (SHELL_TOOL, _) => command.clone(),
                 ("Read" | "Write" | "Edit", Some((_, file))) => format!("{tool} {file}"),
                 _ => format!("{tool} {command}"),
             };
@@ -250,8 +250,7 @@ impl Sidebar<'_> {
 mod tests {
     use super::super::testing::drawn;
     use super::*;
-    use crate::gate::Decision;
-    use crate::gate::PermissionMode;
+    use crate::call::{Decision, PermissionMode};
     use crate::protocol::SessionState;
 
     fn view(width: u16, height: u16, overview: &Overview) -> String {

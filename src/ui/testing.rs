@@ -13,8 +13,8 @@ use super::keyboard::{Keyboard, Route};
 use super::keys::Keymap;
 use super::overlay::{Item, Look};
 use super::theme::Theme;
+use crate::call::{Action, Call, Class, PartVerdict, Request, Responder, Suggestion, Verdict};
 use crate::config::Paths;
-use crate::gate::{Action, Class, PartVerdict, Request, Responder, Suggestion, ToolCall, Verdict};
 use crate::terminal::{Decoded, Decoder};
 
 pub fn item(id: i64, command: &str, class: Class) -> Item {
@@ -30,13 +30,14 @@ pub fn item(id: i64, command: &str, class: Class) -> Item {
         responder: Responder::Analyser,
         needs_person: false,
         advice_if_denied: None,
+        effects: Vec::new(),
         parts,
     };
     let request = Request {
         id,
         session: "shop".into(),
         project: "/home/dev/shop".into(),
-        call: Arc::new(ToolCall::bash(command, "/home/dev/shop")),
+        call: Arc::new(Call::shell(command, "/home/dev/shop")),
         verdict: Arc::new(verdict),
         dialog: false,
         asked_at: Timestamp::UNIX_EPOCH,

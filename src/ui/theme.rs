@@ -8,8 +8,8 @@ use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 use serde::{Deserialize, Deserializer, de};
 
+use crate::call::{Class, Decision};
 use crate::config::{parse, refuse_near_misses};
-use crate::gate::{Class, Decision};
 
 const BUILT_IN: [(&str, &str); 4] = [
     ("terminal", include_str!("../../themes/terminal.toml")),

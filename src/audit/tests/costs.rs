@@ -1,27 +1,29 @@
 //! Replays the totals that Claude Code 2.1.358 reports as conversations are cleared, resumed and forked.
 
 use super::*;
-use crate::audit::{Sample, Share};
+use crate::audit::Share;
+use crate::call::Usage;
 
-fn opened(conversation: &str, total_cost_usd: f64) -> Sample {
-    Sample { just_opened: true, ..used(conversation, total_cost_usd) }
+fn opened(conversation: &str, total_cost_usd: f64) -> Usage {
+    Usage { just_opened: true, ..used(conversation, total_cost_usd) }
 }
 
-fn used(conversation: &str, total_cost_usd: f64) -> Sample {
-    Sample { conversation: conversation.into(), model: "opus".into(), total_cost_usd, ..Sample::default() }
+fn used(conversation: &str, total_cost_usd: f64) -> Usage {
+    Usage { conversation: conversation.into(), model: "opus".into(), total_cost_usd, ..Usage::default() }
 }
 
-fn saved(conversation: &str, by_model: &[(&str, f64)]) -> Sample {
+fn saved(conversation: &str, by_model: &[(&str, f64)]) -> Usage {
     let total = by_model.iter().map(|(_, usd)| usd).sum();
     let by_model = by_model.iter().map(|(model, usd)| (model.to_string(), *usd)).collect();
-    Sample { lineage: Some(1), by_model, ..used(conversation, total) }
+    Usage { lineage: Some(1), by_model, ..used(conversation, total) }
 }
 
 /// Each step is a session, what it reports, and what it has then spent.
 #[track_caller]
-fn replay(audit: &Audit, steps: &[(&str, Sample, f64)]) {
+fn replay(audit: &Audit, steps: &[(&str, Usage, f64)]) {
     for (index, (session, sample, spent)) in steps.iter().enumerate() {
-        let total = audit.record_cost_at(sample, session, session, Path::new("/a"), now().timestamp()).unwrap();
+        let total =
+            audit.record_cost_at(sample, session, &(*session).into(), Path::new("/a"), now().timestamp()).unwrap();
         assert_eq!(total, *spent, "step {index}");
     }
 }
@@ -80,10 +82,10 @@ fn a_transcript_gives_subagents_their_model_and_counts_runs_without_a_status_lin
 fn days_are_local_and_junk_is_refused() {
     let (_folder, audit) = scratch();
     for (total, minutes) in [(1.0, 40 * 1440), (3.0, 7 * 1440), (7.0, 916), (15.0, 914)] {
-        audit.record_cost_at(&used("a", total), "one", "one", Path::new("/a"), minutes_ago(minutes)).unwrap();
+        audit.record_cost_at(&used("a", total), "one", &"one".into(), Path::new("/a"), minutes_ago(minutes)).unwrap();
     }
     for junk in [f64::NAN, f64::INFINITY, -1.0] {
-        assert!(audit.record_cost(&used("a", junk), "one", "one", Path::new("/a")).is_err());
+        assert!(audit.record_cost(&used("a", junk), "one", &"one".into(), Path::new("/a")).is_err());
     }
     let report = audit.cost_report_at(&now()).unwrap();
     assert_eq!(report.totals().map(|(_, usd)| usd), [8.0, 12.0, 14.0, 15.0]);
@@ -93,7 +95,7 @@ fn days_are_local_and_junk_is_refused() {
 #[test]
 fn the_judge_has_a_share_of_its_own() {
     let (_folder, audit) = scratch();
-    let id = Call::waiting("make").record(&audit);
+    let id = Recording::waiting("make").record(&audit);
     audit.set_judge(id, "It builds.", Some(0.25)).unwrap();
     audit.add_judge_cost(0.5).unwrap();
     let report = audit.cost_report().unwrap();

@@ -16,13 +16,13 @@ fn files(audit: &Audit) -> Vec<PathBuf> {
 }
 
 fn kept(audit: &Audit) -> PathBuf {
-    let notice = audit.trouble().unwrap();
+    let notice = audit.problem().unwrap();
     notice.split_once("the old one is ").unwrap().1.into()
 }
 
 fn refusal(audit: &Audit) -> String {
-    let error = Call::bash("refused").try_record(audit).unwrap_err().to_string();
-    assert_eq!(audit.trouble().as_ref(), Some(&error));
+    let error = Recording::bash("refused").try_record(audit).unwrap_err().to_string();
+    assert_eq!(audit.problem().as_ref(), Some(&error));
     error
 }
 
@@ -36,10 +36,10 @@ fn files_are_private_and_reading_creates_none() {
     let (folder, audit) = scratch();
     let reader = Audit::read_only(audit.path());
     assert!(commands(&reader).is_empty() && reader.grants().unwrap().is_empty());
-    assert!(Call::bash("ls").try_record(&reader).is_err());
+    assert!(Recording::bash("ls").try_record(&reader).is_err());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
 
-    Call::bash("ls").record(&audit);
+    Recording::bash("ls").record(&audit);
     audit.tidy().unwrap();
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(files(&audit).iter().map(|file| mode(file)).collect::<Vec<_>>(), [0o600; 4]);
@@ -54,7 +54,7 @@ fn files_are_private_and_reading_creates_none() {
 fn a_damaged_database_is_kept_and_its_ids_are_not_used_again() {
     for damage_from in [0, 200, 4096] {
         let (_folder, audit) = scratch();
-        let old = (0..3).map(|_| Call::bash("old").record(&audit)).max().unwrap();
+        let old = (0..3).map(|_| Recording::bash("old").record(&audit)).max().unwrap();
         audit.tidy().unwrap();
         let audit = restart(audit);
         let mut bytes = fs::read(audit.path()).unwrap();
@@ -63,7 +63,7 @@ fn a_damaged_database_is_kept_and_its_ids_are_not_used_again() {
         let error = Audit::read_only(audit.path()).get(old).unwrap_err().to_string();
         assert!(error.contains("damaged"), "{error}");
 
-        assert!(Call::bash("new").record(&audit) > old);
+        assert!(Recording::bash("new").record(&audit) > old);
         assert_eq!(commands(&audit), ["new"]);
         assert!(fs::read(kept(&audit)).unwrap() == bytes);
     }
@@ -73,9 +73,9 @@ fn a_damaged_database_is_kept_and_its_ids_are_not_used_again() {
 fn damage_under_a_running_server_is_set_aside_with_its_log() {
     for junk in ["", "not a database, and long enough to be taken for one. ".repeat(40).as_str()] {
         let (_folder, audit) = scratch();
-        Call::bash("old").record(&audit);
+        Recording::bash("old").record(&audit);
         fs::write(audit.path(), junk).unwrap();
-        assert_eq!(Call::bash("new").record(&audit), 2);
+        assert_eq!(Recording::bash("new").record(&audit), 2);
         assert_eq!(commands(&Audit::read_only(audit.path())), ["new"]);
         assert_eq!(fs::read_to_string(kept(&audit)).unwrap(), junk);
         assert!(fs::metadata(format!("{}-wal", kept(&audit).display())).unwrap().len() > 0);
@@ -91,7 +91,7 @@ fn damage_that_only_a_reader_meets_is_set_aside_too() {
     let offset: u32 = Connection::open(audit.path()).unwrap().query_row(sql, [], |row| row.get(0)).unwrap();
     fs::File::options().write(true).open(audit.path()).unwrap().write_all_at(&[b'x'; 4096], offset.into()).unwrap();
     assert!(audit.value("key").unwrap_err().to_string().contains("damaged"));
-    Call::bash("new").record(&audit);
+    Recording::bash("new").record(&audit);
     assert!(kept(&audit).exists() && audit.value("key").unwrap().is_none());
 }
 
@@ -101,7 +101,7 @@ fn files_taken_from_under_the_server_swallow_no_commit() {
         |suffix: &'static str| move |path: &Path| fs::remove_file(format!("{}{suffix}", path.display())).unwrap();
     let replace = |path: &Path| {
         let (_folder, other) = scratch();
-        Call::bash("other").record(&other);
+        Recording::bash("other").record(&other);
         fs::copy(restart(other).path(), path.with_extension("copy")).unwrap();
         fs::rename(path.with_extension("copy"), path).unwrap();
     };
@@ -115,12 +115,12 @@ fn files_taken_from_under_the_server_swallow_no_commit() {
     ];
     for (mishap, expected) in mishaps {
         let (_folder, audit) = scratch();
-        (0..2).for_each(|_| _ = Call::bash("old").record(&audit));
+        (0..2).for_each(|_| _ = Recording::bash("old").record(&audit));
         assert_eq!(commands(&audit).len(), 2);
         mishap(audit.path());
-        assert_eq!(Call::bash("new").record(&audit), 3);
+        assert_eq!(Recording::bash("new").record(&audit), 3);
         assert_eq!(commands(&audit), expected);
-        assert_eq!(audit.trouble().is_some(), !expected.contains(&"old"));
+        assert_eq!(audit.problem().is_some(), !expected.contains(&"old"));
         assert_eq!(commands(&restart(audit)), expected);
     }
 }
@@ -128,9 +128,9 @@ fn files_taken_from_under_the_server_swallow_no_commit() {
 #[test]
 fn a_database_that_is_moved_away_takes_its_last_commits_along() {
     let (folder, audit) = scratch();
-    Call::bash("old").record(&audit);
+    Recording::bash("old").record(&audit);
     fs::rename(audit.path(), folder.path().join("moved.db")).unwrap();
-    Call::bash("new").record(&audit);
+    Recording::bash("new").record(&audit);
     assert_eq!(commands(&Audit::read_only(folder.path().join("moved.db"))), ["old"]);
 }
 
@@ -140,7 +140,7 @@ fn a_newer_or_foreign_database_is_refused_and_left_alone() {
         [("user_version = 99", "a newer cube wrote it"), ("application_id = 7", "another program's")]
     {
         let (_folder, audit) = scratch();
-        Call::bash("old").record(&audit);
+        Recording::bash("old").record(&audit);
         let audit = restart(audit);
         Connection::open(audit.path()).unwrap().execute_batch(&format!("PRAGMA {change}")).unwrap();
         let bytes = fs::read(audit.path()).unwrap();
@@ -153,7 +153,7 @@ fn a_newer_or_foreign_database_is_refused_and_left_alone() {
 #[test]
 fn a_locked_or_full_database_refuses_and_then_recovers() {
     let (_folder, audit) = scratch();
-    Call::bash("before").record(&audit);
+    Recording::bash("before").record(&audit);
     let other = Connection::open(audit.path()).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     assert!(refusal(&audit).contains("another program has locked it"));
@@ -163,13 +163,13 @@ fn a_locked_or_full_database_refuses_and_then_recovers() {
     let limit =
         |pages: u32| audit.store.write(|writer| Ok(writer.pragma_update(None, "max_page_count", pages)?)).unwrap();
     limit(1);
-    let error = Call::bash(&"large ".repeat(9000)).try_record(&audit).unwrap_err().to_string();
+    let error = Recording::bash(&"large ".repeat(9000)).try_record(&audit).unwrap_err().to_string();
     assert!(error.contains("the disk is full"), "{error}");
     audit.tidy().unwrap();
-    assert_eq!(audit.trouble(), Some(error));
+    assert_eq!(audit.problem(), Some(error));
     limit(1 << 20);
-    Call::bash("after").record(&audit);
-    assert_eq!((commands(&audit), audit.trouble()), (vec!["after".into(), "before".into()], None));
+    Recording::bash("after").record(&audit);
+    assert_eq!((commands(&audit), audit.problem()), (vec!["after".into(), "before".into()], None));
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn a_place_that_cannot_be_written_refuses_and_then_recovers() {
     fs::write(&folder, "in the way").unwrap();
     assert!(refusal(&audit).contains("cannot create"));
     fs::remove_file(&folder).unwrap();
-    Call::bash("before").record(&audit);
+    Recording::bash("before").record(&audit);
 
     let mut audit = restart(audit);
     for path in &[audit.path().to_owned(), folder] {
@@ -191,7 +191,7 @@ fn a_place_that_cannot_be_written_refuses_and_then_recovers() {
         assert!(error.contains("read-only"), "{error}");
         assert_eq!(commands(&audit).last().unwrap(), "before");
         fs::set_permissions(path, PermissionsExt::from_mode(0o700)).unwrap();
-        Call::bash("after").record(&audit);
+        Recording::bash("after").record(&audit);
         audit = restart(audit);
     }
 }
@@ -199,10 +199,10 @@ fn a_place_that_cannot_be_written_refuses_and_then_recovers() {
 #[test]
 fn a_reader_in_the_middle_of_a_query_does_not_hold_up_the_writer() {
     let (_folder, audit) = scratch();
-    Call::bash("before").record(&audit);
+    Recording::bash("before").record(&audit);
     let seen = audit.store.read(|connection| {
         let before = crate::audit::store::newest_id(connection)?;
-        (0..40).for_each(|_| _ = Call::bash("during").record(&audit));
+        (0..40).for_each(|_| _ = Recording::bash("during").record(&audit));
         audit.tidy()?;
         Ok([before, crate::audit::store::newest_id(connection)?])
     });

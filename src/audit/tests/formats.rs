@@ -7,8 +7,9 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use super::*;
+use crate::audit::NewGrant;
 use crate::audit::schema::LATEST;
-use crate::audit::{NewGrant, Sample};
+use crate::call::Usage;
 
 fn fixture(version: i64) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/databases/{version}.db"))
@@ -17,9 +18,11 @@ fn fixture(version: i64) -> PathBuf {
 /// Puts something in every table.
 fn fill(audit: &Audit) {
     for number in 1..=120 {
-        Call { time: minutes_ago(3000 - number), ..Call::bash(&format!("cat notes/{number}.md")) }.record(audit);
+        Recording { time: minutes_ago(3000 - number), ..Recording::bash(&format!("cat notes/{number}.md")) }
+            .record(audit);
     }
-    let id = Call { class: Class::Delete, time: minutes_ago(30), ..Call::waiting("rm -rf build && ls") }.record(audit);
+    let id = Recording { class: Class::Delete, time: minutes_ago(30), ..Recording::waiting("rm -rf build && ls") }
+        .record(audit);
     audit.tidy().unwrap();
     let guess = Guess {
         classification: Class::Delete,
@@ -32,15 +35,16 @@ fn fill(audit: &Audit) {
     audit.set_judge(id, "It deletes.", None).unwrap();
     audit.close(id, &denial(), Duration::from_secs(4)).unwrap();
     let input = json!({"file_path": "/home/dev/web/naïve.txt", "content": "TOKEN=made-up\n"});
-    let call = ToolCall { tool: "Write".into(), input, cwd: "/home/dev/web".into() };
-    let write = Call { call, session: "web", project: "/home/dev/web", class: Class::Create, ..Call::bash("") };
-    audit.set_result(write.decided(Decision::Skipped, Responder::Claude).record(audit), true).unwrap();
-    Call::waiting("make").record(audit);
+    let call = Call { tool: "Write".into(), input, cwd: "/home/dev/web".into() };
+    let write =
+        Recording { call, session: "web", project: "/home/dev/web", class: Class::Create, ..Recording::bash("") };
+    audit.set_result(write.decided(Decision::Skipped, Responder::Agent).record(audit), true).unwrap();
+    Recording::waiting("make").record(audit);
 
-    let (session_key, session, project) = (Some("key".into()), Some("app".into()), Some("/home/dev/app".into()));
+    let (session_id, session, project) = (Some("key".into()), Some("app".into()), Some("/home/dev/app".into()));
     let grant = NewGrant {
         scope: Scope::Project,
-        session_key,
+        session_id,
         session,
         project,
         body: json!({"a": 1}),
@@ -50,8 +54,8 @@ fn fill(audit: &Audit) {
     audit.add_grant(&grant).unwrap();
     audit.trust(Path::new("/home/dev/app/.cube/rules.yaml"), "0123").unwrap();
     audit.set_value("key", Some("value")).unwrap();
-    let sample = Sample { conversation: "a".into(), model: "opus".into(), total_cost_usd: 1.5, ..Sample::default() };
-    audit.record_cost_at(&sample, "app", "key", Path::new("/home/dev/app"), minutes_ago(10)).unwrap();
+    let sample = Usage { conversation: "a".into(), model: "opus".into(), total_cost_usd: 1.5, ..Usage::default() };
+    audit.record_cost_at(&sample, "app", &"key".into(), Path::new("/home/dev/app"), minutes_ago(10)).unwrap();
     let tidy_up = "UPDATE calls SET user = 'dev'; UPDATE grants SET created = 0";
     audit.store.write(|connection| Ok(connection.execute_batch(tidy_up)?)).unwrap();
 }
@@ -79,7 +83,7 @@ fn each_format_opens_with_all_that_it_held() {
         let audit = Audit::new(copy);
         assert_eq!(contents(&audit), contents(&fresh));
         assert_eq!(layout(&audit), layout(&fresh), "a released migration was edited");
-        assert_eq!((audit.cancel_open().unwrap(), Call::bash("ls").record(&audit)), (1, 124));
+        assert_eq!((audit.cancel_open().unwrap(), Recording::bash("ls").record(&audit)), (1, 124));
     }
 }
 

@@ -5,19 +5,23 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::audit::{MASK, NewGrant};
+use crate::audit::NewGrant;
+use crate::text::mask::MASK;
 
 #[test]
 fn the_first_answer_wins_and_a_new_server_cancels_the_rest() {
     let (_folder, audit) = scratch();
-    let [answered, left] = ["make a", "make b"].map(|command| Call::waiting(command).record(&audit));
+    let [answered, left] = ["make a", "make b"].map(|command| Recording::waiting(command).record(&audit));
     audit.close(answered, &denial(), Duration::from_secs(4)).unwrap();
     let approval = Outcome::new(Decision::Approved, Responder::Telegram, "");
     assert!(audit.close(answered, &approval, Duration::ZERO).is_err());
-    assert_eq!((audit.cancel_open().unwrap(), audit.trouble()), (1, None));
+    assert_eq!((audit.cancel_open().unwrap(), audit.problem()), (1, None));
 
     let row = audit.get(answered).unwrap().unwrap();
-    assert_eq!((row.outcome, row.took, row.call), (Some(denial()), Duration::from_secs(4), Call::bash("make a").call));
+    assert_eq!(
+        (row.outcome, row.took, row.call),
+        (Some(denial()), Duration::from_secs(4), Recording::bash("make a").call)
+    );
     assert_eq!(audit.get(left).unwrap().unwrap().standing().name(), "cancelled");
 }
 
@@ -25,8 +29,8 @@ fn the_first_answer_wins_and_a_new_server_cancels_the_rest() {
 fn huge_inputs_are_cut_with_a_note_and_keep_what_matters() {
     let (_folder, audit) = scratch();
     let stored = |tool: &str, input: Value| {
-        let call = ToolCall { tool: tool.into(), input, cwd: "/".into() };
-        audit.get(Call { call, ..Call::bash("") }.record(&audit)).unwrap().unwrap()
+        let call = Call { tool: tool.into(), input, cwd: "/".into() };
+        audit.get(Recording { call, ..Recording::bash("") }.record(&audit)).unwrap().unwrap()
     };
     let content = format!("{} ghp_{}{}", "é".repeat(16_375), "Z9".repeat(18), " x".repeat(5 << 20));
     let write = stored("Write", json!({"content": content, "file_path": "/a"}));
@@ -48,7 +52,7 @@ fn a_secret_stays_masked_where_a_reason_quotes_it() {
     let (_folder, audit) = scratch();
     let outcome =
         Some(Outcome::new(Decision::Denied, Responder::Rule, "mysql was given `open sesame`, then came reboot"));
-    let id = Call { outcome, ..Call::bash("TOKEN=reboot mysql -p'open sesame' && reboot") }.record(&audit);
+    let id = Recording { outcome, ..Recording::bash("TOKEN=reboot mysql -p'open sesame' && reboot") }.record(&audit);
     assert_eq!(audit.get(id).unwrap().unwrap().reason(), format!("mysql was given `{MASK}`, then came reboot"));
 }
 
@@ -56,13 +60,13 @@ fn a_secret_stays_masked_where_a_reason_quotes_it() {
 fn the_overview_counts_today_and_follows_late_answers() {
     let (_folder, audit) = scratch();
     for minutes in [916, 914, 61, 59] {
-        Call { time: minutes_ago(minutes), ..Call::bash("ls") }.record(&audit);
+        Recording { time: minutes_ago(minutes), ..Recording::bash("ls") }.record(&audit);
     }
     for seconds in 1..=20 {
-        audit.close(Call::waiting("make").record(&audit), &denial(), Duration::from_secs(seconds)).unwrap();
+        audit.close(Recording::waiting("make").record(&audit), &denial(), Duration::from_secs(seconds)).unwrap();
     }
-    Call::waiting("make slow").decided(Decision::Timeout, Responder::System).record(&audit);
-    Call::waiting("make last").record(&audit);
+    Recording::waiting("make slow").decided(Decision::Timeout, Responder::System).record(&audit);
+    Recording::waiting("make last").record(&audit);
 
     let overview = audit.overview_at(2, &now()).unwrap();
     assert_eq!(overview.recent.iter().map(|row| &row.command).collect::<Vec<_>>(), ["make last", "make slow"]);
@@ -81,16 +85,18 @@ fn the_overview_counts_today_and_follows_late_answers() {
 #[test]
 fn precedents_are_peoples_answers_to_similar_calls() {
     let (_folder, audit) = scratch();
-    let edit = |path: &str| ToolCall { tool: "Edit".into(), input: json!({ "file_path": path }), cwd: "/".into() };
+    let edit = |path: &str| Call { tool: "Edit".into(), input: json!({ "file_path": path }), cwd: "/".into() };
     for command in ["git push origin a", "git stash", "make"] {
-        Call::waiting(command).decided(Decision::Denied, Responder::Cli).record(&audit);
+        Recording::waiting(command).decided(Decision::Denied, Responder::Cli).record(&audit);
     }
-    Call::waiting("git push origin b").decided(Decision::Approved, Responder::Judge).record(&audit);
+    Recording::waiting("git push origin b").decided(Decision::Approved, Responder::Judge).record(&audit);
     for path in ["/a/src/one.rs", "/a/two.rs"] {
-        Call { call: edit(path), ..Call::waiting("") }.decided(Decision::Approved, Responder::Overlay).record(&audit);
+        Recording { call: edit(path), ..Recording::waiting("") }
+            .decided(Decision::Approved, Responder::Overlay)
+            .record(&audit);
     }
     let found = |call| audit.precedents(&call, 5).unwrap().iter().map(|row| row.call.summary()).collect::<Vec<_>>();
-    assert_eq!(found(ToolCall::bash("git push origin c", "/")), ["git push origin a", "git stash"]);
+    assert_eq!(found(Call::shell("git push origin c", "/")), ["git push origin a", "git stash"]);
     assert_eq!(found(edit("/a/src/three.rs")), ["/a/src/one.rs"]);
 }
 
@@ -99,7 +105,7 @@ fn a_grant_for_one_call_is_consumed_once() {
     let (_folder, audit) = scratch();
     let grant = NewGrant {
         scope: Scope::Project,
-        session_key: None,
+        session_id: None,
         session: None,
         project: Some("/a".into()),
         body: json!({"command": "make"}),
@@ -129,7 +135,7 @@ fn archived_ids(audit: &Audit) -> Vec<i64> {
 fn retention_archives_each_call_once_wherever_it_is_interrupted() {
     for interrupted_at in ["INSERT ON settings", "DELETE ON calls WHEN old.id > 150"] {
         let (_folder, audit) = scratch();
-        (0..300).for_each(|_| _ = Call::bash("ls").record(&audit));
+        (0..300).for_each(|_| _ = Recording::bash("ls").record(&audit));
         audit.tidy().unwrap();
         assert_eq!(audit.maintain(0).unwrap(), 0);
         let other = rusqlite::Connection::open(audit.path()).unwrap();
@@ -144,14 +150,14 @@ fn retention_archives_each_call_once_wherever_it_is_interrupted() {
         audit.maintain(10).unwrap();
         assert_eq!(archived_ids(&audit), (1..=290).collect::<Vec<_>>());
         assert_eq!(audit.stats(&Filter { search: "ls".into(), ..Filter::default() }).unwrap().total, 10);
-        assert_eq!(Call::bash("ls").record(&audit), 301);
+        assert_eq!(Recording::bash("ls").record(&audit), 301);
     }
 }
 
 #[test]
 fn retention_prunes_nothing_unarchived_or_waiting() {
     let (_folder, audit) = scratch();
-    [Call::bash("a"), Call::waiting("b"), Call::bash("c"), Call::bash("d")]
+    [Recording::bash("a"), Recording::waiting("b"), Recording::bash("c"), Recording::bash("d")]
         .iter()
         .for_each(|call| _ = call.record(&audit));
     let folder = audit.path().with_extension("db.archive");
@@ -167,7 +173,7 @@ fn retention_prunes_nothing_unarchived_or_waiting() {
 fn tidying_keeps_the_log_short_while_calls_keep_coming() {
     let (_folder, audit) = scratch();
     for _ in 0..12 {
-        (0..250).for_each(|_| _ = Call::bash("ls").record(&audit));
+        (0..250).for_each(|_| _ = Recording::bash("ls").record(&audit));
         audit.tidy().unwrap();
     }
     assert!(fs::metadata(audit.path().with_extension("db-wal")).unwrap().len() < 9 << 20);

@@ -24,25 +24,25 @@ fn on_a_local_disk(path: &Path) -> Audit {
 fn a_database_opens_whole_with_either_journal() {
     let folder = tempfile::tempdir().unwrap();
     let local = on_a_local_disk(&folder.path().join("local.db"));
-    Call::bash("ls one").record(&local);
+    Recording::bash("ls one").record(&local);
     // As a killed server leaves it: the row is only in the log.
     let moved = Files::of(&folder.path().join("moved.db"));
     fs::copy(local.path(), &moved.database).unwrap();
     fs::copy(Files::of(local.path()).log, &moved.log).unwrap();
 
     let remote = on_a_network(&moved.database);
-    Call::bash("ls two").record(&remote);
+    Recording::bash("ls two").record(&remote);
     remote.tidy().unwrap();
     let second_server = on_a_network(&moved.database);
-    Call::bash("ls three").record(&second_server);
+    Recording::bash("ls three").record(&second_server);
     assert_eq!(commands(&remote), ["ls three", "ls two", "ls one"]);
     assert_eq!(commands(&Audit::read_only(&moved.database)), commands(&remote));
     assert!(!moved.log.exists() && !folder.path().join("moved.db-shm").exists());
-    assert_eq!(remote.trouble(), None);
+    assert_eq!(remote.problem(), None);
 
     drop((remote, second_server));
     let back = on_a_local_disk(&moved.database);
-    Call::bash("ls four").record(&back);
+    Recording::bash("ls four").record(&back);
     assert_eq!(commands(&back).len(), 4);
     assert!(moved.log.exists());
 }
@@ -51,7 +51,7 @@ fn a_database_opens_whole_with_either_journal() {
 fn a_reader_never_sees_a_commit_that_a_crash_cut_short() {
     let folder = tempfile::tempdir().unwrap();
     let files = Files::of(&folder.path().join("audit.db"));
-    Call::bash("ls kept").record(&on_a_network(&files.database));
+    Recording::bash("ls kept").record(&on_a_network(&files.database));
     let writer = Connection::open(&files.database).unwrap();
     writer.execute_batch("BEGIN; DELETE FROM calls").unwrap();
     writer.cache_flush().unwrap();

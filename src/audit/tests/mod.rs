@@ -15,7 +15,7 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use tempfile::TempDir;
 
 use super::{Audit, Entry, Filter};
-use crate::gate::*;
+use crate::call::*;
 
 pub fn scratch() -> (TempDir, Audit) {
     let folder = tempfile::tempdir().unwrap();
@@ -33,8 +33,8 @@ pub fn minutes_ago(minutes: i64) -> Timestamp {
 }
 
 #[derive(Clone)]
-pub struct Call {
-    pub call: ToolCall,
+pub struct Recording {
+    pub call: Call,
     pub session: &'static str,
     pub project: &'static str,
     pub class: Class,
@@ -43,11 +43,11 @@ pub struct Call {
     pub took: Duration,
 }
 
-impl Call {
+impl Recording {
     /// A harmless read.
     pub fn bash(command: &str) -> Self {
         Self {
-            call: ToolCall::bash(command, "/home/dev/app"),
+            call: Call::shell(command, "/home/dev/app"),
             session: "app",
             project: "/home/dev/app",
             class: Class::Read,
@@ -87,10 +87,11 @@ impl Call {
             responder: Responder::Analyser,
             needs_person: false,
             advice_if_denied: None,
+            effects: Vec::new(),
         };
         let entry = Entry {
             session: self.session,
-            session_key: "key",
+            session_id: &"key".into(),
             conversation: Some("conversation"),
             tool_use_id: Some("toolu_1"),
             project: Path::new(self.project),

@@ -2,11 +2,13 @@
 
 use super::*;
 use crate::audit::{Anchor, BrowserQuery, Row, Standing};
+use crate::text::Named;
 
 #[test]
 fn terms_match_from_the_start_of_a_word_indexed_or_not() {
     let (_folder, audit) = scratch();
-    let id = Call::bash("git push --force ÉCOLE/main.rs | tee 日本語.txt internationalisation's a\0b").record(&audit);
+    let id =
+        Recording::bash("git push --force ÉCOLE/main.rs | tee 日本語.txt internationalisation's a\0b").record(&audit);
     let found = [
         "GIT",
         "pu gi",
@@ -29,7 +31,7 @@ fn terms_match_from_the_start_of_a_word_indexed_or_not() {
             audit.page(&filter, None, 100).unwrap().iter().any(|row| row.id == id)
         };
         assert_eq!(found.into_iter().chain(missed).filter(finds).collect::<Vec<_>>(), found);
-        (0..40).for_each(|_| _ = Call::bash("ls").record(&audit));
+        (0..40).for_each(|_| _ = Recording::bash("ls").record(&audit));
         audit.tidy().unwrap();
     }
 }
@@ -53,12 +55,12 @@ fn pages_match_a_plain_reading_while_calls_change_and_the_clock_jumps() {
     for round in 0..8 {
         for step in 0..random.i64(10..150) {
             let command = random.choice(["cargo test", "cargo build", "git status"]).unwrap();
-            let id = Call {
+            let id = Recording {
                 session: random.choice(["one", "one-2"]).unwrap(),
                 project: random.choice(["/a", "/a/b"]).unwrap(),
                 class: *random.choice(Class::ALL).unwrap(),
                 time: minutes_ago(if random.u8(..20) == 0 { random.i64(-999..999) } else { 800 - round * 100 - step }),
-                ..if random.bool() { Call::bash(command) } else { Call::waiting(command) }
+                ..if random.bool() { Recording::bash(command) } else { Recording::waiting(command) }
             }
             .record(&audit);
             if random.u8(..3) == 0 {

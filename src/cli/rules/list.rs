@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use crate::call::Action;
 use crate::cli::audit::write_json;
-use crate::gate::{Action, PACKS, Rule, RuleSet, built_in};
+use crate::gate::{PACKS, Rule, RuleSet, built_in};
 use crate::project::Project;
 use crate::rulebook::{Layer, Rulebook};
 use crate::text::visible;
@@ -56,7 +57,7 @@ pub fn print(rulebook: &Rulebook, project: &Project, json: bool) -> Result<()> {
             untrusted.flat_map(RuleSet::loosenings).try_for_each(|line| writeln!(out, "  {}", visible(&line)))?;
         }
     }
-    let troubles = rulebook.troubles();
+    let troubles = rulebook.problems();
     ensure!(troubles.is_empty(), troubles.join("\n"));
     Ok(())
 }

@@ -11,8 +11,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::audit::write_json;
 use super::connect::{announce_change, require_person};
 use crate::audit::Audit;
+use crate::call::Action;
 use crate::config::{Config, Paths, parse};
-use crate::gate::{Action, PACKS, Pack, RuleSet, built_in};
+use crate::gate::{PACKS, Pack, RuleSet, built_in};
 use crate::project::Project;
 use crate::rulebook::Rulebook;
 use crate::text::{count, visible, visible_lines};
@@ -79,7 +80,7 @@ enum Command {
 pub fn open_rulebook(paths: &Paths, config: &Config, writes: bool) -> Rulebook {
     let database = config.database(paths);
     let audit = if writes { Audit::new(database) } else { Audit::read_only(database) };
-    Rulebook::new(paths.clone(), Some(Arc::new(audit)))
+    Rulebook::new(paths.clone(), Some(Arc::new(audit)), crate::agent::rules())
 }
 
 impl Args {

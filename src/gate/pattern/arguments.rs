@@ -1,7 +1,7 @@
 //! The conditions of an allow rule on a command's further words: `unless`, `flags` and `arguments`.
 
 use super::{PathPattern, wildcard};
-use crate::gate::Scene;
+use crate::gate::MatchContext;
 use crate::gate::format::List;
 use crate::shell::{Part, Word};
 
@@ -55,7 +55,7 @@ pub fn has_only_flags(words: &[Word], listed: &List, is_new_file: impl Fn(&str) 
 }
 
 /// Whether each argument, taken for a path, lies in one of the places. A word that is no path passes as one that is near.
-pub fn stays_within(part: &Part, places: &[PathPattern], scene: &Scene) -> bool {
+pub fn stays_within(part: &Part, places: &[PathPattern], scene: &MatchContext) -> bool {
     let Some(folder) = part.folder.as_deref() else { return false };
     let is_within = |text: &str| {
         let path = scene.surroundings.resolve(&folder.join(text));

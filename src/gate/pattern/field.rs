@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Stance, spelling, wildcard};
 use crate::gate::format::{PatternKind, PatternSpec};
-use crate::gate::{Scene, scene};
+use crate::gate::{MatchContext, context};
 use crate::shell::{Part, PartKind};
 
 const PATH_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
@@ -51,7 +51,7 @@ impl FieldPattern {
     }
 
     /// Whether the field matches as one part of the call spells it.
-    pub fn matches_part(&self, part: &Part, scene: &Scene) -> bool {
+    pub fn matches_part(&self, part: &Part, scene: &MatchContext) -> bool {
         if scene.call.shell_command().is_some() {
             let is_plain_command = part.kind == PartKind::Command && part.altered_by.is_empty();
             return self.field == "command"
@@ -66,12 +66,12 @@ impl FieldPattern {
         }
     }
 
-    fn matches_value(&self, written: &str, part: &Part, scene: &Scene) -> bool {
+    fn matches_value(&self, written: &str, part: &Part, scene: &MatchContext) -> bool {
         if part.kind != PartKind::FileTool || !PATH_FIELDS.contains(&self.field.as_str()) {
             return self.accepts(written);
         }
         // The real target counts, not the link that leads there.
-        let target = scene::paths(part).next().cloned();
+        let target = context::paths(part).next().cloned();
         let target = target.unwrap_or_else(|| scene.surroundings.resolve(&scene.call.cwd.join(written)));
         let from = |start: &str, path: Option<&Path>| Some(Path::new(start).join(path?));
         let from_home = from("~", target.strip_prefix(scene.home).ok());
@@ -84,12 +84,12 @@ impl FieldPattern {
     }
 
     /// Whether the field matches as a whole, as it was sent.
-    pub fn matches_call(&self, scene: &Scene) -> bool {
+    pub fn matches_call(&self, scene: &MatchContext) -> bool {
         self.values(scene).iter().any(|value| self.accepts(value))
     }
 
     /// Several, if the input has the key in several letter cases. Which of them the tool reads is not known.
-    fn values(&self, scene: &Scene) -> Vec<String> {
+    fn values(&self, scene: &MatchContext) -> Vec<String> {
         fn children<'a>(value: &'a Value, name: &str) -> Vec<&'a Value> {
             let item = name.parse::<usize>().ok().and_then(|index| value.get(index));
             let fields = value.as_object().into_iter().flatten().filter(|(key, _)| key.eq_ignore_ascii_case(name));

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::{Fit, Stance};
-use crate::gate::{Scene, scene};
+use crate::gate::{MatchContext, context};
 use crate::shell::{Part, Searched};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,12 +60,12 @@ impl PathPattern {
     }
 
     /// `path` is absolute, with its symlinks followed.
-    pub fn matches(&self, path: &Path, scene: &Scene) -> bool {
+    pub fn matches(&self, path: &Path, scene: &MatchContext) -> bool {
         self.readings.iter().any(|reading| reading.matches(path, scene))
     }
 
     /// `Maybe` where the part goes through a folder that holds such a file.
-    pub fn is_read_by(&self, part: &Part, scene: &Scene) -> Fit {
+    pub fn is_read_by(&self, part: &Part, scene: &MatchContext) -> Fit {
         let finds =
             |search: &Searched| self.matches_below(&search.folder, search.depth, |file| search.takes(file), scene);
         if part.reads.iter().any(|file| self.matches(file, scene)) {
@@ -78,9 +78,9 @@ impl PathPattern {
     }
 
     /// `Maybe` where the part moves, replaces or deletes a folder that holds such a file.
-    pub fn is_changed_by(&self, part: &Part, scene: &Scene) -> Fit {
+    pub fn is_changed_by(&self, part: &Part, scene: &MatchContext) -> Fit {
         let takes_it = |folder: &PathBuf| self.readings.iter().any(|reading| reading.lies_under(folder, scene));
-        if scene::changes(part).any(|file| self.matches(file, scene)) || part.deletes.iter().any(takes_it) {
+        if context::changes(part).any(|file| self.matches(file, scene)) || part.deletes.iter().any(takes_it) {
             Fit::Yes
         } else if part.changed_folders.iter().any(|folder| self.matches_below(folder, None, |_| true, scene)) {
             Fit::Maybe
@@ -90,7 +90,13 @@ impl PathPattern {
     }
 
     /// Whether a file below the folder matches, of those that are taken. True if there are too many to tell.
-    fn matches_below(&self, folder: &Path, depth: Option<usize>, takes: impl Fn(&Path) -> bool, scene: &Scene) -> bool {
+    fn matches_below(
+        &self,
+        folder: &Path,
+        depth: Option<usize>,
+        takes: impl Fn(&Path) -> bool,
+        scene: &MatchContext,
+    ) -> bool {
         self.readings.iter().any(|reading| {
             let bases = reading.bases(folder, scene);
             let is_inside = |base: &PathBuf| reading.strip(folder, base).is_some();
@@ -142,7 +148,7 @@ impl Reading {
         Ok(Self { anchor, base: names[..literal].iter().collect(), rest, floats, stance })
     }
 
-    fn matches(&self, path: &Path, scene: &Scene) -> bool {
+    fn matches(&self, path: &Path, scene: &MatchContext) -> bool {
         self.fits(path, &self.bases(path, scene)) || self.fits_at_any_depth(path, scene)
     }
 
@@ -154,13 +160,13 @@ impl Reading {
     }
 
     /// In a `.gitignore`, `migrations/` is that folder at any depth. So it is here, if the project's top has none.
-    fn may_lie_at_any_depth(&self, scene: &Scene) -> bool {
+    fn may_lie_at_any_depth(&self, scene: &MatchContext) -> bool {
         let is_loose = self.anchor == Anchor::Project && self.floats && self.stance == Stance::Tighten;
         let is_missing = |first| !scene.surroundings.exists(&scene.project.worktree.join(first));
         is_loose && self.base.iter().next().is_some_and(is_missing)
     }
 
-    fn fits_at_any_depth(&self, path: &Path, scene: &Scene) -> bool {
+    fn fits_at_any_depth(&self, path: &Path, scene: &MatchContext) -> bool {
         let Some(checkout) = scene.checkout_of(path) else { return false };
         let folders = path.ancestors().take_while(|folder| *folder != checkout);
         let bases: Vec<PathBuf> = folders.map(|folder| folder.join(&self.base)).collect();
@@ -168,13 +174,13 @@ impl Reading {
     }
 
     /// Whether deleting the folder would take what the pattern names with it.
-    fn lies_under(&self, folder: &Path, scene: &Scene) -> bool {
+    fn lies_under(&self, folder: &Path, scene: &MatchContext) -> bool {
         self.anchor != Anchor::AnyDepth
             && self.bases(folder, scene).iter().any(|base| self.strip(base, folder).is_some())
     }
 
     /// The folders from which the rest of the pattern is matched.
-    fn bases(&self, path: &Path, scene: &Scene) -> Vec<PathBuf> {
+    fn bases(&self, path: &Path, scene: &MatchContext) -> Vec<PathBuf> {
         let resolve = |path: &Path| scene.surroundings.resolve(path);
         let checkout = scene.checkout_of(path);
         let base = match (self.anchor, self.stance) {
@@ -208,7 +214,7 @@ impl Reading {
     }
 
     /// In a `.gitignore`, a leading slash is the project's top. So it is here, unless only the root has such a place.
-    fn base_in_project(&self, checkout: &Path, scene: &Scene) -> Option<PathBuf> {
+    fn base_in_project(&self, checkout: &Path, scene: &MatchContext) -> Option<PathBuf> {
         let exists = |path: &Path| scene.surroundings.exists(path);
         let in_project = (self.anchor == Anchor::Root).then(|| checkout.join(&self.base))?;
         let Some(first) = self.base.iter().next() else { return self.rest.is_some().then_some(in_project) };

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::away::proxy;
+use crate::platform::proxy;
 
 const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
 

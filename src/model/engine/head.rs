@@ -9,7 +9,7 @@ use std::rc::Rc;
 use half::f16;
 
 use super::minilm::WIDTH;
-use crate::gate::Class;
+use crate::call::Class;
 
 /// From mildest to worst.
 pub const CLASSES: [Class; 4] = [Class::Read, Class::Create, Class::Update, Class::Delete];

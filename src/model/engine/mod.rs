@@ -25,7 +25,7 @@ pub use self::llama::{Weights, check_processor, lower_priority};
 pub use self::minilm::{TENSORS, VOCABULARY, fetch, is_intact};
 pub use self::trial::try_here;
 use super::{ModelState, Source};
-use crate::gate::{Class, Guess};
+use crate::call::{Class, Guess};
 
 /// No more of a command than this is looked at.
 pub const MAX_COMMAND_BYTES: usize = 32 << 10;

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use nix::sys::resource::{Resource, setrlimit};
 
 use super::{Chat, ModelState, Report, Weights, likeliest, sure_from};
+use crate::text::Named;
 
 /// A class and a command on each line.
 const QUESTIONS: &str = include_str!("../../../model/trial.txt");

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use super::Home;
-use crate::gate::Action::{Allow, Ask, Deny, Pass};
-use crate::gate::{PermissionMode, RuleSet};
+use crate::call::Action::{Allow, Ask, Deny, Pass};
+use crate::call::PermissionMode;
+use crate::gate::RuleSet;
 use crate::project::Project;
 
 const ALLOW_MAKE: &str = "rules:\n  - name: Make\n    action: allow\n    command: make\n";
@@ -23,9 +24,9 @@ fn a_save_takes_effect_at_the_next_call_and_a_broken_one_keeps_the_last_good_rul
     }
     home.save_rules(&ALLOW_MAKE.replace("command", "comand"));
     assert_eq!((home.action("make"), home.action("ls")), (Deny, Allow));
-    assert!(home.rulebook.troubles()[0].starts_with("~/.config/cube/rules.yaml:4: `comand` is not known here"));
+    assert!(home.rulebook.problems()[0].starts_with("~/.config/cube/rules.yaml:4: `comand` is not known here"));
     fs::remove_file(home.paths.rules_file()).unwrap();
-    assert_eq!((home.action("make"), home.rulebook.troubles()), (Ask, vec![]));
+    assert_eq!((home.action("make"), home.rulebook.problems()), (Ask, vec![]));
 }
 
 #[test]
@@ -36,7 +37,7 @@ fn rules_behind_a_link_do_not_lapse_when_it_breaks() {
     assert_eq!(home.action("make"), Deny);
     home.shell("mv ~/dotfiles ~/moved");
     assert_eq!(home.action("make"), Deny);
-    assert!(home.rulebook.troubles()[0].contains("is a link to a file that does not exist"));
+    assert!(home.rulebook.problems()[0].contains("is a link to a file that does not exist"));
     assert!(home.rulebook.enable_pack("git").is_err() && home.paths.rules_file().is_symlink());
 }
 
@@ -45,7 +46,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
     let text = "\u{feff}\r\nPacks: [Git]\r\n\r\nRules:\r\n- Name: Make\r\n  ACTION: Allow\r\n\r\n  Tool: bash\r\n  \
         Match:\r\n    Command:\r\n    - {Pattern: ^make, Type: Regex}\r\n";
     let home = Home::with_rules(text);
-    assert_eq!((home.action("make x && git add ."), home.rulebook.troubles()), (Allow, vec![]));
+    assert_eq!((home.action("make x && git add ."), home.rulebook.problems()), (Allow, vec![]));
     for empty in ["", "# later\n", "rules:\n", "rules: []\npacks:\n", "---\n"] {
         assert!(RuleSet::parse(empty, Path::new("f")).is_ok(), "{empty}");
     }
@@ -113,7 +114,7 @@ fn a_projects_claude_settings_loosen_nothing_in_the_session_that_changed_them() 
     home.rulebook.trust(&home.caller.project).unwrap();
     assert_eq!(home.action("rake"), Pass);
     allow(&home, r#""Bash(tox)""#);
-    home.caller.session_key = "two".into();
+    home.caller.session_id = "two".into();
     assert_eq!(home.action("tox"), Pass);
 }
 
@@ -157,7 +158,7 @@ fn a_preview_counts_what_would_go_and_runs_nothing_of_the_repositorys() {
     home.commit_all();
     home.write("src/.new", "");
     home.shell("ln -s ../../other src/link && git config core.fsmonitor 'touch ../ran'");
-    let preview = |command| home.rulebook.removal_preview(&home.bash(command));
+    let preview = |command| home.removal_preview(command);
     assert_eq!(preview("rm -r src src/deep").unwrap(), "4 files, 2.0 kB; 2 are not in git");
     assert_eq!(preview("cd src && rm *.rs").unwrap(), "1 file, 1.5 kB; it is in git");
     assert_eq!(preview("rm -r ~/other").unwrap(), "1 file, 40 kB; 1 is not in git");
@@ -179,7 +180,7 @@ fn a_preview_vouches_only_for_files_that_git_has_as_they_are() {
          && git update-index --assume-unchanged unwatched.md && git config filter.mark.clean 'touch ../ran; cat' \
          && printf abc > \"$(printf 'caf\\351.txt')\"",
     );
-    let preview = |command| home.rulebook.removal_preview(&home.bash(command)).unwrap();
+    let preview = |command| home.removal_preview(command).unwrap();
     home.shell("touch -t 200001010000 same.txt");
     assert_eq!(preview("rm same.txt"), "1 file, 3 bytes; it is in git");
     assert_eq!(preview("rm edited.md"), "1 file, 4 bytes; 1 has uncommitted changes");
@@ -233,7 +234,7 @@ fn past_the_limits_of_counting_and_searching_nothing_is_vouched_for() {
          && find many -type f | sed \"s/^/100644 $blob\\t/\" | git update-index --index-info \
          && git -c user.name=t -c user.email=t@example.com commit -qm all && mkdir other && touch other/new",
     );
-    let preview = home.rulebook.removal_preview(&home.bash("rm -r many other")).unwrap();
+    let preview = home.removal_preview("rm -r many other").unwrap();
     assert!(preview.starts_with("at least ") && !preview.contains("; all are in git"), "{preview}");
 
     home.caller.mode = Some(PermissionMode::Bypass);
@@ -280,7 +281,7 @@ const SLIPS: [(&str, &str); 32] = [
 fn a_deny_rule_that_can_never_match_is_refused_with_the_cause() {
     for (condition, cause) in SLIPS {
         let home = Home::with_rules(&format!("rules:\n- {{name: A, action: deny, {condition}}}"));
-        let trouble = home.rulebook.troubles().pop().unwrap_or_else(|| panic!("{condition}"));
+        let trouble = home.rulebook.problems().pop().unwrap_or_else(|| panic!("{condition}"));
         assert!(trouble.contains("rules.yaml:2: rule `A`") && trouble.contains(cause), "{trouble}");
         assert_eq!(home.action("ls"), Ask);
     }
@@ -292,7 +293,7 @@ fn an_allow_rule_that_can_never_match_is_reported_and_the_rest_of_its_file_holds
         "rules:\n- {name: A, action: allow, command: ^make}\n- {name: B, action: deny, command: just}",
     );
     assert_eq!(["just", "ls"].map(|command| home.action(command)), [Deny, Allow]);
-    assert!(home.rulebook.troubles()[0].contains("is a regular expression"));
+    assert!(home.rulebook.problems()[0].contains("is a regular expression"));
 }
 
 #[test]
@@ -304,7 +305,7 @@ fn rules_that_only_look_like_slips_load() {
         r#"changes: ["routes/$id.tsx", "app/(shop)/", "*.{js, ts}", ".*", "conf/.*", "My Notes/", "logs/[0-9]*.log", "~"]"#,
     ] {
         let home = Home::with_rules(&format!("rules:\n- {{name: A, action: deny, {condition}}}"));
-        assert_eq!(home.rulebook.troubles(), [""; 0]);
+        assert_eq!(home.rulebook.problems(), [""; 0]);
     }
 }
 
@@ -319,5 +320,5 @@ fn the_edits_pack_leaves_out_the_settings_through_which_a_read_runs_code() {
 fn rules_under_a_name_that_is_not_read_are_reported() {
     let home = Home::new();
     home.write("~/.config/cube/rules.yaml.txt", ALLOW_MAKE);
-    assert!(home.rulebook.troubles()[0].contains("rules.yaml.txt is not read"));
+    assert!(home.rulebook.problems()[0].contains("rules.yaml.txt is not read"));
 }

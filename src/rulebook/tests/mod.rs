@@ -14,8 +14,8 @@ use serde_json::json;
 
 use super::{Rulebook, on_large_stack};
 use crate::audit::Audit;
+use crate::call::{Action, Call, Caller, PermissionMode, Scope, Verdict};
 use crate::config::{Config, Paths};
-use crate::gate::{Action, Caller, PermissionMode, Scope, ToolCall, Verdict};
 use crate::project::Project;
 
 /// A home folder with a project in `~/app`, and one session there.
@@ -29,6 +29,11 @@ struct Home {
 }
 
 impl Home {
+    fn removal_preview(&self, command: &str) -> Option<String> {
+        let decide = || self.rulebook.decide(&self.bash(command), &Caller::default(), &Config::default());
+        super::removal_preview(&super::on_large_stack(decide), &self.paths)
+    }
+
     fn new() -> Self {
         let scratch = tempfile::Builder::new().prefix("cube-rules").tempdir().unwrap();
         let paths = Paths::under(&scratch.path().canonicalize().unwrap().join("home"));
@@ -37,8 +42,8 @@ impl Home {
         let audit = Arc::new(Audit::new(config.database(&paths)));
         let project = Project { root: paths.home.join("app"), worktree: paths.home.join("app") };
         let caller =
-            Caller { session_key: "one".into(), project, mode: Some(PermissionMode::Manual), ..Caller::default() };
-        let rulebook = Rulebook::new(paths.clone(), Some(audit.clone()));
+            Caller { session_id: "one".into(), project, mode: Some(PermissionMode::Manual), ..Caller::default() };
+        let rulebook = Rulebook::new(paths.clone(), Some(audit.clone()), crate::agent::rules());
         Self { _scratch: scratch, paths, audit, rulebook, config, caller }
     }
 
@@ -73,15 +78,15 @@ impl Home {
         self.shell("git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm all");
     }
 
-    fn bash(&self, command: &str) -> ToolCall {
-        ToolCall::bash(command, &self.caller.project.worktree)
+    fn bash(&self, command: &str) -> Call {
+        Call::shell(command, &self.caller.project.worktree)
     }
 
-    fn edit(&self, file: &str) -> ToolCall {
-        ToolCall { tool: "Edit".into(), input: json!({ "file_path": self.path(file) }), ..self.bash("") }
+    fn edit(&self, file: &str) -> Call {
+        Call { tool: "Edit".into(), input: json!({ "file_path": self.path(file) }), ..self.bash("") }
     }
 
-    fn decide(&self, call: &ToolCall) -> Verdict {
+    fn decide(&self, call: &Call) -> Verdict {
         on_large_stack(|| self.rulebook.decide(call, &self.caller, &self.config))
     }
 
@@ -90,7 +95,7 @@ impl Home {
     }
 
     /// As a person does with `s`.
-    fn allow_similar(&self, call: &ToolCall, scope: Scope) {
+    fn allow_similar(&self, call: &Call, scope: Scope) {
         let patterns = self.rulebook.suggest(call, &self.caller, &self.config);
         self.rulebook.grant(&patterns, scope, &self.caller).unwrap();
     }

@@ -1,7 +1,7 @@
 //! No rule or grant reaches past the one command that it names.
 
 use super::Home;
-use crate::gate::{Action, Scope};
+use crate::call::{Action, Scope};
 
 const ALLOWED: [&str; 4] = ["cargo test", "cargo test --all -- --nocapture", "'cargo' \"test\"", "ls"];
 const GATED: [&str; 6] = ["rm -r src", "touch a", "python3 x.py", "cargo publish", "curl example.com", "cat .env"];

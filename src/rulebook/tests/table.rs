@@ -8,9 +8,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Home;
+use crate::call::{Action, Call, PermissionMode, Responder, Verdict};
 use crate::config::parse;
-use crate::gate::{Action, PermissionMode, Responder, ToolCall, Verdict, built_in};
+use crate::gate::built_in;
 use crate::shell::Guard;
+use crate::text::Named;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,7 +64,7 @@ fn faults(case: &Case) -> Vec<String> {
                 None => home.bash(written.as_str().unwrap()),
                 Some((tool, input)) => {
                     let input = input.to_string().replace("\"~/", &format!("\"{}/", home.paths.home.display()));
-                    ToolCall { tool: tool.clone(), input: serde_json::from_str(&input).unwrap(), ..home.bash("") }
+                    Call { tool: tool.clone(), input: serde_json::from_str(&input).unwrap(), ..home.bash("") }
                 }
             };
             let verdict = home.decide(&call);

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use super::super::Server;
 use super::super::admission::{Asker, CallTrace, is_handed_back};
 use super::super::chores::Chore;
-use crate::claude::hook::BatchedCall;
-use crate::gate::{Decision, Outcome, Request, RequestId, Responder, ToolCall, Verdict};
+use crate::agent::claude::hook::BatchedCall;
+use crate::call::{Call, Decision, Outcome, Request, RequestId, Responder, Verdict};
 use crate::mux::PaneId;
-use crate::protocol::{Notice, Submitted};
+use crate::protocol::{ServerEvent, Submitted};
 
 const MOST_OPEN_CALLS: usize = 64;
 /// How long a person's approval also stands for Claude Code's dialog about the same call.
@@ -40,11 +40,11 @@ fn in_dialog(decision: Decision) -> Outcome {
 fn refused_after(earlier: &Outcome) -> Outcome {
     let Outcome { decision, responder, reason } = earlier;
     let reason = format!("Claude Code refused it. In cube it was {decision} ({responder}). {reason}");
-    Outcome::new(Decision::Denied, Responder::Claude, reason.trim_end())
+    Outcome::new(Decision::Denied, Responder::Agent, reason.trim_end())
 }
 
 impl Server {
-    pub(in super::super) fn classified(&mut self, asker: &Asker, call: Arc<ToolCall>, submitted: Submitted) {
+    pub(in super::super) fn classified(&mut self, asker: &Asker, call: Arc<Call>, submitted: Submitted) {
         let Submitted { id, verdict, outcome, .. } = submitted;
         let may_run = outcome.as_ref().is_none_or(|outcome| outcome.decision != Decision::Denied);
         if let Some(session) = asker.session.and_then(|id| self.sessions.get_mut(&id)).filter(|_| may_run) {
@@ -58,7 +58,7 @@ impl Server {
                 in_dialog,
             });
         }
-        self.announce(Notice::Classified { id, session: asker.name.clone(), call, verdict, outcome });
+        self.announce(ServerEvent::Classified { id, session: asker.name.clone(), call, verdict, outcome });
         self.history_changed();
     }
 

@@ -15,12 +15,12 @@ use self::sent_text::SentText;
 use super::Server;
 use super::chores::Chore;
 use super::directory::Identity;
-use crate::claude::arguments::Arguments;
-use crate::claude::hook::{HookEvent, Payload};
-use crate::claude::launch::{Hooks, Prepared};
-use crate::claude::status_line::last_cost_state;
+use crate::agent::claude::arguments::Arguments;
+use crate::agent::claude::hook::{HookEvent, Payload};
+use crate::agent::claude::launch::{Hooks, Prepared};
+use crate::agent::claude::status_line::last_cost_state;
 use crate::mux::{Activity, PaneId};
-use crate::protocol::{Notice, SessionInfo, SessionState, TurnEnd};
+use crate::protocol::{ServerEvent, SessionInfo, SessionState, TurnEnd};
 
 /// How Claude Code was started, without what cube added.
 #[derive(Debug, Clone, PartialEq)]
@@ -55,7 +55,7 @@ pub struct Session {
     /// Newest first.
     calls: VecDeque<OpenCall>,
     /// Dialogs that have just left its screen.
-    closed_dialogs: Vec<crate::gate::RequestId>,
+    closed_dialogs: Vec<crate::call::RequestId>,
 }
 
 impl Session {
@@ -183,7 +183,7 @@ impl Server {
             self.describe(id).filter(|_| before.conversation.is_none() && event != HookEvent::SessionEnd)
         {
             self.panes.entry(id).and_modify(|pane| pane.relaunch_with = None);
-            self.announce(Notice::SessionStarted(info));
+            self.announce(ServerEvent::SessionStarted(info));
         }
         self.follow_event(identity, payload);
     }
@@ -199,9 +199,9 @@ impl Server {
                     sent_text.prompted();
                 }
                 self.note_activity(id, if is_news { Activity::Working } else { Activity::Prompted });
-                self.describe(id)
-                    .into_iter()
-                    .for_each(|session| self.announce(Notice::Prompted { session, prompt: payload.prompt.clone() }));
+                self.describe(id).into_iter().for_each(|session| {
+                    self.announce(ServerEvent::Prompted { session, prompt: payload.prompt.clone() })
+                });
             }
             HookEvent::PreToolUse => self.note_activity(id, Activity::Working),
             HookEvent::PermissionRequest | HookEvent::Other => {}
@@ -281,10 +281,10 @@ impl Server {
             self.call_for_attention(
                 Some(id),
                 &format!("{} {what}", session.name),
-                &crate::audit::mask(&crate::text::clip(detail, 2000)),
+                &crate::text::mask::mask(&crate::text::clip(detail, 2000)),
             );
         }
-        self.announce(Notice::TurnEnded { session, end });
+        self.announce(ServerEvent::TurnEnded { session, end });
     }
 
     pub(super) fn set_cost(&mut self, id: PaneId, cost: f64, context: Option<f64>) {
@@ -315,7 +315,7 @@ impl Server {
         }
         self.shared.directory.remove(id);
         if let Some(session) = self.sessions.remove(&id).filter(|session| session.info.conversation.is_some()) {
-            self.announce(Notice::SessionEnded(session.info));
+            self.announce(ServerEvent::SessionEnded(session.info));
         }
         self.changed = true;
     }

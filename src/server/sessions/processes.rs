@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use super::super::Server;
 use super::super::chores::Chore;
 use super::Session;
-use crate::claude::prompt;
+use crate::agent::claude::prompt;
 use crate::mux::PaneId;
 use crate::platform::{process, tmux};
 use crate::project::Project;
-use crate::protocol::Notice;
+use crate::protocol::ServerEvent;
 
 pub const SWEEP_EVERY: Duration = Duration::from_secs(1);
 /// A Claude Code with cube's hooks sends SessionStart well within this.
@@ -70,7 +70,7 @@ impl Server {
             self.spare_layout_for_now();
             self.shared.directory.update(id, |identity| (identity.agent, identity.launched) = (None, false));
             self.sessions.insert(id, Session::new(&identity, &ended.cwd));
-            ended.conversation.is_some().then(|| self.announce(Notice::SessionEnded(ended)));
+            ended.conversation.is_some().then(|| self.announce(ServerEvent::SessionEnded(ended)));
         }
         let (Some(cwd), Some(session)) = (self.folder_of(id), self.sessions.get_mut(&id)) else { return };
         if let Some(agent) = foreground {

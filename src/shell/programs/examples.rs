@@ -6,8 +6,10 @@ use serde::Deserialize;
 
 use super::Programs;
 use super::spec::Ordered;
+use crate::call::Class;
 use crate::config::Paths;
-use crate::shell::{Analysis, Class, Context, Guard, NoFiles, analyse};
+use crate::shell::{Analysis, Context, Guard, NoFiles, analyse};
+use crate::text::Named;
 
 pub type Examples = Ordered<Expected, Vec<String>>;
 
@@ -60,7 +62,18 @@ impl Expected {
 /// Judges a command in `~/project` on a machine without files, so that paths count by their text alone.
 pub fn analyse_example(command: &str, programs: &Programs) -> Analysis {
     let (paths, project) = (Paths::under(Path::new("/home/me")), Path::new("/home/me/project"));
-    analyse(command, &Context { cwd: project, project, paths: &paths, database: None, programs, files: &NoFiles })
+    analyse(
+        command,
+        &Context {
+            cwd: project,
+            project,
+            paths: &paths,
+            database: None,
+            agents: &crate::agent::files(&paths),
+            programs,
+            files: &NoFiles,
+        },
+    )
 }
 
 /// A sentence for each example that is judged otherwise than it says.

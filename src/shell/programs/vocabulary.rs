@@ -1,7 +1,7 @@
 //! The words that a program's description may use. `docs/programs.md` explains each.
 
+use crate::call::Class;
 use crate::config::parse;
-use crate::shell::Class;
 
 /// Gives an enum a `parse` from its names in a description.
 macro_rules! vocabulary {

@@ -1,7 +1,7 @@
 //! Finds what an awk program does besides printing: redirects, pipes, `system`, `getline` and `ENVIRON`.
 
 use super::{Deed, ENVIRONMENT, RUNS, UNCLEAR, split_delimited, split_word};
-use crate::shell::Class;
+use crate::call::Class;
 
 pub fn awk(program: &str) -> Vec<Deed> {
     let mut reader = Reader::default();

@@ -1,7 +1,7 @@
 //! Finds where a jq or yq filter reaches past its input: the environment, and other files.
 
 use super::{Deed, ENVIRONMENT, split_word};
-use crate::shell::Class;
+use crate::call::Class;
 
 pub fn jq(filter: &str) -> Vec<Deed> {
     let code = without_strings(filter);

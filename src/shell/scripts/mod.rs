@@ -11,7 +11,7 @@ pub use self::inline::shell_equivalents;
 pub use self::jq::jq;
 pub use self::sed::sed;
 pub use self::sql::sql;
-use super::Class;
+use crate::call::Class;
 
 /// The subject of a finding about all variables at once.
 pub const ENVIRONMENT: &str = "the environment";

@@ -1,7 +1,7 @@
 //! Tells a plain query from SQL that changes something, or that calls what it does not show.
 
 use super::{Deed, UNCLEAR, split_word};
-use crate::shell::Class;
+use crate::call::Class;
 
 const QUERIES: &str = "select with values table show explain describe desc pragma";
 const LOOKING_COMMANDS: &str = ".tables .schema .fullschema .indexes .indices .databases .dbinfo .headers .header .mode .width \

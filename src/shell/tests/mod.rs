@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 use super::programs::examples::{self, Examples, analyse_example};
 use super::programs::spec::Ordered;
 use super::*;
+use crate::call::{AgentFiles, Class};
 use crate::config::parse;
 
 /// A home folder with a project in it.
 struct Scratch {
     _folder: tempfile::TempDir,
     paths: Paths,
+    agents: Vec<AgentFiles>,
     project: PathBuf,
     programs: Programs,
 }
@@ -35,12 +37,13 @@ impl Scratch {
                 None => fs::write(file, text).unwrap(),
             }
         }
-        Self { _folder: folder, paths: Paths::under(&home), project, programs: Programs::default() }
+        let paths = Paths::under(&home);
+        Self { _folder: folder, agents: crate::agent::files(&paths), paths, project, programs: Programs::default() }
     }
 
     fn context(&self) -> Context<'_> {
-        let Self { paths, project, programs, .. } = self;
-        Context { cwd: project, project, paths, database: None, programs, files: &Disk }
+        let Self { paths, agents, project, programs, .. } = self;
+        Context { cwd: project, project, paths, database: None, agents, programs, files: &Disk }
     }
 
     fn analyse(&self, command: &str) -> Analysis {

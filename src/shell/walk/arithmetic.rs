@@ -5,10 +5,11 @@ use std::rc::Rc;
 use super::Walker;
 use super::command::Command;
 use super::state::{Flow, State};
+use crate::call::Class;
 use crate::shell::syntax::{Piece, Word, is_name};
 use crate::shell::value::{Gap, HOLE, Value};
 use crate::shell::world::LISTS;
-use crate::shell::{Class, Part, PartKind};
+use crate::shell::{Part, PartKind};
 
 const CAN_RUN: &str = "arithmetic on text that is not known to be a number can run a command";
 /// The shell fills these with text from earlier commands.

@@ -3,10 +3,11 @@
 use super::Walker;
 use super::command::Command;
 use super::state::{Flow, State, blur};
-use crate::shell::judge::{PIPE, plain_name};
+use crate::call::Class;
+use crate::shell::commands::{PIPE, plain_name};
 use crate::shell::scripts::ENVIRONMENT;
 use crate::shell::value::{Gap, Value};
-use crate::shell::{Class, Guard, world};
+use crate::shell::{Guard, world};
 
 impl Walker<'_> {
     /// `None` if the command is not such a builtin.

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use super::Walker;
 use super::state::{Altering, Flow, State, blur, distinct};
+use crate::call::Class;
 use crate::shell::budget::cost;
-use crate::shell::judge::{self, Inner, Step};
+use crate::shell::commands::{self, Inner, Step};
 use crate::shell::syntax::{Redirect, Word};
 use crate::shell::value::{Gap, HOLE, Value};
-use crate::shell::{self, Class, Part, PartKind, wildcard};
+use crate::shell::{self, Part, PartKind, wildcard};
 
 /// These take assignments as arguments, which are neither split nor globbed.
 const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
@@ -124,7 +125,7 @@ impl<'w> Walker<'w> {
         let word = |value: &Value| shell::Word { text: value.shown(), resolved: value.gap == Gap::None };
         let mut part = Part::new(PartKind::Command, command.text);
         part.words = command.words.iter().map(word).collect();
-        part.words[0].text = judge::plain_name(&part.words[0].text).to_owned();
+        part.words[0].text = commands::plain_name(&part.words[0].text).to_owned();
         part.name_length = 1;
         Step::new(self.world, part, state.cwd.clone())
     }
@@ -146,8 +147,8 @@ impl<'w> Walker<'w> {
     pub fn program(&mut self, command: Command, mut state: State) -> Flow {
         let mut step = self.step(command, &state);
         let mut words = command.words.to_vec();
-        words[0].text = judge::plain_name(&words[0].text).to_owned();
-        let outcome = judge::judge(&mut step, &words, command.input, state.branch.clone());
+        words[0].text = commands::plain_name(&words[0].text).to_owned();
+        let outcome = commands::judge(&mut step, &words, command.input, state.branch.clone());
         state.branch.clone_from(&outcome.branch);
         // Where the wrapper itself runs code, a rule for it covers the lot; only what is grave is shown apart.
         let is_opaque = step.part.class == Class::Exec;

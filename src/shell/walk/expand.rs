@@ -5,7 +5,7 @@ use super::braces::{self, Atom};
 use super::state::State;
 use super::suppositions::Supposing;
 use crate::shell::budget::cost;
-use crate::shell::judge::PIPE;
+use crate::shell::commands::PIPE;
 use crate::shell::syntax::{Piece, Word, is_name};
 use crate::shell::value::{Gap, HOLE, Value};
 use crate::shell::{wildcard, world};

@@ -3,10 +3,11 @@
 use super::Walker;
 use super::command::Command;
 use super::state::{Altering, Flow, State, blur};
-use crate::shell::judge::{Inner, Outcome};
+use crate::call::Class;
+use crate::shell::commands::{Inner, Outcome};
 use crate::shell::programs::vocabulary::Trait;
 use crate::shell::value::{HOLE, Value};
-use crate::shell::{Class, Part, PartKind};
+use crate::shell::{Part, PartKind};
 
 fn spell(words: &[Value]) -> String {
     let spelled = |word: &Value| match word.literal() {

@@ -24,7 +24,8 @@ use super::budget::{Budget, TOO_MUCH, cost};
 use super::syntax::{self, Node};
 use super::value::{HOLE, Value};
 use super::world::{self, LISTS, World};
-use super::{Analysis, Class, Context, Part, PartKind, names};
+use super::{Analysis, Context, Part, PartKind, names};
+use crate::call::Class;
 
 const MAX_BYTES: usize = 2 << 20;
 const MAX_DEPTH: usize = 200;

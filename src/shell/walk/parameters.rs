@@ -5,10 +5,11 @@ use std::rc::Rc;
 use super::Walker;
 use super::state::{State, blur};
 use super::suppositions::Supposing;
+use crate::call::Class;
 use crate::shell::syntax::{Parameter, Piece, ZshSuffix};
 use crate::shell::value::{Gap, Value};
 use crate::shell::world::{self, LISTS};
-use crate::shell::{Class, Guard, wildcard};
+use crate::shell::{Guard, wildcard};
 
 /// Trimming tries every cut, so it is done only for short values.
 const MAX_TRIMMED: usize = 512;

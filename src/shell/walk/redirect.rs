@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use super::Walker;
 use super::state::{Flow, State, distinct};
-use crate::shell::judge::{PIPE, Reading, Step, is_sink};
+use crate::call::Class;
+use crate::shell::commands::{PIPE, Reading, Step, is_sink};
 use crate::shell::syntax::{Piece, Redirect};
 use crate::shell::value::{HOLE, Value};
-use crate::shell::{Class, Part, PartKind};
+use crate::shell::{Part, PartKind};
 
 /// What a command's redirects make of its input and output.
 pub struct Streams {

@@ -4,10 +4,11 @@
 
 use super::Walker;
 use super::state::{Flow, State};
+use crate::call::Class;
 use crate::shell::syntax::Parameter;
 use crate::shell::value::Value;
 use crate::shell::world::World;
-use crate::shell::{Class, Guard, Part};
+use crate::shell::{Guard, Part};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Supposing {

@@ -4,11 +4,12 @@ use super::Walker;
 use super::arithmetic::is_number;
 use super::command::Command;
 use super::state::{Altering, Flow, State, blur};
+use crate::call::Class;
 use crate::shell::scripts::ENVIRONMENT;
 use crate::shell::syntax::{Piece, Word, is_name};
 use crate::shell::value::{Gap, HOLE, Value};
 use crate::shell::world::{self, LISTS};
-use crate::shell::{Class, Guard, Part};
+use crate::shell::{Guard, Part};
 
 fn odd_name(part: &mut Part, word: &Value) {
     part.raise(Class::Exec, format!("{} is not a plain name or flag, and a subscript can run code", word.shown()));

@@ -10,9 +10,6 @@ use std::rc::Rc;
 use super::{LISTS, Place, Repository, World, absolute, below, file_name, parent, text_of};
 use crate::shell::Entry;
 
-/// Within a folder of Claude Code's.
-const CLAUDES_SETTINGS: [&str; 6] = ["settings.json", "settings.local.json", "hooks", "agents", "commands", "skills"];
-
 /// Real paths, in lower case. Each covers all that is below it.
 type Targets = Vec<String>;
 
@@ -61,8 +58,10 @@ impl World<'_> {
         let paths = self.context.paths;
         let mut usual_names = LISTS.settings.usual_places(&self.home, project);
         usual_names.push(text_of(&paths.config));
-        for folder in [text_of(&paths.claude), format!("{project}/.claude")] {
-            usual_names.extend(CLAUDES_SETTINGS.map(|name| format!("{folder}/{name}")));
+        for agent in self.context.agents {
+            for folder in [text_of(&agent.user_folder), format!("{project}/{}", agent.project_folder)] {
+                usual_names.extend(agent.settings.iter().map(|name| format!("{folder}/{name}")));
+            }
         }
         usual_names.iter().flat_map(|path| self.targets_in(path)).collect()
     }

@@ -29,8 +29,6 @@ pub struct Lists {
     pub secret_paths: PathList,
     pub private_folders: PathList,
     pub harmless_hidden: PathList,
-    pub harmless_claude: PathList,
-    pub claude_working_files: PathList,
     pub package_caches: PathList,
     pub third_party_folders: Names,
     pub settings: PathList,

@@ -1,6 +1,6 @@
 //! Tells whether a place is secret, holds settings, belongs to cube, or must never be wiped.
 
-use super::lists::Route;
+use super::lists::{PathList, Route};
 use super::{LISTS, Place, World, below, file_name, text_of, without_second_root};
 use crate::shell::{Entry, wildcard};
 
@@ -8,12 +8,19 @@ use crate::shell::{Entry, wildcard};
 pub struct Landmarks {
     home: Landmark,
     project: Landmark,
-    claude: Landmark,
+    agents: Vec<AgentLandmark>,
     config: Landmark,
     data: Landmark,
     state: Landmark,
     socket: Landmark,
     database: Landmark,
+}
+
+/// An agent's folder in the user's home.
+struct AgentLandmark {
+    folder: Landmark,
+    readable: PathList,
+    working_files: PathList,
 }
 
 struct Landmark(Vec<String>);
@@ -33,10 +40,15 @@ impl World<'_> {
         self.landmarks.get_or_init(|| {
             let landmark = |path| Landmark(self.place(&text_of(path)).spellings().map(str::to_lowercase).collect());
             let paths = self.context.paths;
+            let agents = self.context.agents.iter().map(|agent| AgentLandmark {
+                folder: landmark(&agent.user_folder),
+                readable: agent.readable.join(" ").into(),
+                working_files: agent.working_files.join(" ").into(),
+            });
             Landmarks {
                 home: landmark(&paths.home),
                 project: landmark(self.context.project),
-                claude: landmark(&paths.claude),
+                agents: agents.collect(),
                 config: landmark(&paths.config),
                 data: landmark(&paths.data),
                 state: landmark(&paths.state),
@@ -60,10 +72,12 @@ impl World<'_> {
         test(path, &Route::new(path, home))
     }
 
-    /// A project at or above home, or one that is Claude's own folder, vouches for nothing.
+    /// A project at or above home, or one that holds an agent's own folder, vouches for nothing.
     fn in_project(&self, path: &str) -> bool {
-        let Landmarks { project, home, claude, .. } = self.landmarks();
-        project.holds(path).is_some() && !project.0.iter().any(|folder| home.lies_in(folder) || claude.lies_in(folder))
+        let Landmarks { project, home, agents, .. } = self.landmarks();
+        let is_too_wide =
+            |folder: &String| home.lies_in(folder) || agents.iter().any(|agent| agent.folder.lies_in(folder));
+        project.holds(path).is_some() && !project.0.iter().any(is_too_wide)
     }
 
     pub fn is_in_project(&self, path: &str) -> bool {
@@ -118,12 +132,14 @@ impl World<'_> {
     }
 
     fn is_private(&self, path: &str, route: &Route) -> bool {
-        let Landmarks { claude, config, state, .. } = self.landmarks();
+        let Landmarks { agents, config, state, .. } = self.landmarks();
         if self.in_project(path) || config.holds(path).is_some() {
             return false;
         }
-        if let Some(rest) = claude.holds(path) {
-            return !LISTS.harmless_claude.covers_relative(rest);
+        for agent in agents {
+            if let Some(rest) = agent.folder.holds(path) {
+                return !agent.readable.covers_relative(rest);
+            }
         }
         let hidden = route.in_home().and_then(|names| names.first()).is_some_and(|name| name.starts_with('.'));
         let is_kept_by_programs = hidden || LISTS.private_folders.covers(route);
@@ -146,16 +162,23 @@ impl World<'_> {
 
     /// With `as_tree`, the folders that hold settings count too, since replacing one replaces them.
     pub fn is_settings(&self, place: &Place, as_tree: bool) -> bool {
-        let Landmarks { claude, config, data, state, database, home, .. } = self.landmarks();
+        let Landmarks { agents, config, data, state, database, home, .. } = self.landmarks();
         let is_listed = self.any_spelling(place, |path, route| {
-            let holds_own = || [claude, config, data, state].iter().any(|own| own.lies_in(path)) && !home.lies_in(path);
+            let holds_own = || {
+                let mut own_folders = agents.iter().map(|agent| &agent.folder).chain([config, data, state]);
+                own_folders.any(|own| own.lies_in(path)) && !home.lies_in(path)
+            };
+            let is_agents_setting = |agent: &AgentLandmark| {
+                let rest = agent.folder.holds(path);
+                rest.is_some_and(|rest| !agent.working_files.covers_relative(rest) && !self.in_project(path))
+            };
+            let is_agents_project_folder =
+                self.context.agents.iter().any(|agent| agent.project_folder == file_name(path));
             LISTS.settings.covers(route)
                 || [config, data, state].iter().any(|own| own.holds(path).is_some())
                 || database.0.iter().any(|file| path.starts_with(file))
-                || claude
-                    .holds(path)
-                    .is_some_and(|rest| !LISTS.claude_working_files.covers_relative(rest) && !self.in_project(path))
-                || as_tree && (matches!(file_name(path), ".claude" | ".git") || holds_own())
+                || agents.iter().any(is_agents_setting)
+                || as_tree && (is_agents_project_folder || file_name(path) == ".git" || holds_own())
         });
         is_listed || self.is_linked_setting(place, as_tree)
     }

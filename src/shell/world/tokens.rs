@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{LISTS, Place, Search, World, below, file_name, text_of};
-use crate::audit::secrets;
+use crate::text::mask::secrets;
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_SCRIPT_BYTES: usize = 128 << 10;

@@ -8,7 +8,8 @@ use ratatui::widgets::Widget;
 
 use crate::audit::figures::grouped;
 use crate::audit::{Activity, ClassCounts};
-use crate::gate::Class;
+use crate::call::Class;
+use crate::text::Named;
 use crate::ui::panel;
 use crate::ui::theme::Theme;
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::list::standing_look;
 use crate::audit::Row;
 use crate::audit::figures::{dollars, elapsed};
-use crate::gate::{Action, PartVerdict};
+use crate::call::{Action, PartVerdict};
 use crate::text::{clip, wrap};
 use crate::ui::panel::{cell, paragraph};
 use crate::ui::theme::Theme;

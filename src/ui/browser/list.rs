@@ -7,8 +7,8 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::audit::figures::moment;
 use crate::audit::{Brief, Standing};
-use crate::gate::Decision;
-use crate::text::clip_start;
+use crate::call::{Decision, SHELL_TOOL};
+use crate::text::{Named, clip_start};
 use crate::ui::panel::cell;
 use crate::ui::theme::Theme;
 
@@ -54,7 +54,7 @@ impl Columns {
         let standing = Standing::from(row.decision);
         let (sign, style) = standing_look(standing, theme);
         let command = match row.tool.as_str() {
-            "Bash" => row.command.clone(),
+            SHELL_TOOL => row.command.clone(),
             tool if row.command.starts_with('/') && self.command > tool.width() + 8 => {
                 format!("{tool} {}", clip_start(&row.command, self.command - tool.width() - 1))
             }

@@ -18,7 +18,7 @@ use super::field::Field;
 use super::panel::{self, Scroll};
 use super::theme::Theme;
 use crate::audit::{Anchor, Brief, BrowserPage, BrowserQuery};
-use crate::gate::{Decision, RequestId, Responder};
+use crate::call::{Decision, RequestId, Responder};
 use crate::ui::keys::Key;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

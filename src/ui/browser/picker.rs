@@ -9,8 +9,8 @@ use terminput::{Event, KeyCode, KeyModifiers, MouseButton, MouseEventKind};
 use unicode_width::UnicodeWidthStr;
 
 use crate::audit::{BrowserPage, BrowserQuery, Period, Standing};
-use crate::gate::{Class, Responder};
-use crate::text::clip_start;
+use crate::call::{Class, Responder};
+use crate::text::{Named, clip_start};
 use crate::ui::field::Field;
 use crate::ui::keys::Key;
 use crate::ui::panel;
@@ -18,16 +18,19 @@ use crate::ui::theme::Theme;
 
 const ANY: &str = "any";
 
-crate::named_enum! {
-    pub enum Facet {
-        Session = "session",
-        Project = "project",
-        Tool = "tool",
-        Class = "class",
-        Decision = "decision",
-        Responder = "by",
-        Time = "time",
-    }
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::IntoStaticStr, strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Facet {
+    Session,
+    Project,
+    Tool,
+    Class,
+    Decision,
+    #[strum(serialize = "by")]
+    Responder,
+    Time,
 }
 
 impl Facet {

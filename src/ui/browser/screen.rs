@@ -11,7 +11,7 @@ use super::list::Columns;
 use super::picker::Facet;
 use super::{Browser, Mode, chart, detail, was_blocked};
 use crate::audit::Anchor;
-use crate::text::{clip, clip_start};
+use crate::text::{Named, clip, clip_start};
 use crate::ui::panel;
 use crate::ui::theme::Theme;
 

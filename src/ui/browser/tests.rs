@@ -9,9 +9,9 @@ use tempfile::TempDir;
 use terminput::{KeyEvent, ScrollDirection};
 
 use super::*;
-use crate::audit::tests::{Call, minutes_ago, now, scratch};
-use crate::audit::{Audit, Sample, Tokens};
-use crate::gate::{Class, Guess, ToolCall};
+use crate::audit::Audit;
+use crate::audit::tests::{Recording, minutes_ago, now, scratch};
+use crate::call::{Call, Class, Guess, Tokens, Usage};
 use crate::ui::costs::CostView;
 
 const SIZES: [(u16, u16); 3] = [(40, 16), (80, 24), (140, 36)];
@@ -47,32 +47,38 @@ impl Driver {
         let (_folder, audit) = scratch();
         for number in 1..=reads {
             let left = reads - number;
-            Call {
+            Recording {
                 time: minutes_ago(20 + left * left % 900 / 3 + left),
-                ..Call::bash(&format!("cat notes/{number}.md"))
+                ..Recording::bash(&format!("cat notes/{number}.md"))
             }
             .record(&audit);
         }
         let edit =
             json!({"file_path": "/home/dev/web/src/components/Header.tsx", "old_string": "a", "new_string": "b"});
-        let edit = ToolCall { tool: "Edit".into(), input: edit, cwd: "/home/dev/web".into() };
+        let edit = Call { tool: "Edit".into(), input: edit, cwd: "/home/dev/web".into() };
         let calls = [
-            Call { call: edit, session: "web", project: "/home/dev/web", class: Class::Update, ..Call::bash("") }
-                .decided(Decision::Skipped, Responder::Claude),
-            Call { class: Class::Create, ..Call::bash("echo \x1b[2J\u{202e} > x\ntouch y") }
+            Recording {
+                call: edit,
+                session: "web",
+                project: "/home/dev/web",
+                class: Class::Update,
+                ..Recording::bash("")
+            }
+            .decided(Decision::Skipped, Responder::Agent),
+            Recording { class: Class::Create, ..Recording::bash("echo \x1b[2J\u{202e} > x\ntouch y") }
                 .decided(Decision::Timeout, Responder::System),
-            Call {
+            Recording {
                 class: Class::Delete,
                 took: Duration::from_millis(4200),
-                ..Call::bash("rm -rf build && git clean -fdx")
+                ..Recording::bash("rm -rf build && git clean -fdx")
             }
             .decided(Decision::Denied, Responder::Overlay),
-            Call::waiting("cargo test --workspace"),
+            Recording::waiting("cargo test --workspace"),
         ];
         let ids: Vec<_> = calls
             .into_iter()
             .zip([15, 9, 4, 0])
-            .map(|(call, age)| Call { time: minutes_ago(age), ..call }.record(&audit))
+            .map(|(call, age)| Recording { time: minutes_ago(age), ..call }.record(&audit))
             .collect();
         let guess = Guess {
             classification: Class::Delete,
@@ -122,15 +128,10 @@ fn costs() -> CostView {
     for (number, total_cost_usd) in (0..6).zip([12.4, 3.1, 0.52, 7.75, 1.3, 0.0066]) {
         let (session, model) = [("app", "claude-opus-5-6"), ("web", "claude-haiku-5-5")][number % 2];
         let tokens = Some(Tokens { input: 1000, output: 50, cache_read: 130_000, cache_write: 200 });
-        let sample = Sample {
-            conversation: number.to_string(),
-            model: model.into(),
-            total_cost_usd,
-            tokens,
-            ..Sample::default()
-        };
+        let sample =
+            Usage { conversation: number.to_string(), model: model.into(), total_cost_usd, tokens, ..Usage::default() };
         let time = minutes_ago((5 - number as i64).pow(3) * 100);
-        audit.record_cost_at(&sample, session, session, &Path::new("/home/dev").join(session), time).unwrap();
+        audit.record_cost_at(&sample, session, &session.into(), &Path::new("/home/dev").join(session), time).unwrap();
     }
     let mut view = CostView::default();
     view.show(audit.cost_report_at(&now()).unwrap());
@@ -171,12 +172,12 @@ fn no_size_panics_or_spills() {
 #[test]
 fn the_cursor_follows_new_calls_only_from_the_top() {
     let mut driver = Driver::new(0);
-    let blocked = Call::waiting("make clean").decided(Decision::Denied, Responder::Rule).record(&driver.audit);
-    let newest = Call::bash("ls").record(&driver.audit);
+    let blocked = Recording::waiting("make clean").decided(Decision::Denied, Responder::Rule).record(&driver.audit);
+    let newest = Recording::bash("ls").record(&driver.audit);
     assert_eq!(driver.press("r"), BrowserAction::MakeRule(newest));
     assert_eq!(driver.press("l"), BrowserAction::None);
     driver.press("j");
-    (0..200).for_each(|_| _ = Call::bash("ls").record(&driver.audit));
+    (0..200).for_each(|_| _ = Recording::bash("ls").record(&driver.audit));
     assert_eq!(driver.press("l"), BrowserAction::LetThrough(blocked));
     assert_eq!(driver.press("g r"), BrowserAction::MakeRule(newest + 200));
 }

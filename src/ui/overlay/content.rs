@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use serde_json::Value;
 
 use super::{Item, Look};
-use crate::gate::{Action, Request, ToolCall};
+use crate::call::{Action, Call, Question, Request};
 use crate::text::clip;
 use crate::ui::diff::SHOWN_FIELDS;
 use crate::ui::pager::Pager;
@@ -56,7 +56,7 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub fn of(call: &ToolCall, diff: Option<&str>) -> Self {
+    pub fn of(call: &Call, diff: Option<&str>) -> Self {
         let summary = call.summary();
         // A command's description is the agent's own claim, and changes nothing about what runs.
         let is_shown = |name: &str, value: &Value| match call.shell_command() {
@@ -91,17 +91,13 @@ pub fn why(request: &Request) -> String {
     }
 }
 
-/// Claude's own questions, each with its options.
-fn questions(request: &Request) -> Pager {
+/// The agent's own questions, each with its options.
+fn questions_text(questions: Vec<Question>) -> Pager {
     let mut text = Pager::default();
-    let field = |value: &Value, name| value[name].as_str().unwrap_or_default().to_owned();
-    for question in request.call.input["questions"].as_array().into_iter().flatten() {
-        text.push(Style::new().add_modifier(Modifier::BOLD), field(question, "question"));
-        for (number, option) in (1..).zip(question["options"].as_array().into_iter().flatten()) {
-            text.push(
-                Style::new(),
-                format!("  {number}. {}  {}", field(option, "label"), field(option, "description")),
-            );
+    for question in questions {
+        text.push(Style::new().add_modifier(Modifier::BOLD), question.text);
+        for (number, option) in (1..).zip(question.options) {
+            text.push(Style::new(), format!("  {number}. {}  {}", option.label, option.description));
         }
     }
     text
@@ -109,8 +105,9 @@ fn questions(request: &Request) -> Pager {
 
 /// All that would run or change, then the verdict part by part.
 pub fn text(item: &Item, details: bool, theme: &Theme) -> Pager {
-    if item.request.is_question() && !details {
-        return questions(&item.request);
+    let questions = item.request.call.questions();
+    if item.request.is_question() && !questions.is_empty() && !details {
+        return questions_text(questions);
     }
     let verdict = &item.request.verdict;
     let mut text = Pager::default();

@@ -26,8 +26,8 @@ use super::keys::{Key, Keymap};
 use super::pager::Pager;
 use super::panel::wheel;
 use super::theme::Theme;
+use crate::call::{Answer, Request, RequestId, Responder, Scope, Suggestion};
 use crate::config::Paths;
-use crate::gate::{Answer, Request, RequestId, Responder, Scope, Suggestion};
 use crate::text::{clip, clip_start, visible};
 
 /// How long a request must have been on screen before it can be answered.

@@ -3,7 +3,7 @@
 use terminput::Event;
 
 use super::{Intent, Item};
-use crate::gate::{Answer, Responder, Scope, Suggestion};
+use crate::call::{Answer, Responder, Scope, Suggestion};
 use crate::ui::dialog::Progress;
 use crate::ui::form::Form;
 

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::gate::{Class, Guess, ToolCall};
+use crate::call::{Call, Class, Guess};
 use crate::ui::keyboard::Route;
 use crate::ui::testing::{Screen, item};
 
@@ -190,8 +190,9 @@ fn it_looks_right_at_three_widths_and_survives_any() {
     removal.request.guess = Some(guess);
     let mut edit = item(2, "", Class::Update);
     let input = json!({ "file_path": "/home/dev/shop/a.rs", "old_string": "1", "new_string": "2" });
-    edit.request.call = ToolCall { tool: "Edit".into(), input, cwd: "/home/dev/shop".into() }.into();
-    let diff = crate::ui::diff::of_call(&edit.request.call, Some("fn a() {\n    1\n}\n"));
+    edit.request.call = Call { tool: "Edit".into(), input, cwd: "/home/dev/shop".into() }.into();
+    let crate::call::Operation::Edit(files) = edit.request.call.operation() else { panic!("it is an edit") };
+    let diff = crate::ui::diff::of_change(files[0].change, Some("fn a() {\n    1\n}\n"));
     let edit = Item::new(edit.request, diff, edit.suggestions);
     let views = |width, height| {
         let mut screen = Screen::new(width, height);
@@ -230,7 +231,7 @@ fn a_question_shows_its_options_and_keeps_the_keyboard_until_its_pane_is_asked_f
     let input = serde_json::json!({"questions": [{"question": "Which colour?", "options": options}]});
     let request = &mut screen.queue[0].request;
     (request.call, request.dialog) =
-        (crate::gate::ToolCall { tool: "AskUserQuestion".into(), input, cwd: "/".into() }.into(), true);
+        (crate::call::Call { tool: "AskUserQuestion".into(), input, cwd: "/".into() }.into(), true);
     assert!(matches!(screen.input(b"\x11a")[1], Route::Overlay(Intent::Say(_))));
     let shown = screen.draw();
     assert!(shown.contains("1. Red  warm") && !shown.contains("a approve"), "{shown}");

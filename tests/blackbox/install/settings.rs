@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use cube::claude::install::{State, state};
+use cube::agent::claude::install::{State, state};
 
 use super::{PROJECT_SETTINGS, SETTINGS, parsed, round_trip, tree};
 use crate::support::{Running, Sandbox, json};

@@ -3,8 +3,8 @@
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
+use cube::call::{Class, Guess};
 use cube::config::ModelSettings;
-use cube::gate::{Class, Guess};
 use cube::model::{Model, ModelState};
 
 use super::{assert_says, fetched, model_file, offline};

@@ -1,0 +1,152 @@
+//! What a call does, read from its tool's name and input.
+//!
+//! The names here are the ones that rule files and the audit use. An agent whose tools have other names translates
+//! them as it decodes a hook, so that one rule holds for every agent.
+
+use super::Call;
+
+pub const SHELL_TOOL: &str = "Bash";
+/// The tools whose operation is an edit, unless it is incomplete.
+pub const EDITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Operation<'a> {
+    Shell {
+        command: &'a str,
+        /// It asks to run outside the agent's own sandbox.
+        leaves_sandbox: bool,
+    },
+    Read {
+        path: &'a str,
+    },
+    Edit(Vec<FileEdit<'a>>),
+    /// Lists the names of files.
+    List {
+        folder: &'a str,
+        pattern: Option<&'a str>,
+    },
+    Search(Search<'a>),
+    Fetch {
+        url: Option<&'a str>,
+    },
+    WebSearch {
+        query: Option<&'a str>,
+    },
+    /// The agent asks its user to choose. [`Call::questions`] has what it asks.
+    Question,
+    /// The agent asks its user to accept a plan.
+    Plan {
+        text: Option<&'a str>,
+    },
+    /// A known tool without the field that says what it would act on.
+    Incomplete {
+        missing: &'static str,
+    },
+    /// A tool of an MCP server, or one that only its agent knows.
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct FileEdit<'a> {
+    pub path: &'a str,
+    pub change: FileChange<'a>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum FileChange<'a> {
+    /// The whole of the file's new text.
+    Contents(&'a str),
+    Replace {
+        old: &'a str,
+        new: &'a str,
+        every_match: bool,
+    },
+    /// Only the call's input describes it.
+    Other,
+}
+
+/// A search through the contents of files.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Search<'a> {
+    pub path: &'a str,
+    pub pattern: &'a str,
+    /// Narrows the files.
+    pub glob: Option<&'a str>,
+    pub ignores_case: bool,
+    /// False when only names or counts come back.
+    pub prints_lines: bool,
+    /// The lines around a match come back too.
+    pub shows_context: bool,
+}
+
+impl<'a> Operation<'a> {
+    pub(super) fn of(call: &'a Call) -> Self {
+        Self::read(call).unwrap_or_else(|missing| Self::Incomplete { missing })
+    }
+
+    /// The error is the name of a field that is missing.
+    fn read(call: &'a Call) -> Result<Self, &'static str> {
+        let required = |name| call.field(name).ok_or(name);
+        let edit = |path_field, change| required(path_field).map(|path| Self::Edit(vec![FileEdit { path, change }]));
+        let folder = || call.field("path").filter(|path| !path.is_empty()).unwrap_or(".");
+        Ok(match call.tool.as_str() {
+            SHELL_TOOL | "Monitor" => {
+                Self::Shell { command: required("command")?, leaves_sandbox: call.is_set("dangerouslyDisableSandbox") }
+            }
+            "Read" => Self::Read { path: required("file_path")? },
+            "Write" => edit("file_path", call.field("content").map_or(FileChange::Other, FileChange::Contents))?,
+            "Edit" => edit("file_path", replacement(call))?,
+            "MultiEdit" => edit("file_path", FileChange::Other)?,
+            "NotebookEdit" => edit("notebook_path", FileChange::Other)?,
+            "Glob" => Self::List { folder: folder(), pattern: call.field("pattern") },
+            "Grep" => Self::Search(Search {
+                path: folder(),
+                pattern: required("pattern")?,
+                glob: call.field("glob"),
+                ignores_case: call.is_set("-i"),
+                prints_lines: !matches!(call.field("output_mode"), None | Some("files_with_matches" | "count")),
+                shows_context: ["-A", "-B", "-C", "context", "multiline"].iter().any(|name| call.is_set(name)),
+            }),
+            "WebFetch" => Self::Fetch { url: call.field("url") },
+            "WebSearch" => Self::WebSearch { query: call.field("query") },
+            "AskUserQuestion" => Self::Question,
+            "ExitPlanMode" => Self::Plan { text: call.field("plan") },
+            _ => Self::Other,
+        })
+    }
+}
+
+fn replacement(call: &Call) -> FileChange<'_> {
+    let (Some(old), Some(new)) = (call.field("old_string"), call.field("new_string")) else {
+        return FileChange::Other;
+    };
+    FileChange::Replace { old, new, every_match: call.input["replace_all"] == true }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn call(tool: &str, input: Value) -> Call {
+        Call { tool: tool.into(), input, cwd: "/".into() }
+    }
+
+    #[test]
+    fn a_tool_without_its_subject_is_incomplete() {
+        assert_eq!(call("Bash", json!({ "command": 7 })).operation(), Operation::Incomplete { missing: "command" });
+        assert_eq!(call("Write", json!([])).operation(), Operation::Incomplete { missing: "file_path" });
+        assert_eq!(call("mcp__notes__add", json!({ "command": "ls" })).operation(), Operation::Other);
+    }
+
+    #[test]
+    fn a_flag_counts_however_a_model_spells_it() {
+        let spellings = [json!(true), json!("true"), json!(1), json!(false), json!("false"), json!(0), json!(null)];
+        let leaves = spellings.map(|flag| {
+            let call = call("Bash", json!({ "command": "make", "dangerouslyDisableSandbox": flag }));
+            call.operation() == Operation::Shell { command: "make", leaves_sandbox: true }
+        });
+        assert_eq!(leaves, [true, true, true, false, false, false, false]);
+    }
+}

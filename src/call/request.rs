@@ -1,0 +1,197 @@
+//! A call that waits for a person, the answer that they give, and how it ended.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Class, Operation, Verdict};
+use crate::text::Named;
+
+/// The id of the call's row in the audit.
+pub type RequestId = i64;
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = Self::unknown)]
+pub enum Decision {
+    Approved,
+    Denied,
+    Skipped,
+    Timeout,
+    Cancelled,
+}
+
+/// Who decided.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = Self::unknown)]
+pub enum Responder {
+    /// The call was shown to be a harmless read.
+    Analyser,
+    Rule,
+    Grant,
+    /// Left to the agent's own permissions.
+    #[serde(rename = "claude")]
+    #[strum(serialize = "claude")]
+    Agent,
+    Waiver,
+    Judge,
+    /// A time-out, a cancellation or a fault.
+    System,
+    Overlay,
+    Cli,
+    Telegram,
+    Http,
+    /// A person, in the agent's own dialog.
+    Dialog,
+}
+
+impl Responder {
+    pub fn is_person(self) -> bool {
+        matches!(self, Self::Overlay | Self::Cli | Self::Telegram | Self::Http | Self::Dialog)
+    }
+}
+
+/// How a call reached the gate.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = Self::unknown)]
+pub enum Origin {
+    /// From an agent's session.
+    Interactive,
+    #[serde(rename = "API")]
+    #[strum(serialize = "API")]
+    Api,
+    /// From `cube run`.
+    Batch,
+}
+
+/// The local model's opinion. It informs the person, and decides nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Guess {
+    pub classification: Class,
+    pub confidence: f32,
+    pub sure: bool,
+    pub model: String,
+    pub milliseconds: f32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    /// The session's name.
+    pub session: String,
+    /// The root of the session's project.
+    #[serde(with = "crate::text::path")]
+    pub project: PathBuf,
+    pub call: Arc<Call>,
+    pub verdict: Arc<Verdict>,
+    /// The agent raised this in a dialog of its own, where it can also be answered.
+    pub dialog: bool,
+    pub asked_at: Timestamp,
+    pub deadline: Option<Timestamp>,
+    pub guess: Option<Guess>,
+    /// What a DELETE would remove: "412 files, 38 MB; 3 are not in git".
+    pub removal: Option<String>,
+    /// What the judge is doing, or why it left this to a person.
+    pub judge_note: Option<String>,
+}
+
+impl Request {
+    /// One of the agent's own questions, which takes a choice rather than a yes.
+    pub fn is_question(&self) -> bool {
+        self.dialog && self.call.operation() == Operation::Question
+    }
+
+    pub fn judge_may_approve(&self) -> bool {
+        !self.dialog && !self.verdict.needs_person && self.verdict.class != Class::Delete
+    }
+}
+
+/// The overlay, Telegram, the command line, HTTP and the judge all give one of these to the one queue.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub approve: bool,
+    pub responder: Responder,
+    /// Recorded, and with a denial passed to the agent.
+    pub reason: Option<String>,
+    /// For the agent's own questions: each question's text with the reply to it.
+    pub choices: BTreeMap<String, String>,
+}
+
+impl Answer {
+    pub fn new(approve: bool, responder: Responder, reason: Option<String>) -> Self {
+        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        Self { approve, responder, reason, choices: BTreeMap::new() }
+    }
+}
+
+/// How a call ended, as committed to the audit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub decision: Decision,
+    pub responder: Responder,
+    pub reason: String,
+}
+
+impl Outcome {
+    pub fn new(decision: Decision, responder: Responder, reason: impl Into<String>) -> Self {
+        Self { decision, responder, reason: reason.into() }
+    }
+
+    /// Whether cube itself lets the call run.
+    pub fn allows(&self) -> bool {
+        self.decision == Decision::Approved || (self.decision, self.responder) == (Decision::Skipped, Responder::Waiver)
+    }
+}

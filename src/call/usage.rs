@@ -1,0 +1,30 @@
+//! What an agent reports of its spending.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// One report of a conversation's cost so far.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Usage {
+    pub conversation: String,
+    pub model: String,
+    pub total_cost_usd: f64,
+    /// No request has been made since the conversation was opened, so its total was brought along.
+    pub just_opened: bool,
+    pub context_percent: Option<f32>,
+    /// Of the latest request.
+    pub tokens: Option<Tokens>,
+    /// The same for a conversation and its forks. Only transcripts give it.
+    pub lineage: Option<i64>,
+    /// The total by model. Only transcripts give it.
+    pub by_model: BTreeMap<String, f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Tokens {
+    pub input: u32,
+    pub output: u32,
+    pub cache_read: u32,
+    pub cache_write: u32,
+}

@@ -1,0 +1,88 @@
+//! Masks a whole call, and what is said about it.
+
+mod commands;
+mod contents;
+mod places;
+mod sed;
+#[cfg(test)]
+mod tests;
+mod withheld;
+
+use std::sync::Arc;
+
+pub use self::withheld::Withheld;
+use crate::call::{Call, PartVerdict, Request, Verdict};
+use crate::text::mask::{Echoes, cover, mask, mask_json, secrets};
+
+/// The field that a blocked call gains in the audit when it would write a secret file.
+pub const FINGERPRINT: &str = "‹fingerprint›";
+
+/// The call without any secret: neither what it writes into a secret file, nor what [`mask`] knows.
+pub fn mask_call(call: &Call) -> Call {
+    mask_input(&Withheld::from(call).call)
+}
+
+/// The call without what [`mask`] knows. Unlike [`mask_call`], it does not ask which files are secret.
+pub fn mask_input(call: &Call) -> Call {
+    Call { tool: call.tool.clone(), input: mask_json(&call.input), cwd: call.cwd.clone() }
+}
+
+/// The request as it may leave the machine, or be shown to an agent.
+pub fn mask_request(request: &Request) -> Request {
+    let withheld = Withheld::from(&request.call);
+    let remarks = Remarks::about(&withheld);
+    Request {
+        call: Arc::new(mask_input(&withheld.call)),
+        verdict: Arc::new(remarks.verdict(&request.verdict)),
+        judge_note: request.judge_note.as_deref().map(|note| remarks.text(note)),
+        ..request.clone()
+    }
+}
+
+/// Masks what is said about a call. A part or a reason may quote a secret without what gave it away.
+#[derive(Debug, PartialEq)]
+pub struct Remarks(Echoes);
+
+impl Remarks {
+    pub fn about(withheld: &Withheld) -> Self {
+        let mut values = withheld.values.clone();
+        let Some(command) = withheld.call.shell_command() else {
+            let shown = if values.is_empty() { String::new() } else { withheld.call.summary() };
+            return Self(Echoes::of(&values, &shown));
+        };
+        let others = secrets(command);
+        values.extend(others.iter().map(|secret| &command[secret.clone()]));
+        Self(Echoes::of(&values, &cover(command, &others)))
+    }
+
+    /// Whether the call has no secret that a text could repeat.
+    pub fn is_empty(&self) -> bool {
+        self.0 == Echoes::default()
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        mask(&self.0.mask_values(text)).into_owned()
+    }
+
+    pub fn part(&self, part: &PartVerdict) -> PartVerdict {
+        PartVerdict {
+            text: self.0.mask_words(&mask(&part.text)),
+            reason: self.text(&part.reason),
+            rule: part.rule.as_deref().map(|rule| self.text(rule)),
+            source: part.source.clone(),
+            ..*part
+        }
+    }
+
+    pub fn verdict(&self, verdict: &Verdict) -> Verdict {
+        Verdict {
+            reason: self.text(&verdict.reason),
+            rule: verdict.rule.as_deref().map(|rule| self.text(rule)),
+            parts: verdict.parts.iter().map(|part| self.part(part)).collect(),
+            advice_if_denied: verdict.advice_if_denied.clone(),
+            // A path can hold a secret too, and nothing that is shown needs them.
+            effects: Vec::new(),
+            ..*verdict
+        }
+    }
+}
