@@ -1,7 +1,8 @@
-//! cube hosts Claude Code sessions in panes and gates their tool calls. `docs/architecture.md` is the map.
+//! cube hosts coding agents in panes and gates their tool calls. `docs/architecture.md` is the map.
 
 pub mod agent;
 pub mod audit;
+pub mod broker;
 pub mod call;
 pub mod cli;
 pub mod config;
@@ -13,6 +14,7 @@ pub mod mux;
 pub mod platform;
 pub mod project;
 pub mod protocol;
+pub mod release;
 pub mod rulebook;
 pub mod server;
 pub mod services;

@@ -26,7 +26,7 @@ const NAMES: usize = 100;
     strum::Display,
     strum::EnumString,
     strum::IntoStaticStr,
-    strum::VariantArray,
+    strum::VariantArray
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Period {

@@ -6,6 +6,8 @@ mod class;
 mod operation;
 mod question;
 mod request;
+#[cfg(test)]
+pub mod testing;
 mod usage;
 mod verdict;
 

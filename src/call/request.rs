@@ -3,32 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Class, Operation, Verdict};
+use super::{Action, Call, Class, Operation, Suggestion, Verdict};
 use crate::text::Named;
 
 /// The id of the call's row in the audit.
 pub type RequestId = i64;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    serde::Serialize,
-    serde::Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+/// The answers to an agent's own questions: each question's text, with the reply to it.
+pub type Choices = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = Self::unknown)]
@@ -41,22 +31,8 @@ pub enum Decision {
 }
 
 /// Who decided.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    serde::Serialize,
-    serde::Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = Self::unknown)]
@@ -88,22 +64,8 @@ impl Responder {
 }
 
 /// How a call reached the gate.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    serde::Serialize,
-    serde::Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = Self::unknown)]
@@ -159,6 +121,17 @@ impl Request {
     }
 }
 
+/// What was worked out about a request so that a person can judge it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preview {
+    /// What an edit would change.
+    pub diff: Option<Arc<str>>,
+    /// Patterns that would let similar calls through.
+    pub suggestions: Vec<Suggestion>,
+    /// The kind of subagent that asks, if one does.
+    pub subagent: Option<String>,
+}
+
 /// The overlay, Telegram, the command line, HTTP and the judge all give one of these to the one queue.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
@@ -166,8 +139,7 @@ pub struct Answer {
     pub responder: Responder,
     /// Recorded, and with a denial passed to the agent.
     pub reason: Option<String>,
-    /// For the agent's own questions: each question's text with the reply to it.
-    pub choices: BTreeMap<String, String>,
+    pub choices: Choices,
 }
 
 impl Answer {
@@ -190,8 +162,38 @@ impl Outcome {
         Self { decision, responder, reason: reason.into() }
     }
 
+    /// Whether the call needed a person, and the agent's own dialog is to ask them.
+    pub fn hands_back(&self, verdict: &Verdict) -> bool {
+        verdict.action == Action::Ask && self.decision == Decision::Skipped
+    }
+
+    /// What the agent, or the caller of `cube run`, reads about a call that did not run.
+    pub fn refusal(&self) -> String {
+        let reason = &self.reason;
+        if self.decision == Decision::Timeout {
+            "Nobody answered cube's request in time, so this call did not run.".into()
+        } else if reason.is_empty() {
+            "The user denied this call in cube. Do not retry it, or reach the same end another way.".into()
+        } else if self.responder.is_person() {
+            format!("The user denied this call in cube: {reason}")
+        } else {
+            format!("cube blocked this call: {reason}")
+        }
+    }
+
     /// Whether cube itself lets the call run.
     pub fn allows(&self) -> bool {
-        self.decision == Decision::Approved || (self.decision, self.responder) == (Decision::Skipped, Responder::Waiver)
+        let is_waived = self.decision == Decision::Skipped && self.responder == Responder::Waiver;
+        self.decision == Decision::Approved || is_waived
     }
+}
+
+/// A request that has left the queue. Its caller hears the outcome only once that is in the audit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Settlement {
+    pub request: Request,
+    pub outcome: Outcome,
+    pub choices: Choices,
+    /// From the call's arrival to its outcome.
+    pub took: Duration,
 }

@@ -6,16 +6,17 @@ use std::process::{self, Stdio};
 use std::sync::Arc;
 use std::{env, fs};
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::attach::has_terminal;
 use super::connect::Connection;
-use crate::agent::claude::install::{self, State};
-use crate::agent::claude::launch::INSTALL_HINT;
+use crate::agent::{self, InstallState, Profile};
 use crate::audit::{Audit, Filter};
 use crate::config::{Config, Paths};
 use crate::model::{Model, ModelState, ModelStatus};
-use crate::protocol::{Command, SessionInfo, Status};
+use crate::protocol::{Command, Component, SessionInfo, Status};
 use crate::rulebook::Rulebook;
 use crate::server::find_program;
 use crate::services::judge::policies;
@@ -23,14 +24,11 @@ use crate::text::visible;
 use crate::ui::keys::Keymap;
 use crate::ui::theme::Theme;
 
-/// The first Claude Code whose hooks can fail closed.
-const OLDEST_CLAUDE: [u32; 3] = [2, 1, 295];
-
 /// What is so, or else what is wrong and how to mend it.
 type Check = fn(&Paths, &Config) -> Result<String>;
 
 const CHECKS: [(&str, Check); 8] = [
-    ("Claude Code", claude),
+    ("Claude Code", agent_program),
     ("hooks", hooks),
     ("socket", socket),
     ("settings", settings),
@@ -39,6 +37,10 @@ const CHECKS: [(&str, Check); 8] = [
     ("model", model),
     ("terminal", terminal),
 ];
+
+/// The check of the socket leaves out what the server says of these.
+const HAVE_OWN_CHECKS: [Component; 5] =
+    [Component::Config, Component::Keys, Component::Theme, Component::Rules, Component::Model];
 
 pub fn run(paths: &Paths) -> Result<()> {
     let (config, mut faults) = (Config::load(paths).unwrap_or_default(), 0);
@@ -53,8 +55,8 @@ pub fn run(paths: &Paths) -> Result<()> {
 }
 
 /// Empty if no server answers, which the check of the socket tells of.
-fn served(paths: &Paths) -> Status {
-    super::connect::call(paths, Command::Status).unwrap_or_default()
+fn servers_problems(paths: &Paths) -> BTreeMap<Component, String> {
+    super::connect::call(paths, Command::Problems).unwrap_or_default()
 }
 
 fn version_of(program: &std::path::Path) -> Result<String> {
@@ -64,18 +66,15 @@ fn version_of(program: &std::path::Path) -> Result<String> {
         .to_owned())
 }
 
-fn claude(paths: &Paths, config: &Config) -> Result<String> {
+fn agent_program(paths: &Paths, config: &Config) -> Result<String> {
+    let agent = agent::default();
+    let Profile { install_hint, command, .. } = agent.profile();
+    let search_path = env::var("PATH").unwrap_or_default();
+    let program = find_program(&agent.program(config, paths), &search_path, &env::current_dir()?);
     let program =
-        find_program(&config.claude.program(paths), &env::var("PATH").unwrap_or_default(), &env::current_dir()?);
-    let program =
-        program.with_context(|| format!("not found; install it with `{INSTALL_HINT}`, or set claude.command"))?;
+        program.with_context(|| format!("not found; install it with `{install_hint}`, or set {command}.command"))?;
     let version = version_of(&program)?;
-    let numbers: Vec<u32> = version.split(['.', ' ']).map_while(|number| number.parse().ok()).collect();
-    let oldest = OLDEST_CLAUDE.map(|number| number.to_string()).join(".");
-    ensure!(
-        numbers[..] >= OLDEST_CLAUDE[..],
-        "`{version}` is older than {oldest}, whose hooks can fail closed; run `claude update`"
-    );
+    agent.check_version(&version)?;
     Ok(format!("{version} at {}", paths.abbreviate(&program)))
 }
 
@@ -85,10 +84,10 @@ fn hooks(paths: &Paths, _: &Config) -> Result<String> {
     ensure!(version.ends_with(env!("CARGO_PKG_VERSION")), "{version} is not this cube's; install both again");
     let mut installed = Vec::new();
     for project in [None, Some(env::current_dir()?)] {
-        match install::state(paths, project.as_deref())? {
-            State::Absent => {}
-            State::Installed { settings } => installed.push(paths.abbreviate(&settings)),
-            State::Broken { settings, fault } => bail!("{}: {fault}", paths.abbreviate(&settings)),
+        match agent::default().install_state(paths, project.as_deref())? {
+            InstallState::Absent => {}
+            InstallState::Installed { settings } => installed.push(paths.abbreviate(&settings)),
+            InstallState::Broken { settings, fault } => bail!("{}: {fault}", paths.abbreviate(&settings)),
         }
     }
     Ok(match installed.is_empty() {
@@ -102,9 +101,11 @@ fn socket(paths: &Paths, _: &Config) -> Result<String> {
     let is_private = fs::metadata(&paths.socket)?.permissions().mode() & 0o077 == 0;
     ensure!(is_private, "others can open it; run `chmod 600 {}`", paths.socket.display());
     let status: Status = server.call(Command::Status)?;
-    let has_own_check = |part: &str| ["config", "keys", "theme", "rules", "model"].contains(&part);
-    let troubles: Vec<_> = status.faults.into_iter().filter(|(part, _)| !has_own_check(part)).map(|it| it.1).collect();
-    ensure!(troubles.is_empty(), "the server says: {}", troubles.join("; "));
+    let mut checked_elsewhere = servers_problems(paths);
+    checked_elsewhere.retain(|component, _| HAVE_OWN_CHECKS.contains(component));
+    let mut problems = status.problems;
+    problems.retain(|problem| !checked_elsewhere.values().any(|checked| checked == problem));
+    ensure!(problems.is_empty(), "the server says: {}", problems.join("; "));
     let sessions: Vec<SessionInfo> = super::connect::call(paths, Command::List)?;
     if let Some(ungated) = sessions.iter().find(|session| session.ungated) {
         bail!(
@@ -130,7 +131,8 @@ fn rules(paths: &Paths, config: &Config) -> Result<String> {
     let untrusted = rulebook.untrusted(&crate::project::Project::of(&env::current_dir()?));
     rulebook.warm_up();
     // A running server may still have a good version in force, and knows other projects' rules.
-    let troubles = served(paths).faults.remove("rules").map_or_else(|| rulebook.problems(), |trouble| vec![trouble]);
+    let troubles =
+        servers_problems(paths).remove(&Component::Rules).map_or_else(|| rulebook.problems(), |trouble| vec![trouble]);
     ensure!(troubles.is_empty(), "{}; mend that line, and save", troubles.join("; "));
     Ok(if untrusted { "they load; this project's only tighten until `cube rules trust`" } else { "they load" }.into())
 }
@@ -160,11 +162,11 @@ fn database(paths: &Paths, config: &Config) -> Result<String> {
 fn model(paths: &Paths, config: &Config) -> Result<String> {
     let ModelStatus { name, state, .. } = Model::new(paths, &config.model, Box::new(|| {})).status();
     // Only a running server knows whether fetching and loading it worked.
-    let Status { model: served, faults, .. } = served(paths);
-    if let Some(fault) = faults.get("model") {
+    if let Some(fault) = servers_problems(paths).get(&Component::Model) {
         bail!("{fault}. The gate works without it; try `cube model pull`, or set model.enabled = false");
     }
-    let served = if served.is_empty() { state.to_string() } else { served };
+    let status: Result<Status> = super::connect::call(paths, Command::Status);
+    let served = status.map_or_else(|_| state.to_string(), |status| status.model);
     let how = if state == ModelState::NotFetched { "; first need or `cube model pull` fetches it" } else { "" };
     Ok(format!("{name}: {served}{how}"))
 }

@@ -2,13 +2,13 @@
 
 use std::env;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use similar::TextDiff;
 
 use super::connect::require_person;
-use crate::agent::claude::install::{self, Edit, State, Target};
+use crate::agent::{self, Edit, Guidance, InstallState};
 use crate::config::Paths;
 use crate::text::visible;
 
@@ -52,12 +52,12 @@ struct Options {
 impl InstallArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let project = self.options.project()?;
-        let target = Target::new(paths, project.as_deref());
-        let edits = target.installation(self.guidance)?;
-        self.options.make(paths, &target, &edits)?;
-        let closing = match install::state(paths, project.as_deref())? {
+        let guidance = if self.guidance { Guidance::Included } else { Guidance::Omitted };
+        let edits = agent::default().installation(paths, project.as_deref(), guidance)?;
+        self.options.make(paths, project.as_deref(), &edits)?;
+        let closing = match agent::default().install_state(paths, project.as_deref())? {
             _ if self.options.dry_run && !edits.is_empty() => return Ok(()),
-            State::Broken { fault, .. } => format!("Installed, but nothing is gated yet: {fault}."),
+            InstallState::Broken { fault, .. } => format!("Installed, but nothing is gated yet: {fault}."),
             _ if edits.is_empty() => "Already installed.".into(),
             _ => "Installed. Claude Code's sessions are gated while cube or `cube serve` runs.".into(),
         };
@@ -68,9 +68,8 @@ impl InstallArgs {
 impl UninstallArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let project = self.options.project()?;
-        let target = Target::new(paths, project.as_deref());
-        let edits = target.removal()?;
-        self.options.make(paths, &target, &edits)?;
+        let edits = agent::default().removal(paths, project.as_deref())?;
+        self.options.make(paths, project.as_deref(), &edits)?;
         let mut stdout = io::stdout();
         if edits.is_empty() {
             writeln!(stdout, "Nothing of cube's is installed there.")?;
@@ -81,7 +80,7 @@ impl UninstallArgs {
             Some(_) => (None, "cube uninstall"),
             None => (current_folder().ok(), "cube uninstall --project"),
         };
-        if let Ok(State::Installed { settings }) = install::state(paths, other.as_deref()) {
+        if let Ok(InstallState::Installed { settings }) = agent::default().install_state(paths, other.as_deref()) {
             let settings = paths.abbreviate(&settings);
             writeln!(stdout, "The hooks are still in {}; `{command}` takes them out.", visible(&settings))?;
         }
@@ -94,12 +93,14 @@ impl Options {
         self.project.then(current_folder).transpose()
     }
 
-    fn make(&self, paths: &Paths, target: &Target, edits: &[Edit]) -> Result<()> {
+    fn make(&self, paths: &Paths, project: Option<&Path>, edits: &[Edit]) -> Result<()> {
         if !self.dry_run {
             // Installing can loosen too, by pointing the hooks at another socket.
             require_person(paths)?;
             // All are made before any is shown, so that a closed pipe cannot stop the work half way.
-            edits.iter().try_for_each(|edit| target.apply(edit))?;
+            for edit in edits {
+                agent::default().apply(paths, project, edit)?;
+            }
         }
         edits.iter().try_for_each(|edit| show(paths, edit))
     }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::attach::{attach, has_terminal};
 use super::connect::{Connection, call, call_if_running};
 use super::{print_json, print_table, welcome};
+use crate::agent;
 use crate::config::Paths;
 use crate::platform::git;
 use crate::protocol::{Command, NewPane, Presence, SessionInfo, Status, Target};
@@ -107,11 +108,12 @@ impl New {
     fn request(self) -> Result<NewPane> {
         let Self { name, size, mut worktree, prompt, command, .. } = self;
         let mut cwd = std::path::absolute(self.cwd.unwrap_or(".".into())).context("the current folder has gone")?;
-        // Claude Code makes its own worktree.
-        if let Some(name) =
-            worktree.take_if(|_| command.first().is_some_and(|program| !Path::new(program).ends_with("claude")))
-        {
-            cwd = git::worktree(&cwd, &name)?;
+        // An agent makes its own worktree.
+        let is_agent =
+            |program: &String| agent::all().any(|agent| Path::new(program).ends_with(agent.profile().command));
+        let runs_agent = command.first().is_none_or(is_agent);
+        if !runs_agent && let Some(name) = worktree.take() {
+            cwd = git::worktree(&cwd, agent::default().profile().worktrees, &name)?;
         }
         Ok(NewPane { name, cwd, size, worktree, prompt, command, environment: env::vars_os().collect() })
     }
@@ -187,5 +189,5 @@ fn status(paths: &Paths, json: bool) -> Result<()> {
         "sessions {sessions}; waiting {pending}; clients {clients}; you are {}",
         if *away { "away" } else { "here" }
     )?;
-    Ok(status.troubles.iter().try_for_each(|trouble| writeln!(out, "trouble: {}", visible(trouble)))?)
+    Ok(status.problems.iter().try_for_each(|trouble| writeln!(out, "trouble: {}", visible(trouble)))?)
 }

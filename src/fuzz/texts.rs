@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use crate::agent;
 use crate::agent::claude::arguments::Arguments;
 use crate::agent::claude::permissions::Permissions;
-use crate::agent::claude::{prompt, status_line};
 use crate::config::{Config, parse};
-use crate::protocol::{Relay, wire};
+use crate::protocol::{Draft, Message, Relay, SendAs, wire};
 use crate::text::mask::mask;
 use crate::text::{clip, clip_start, visible, wrap};
 use crate::ui::keys::Keymap;
@@ -20,7 +20,8 @@ pub fn text(input: &[u8]) {
     }
     assert_eq!(wrap(&text, columns).concat(), visible(&text.replace('\n', "")));
     // The paste's own start and end.
-    assert_eq!(prompt::as_prompt(&text).iter().filter(|byte| **byte == 0x1b).count(), 2);
+    let message = Message { text: text.into_owned(), send_as: SendAs::Prompt };
+    assert_eq!(agent::default().keystrokes(&message, Draft::None).iter().filter(|byte| **byte == 0x1b).count(), 2);
 }
 
 pub fn settings(input: &[u8]) {
@@ -31,7 +32,8 @@ pub fn settings(input: &[u8]) {
     }
     _ = parse::toml::<Theme>(&text, file);
     _ = Permissions::parse(&text, Some(file));
-    _ = status_line::parse(input);
+    _ = agent::default().decode_usage(input);
+    _ = agent::default().decode(input);
     _ = (wire::is_tool_call(input), Relay::take(&mut &*input));
 
     let words: Vec<_> = text.split(' ').map(String::from).collect();

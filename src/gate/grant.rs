@@ -27,7 +27,7 @@ const READING_TOOLS: &str = "Read|Grep|Glob";
     strum::Display,
     strum::EnumString,
     strum::IntoStaticStr,
-    strum::VariantArray,
+    strum::VariantArray
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Form {

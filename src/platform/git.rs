@@ -150,10 +150,10 @@ pub fn check_worktree_name(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// The worktree of this name, made if need be where Claude Code would make it.
-pub fn worktree(folder: &Path, name: &str) -> Result<PathBuf> {
+/// The worktree of this name, made if need be. `place` is the folder of worktrees, from the top of the project.
+pub fn worktree(folder: &Path, place: &str, name: &str) -> Result<PathBuf> {
     check_worktree_name(name)?;
-    let path = Project::of(folder).root.join(".claude/worktrees").join(name);
+    let path = Project::of(folder).root.join(place).join(name);
     if !path.exists() {
         let made =
             git(folder).args(["worktree", "add", "--quiet", "-b", &format!("worktree-{name}")]).arg(&path).output();

@@ -1,6 +1,5 @@
 //! Looks at other processes: who they are, and who started them.
 
-use std::path::Path;
 use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -42,46 +41,18 @@ pub fn wait_within(child: &mut Child, limit: Duration) -> io::Result<Option<Exit
     }
 }
 
-/// Whether it has handed its terminal to a child, as Claude Code does to an editor.
+/// Whether it has handed its terminal to a child, as an agent does to an editor.
 pub fn has_lent_terminal(pid: i32) -> bool {
     standard_input(pid)
         .is_some_and(|own| children(pid).into_iter().any(|child| standard_input(child).as_ref() == Some(&own)))
 }
 
-pub fn is_claude(pid: i32) -> bool {
-    runs_claude(&arguments(pid))
-}
-
-/// The native program under any of its names, or an npm install under an interpreter.
-fn runs_claude(arguments: &[String]) -> bool {
-    let name = |path: &str| Path::new(path).file_stem().map(|stem| stem.to_string_lossy().into_owned());
-    let is_claude = |path: &String| {
-        name(path).as_deref() == Some("claude")
-            || path.contains("/claude/versions/")
-            || path.contains("/claude-code/cli.")
-    };
-    match arguments {
-        [runtime, script, ..] if matches!(name(runtime).as_deref(), Some("node" | "bun")) => is_claude(script),
-        [program, ..] => is_claude(program),
-        [] => false,
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
     use std::process::{Command, Stdio};
 
     use super::*;
-
-    #[test]
-    fn claude_is_known_however_it_was_installed() {
-        let runs = |line: &str| runs_claude(&line.split(' ').map(String::from).collect::<Vec<_>>());
-        assert!(
-            runs("claude --resume x") && runs("/opt/bin/claude.exe") && runs("/h/.local/share/claude/versions/2.1.3")
-        );
-        assert!(runs("node /usr/lib/node_modules/@anthropic-ai/claude-code/cli.js"));
-        assert!(!runs("vim claude") && !runs("node server.js") && !runs("claude-monitor"));
-    }
 
     #[test]
     fn a_child_is_traced_to_this_process() {

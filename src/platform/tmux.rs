@@ -1,4 +1,4 @@
-//! Finds the Claude Code sessions that run in this user's tmux panes, and types into them.
+//! Finds the agents that run in this user's tmux panes, and types into them.
 
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
@@ -18,12 +18,15 @@ use super::process;
 /// How long a tmux server has to answer one command.
 const PATIENCE: Duration = Duration::from_secs(6);
 
+/// Tells whether the process with this id is an agent.
+pub type IsAgent = fn(i32) -> bool;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TmuxSession {
     pub socket: PathBuf,
     /// tmux's id for the pane, such as `%3`.
     pub pane: String,
-    /// Claude Code's process.
+    /// The agent's process.
     pub pid: i32,
     pub cwd: PathBuf,
     /// The pane as tmux's commands name it, such as `work:1.0`.
@@ -31,11 +34,11 @@ pub struct TmuxSession {
 }
 
 /// Asks every server at once, so that those which hang cost one wait in all.
-pub fn discover() -> Vec<TmuxSession> {
+pub fn discover(is_agent: IsAgent) -> Vec<TmuxSession> {
     let sockets = sockets(env::var("TMUX").ok());
     let sessions_at = |socket: &Path| -> Vec<_> {
         let panes = panes(socket).unwrap_or_default();
-        panes.iter().filter_map(|pane| pane.session(socket, pane.claude_from(pane.leader)?)).collect()
+        panes.iter().filter_map(|pane| pane.session(socket, pane.agent_from(pane.leader, is_agent)?)).collect()
     };
     thread::scope(|scope| {
         let searches: Vec<_> = sockets.iter().map(|socket| scope.spawn(|| sessions_at(socket))).collect();
@@ -43,7 +46,7 @@ pub fn discover() -> Vec<TmuxSession> {
     })
 }
 
-/// The pane in which this Claude Code runs, on whichever socket its own environment names.
+/// The pane in which this agent runs, on whichever socket its own environment names.
 pub fn locate(pid: i32) -> Option<TmuxSession> {
     let leader = session_leader(pid)?;
     let server = process::parent(leader)?;
@@ -59,16 +62,16 @@ pub fn screen(session: &TmuxSession) -> Result<String> {
     tmux(&session.socket, &["capture-pane", "-p", "-t", &session.pane], b"")
 }
 
-/// Writes exactly these bytes to the pane, unless something other than that Claude Code would read them.
-pub fn send(session: &TmuxSession, bytes: &[u8]) -> Result<()> {
+/// Writes exactly these bytes to the pane, unless something other than that agent would read them.
+pub fn send(session: &TmuxSession, bytes: &[u8], is_agent: IsAgent) -> Result<()> {
     let TmuxSession { socket, pid, name, .. } = session;
     // Later releases of tmux escape the control characters of a paste, unless given `-S`.
     let usage = tmux(socket, &["list-commands", "paste-buffer"], b"")?;
     let can_escape = usage.split_whitespace().any(|word| word.starts_with("[-") && word.contains('S'));
 
     let pane = panes(socket)?.into_iter().find(|pane| pane.id == session.pane && pane.holds(*pid));
-    let pane = pane.filter(|_| process::is_claude(*pid)).with_context(|| format!("Claude Code has left {name}"))?;
-    ensure!(pane.is_read_by(*pid), "Claude Code is not reading the keyboard in {name}, so nothing was sent");
+    let pane = pane.filter(|_| is_agent(*pid)).with_context(|| format!("the agent has left {name}"))?;
+    ensure!(pane.is_read_by(*pid), "the agent is not reading the keyboard in {name}, so nothing was sent");
 
     // A paste, unlike `send-keys`, is not taken by copy mode or copied to synchronized panes.
     let buffer = format!("cube-{:x}", getrandom::u64()?);
@@ -97,16 +100,16 @@ impl Pane {
     }
 
     /// The innermost, since a launcher can go by the same name.
-    fn claude_from(&self, pid: i32) -> Option<i32> {
+    fn agent_from(&self, pid: i32, is_agent: IsAgent) -> Option<i32> {
         let mut children = process::children(pid).into_iter().filter(|&child| self.holds(child));
-        let is_claude = process::is_claude(pid);
-        // What Claude Code itself starts over pipes, such as `claude mcp serve`, is no session.
+        let runs_agent = is_agent(pid);
+        // What an agent itself starts over pipes, such as `claude mcp serve`, is no session.
         let has_terminal = |child: &i32| process::standard_input(*child).is_none_or(|input| input == self.terminal);
-        let below = |child| self.claude_from(child).filter(|found| !is_claude || has_terminal(found));
-        children.find_map(below).or(is_claude.then_some(pid))
+        let below = |child| self.agent_from(child, is_agent).filter(|found| !runs_agent || has_terminal(found));
+        children.find_map(below).or(runs_agent.then_some(pid))
     }
 
-    /// Text typed while Claude Code is suspended, in `-p` mode or showing an editor would reach a shell or that editor.
+    /// Text typed while the agent is suspended, in `-p` mode or showing an editor would reach a shell or that editor.
     fn is_read_by(&self, pid: i32) -> bool {
         let terminal =
             OpenOptions::new().read(true).custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK).open(&self.terminal);

@@ -1,10 +1,18 @@
-//! How the rest of cube speaks to the server: over the socket, or from a thread inside it.
+//! What the parts of cube say to each other, as plain data that can cross a socket.
 
-mod api;
+mod event;
+mod hook;
 mod message;
+mod relay;
+mod screen;
 mod session;
+mod status;
 pub mod wire;
 
-pub use self::api::*;
+pub use self::event::*;
+pub use self::hook::*;
 pub use self::message::*;
+pub use self::relay::Relay;
+pub use self::screen::*;
 pub use self::session::*;
+pub use self::status::*;

@@ -5,25 +5,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::call::PermissionMode;
+use crate::call::{AgentKind, PermissionMode};
 use crate::text::path;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    serde::Serialize,
-    serde::Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+/// Names a pane. A terminal outside cube in which an agent runs has one too.
+pub type PaneId = u32;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum SessionState {
@@ -44,6 +33,12 @@ pub enum SessionState {
     CutShort,
 }
 
+impl SessionState {
+    pub fn in_a_turn(self) -> bool {
+        matches!(self, Self::Working | Self::NeedsYou)
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionInfo {
     pub name: String,
@@ -54,16 +49,17 @@ pub struct SessionInfo {
     pub cwd: PathBuf,
     #[serde(serialize_with = "path::lossy")]
     pub project: PathBuf,
-    /// Whether Claude Code runs in it, rather than a shell or another program.
-    pub claude: bool,
-    /// A Claude Code that runs without cube's hooks.
+    /// Whether an agent runs in it, rather than a shell or another program.
+    #[serde(rename = "claude")]
+    pub has_agent: bool,
+    /// An agent that runs without cube's hooks.
     pub ungated: bool,
     /// Not in one of cube's panes.
     pub outside: bool,
     pub pid: Option<i32>,
     pub mode: Option<PermissionMode>,
     pub branch: Option<String>,
-    /// Claude Code's id for the current conversation.
+    /// The agent's id for the current conversation.
     pub conversation: Option<String>,
     pub transcript: Option<PathBuf>,
     pub cost_usd: Option<f64>,
@@ -79,8 +75,21 @@ pub struct NewPane {
     pub size: Option<(u16, u16)>,
     pub worktree: Option<String>,
     pub prompt: Option<String>,
-    /// Empty for Claude Code.
+    /// Empty for the default agent.
     pub command: Vec<String>,
     /// Empty for that of the client last attached.
     pub environment: Vec<(OsString, OsString)>,
+}
+
+/// How an agent was started, without what cube added.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub agent: AgentKind,
+    pub program: String,
+    pub words: Vec<String>,
+    #[serde(with = "path")]
+    pub cwd: PathBuf,
+    /// Where it finds the user's settings and conversations.
+    #[serde(with = "path")]
+    pub settings_folder: PathBuf,
 }

@@ -7,12 +7,13 @@ use anyhow::Result;
 
 use super::files::{RealSurroundings, resolve};
 use super::{Rulebook, Stored, real_project};
-use crate::call::{AgentFiles, SessionId};
-use crate::call::{Call, Caller};
+use crate::call::{AgentFiles, Call, Caller, SessionId};
 use crate::config::watch::Loaded;
 use crate::config::{Config, Paths};
-use crate::gate::{ActiveRules, MatchContext, Rule, RuleSet, analyse_call};
-use crate::gate::{AgentRules, AgentSession, OwnPermissions, Trust, content_hash};
+use crate::gate::{
+    ActiveRules, AgentRules, AgentSession, MatchContext, OwnPermissions, Rule, RuleSet, Trust, analyse_call,
+    content_hash,
+};
 use crate::project::Project;
 use crate::shell::{Context, Disk, Programs};
 

@@ -1,24 +1,42 @@
 //! The server's side of [`ServerApi`], for the judge, Telegram and HTTP. The command line's requests use it too.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use anyhow::Result;
-use tokio::sync::oneshot;
+use anyhow::{Context, Result, ensure};
+use futures_util::future::BoxFuture;
 
-use super::admission::{Asker, admit};
-use super::listener::Response;
-use super::opening::Placement;
+use super::history::stored_problems;
+use super::panes;
 use super::shared::Shared;
-use super::{Listener, answers, hooks, sending};
+use super::socket::admission::{self, Progress, Via};
+use super::socket::hooks;
 use crate::audit::Audit;
-use crate::call::{Answer, Call, Origin, Request, RequestId, Scope, Suggestion};
+use crate::broker::{Broker, Requester};
+use crate::call::{Action, Answer, Call, Origin, Request, RequestId, Responder, Scope, Suggestion};
 use crate::config::{Config, Paths};
-use crate::model::ModelState;
-use crate::protocol::{HookReply, NewPane, Presence, ServerApi, ServerEvent, Service, SessionInfo, Status, Submitted};
+use crate::project::Project;
+use crate::protocol::{HookReply, Message, NewPane, Presence, SendAs, Service, SessionInfo, Status};
 use crate::rulebook::{Rulebook, on_large_stack};
-use crate::text::Named;
+use crate::services::api::{Listener, ServerApi, Submitted};
 
 pub struct LocalApi(pub Arc<Shared>);
+
+impl LocalApi {
+    /// Approves every waiting request that the grants now cover.
+    fn approve_granted(&self) {
+        let shared = &self.0;
+        let held_by_cube: Vec<_> = shared.read_broker(|broker| {
+            let held = broker.queue().iter().filter(|queued| !queued.request.dialog);
+            held.map(|queued| (queued.request.clone(), queued.requester.caller.clone())).collect()
+        });
+        for (request, caller) in held_by_cube {
+            let verdict = shared.rulebook.decide(&request.call, &caller, &shared.config());
+            if verdict.action == Action::Allow && verdict.responder == Responder::Grant {
+                shared.update_broker(|broker, now| broker.approve_by_grant(request.id, &verdict.reason, now));
+            }
+        }
+    }
+}
 
 impl ServerApi for LocalApi {
     fn paths(&self) -> &Paths {
@@ -37,124 +55,103 @@ impl ServerApi for LocalApi {
         &self.0.rulebook
     }
 
-    fn subscribe(&self, mut listener: Listener) {
-        self.0.post(|server| {
-            // `cube run` starts the server and asks at once, perhaps before the services have started.
-            if server.pending().into_iter().all(|request| listener(&ServerEvent::Opened(request))) {
-                server.listeners.push(listener);
-            }
-        });
+    fn subscribe(&self, listener: Listener) {
+        self.0.post(|server| server.subscribe_service(listener));
     }
 
     fn status(&self) -> Status {
-        let troubles = super::history::stored_troubles(&self.0);
-        let status = self.0.ask(move |server| {
-            troubles.into_iter().for_each(|(part, trouble)| server.set_trouble(part, trouble));
-            server.check_presence();
-            let model = server.model.status().state;
-            let faults = server.troubles.iter().map(|(part, trouble)| (part.to_string(), trouble.clone()));
-            let unavailable = matches!(model, ModelState::Unavailable(_)).then(|| ("model".into(), model.to_string()));
-            Status {
-                version: env!("CARGO_PKG_VERSION").into(),
-                pid: std::process::id(),
-                started_at: server.started_at,
-                clients: server.clients.len(),
-                sessions: server.sessions.len(),
-                pending: server.queue.items.len(),
-                presence: server.presence,
-                away: server.away,
-                last_input: Some(server.last_input),
-                gate: server.gate_state().into(),
-                model: model.to_string(),
-                faults: faults.chain(unavailable).collect(),
-                troubles: server.troubles.values().cloned().collect(),
-            }
-        });
-        status.unwrap_or_default()
+        for problem in stored_problems(&self.0) {
+            self.0.report(problem);
+        }
+        self.0.ask(|server| server.status()).unwrap_or_default()
     }
 
     fn sessions(&self) -> Vec<SessionInfo> {
-        let current = |server: &mut super::Server| {
-            let all = server.describe_all().into_iter();
-            all.map(|(id, info)| SessionInfo { cwd: server.folder_of(id).unwrap_or_default(), ..info }).collect()
-        };
-        self.0.ask(current).unwrap_or_default()
+        self.0.ask(|server| server.panes.list_sessions()).unwrap_or_default()
     }
 
     fn pending(&self) -> Vec<Request> {
-        self.0.ask(|server| server.pending()).unwrap_or_default()
+        // Through the loop, where a request that was just submitted is still on its way to the queue.
+        self.0.ask(|server| server.shared.update_broker(Broker::pending)).unwrap_or_default()
     }
 
     fn answer(&self, id: RequestId, answer: Answer) -> Result<()> {
-        answers::answer(&self.0, id, answer)
+        let (sender, receipt) = mpsc::channel();
+        self.0.post(move |server| server.requests.answer(id, answer, move |done| _ = sender.send(done)));
+        receipt.recv().context("the server is ending")?
     }
 
     fn suggestions(&self, id: RequestId) -> Result<Vec<Suggestion>> {
-        self.0.ask(move |server| Ok(server.queue.get(id)?.0.suggestions.clone()))?
+        self.0.read_broker(|broker| Ok(broker.queue().get(id)?.preview.suggestions.clone()))
     }
 
     fn allow_similar(&self, id: RequestId, patterns: Vec<Suggestion>, scope: Scope, answer: Answer) -> Result<()> {
-        on_large_stack(|| answers::allow_similar(&self.0, id, &patterns, scope, answer))
+        ensure!(!patterns.is_empty(), "there is no pattern to allow");
+        ensure!(answer.responder.is_person(), "only a person can make a grant");
+        let caller = self
+            .0
+            .read_broker(|broker| broker.check_answer(id, &answer).map(|queued| queued.requester.caller.clone()))?;
+        self.0.rulebook.grant(&patterns, scope, &caller)?;
+        let approved = self.answer(id, answer);
+        on_large_stack(|| self.approve_granted());
+        approved
     }
 
     fn cancel(&self, id: RequestId, reason: &str) -> Result<()> {
         let reason = reason.to_owned();
-        self.0.ask(move |server| server.queue.get(id).map(drop).map(|()| server.cancel(id, &reason)))??;
+        let cancel = move |broker: &mut Broker, now| -> Result<()> {
+            broker.queue().get(id)?;
+            broker.cancel(id, &reason, now);
+            Ok(())
+        };
+        self.0.ask(|server| {
+            let cancelled = server.shared.update_broker(cancel);
+            server.route();
+            cancelled
+        })??;
         self.0.commits.finish();
         Ok(())
     }
 
     fn set_judge_note(&self, id: RequestId, note: &str) {
-        let note = Some(note.to_owned());
-        self.0.post(move |server| server.amend(id, |request| request.judge_note = note));
+        self.0.update_broker(|broker, _| broker.amend(id, |request| request.judge_note = Some(note.to_owned())));
     }
 
     fn submit(&self, call: Call, session: &str) -> Result<Submitted> {
         // Under a session's name, it would be judged by that session's prompts.
-        let is_taken = self.0.directory.find(|known| known.name == session).is_some();
-        let asker =
-            Asker::program(&if is_taken { format!("{session} (API)") } else { session.into() }, Origin::Api, &call.cwd);
-        on_large_stack(|| Ok(admit(&self.0, asker, Arc::new(call), None)?.0))
-    }
-
-    fn hook(&self, payload: &[u8]) -> oneshot::Receiver<HookReply> {
-        let reply = match on_large_stack(|| hooks::serve(&self.0, &[], payload, None)) {
-            Response::Later(reply) => return reply,
-            Response::Now(reply) => reply,
+        let is_taken = self.0.read_broker(|broker| broker.directory().is_name_taken(session));
+        let name = if is_taken { format!("{session} (API)") } else { session.to_owned() };
+        let requester = Requester::program(&name, Origin::Api, Project::of(&call.cwd));
+        let admitted = on_large_stack(|| admission::admit(&self.0, requester, Arc::new(call), Via::Api))?;
+        let released = match admitted.progress {
+            Progress::Released(released) => Some(released),
+            Progress::Waiting(_) => None,
         };
-        let (sender, receiver) = oneshot::channel();
-        _ = sender.send(reply);
-        receiver
+        Ok(Submitted { id: admitted.id, verdict: admitted.verdict, released, deadline: admitted.deadline })
     }
 
-    fn send(&self, session: &str, text: &str, as_prompt: bool) -> Result<()> {
-        sending::send(&self.0, session, text, as_prompt)
+    fn hook(&self, payload: &[u8]) -> BoxFuture<'static, HookReply> {
+        let response = on_large_stack(|| hooks::serve(&self.0, &[], payload, None));
+        Box::pin(response.into_reply())
+    }
+
+    fn send(&self, session: &str, text: &str, send_as: SendAs) -> Result<()> {
+        panes::send(&self.0, session, Message { text: text.to_owned(), send_as })
     }
 
     fn open(&self, pane: NewPane) -> Result<String> {
-        self.0.ask(move |server| {
-            if !pane.environment.is_empty() && server.last_client == 0 {
-                server.environment.clone_from(&pane.environment);
-            }
-            server.restore(&server.environment.clone());
-            let id = server.open_pane(pane, Placement::Tab(None))?;
-            Ok(server.sessions[&id].info.name.clone())
-        })?
+        self.0.ask(|server| server.open_pane(pane))?
     }
 
     fn set_presence(&self, presence: Presence) {
-        self.0.post(move |server| server.set_presence(presence));
+        self.0.update_broker(|broker, now| broker.set_presence(presence, now));
     }
 
     fn set_reachable(&self, service: Service, reachable: bool) {
-        _ = self.0.ask(move |server| {
-            _ = if reachable { server.reachable.insert(service) } else { server.reachable.remove(&service) };
-            server.check_presence();
-            server.changed = true;
-        });
+        self.0.update_broker(|broker, _| broker.set_reachable(service, reachable));
     }
 
-    fn report(&self, service: Service, trouble: Option<String>) {
-        self.0.post(move |server| server.set_trouble(service.name(), trouble));
+    fn report(&self, service: Service, problem: Option<String>) {
+        self.0.report((service.into(), problem));
     }
 }

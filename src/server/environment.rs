@@ -1,19 +1,22 @@
-//! The environment of a pane's program: what it keeps of its client's, its SSH agent, and which `claude` it finds.
+//! The environment of a pane's program: what it keeps of its client's, its SSH agent, and which agent it finds.
 
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use nix::unistd::{AccessFlags, access};
 
 use super::home::{Home, WRAPPER_FOLDER, quoted};
+use crate::agent;
+
+pub const USUAL_PATH: &str = "/usr/bin:/bin";
 
 pub type Environment = Vec<(OsString, OsString)>;
 
-/// Of the terminal or the agent that the client ran under, and so untrue in a pane.
-const STALE_VARIABLES: &[&str] = &[
+/// Of the terminal that the client ran under, and so untrue in a pane.
+const TERMINAL_VARIABLES: &[&str] = &[
     "TMUX",
     "STY",
     "ZELLIJ",
@@ -28,10 +31,6 @@ const STALE_VARIABLES: &[&str] = &[
     "ITERM_SESSION_ID",
     "COLUMNS",
     "LINES",
-    "CLAUDECODE",
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-    "CLAUDE_CODE_SESSION_ID",
     "TMUX_PANE",
     "TERM_PROGRAM_VERSION",
 ];
@@ -40,64 +39,79 @@ pub fn variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a str>
     environment.iter().find(|(key, _)| key == name)?.1.to_str().filter(|value| !value.is_empty())
 }
 
-impl Home {
-    /// Points the panes' `SSH_AUTH_SOCK` at this client's agent.
-    pub fn follow_ssh_agent(&self, client: &Environment) {
-        let link = self.folder.join("ssh-agent");
-        if let Some(agent) = variable(client, "SSH_AUTH_SOCK").filter(|agent| Path::new(agent) != link) {
-            let draft = link.with_extension("new");
-            _ = fs::remove_file(&draft);
-            _ = symlink(agent, &draft).and_then(|()| fs::rename(&draft, &link));
-        }
-    }
-
-    pub fn pane_environment(&self, client: &Environment, key: &str, cwd: &Path) -> Environment {
-        let is_kept = |(name, _): &&(OsString, OsString)| !STALE_VARIABLES.iter().any(|stale| name == stale);
-        let mut environment: Environment = client.iter().filter(is_kept).cloned().collect();
-        let mut set = |name: &str, value: OsString| environment.push((name.into(), value));
-        set("TERM", "xterm-256color".into());
-        set("COLORTERM", "truecolor".into());
-        set("CUBE_PANE", key.into());
-        set("CUBE_SOCKET", self.socket.clone().into());
-        set("PWD", cwd.into());
-        if variable(client, "SSH_AUTH_SOCK").is_some() {
-            if !self.folder.join("ssh-agent").exists() {
-                self.follow_ssh_agent(client);
-            }
-            set("SSH_AUTH_SOCK", self.folder.join("ssh-agent").into());
-        }
-        environment
-    }
-
-    /// Makes `claude` go through the shim: first on the PATH, and as a function where start-up files reorder that.
-    pub fn gate_typed_claude(&self, command: &mut Vec<String>, environment: &mut Environment) -> Result<()> {
-        if !self.wrapper().exists() {
-            return Ok(());
-        }
-        let wrapper = quoted(&self.wrapper())?;
-        let path = env::split_paths(variable(environment, "PATH").unwrap_or("/usr/bin:/bin")).collect::<Vec<_>>();
-        environment.push(("PATH".into(), env::join_paths([self.folder.join(WRAPPER_FOLDER)].into_iter().chain(path))?));
-        environment.push(("BASH_FUNC_claude%%".into(), format!("() {{ {wrapper} \"$@\"\n}}").into()));
-        match Path::new(&command[0]).file_name().and_then(|name| name.to_str()) {
-            Some("zsh") => {
-                environment.push(("CUBE_ZDOTDIR".into(), variable(environment, "ZDOTDIR").unwrap_or_default().into()));
-                environment.push(("ZDOTDIR".into(), self.folder.join("zsh").into()));
-            }
-            Some("fish") => command.insert(1, format!("--init-command=set --prepend PATH (dirname {wrapper})")),
-            _ => {}
-        }
-        Ok(())
-    }
+/// The command that starts the user's shell.
+pub fn shell(environment: &Environment) -> Vec<String> {
+    vec![variable(environment, "SHELL").unwrap_or("/bin/sh").to_owned()]
 }
 
-/// The program that a shell would run for this name, looking past cube's own stand-in for `claude`.
+/// Points the panes' `SSH_AUTH_SOCK` at this client's SSH agent.
+pub fn follow_ssh_agent(home: &Home, client: &Environment) {
+    let link = home.ssh_agent_link();
+    let Some(socket) = variable(client, "SSH_AUTH_SOCK") else { return };
+    if Path::new(socket) == link {
+        return;
+    }
+    let draft = link.with_extension("new");
+    _ = fs::remove_file(&draft);
+    _ = symlink(socket, &draft).and_then(|()| fs::rename(&draft, &link));
+}
+
+/// Whether a variable describes the terminal or the agent that the client ran under.
+fn is_stale(name: &OsString) -> bool {
+    let of_agents = agent::all().flat_map(|agent| agent.profile().session_variables);
+    TERMINAL_VARIABLES.iter().chain(of_agents).any(|stale| name == stale)
+}
+
+pub fn for_pane(home: &Home, client: &Environment, key: &str, cwd: &Path) -> Environment {
+    let mut environment: Environment = client.iter().filter(|(name, _)| !is_stale(name)).cloned().collect();
+    let mut set = |name: &str, value: OsString| environment.push((name.into(), value));
+    set("TERM", "xterm-256color".into());
+    set("COLORTERM", "truecolor".into());
+    set("CUBE_PANE", key.into());
+    set("CUBE_SOCKET", home.socket.clone().into());
+    set("PWD", cwd.into());
+    if variable(client, "SSH_AUTH_SOCK").is_some() {
+        if !home.ssh_agent_link().exists() {
+            follow_ssh_agent(home, client);
+        }
+        set("SSH_AUTH_SOCK", home.ssh_agent_link().into());
+    }
+    environment
+}
+
+/// Makes the agent's command go through the shim when it is typed in a shell: first on the PATH, and as a function
+/// where start-up files reorder that.
+pub fn gate_typed_agent(home: &Home, command: &mut Vec<String>, environment: &mut Environment) -> Result<()> {
+    if !home.wrapper().exists() {
+        return Ok(());
+    }
+    let wrapper = quoted(&home.wrapper())?;
+    let mut folders = vec![home.folder.join(WRAPPER_FOLDER)];
+    folders.extend(env::split_paths(variable(environment, "PATH").unwrap_or(USUAL_PATH)));
+    environment.push(("PATH".into(), env::join_paths(folders)?));
+
+    let function = format!("BASH_FUNC_{}%%", agent::default().profile().command);
+    environment.push((function.into(), format!("() {{ {wrapper} \"$@\"\n}}").into()));
+    match Path::new(&command[0]).file_name().and_then(|name| name.to_str()) {
+        Some("zsh") => {
+            let users_folder = variable(environment, "ZDOTDIR").unwrap_or_default().into();
+            environment.push(("CUBE_ZDOTDIR".into(), users_folder));
+            environment.push(("ZDOTDIR".into(), home.folder.join("zsh").into()));
+        }
+        Some("fish") => command.insert(1, format!("--init-command=set --prepend PATH (dirname {wrapper})")),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The program that a shell would run for this name, looking past cube's own stand-in for an agent.
 pub fn find_program(name: &str, search_path: &str, cwd: &Path) -> Result<PathBuf> {
-    let runs = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
-    let folders = env::split_paths(search_path).filter(|folder| !folder.ends_with(WRAPPER_FOLDER));
-    let found = match name.contains('/') {
-        true => Some(cwd.join(name)).filter(runs),
-        false => folders.map(|folder| cwd.join(folder).join(name)).find(runs),
+    let can_run = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
+    let found = if name.contains('/') {
+        Some(cwd.join(name)).filter(can_run)
+    } else {
+        let folders = env::split_paths(search_path).filter(|folder| !folder.ends_with(WRAPPER_FOLDER));
+        folders.map(|folder| cwd.join(folder).join(name)).find(can_run)
     };
-    let Some(found) = found else { bail!("there is no program `{name}` to run") };
-    Ok(found)
+    found.with_context(|| format!("there is no program `{name}` to run"))
 }

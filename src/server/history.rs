@@ -1,143 +1,115 @@
-//! Keeps the sidebar's figures and the audit browsers current, and the database tidy, all off the loop.
+//! Keeps the sidebar's figures current, and the database tidy, all off the loop.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Server;
-use super::chores::Chore;
+use anyhow::Context;
+
+use super::panes::Browsers;
+use super::problems::{Report, report};
 use super::shared::Shared;
-use crate::audit::{BrowserQuery, Overview};
-use crate::call::{Outcome, RequestId};
-use crate::mux::PaneId;
-use crate::ui::browser::Browser;
+use super::timers::{Timer, Timers};
+use super::view::{self, Clients};
+use crate::audit::Overview;
+use crate::protocol::Component;
 
 const REFRESH_AFTER: Duration = Duration::from_millis(100);
+/// The last hour and the day move on by themselves.
+const REFRESH_EVERY: Duration = Duration::from_secs(60);
 const TIDY_AFTER: Duration = Duration::from_millis(500);
+const RETRY_COMMITS_AFTER: Duration = Duration::from_secs(2);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
-#[derive(Default)]
 pub struct History {
-    pub overview: Overview,
-    pub browsers: BTreeMap<PaneId, BrowserPane>,
-    /// How requests ended while the audit could not be written. None is an approval.
-    pub unrecorded: Vec<(RequestId, Outcome)>,
-    refreshing: bool,
-    tidying: bool,
-}
-
-#[derive(Default)]
-pub struct BrowserPane {
-    pub view: Browser,
-    /// What it shows the result of. `None` once the audit has changed.
-    answered: Option<BrowserQuery>,
-    loading: bool,
+    shared: Arc<Shared>,
+    overview: Overview,
+    is_refreshing: bool,
+    is_tidying: bool,
 }
 
 /// What is wrong with the audit and the rules, which takes a look at the disk.
-pub fn stored_troubles(shared: &Shared) -> [(&'static str, Option<String>); 2] {
+pub fn stored_problems(shared: &Shared) -> [Report; 2] {
     let rules = shared.rulebook.problems();
-    [("audit", shared.audit.problem()), ("rules", (!rules.is_empty()).then(|| rules.join("; ")))]
+    [(Component::Audit, shared.audit.problem()), (Component::Rules, (!rules.is_empty()).then(|| rules.join("; ")))]
 }
 
-impl Server {
-    pub(super) fn history_changed(&mut self) {
-        self.chores.schedule(Chore::RefreshHistory, REFRESH_AFTER);
-        self.chores.schedule(Chore::TidyHistory, TIDY_AFTER);
+impl History {
+    pub fn new(shared: Arc<Shared>) -> Self {
+        Self { shared, overview: Overview::default(), is_refreshing: false, is_tidying: false }
     }
 
-    pub(super) fn refresh_history(&mut self) {
-        if self.history.refreshing {
-            return self.chores.schedule(Chore::RefreshHistory, REFRESH_AFTER);
+    pub fn overview(&self) -> &Overview {
+        &self.overview
+    }
+
+    pub fn note_change(&self, timers: &mut Timers) {
+        timers.schedule(Timer::RefreshHistory, REFRESH_AFTER);
+        timers.schedule(Timer::TidyHistory, TIDY_AFTER);
+    }
+
+    /// Has everything that shows the audit read it again.
+    pub fn refresh(&mut self, clients: &Clients, browsers: &mut Browsers, timers: &mut Timers) {
+        if self.is_refreshing {
+            timers.schedule(Timer::RefreshHistory, REFRESH_AFTER);
+            return;
         }
-        self.history.browsers.values_mut().for_each(|browser| browser.answered = None);
-        self.clients.values().for_each(|client| self.load_costs(client));
-        let (watched, recent) = (!self.clients.is_empty(), self.config.sidebar.max_recent_items);
-        self.history.refreshing = true;
+        self.is_refreshing = true;
+        browsers.mark_outdated();
+        for client in clients.iter() {
+            view::load_costs(&self.shared, client);
+        }
+        let is_watched = !clients.is_empty();
         let read = move |shared: &Arc<Shared>| {
             // Until there is a database, SQLite is not even loaded.
-            let overview =
-                (watched && shared.audit.path().exists()).then(|| shared.audit.overview(recent).ok()).flatten();
-            (overview, stored_troubles(shared))
+            let is_wanted = is_watched && shared.audit.path().exists();
+            let recent_calls = shared.config().sidebar.max_recent_items;
+            let overview = if is_wanted { shared.audit.overview(recent_calls).ok() } else { None };
+            (overview, stored_problems(shared))
         };
-        self.in_background(read, |server, (overview, troubles)| {
-            server.history.refreshing = false;
-            troubles.into_iter().for_each(|(part, trouble)| server.set_trouble(part, trouble));
-            if let Some(overview) = overview {
-                // The last hour and the day move on by themselves.
-                if overview.today > 0 {
-                    server.chores.schedule(Chore::RefreshHistory, Duration::from_secs(60));
-                }
-                server.history.overview = overview;
-                server.changed = true;
+        self.shared.in_background(read, |server, (overview, problems)| {
+            for problem in problems {
+                server.report(problem);
             }
+            server.history.is_refreshing = false;
+            let Some(overview) = overview else { return };
+            if overview.today > 0 {
+                server.timers.schedule(Timer::RefreshHistory, REFRESH_EVERY);
+            }
+            server.history.overview = overview;
+            server.clients.redraw();
         });
     }
 
-    /// Runs the query of each browser on screen that is out of date, one at a time for each.
-    pub(super) fn load_browsers(&mut self) {
-        let mut wanted = Vec::new();
-        for (&id, browser) in &mut self.history.browsers {
-            let query = browser.view.query();
-            if !browser.loading
-                && browser.answered.as_ref() != Some(&query)
-                && self.clients.values().any(|client| client.shows(id))
-            {
-                (browser.loading, browser.answered) = (true, Some(query.clone()));
-                wanted.push((id, query));
-            }
+    pub fn tidy(&mut self, timers: &mut Timers) {
+        if self.is_tidying {
+            timers.schedule(Timer::TidyHistory, TIDY_AFTER);
+            return;
         }
-        for (id, query) in wanted {
-            self.in_background(
-                move |shared| shared.audit.browse(&query),
-                move |server, page| {
-                    let Some(browser) = server.history.browsers.get_mut(&id) else { return };
-                    (browser.loading, server.changed) = (false, true);
-                    match page {
-                        Ok(page) => browser.view.show(page),
-                        Err(error) => browser.view.fail(format!("{error:#}")),
-                    }
-                },
-            );
-        }
-    }
-
-    pub(super) fn tidy_history(&mut self) {
-        if std::mem::replace(&mut self.history.tidying, true) {
-            return self.chores.schedule(Chore::TidyHistory, TIDY_AFTER);
-        }
-        let mut unrecorded = std::mem::take(&mut self.history.unrecorded);
-        let tidy = move |shared: &Arc<Shared>| {
-            let is_lost = |id| shared.audit.get(id).is_ok_and(|row| row.is_none());
-            unrecorded.retain(|(id, outcome)| !is_lost(*id) && shared.audit.revise(*id, outcome).is_err());
+        self.is_tidying = true;
+        let tidy = |shared: &Arc<Shared>| {
+            let unrecorded = shared.release.record_missing();
             if let Err(error) = shared.audit.tidy() {
                 tracing::warn!("{error:#}");
             }
             unrecorded
         };
-        self.in_background(tidy, |server, unrecorded| {
-            server.history.tidying = false;
-            server.history.unrecorded.extend(unrecorded);
-            if !server.history.unrecorded.is_empty() {
-                server.chores.schedule(Chore::TidyHistory, Duration::from_secs(2));
+        self.shared.in_background(tidy, |server, unrecorded| {
+            server.history.is_tidying = false;
+            if unrecorded > 0 {
+                server.timers.schedule(Timer::TidyHistory, RETRY_COMMITS_AFTER);
             }
         });
     }
 
-    pub(super) fn prune_history(&mut self) {
-        let keep = self.config.audit.retention_records;
-        self.chores.schedule(Chore::PruneHistory, PRUNE_EVERY);
-        if self.shared.audit.path().exists() {
-            self.in_background(
-                move |shared| shared.audit.maintain(keep),
-                |server, pruned| {
-                    server.set_trouble(
-                        "retention",
-                        pruned.err().map(|error| format!("old rows were not archived: {error:#}")),
-                    );
-                    server.history_changed();
-                },
-            );
+    pub fn prune(&self, timers: &mut Timers) {
+        timers.schedule(Timer::PruneHistory, PRUNE_EVERY);
+        if !self.shared.audit.path().exists() {
+            return;
         }
+        self.shared.spawn(|shared| {
+            let pruned = shared.audit.maintain(shared.config().audit.retention_records);
+            shared.report(report(Component::Retention, pruned.context("old rows were not archived")));
+            shared.audit_changed();
+        });
     }
 }

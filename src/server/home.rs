@@ -1,4 +1,4 @@
-//! The server's own files: its lock, its socket, its copy of the shim, and what gates `claude` typed in a shell.
+//! The server's own files: its lock, its socket, its copy of the shim, and what gates an agent that is typed in a shell.
 
 use std::env;
 use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
+use crate::agent;
 use crate::config::{Paths, create_private_folder};
 
 pub const WRAPPER_FOLDER: &str = "claude-wrapper";
@@ -20,16 +21,22 @@ pub struct Home {
     pub socket: PathBuf,
     /// The shim that was beside the program at start. Open, it outlives an upgrade or a `cargo clean`.
     shim: Option<Mutex<File>>,
-    /// The lock that makes this the only server, and the inode of the socket that it bound.
-    claim: Mutex<Option<(File, u64)>>,
+    claim: Mutex<Option<Claim>>,
+}
+
+struct Claim {
+    /// Makes this the only server on the socket.
+    lock: File,
+    socket_inode: u64,
 }
 
 impl Home {
     pub fn new(paths: &Paths) -> Self {
-        let folder = match paths.socket == paths.state.join("socket") {
-            true => paths.state.clone(),
-            false => paths.state.join(hex::encode(&Sha256::digest(paths.socket.as_os_str().as_encoded_bytes())[..6])),
-        };
+        let mut folder = paths.state.clone();
+        if paths.socket != paths.state.join("socket") {
+            let hash = Sha256::digest(paths.socket.as_os_str().as_encoded_bytes());
+            folder.push(hex::encode(&hash[..6]));
+        }
         let beside = env::current_exe().and_then(fs::canonicalize).map(|cube| cube.with_file_name("cube-hook"));
         let shim = beside.and_then(File::open).ok().map(Mutex::new);
         Self { folder, socket: paths.socket.clone(), shim, claim: Mutex::new(None) }
@@ -44,23 +51,31 @@ impl Home {
     }
 
     pub fn wrapper(&self) -> PathBuf {
-        self.folder.join(WRAPPER_FOLDER).join("claude")
+        self.folder.join(WRAPPER_FOLDER).join(agent::default().profile().command)
+    }
+
+    /// Panes reach the SSH agent through this, so that it can follow whichever client is in use.
+    pub fn ssh_agent_link(&self) -> PathBuf {
+        self.folder.join("ssh-agent")
     }
 
     pub fn owns_socket(&self) -> bool {
         let claim = self.claim.lock();
-        claim.as_ref().zip(fs::metadata(&self.socket).ok()).is_some_and(|((_, inode), found)| found.ino() == *inode)
+        let Some(claim) = claim.as_ref() else { return false };
+        fs::metadata(&self.socket).is_ok_and(|found| found.ino() == claim.socket_inode)
     }
 
     /// Takes the socket, over any stale one. `None` if another server has it.
     pub fn claim(&self) -> Result<Option<UnixListener>> {
         let mut claim = self.claim.lock();
         create_private_folder(&self.folder)?;
-        self.socket.parent().map(create_private_folder).transpose()?;
+        if let Some(folder) = self.socket.parent() {
+            create_private_folder(folder)?;
+        }
         let lock_file = self.socket.with_added_extension("lock");
         let inode = |found: io::Result<fs::Metadata>| found.ok().map(|found| found.ino());
         let lock = match claim.as_ref() {
-            Some((held, _)) if inode(held.metadata()) == inode(fs::metadata(&lock_file)) => held.try_clone()?,
+            Some(held) if inode(held.lock.metadata()) == inode(fs::metadata(&lock_file)) => held.lock.try_clone()?,
             _ => private().open(&lock_file).with_context(|| format!("cannot open {}", lock_file.display()))?,
         };
         match lock.try_lock() {
@@ -75,7 +90,7 @@ impl Home {
         let listener = listener
             .with_context(|| format!("cannot listen on {} (CUBE_SOCKET names another)", self.socket.display()))?;
         fs::set_permissions(&self.socket, Permissions::from_mode(0o600))?;
-        *claim = Some((lock, fs::metadata(&self.socket)?.ino()));
+        *claim = Some(Claim { lock, socket_inode: fs::metadata(&self.socket)?.ino() });
         Ok(Some(listener))
     }
 
@@ -97,18 +112,27 @@ impl Home {
         _ = fs::remove_dir_all(self.folder.join("launch"));
     }
 
+    pub fn forget_launch(&self, key: &str) {
+        _ = fs::remove_file(self.launch_settings(key));
+    }
+
     /// Writes the programs and start-up files that panes use.
     pub fn furnish(&self) -> Result<()> {
         let Some(shim) = &self.shim else { return Ok(()) };
         let mut shim = shim.lock();
         shim.rewind()?;
         install(&self.folder.join("bin/cube-hook"), &mut *shim)?;
-        let (shim, socket, wrapper) = (quoted(&self.shim()?)?, quoted(&self.socket)?, quoted(&self.wrapper())?);
+
+        let shim = quoted(&self.shim()?)?;
+        let socket = quoted(&self.socket)?;
         let script = format!("#!/bin/sh\nexec {shim} --socket {socket} --pane \"$CUBE_PANE\" --launch \"$@\"\n");
         install(&self.wrapper(), script.as_bytes())?;
+
+        let command = agent::default().profile().command;
+        let wrapper = quoted(&self.wrapper())?;
         let zshenv = format!(
             "if [[ -n $CUBE_ZDOTDIR ]]; then ZDOTDIR=$CUBE_ZDOTDIR; else unset ZDOTDIR; fi\nunset CUBE_ZDOTDIR\n\
-             function claude {{ {wrapper} \"$@\" }}\n\
+             function {command} {{ {wrapper} \"$@\" }}\n\
              if [[ -r ${{ZDOTDIR:-$HOME}}/.zshenv ]]; then source \"${{ZDOTDIR:-$HOME}}/.zshenv\"; fi\n"
         );
         install(&self.folder.join("zsh/.zshenv"), zshenv.as_bytes())

@@ -1,190 +1,459 @@
-//! The server: one event loop that owns the panes, the clients and the queue, and the threads that feed it.
+//! The server: it joins the other folders, on one event loop and the threads that feed it.
 //!
-//! Files whose functions take a [`Shared`] run on other threads and may block. Those that extend [`Server`] run on
-//! the loop, and wait for nothing slower than opening a pane.
+//! [`Server`] lives on the loop, and only routes: each timer, each action of the broker and each event of a pane goes
+//! to the part that owns the state. Other threads hold a [`Shared`], and may block.
 
-mod actions;
-mod admission;
-mod answers;
 mod api;
-mod attach;
-mod attention;
-mod chores;
-mod client;
-mod commands;
-mod dialogs;
-mod directory;
-mod draw;
 mod environment;
 mod event_loop;
 mod history;
 mod home;
-mod hooks;
-mod input;
-mod intents;
+mod layout;
 mod lifetime;
-mod listener;
 mod log;
-mod opening;
-mod pane;
+mod notifier;
+mod panes;
 mod previews;
-mod queue;
-mod restore;
-mod saved_flags;
-mod saved_layout;
-mod sending;
-mod sessions;
+mod problems;
+mod processes;
+mod records;
+mod requests;
 mod settings;
 mod shared;
-mod views;
+mod socket;
+mod subscribers;
+mod timers;
+mod view;
+mod worker;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Instant;
+use std::task::Context;
+use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use jiff::Timestamp;
 
-use self::chores::Chores;
-use self::client::{Client, ClientId};
 pub use self::environment::find_program;
-use self::environment::{Environment, variable};
 use self::history::History;
+use self::layout::LayoutStore;
 pub use self::lifetime::{Lifetime, serve};
-use self::pane::Pane;
-use self::previews::Previews;
-use self::queue::Queue;
-use self::saved_layout::Layouts;
-use self::sessions::Session;
-use self::settings::Appearance;
+use self::lifetime::{Phase, SavedLayout};
+use self::panes::{HANG_UP_GRACE, PaneEvent, Panes, Placement};
+use self::problems::{Problems, Report};
+use self::requests::{Arrival, Requests};
+use self::settings::Settings;
 use self::shared::Shared;
+use self::subscribers::Subscribers;
+use self::timers::{Timer, Timers};
+use self::view::{Client, ClientId, Clients, View};
+use crate::broker::{Action, Broker, Now};
 use crate::config::Config;
-use crate::model::Model;
-use crate::mux::{PaneId, Tabs};
-use crate::protocol::{Presence, ServerEvent, Service};
-use crate::terminal::HostColours;
+use crate::model::ModelState;
+use crate::protocol::{Component, GateMode, NewPane, PaneId, ServerEvent, Snapshot, Status};
+use crate::services::api::Listener;
 
-type Listener = Box<dyn FnMut(&ServerEvent) -> bool + Send>;
+/// How long a program may hold back the screen with a synchronized frame.
+const LONGEST_FRAME: Duration = Duration::from_millis(500);
+const INSPECT_AFTER_OUTPUT: Duration = Duration::from_millis(400);
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+/// Time for a last cost to be counted, and for a shutdown that ended the panes to reach the server too.
+const LINGER: Duration = Duration::from_secs(3);
+/// A moment for the last replies and frames to go out.
+const LAST_WORDS: Duration = Duration::from_millis(20);
 
 struct Server {
     shared: Arc<Shared>,
-    config: Arc<Config>,
-    appearance: Appearance,
-    model: Model,
-
-    tabs: Tabs,
-    panes: BTreeMap<PaneId, Pane>,
-    /// One for each pane with a program in it, and one for each Claude Code outside cube.
-    sessions: BTreeMap<PaneId, Session>,
-    queue: Queue,
-    previews: Previews,
+    settings: Settings,
+    panes: Panes,
+    clients: Clients,
+    requests: Requests,
     history: History,
-    layouts: Layouts,
-
-    clients: BTreeMap<ClientId, Client>,
-    last_client: ClientId,
-    /// Whose SSH agent the panes use.
-    last_active: ClientId,
-    /// Of the client that attached last, for panes that no client asked for.
-    environment: Environment,
-    colours: HostColours,
-    last_focus: Option<PaneId>,
-    recent_folders: Vec<PathBuf>,
-    copied: String,
-    /// What to tell the next client, as none was there to hear it.
-    unsaid: Option<String>,
-
-    presence: Presence,
-    away: bool,
-    last_input: Instant,
-    reachable: BTreeSet<Service>,
-    listeners: Vec<Listener>,
-    /// What is wrong now, by the part that found it.
-    troubles: BTreeMap<&'static str, String>,
-
-    chores: Chores,
-    /// Something other than a pane's screen has changed, so every client needs a whole frame.
-    changed: bool,
-    /// The hidden pane that was read last.
-    last_hidden_read: PaneId,
-    /// Programs that were hung up on, and have not ended yet.
-    dying: Vec<i32>,
+    layouts: LayoutStore,
+    problems: Problems,
+    subscribers: Subscribers,
+    timers: Timers,
+    lifetime: Lifetime,
+    phase: Phase,
     started_at: Timestamp,
-    stay: Lifetime,
-    ending: bool,
-    finished: bool,
 }
 
 impl Server {
-    fn new(shared: Arc<Shared>, stay: Lifetime) -> Self {
-        let config = shared.config();
+    fn new(shared: Arc<Shared>, lifetime: Lifetime) -> Self {
+        let layouts = LayoutStore::open(shared.clone());
         Self {
-            appearance: Appearance::default(),
-            model: settings::model(&shared, &config),
-            tabs: Tabs::default(),
-            panes: BTreeMap::new(),
-            sessions: BTreeMap::new(),
-            queue: Queue::default(),
-            previews: Previews::default(),
-            history: History::default(),
-            layouts: Layouts::new(shared.home.layout(), &shared.paths.data),
-            clients: BTreeMap::new(),
-            last_client: 0,
-            last_active: 0,
-            environment: std::env::vars_os().collect(),
-            colours: HostColours::default(),
-            last_focus: None,
-            recent_folders: Vec::new(),
-            copied: String::new(),
-            unsaid: None,
-            presence: Presence::Auto,
-            away: true,
-            last_input: Instant::now(),
-            reachable: BTreeSet::new(),
-            listeners: Vec::new(),
-            troubles: BTreeMap::new(),
-            chores: Chores::default(),
-            changed: true,
-            last_hidden_read: 0,
-            dying: Vec::new(),
+            settings: Settings::new(shared.clone()),
+            panes: Panes::new(shared.clone(), layouts.recent_folders()),
+            clients: Clients::default(),
+            requests: Requests::new(shared.clone()),
+            history: History::new(shared.clone()),
+            layouts,
+            problems: Problems::default(),
+            subscribers: Subscribers::default(),
+            timers: Timers::default(),
+            lifetime,
+            phase: Phase::Running,
             started_at: Timestamp::now(),
-            stay,
-            ending: false,
-            finished: false,
-            config,
             shared,
         }
     }
 
-    fn announce(&mut self, notice: ServerEvent) {
-        self.listeners.retain_mut(|listener| listener(&notice));
+    /// Keys, timers, the panes' output, then frames. Each is bounded, so none starves another.
+    ///
+    /// Returns whether there is more to do at once.
+    fn turn(&mut self, context: &mut Context, scratch: &mut [u8]) -> bool {
+        let mut is_busy = false;
+        for id in self.clients.ids() {
+            self.with_client(id, |view, client| is_busy |= view::read_input(view, client, context, scratch));
+        }
+        for timer in self.timers.take_due(Instant::now()) {
+            self.guarded(|server| server.on_timer(timer));
+        }
+        self.requests.poll_withdrawals(context);
+        self.panes.write_input(context);
+        is_busy |= self.panes.read_visible(|id| self.clients.any_shows(id), context, scratch);
+        self.route();
+        self.draw(context);
+
+        let is_watched = !self.clients.is_empty();
+        let scratch = panes::hidden_share(scratch, is_watched);
+        is_busy |= self.panes.read_one_hidden(|id| self.clients.any_shows(id), context, scratch);
+        self.route();
+        // Answers to a program's queries, and focus events, were queued since the first write.
+        self.panes.write_input(context);
+        is_busy || self.clients.need_redraw()
     }
 
-    fn set_trouble(&mut self, part: &'static str, trouble: Option<String>) {
-        if self.troubles.get(part) == trouble.as_ref() {
+    /// A fault in one job must not end every session. The panic hook has logged it.
+    fn guarded(&mut self, job: impl FnOnce(&mut Self)) {
+        if catch_unwind(AssertUnwindSafe(|| job(self))).is_err() {
+            let log = self.shared.paths.abbreviate(&self.shared.paths.log());
+            self.clients.tell(format!("cube met a fault of its own; see {log}"));
+        }
+    }
+
+    /// Passes on all that the broker and the panes have to say.
+    fn route(&mut self) {
+        loop {
+            let actions = self.shared.update_broker(|broker, _| broker.take_actions());
+            let events = self.panes.take_events();
+            if actions.is_empty() && events.is_empty() {
+                return;
+            }
+            self.perform(actions);
+            for event in events {
+                self.guarded(|server| server.on_pane_event(event));
+            }
+        }
+    }
+
+    /// Uses the broker at a point that the loop has caught up with: all earlier actions are performed on return, and
+    /// no later one is.
+    fn in_step_with_broker<T>(&mut self, work: impl FnOnce(&mut Broker, Now) -> T) -> T {
+        let (earlier, result) = self.shared.update_broker(|broker, now| (broker.take_actions(), work(broker, now)));
+        self.perform(earlier);
+        result
+    }
+
+    fn perform(&mut self, actions: Vec<Action>) {
+        for action in actions {
+            self.guarded(|server| server.on_action(action));
+        }
+    }
+
+    fn on_action(&mut self, action: Action) {
+        match action {
+            Action::Release(settlement, requester) => {
+                self.requests.release(*settlement, *requester);
+                self.clients.redraw();
+            }
+            Action::Record(id, record) => self.shared.commit(move |shared| records::write(&shared.audit, id, record)),
+            Action::Announce(event) => self.on_event(&event),
+            Action::Notify { pane, title, detail } => self.notify(Some(pane), &title, &notifier::masked(&detail)),
+            Action::WakeAt(moment) => self.timers.schedule_at(Timer::Broker, self.shared.instant_of(moment)),
+            Action::Inspect(pane, delay) => self.timers.schedule(Timer::Inspect(pane), delay),
+            Action::WatchOutside => self.timers.schedule(Timer::SweepOutside, SWEEP_EVERY),
+            Action::KeyRetired(key) => self.shared.home.forget_launch(&key),
+            Action::SessionChanged => self.layout_changed(),
+            Action::Redraw => self.clients.redraw(),
+        }
+    }
+
+    fn on_event(&mut self, event: &ServerEvent) {
+        self.subscribers.announce(event);
+        match event {
+            ServerEvent::Classified { .. } | ServerEvent::Closed { .. } => self.history.note_change(&mut self.timers),
+            ServerEvent::Opened(request) => {
+                self.requests.opened(request);
+                self.clients.redraw();
+            }
+            ServerEvent::Changed(request) => {
+                self.requests.changed(request);
+                self.clients.redraw();
+            }
+            _ => {}
+        }
+    }
+
+    fn on_pane_event(&mut self, event: PaneEvent) {
+        match event {
+            PaneEvent::Output { pane, is_in_frame } => {
+                if is_in_frame {
+                    self.timers.schedule(Timer::EndFrame(pane), LONGEST_FRAME);
+                } else {
+                    self.timers.cancel(Timer::EndFrame(pane));
+                }
+                self.timers.schedule(Timer::Inspect(pane), INSPECT_AFTER_OUTPUT);
+                self.clients.redraw_pane(pane);
+            }
+            PaneEvent::Bell(pane) => self.clients.ring(pane),
+            PaneEvent::Copied(pane, text) => self.clients.copy_from(pane, text),
+            PaneEvent::Notification { pane, title, text } => {
+                self.clients.notify(Some(pane), &title, &text, &self.settings.config().notify);
+            }
+            PaneEvent::ProgramEnded => self.layouts.spare_for_now(&mut self.timers),
+            PaneEvent::HungUp => self.timers.postpone(Timer::KillDying, HANG_UP_GRACE),
+            PaneEvent::LayoutChanged => self.layout_changed(),
+            PaneEvent::Redraw => self.clients.redraw(),
+        }
+    }
+
+    fn on_timer(&mut self, timer: Timer) {
+        match timer {
+            Timer::Wake => {}
+            Timer::Redraw => self.clients.redraw(),
+            Timer::FlushKeys(client) => self.with_client(client, view::flush_keys),
+            Timer::EndFrame(pane) => self.panes.end_frame(pane),
+            Timer::Inspect(pane) => self.panes.inspect(pane),
+            Timer::Broker => self.shared.update_broker(Broker::tick),
+            Timer::SweepOutside => {
+                if processes::sweep_outside(&self.shared) {
+                    self.timers.schedule(Timer::SweepOutside, SWEEP_EVERY);
+                }
+            }
+            Timer::RefreshHistory => self.history.refresh(&self.clients, self.panes.browsers_mut(), &mut self.timers),
+            Timer::TidyHistory => self.history.tidy(&mut self.timers),
+            Timer::PruneHistory => self.history.prune(&mut self.timers),
+            Timer::Reload => self.shared.spawn(|shared| _ = settings::reload(shared)),
+            Timer::SaveLayout => self.save_layout(),
+            Timer::KillDying => self.panes.kill_dying(),
+            Timer::EndIfUnused if self.is_unused() => self.end(SavedLayout::Keep),
+            Timer::EndIfUnused => {}
+            Timer::Finish => self.phase = Phase::Finished,
+        }
+    }
+
+    fn view(&mut self) -> View<'_> {
+        View {
+            shared: &self.shared,
+            settings: &self.settings,
+            history: &self.history,
+            problems: &self.problems,
+            panes: &mut self.panes,
+            clients: &mut self.clients,
+            requests: &mut self.requests,
+            timers: &mut self.timers,
+        }
+    }
+
+    /// Lends a client out of the others, so that both can be changed. A fault then costs that client alone.
+    fn with_client(&mut self, id: ClientId, work: impl FnOnce(&mut View, &mut Client)) {
+        let Some(mut client) = self.clients.take(id) else { return };
+        self.guarded(|server| {
+            work(&mut server.view(), &mut client);
+            server.clients.put_back(client);
+        });
+        if !self.clients.contains(id) {
+            self.clients.redraw();
+        }
+    }
+
+    fn draw(&mut self, context: &mut Context) {
+        if self.clients.take_redraw() {
+            view::arrange(&mut self.view());
+            self.watch_for_disuse();
+            if self.subscribers.follows_sessions() {
+                self.subscribers.update_sessions(self.panes.list_sessions());
+            }
+        }
+        self.panes.browsers_mut().load(&self.shared, |id| self.clients.any_shows(id));
+        for id in self.clients.ids() {
+            self.with_client(id, |view, client| view::draw(view, client, context));
+        }
+    }
+
+    fn report(&mut self, report: Report) {
+        if self.problems.update(report) {
+            self.clients.redraw();
+        }
+    }
+
+    fn notify(&mut self, pane: Option<PaneId>, title: &str, detail: &str) {
+        let settings = &self.settings.config().notify;
+        self.clients.notify(pane, title, detail, settings);
+        if let Some(script) = &settings.command
+            && !self.clients.any_looks_at(pane)
+        {
+            notifier::run(&self.shared, script, self.panes.environment(), title, detail);
+        }
+    }
+
+    fn open_request(&mut self, arrival: Arrival) {
+        let Arrival { queued, card, reply } = arrival;
+        // An earlier request about the same call must have taken its own reply by now.
+        self.in_step_with_broker(|broker, now| broker.open(queued, now));
+        self.requests.hold(card, reply);
+    }
+
+    /// Opens a pane that no client asked for, and returns its name.
+    fn open_pane(&mut self, request: NewPane) -> Result<String> {
+        if !request.environment.is_empty() && !self.clients.has_had_any() {
+            self.panes.set_environment(request.environment.clone());
+        }
+        self.restore_layout();
+        let pane = self.panes.open(request, Placement::Tab(None))?;
+        Ok(self.panes.name_of(pane).unwrap_or_default())
+    }
+
+    fn subscribe_service(&mut self, listener: Listener) {
+        let pending = self.in_step_with_broker(Broker::pending);
+        self.subscribers.add_service(listener, pending);
+    }
+
+    fn subscribe_on_socket(&mut self, listener: Listener) -> Snapshot {
+        let (pending, away) = self.in_step_with_broker(|broker, now| (broker.pending(now), broker.user().is_away()));
+        let sessions = self.panes.list_sessions();
+        self.subscribers.add_on_socket(listener, sessions.clone());
+        Snapshot { sessions, pending, away }
+    }
+
+    fn status(&self) -> Status {
+        let model = self.requests.model_status().state.to_string();
+        self.shared.read_broker(|broker| Status {
+            version: env!("CARGO_PKG_VERSION").into(),
+            pid: std::process::id(),
+            started_at: self.started_at,
+            clients: self.clients.len(),
+            sessions: broker.directory().iter().count(),
+            pending: broker.queue().len(),
+            presence: broker.user().presence,
+            away: broker.user().is_away(),
+            last_input: Some(self.shared.instant_of(broker.user().last_input)),
+            gate: GateMode::of(&self.settings.config().permissions),
+            model,
+            problems: self.problems.list(),
+        })
+    }
+
+    /// A model that is unavailable counts here, though the gate works without it.
+    fn problems_by_component(&self) -> BTreeMap<Component, String> {
+        let mut problems = self.problems.by_component().clone();
+        let model = self.requests.model_status().state;
+        if matches!(model, ModelState::Unavailable(_)) {
+            problems.insert(Component::Model, model.to_string());
+        }
+        problems
+    }
+
+    fn apply_settings(&mut self, loaded: Result<Config>) {
+        let old = self.settings.config().clone();
+        for report in self.settings.apply(loaded) {
+            self.report(report);
+        }
+        let new = self.settings.config();
+        if old.model != new.model {
+            self.requests.replace_model();
+        }
+        if old.audit != new.audit || !self.timers.is_set(Timer::PruneHistory) {
+            self.timers.schedule(Timer::PruneHistory, Duration::ZERO);
+        }
+        self.timers.schedule(Timer::RefreshHistory, Duration::ZERO);
+        self.clients.redraw();
+    }
+
+    /// Listens again if the socket, or the whole state folder, was deleted.
+    fn reclaim_socket(&mut self) {
+        if self.phase != Phase::Running || self.shared.home.owns_socket() {
             return;
         }
-        self.changed = true;
-        match trouble {
-            Some(trouble) => {
-                tracing::warn!("{}", crate::text::visible(&trouble));
-                self.troubles.insert(part, trouble);
-            }
-            None => _ = self.troubles.remove(part),
+        self.report(problems::report(Component::Socket, socket::listen_again(&self.shared)));
+        if self.shared.home.owns_socket() {
+            self.timers.schedule(Timer::Reload, settings::SAVE_SETTLES);
+            self.layouts.forget_what_was_written();
+            self.layout_changed();
         }
     }
 
-    /// Shows a message to every client for a few seconds.
-    fn tell(&mut self, message: String) {
-        self.clients.values_mut().for_each(|client| client.say(&message));
-        self.unsaid = self.clients.is_empty().then_some(message);
+    fn layout_changed(&mut self) {
+        self.clients.redraw();
+        self.layouts.save_soon(&mut self.timers);
     }
 
-    fn gate_state(&self) -> &'static str {
-        match &self.config.permissions {
-            permissions if !permissions.enabled => "paused",
-            permissions if permissions.dangerously_skip_confirmations => "waived",
-            _ => "on",
+    fn save_layout(&mut self) {
+        if self.phase == Phase::Running {
+            self.layouts.save(&self.panes);
+        }
+    }
+
+    /// The saved layout waits for the first client, as it needs an environment and none is saved.
+    fn restore_layout(&mut self) {
+        if let Some(saved) = self.layouts.take_unrestored() {
+            layout::restore(&self.shared, &self.layouts, &saved, &mut self.panes);
+        }
+    }
+
+    fn reap(&mut self, scratch: &mut [u8]) {
+        self.panes.reap(scratch);
+        self.finish_if_done();
+    }
+
+    fn is_unused(&self) -> bool {
+        self.lifetime == Lifetime::WhileUsed && self.shared.read_broker(Broker::is_unused)
+    }
+
+    fn watch_for_disuse(&mut self) {
+        if self.is_unused() {
+            self.timers.schedule(Timer::EndIfUnused, LINGER);
+        } else {
+            self.timers.cancel(Timer::EndIfUnused);
+        }
+    }
+
+    /// As at a shutdown: what was open comes back at the next start.
+    fn stop_for_signal(&mut self) {
+        if !self.layouts.is_spared() {
+            self.save_layout();
+        }
+        self.wind_down();
+    }
+
+    fn end(&mut self, layout: SavedLayout) {
+        if layout == SavedLayout::Forget {
+            self.layouts.take_unrestored();
+            self.panes.forget_tabs();
+        }
+        self.save_layout();
+        self.wind_down();
+    }
+
+    fn wind_down(&mut self) {
+        if self.phase != Phase::Running {
+            return;
+        }
+        self.phase = Phase::Ending;
+        // From here a new client starts a new server, which waits for this one's lock.
+        self.shared.home.release();
+        self.shared.update_broker(Broker::close);
+        self.clients.dismiss_all("the server was stopped");
+        self.panes.close_all();
+        self.timers.schedule(Timer::Finish, HANG_UP_GRACE + Duration::from_secs(1));
+        self.finish_if_done();
+    }
+
+    fn finish_if_done(&mut self) {
+        if self.phase == Phase::Ending && !self.panes.has_dying() {
+            self.timers.schedule(Timer::Finish, LAST_WORDS);
         }
     }
 }

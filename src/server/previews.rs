@@ -1,9 +1,7 @@
-//! Works out what waiting deletions would remove, a few at a time, so that walking folders never starves the loop.
+//! Takes waiting deletions in turn for their previews, a few at a time, so that walking folders never starves the loop.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::Server;
 use crate::call::RequestId;
 
 /// More than one, so that a slow disk does not hold up the others.
@@ -17,8 +15,16 @@ pub struct Previews {
 }
 
 impl Previews {
+    pub fn add(&mut self, id: RequestId) {
+        self.waiting.push_back(id);
+    }
+
+    pub fn finished(&mut self) {
+        self.running -= 1;
+    }
+
     /// The next one to start, if there is room. Those of requests that have ended are dropped.
-    fn start_next(&mut self, is_held: impl Fn(RequestId) -> bool) -> Option<RequestId> {
+    pub fn start_next(&mut self, is_held: impl Fn(RequestId) -> bool) -> Option<RequestId> {
         self.waiting.retain(|id| is_held(*id));
         if self.running >= MOST_RUNNING {
             return None;
@@ -26,29 +32,6 @@ impl Previews {
         let next = self.waiting.pop_front()?;
         self.running += 1;
         Some(next)
-    }
-}
-
-impl Server {
-    pub(super) fn preview_removal(&mut self, id: RequestId) {
-        self.previews.waiting.push_back(id);
-        self.start_preview();
-    }
-
-    fn start_preview(&mut self) {
-        let Some(id) = self.previews.start_next(|id| self.queue.holds(id)) else { return };
-        let call = self.queue.item_mut(id).map(|item| item.request.verdict.clone());
-        self.in_background(
-            move |shared| {
-                // A fault must still give its place to the next.
-                catch_unwind(AssertUnwindSafe(|| crate::rulebook::removal_preview(&*call?, &shared.paths))).ok()?
-            },
-            move |server, removal| {
-                server.previews.running -= 1;
-                server.start_preview();
-                server.amend(id, |request| request.removal = removal);
-            },
-        );
     }
 }
 
@@ -62,7 +45,7 @@ mod tests {
         let started: Vec<_> = std::iter::from_fn(|| previews.start_next(|_| true)).collect();
         assert_eq!(started, [1, 2]);
 
-        previews.running -= 1;
+        previews.finished();
 
         assert_eq!(previews.start_next(|id| id == 5), Some(5));
         assert!(previews.waiting.is_empty());

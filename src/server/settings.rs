@@ -10,25 +10,110 @@ use anyhow::{Context, Result};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Server;
-use super::chores::Chore;
-use super::listener::listen;
+use super::problems::{Report, report};
 use super::shared::Shared;
+use super::timers::Timer;
+use crate::broker::Limits;
 use crate::config::{Config, Paths, create_private_folder};
-use crate::model::Model;
-use crate::protocol::ServerEvent;
+use crate::protocol::{Component, ServerEvent};
 use crate::ui::keys::Keymap;
 use crate::ui::theme::Theme;
 
 /// An editor's save is several events.
-const SETTLE: Duration = Duration::from_millis(30);
+pub const SAVE_SETTLES: Duration = Duration::from_millis(30);
+const DATABASE_MOVED: &str = "audit.database_path holds from the next start: `cube kill-server --keep-layout`";
 
-#[derive(Default)]
-pub struct Appearance {
-    pub theme: Theme,
-    pub keymap: Keymap,
+/// A folder that is made again needs a new watch, though its path is the same.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct WatchedFolder {
+    path: PathBuf,
+    inode: u64,
+    created: Option<SystemTime>,
+}
+
+impl WatchedFolder {
+    fn at(folder: &Path) -> Option<Self> {
+        let found = folder.metadata().ok()?;
+        Some(Self { path: folder.canonicalize().ok()?, inode: found.ino(), created: found.created().ok() })
+    }
+}
+
+pub struct Settings {
+    shared: Arc<Shared>,
+    config: Arc<Config>,
+    theme: Theme,
+    keymap: Keymap,
     watcher: Option<RecommendedWatcher>,
-    /// With their inodes and births, as a folder that is made again needs a new watch.
-    watched: BTreeSet<(PathBuf, u64, Option<SystemTime>)>,
+    watched: BTreeSet<WatchedFolder>,
+}
+
+impl Settings {
+    pub fn new(shared: Arc<Shared>) -> Self {
+        Self {
+            config: shared.config(),
+            theme: Theme::default(),
+            keymap: Keymap::default(),
+            watcher: None,
+            watched: BTreeSet::new(),
+            shared,
+        }
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        &self.config
+    }
+
+    pub fn theme(&self) -> &Theme {
+        &self.theme
+    }
+
+    pub fn keymap(&self) -> &Keymap {
+        &self.keymap
+    }
+
+    /// Puts in force whatever of the settings is sound, and reports on each part.
+    pub fn apply(&mut self, loaded: Result<Config>) -> [Report; 5] {
+        let config = loaded.map(|config| self.shared.set_config(config));
+        self.config = self.shared.config();
+        self.shared.update_broker(|broker, now| broker.set_limits(Limits::from(&*self.config), now));
+
+        let paths = &self.shared.paths;
+        let theme = Theme::load(&self.config.ui.theme, &paths.themes()).map(|theme| self.theme = theme);
+        let keys = Keymap::new(&self.config.keys).map(|keymap| self.keymap = keymap);
+        let has_moved_database = self.config.database(paths) != self.shared.audit.path();
+        [
+            report(Component::Config, config),
+            report(Component::Theme, theme),
+            report(Component::Keys, keys.context("config.toml, under [keys]")),
+            (Component::Database, has_moved_database.then(|| DATABASE_MOVED.into())),
+            report(Component::Watcher, self.watch().context("saved files are not noticed until the next start")),
+        ]
+    }
+
+    /// Watches folders rather than files, as editors save by renaming.
+    fn watch(&mut self) -> Result<()> {
+        let paths = &self.shared.paths;
+        create_private_folder(&paths.config)?;
+        let mut folders = vec![paths.config.clone(), paths.themes(), paths.config.join("programs"), paths.tokens()];
+        folders.extend(paths.socket.parent().map(Path::to_owned));
+        // Any of these may be a link into a folder of dotfiles.
+        for file in [paths.config_file(), paths.rules_file(), paths.policies_file()] {
+            if let Ok(target) = file.canonicalize() {
+                folders.extend(target.parent().map(Path::to_owned));
+            }
+        }
+        let folders: BTreeSet<_> = folders.iter().filter_map(|folder| WatchedFolder::at(folder)).collect();
+
+        let watcher = match &mut self.watcher {
+            Some(watcher) => watcher,
+            none => none.insert(start_watcher(self.shared.clone())?),
+        };
+        for folder in folders.difference(&self.watched) {
+            watcher.watch(&folder.path, RecursiveMode::NonRecursive)?;
+        }
+        self.watched = folders;
+        Ok(())
+    }
 }
 
 /// What holds while `config.toml` has never been readable: its owner may have wanted every call asked about.
@@ -39,91 +124,14 @@ pub fn cautious() -> Config {
     config
 }
 
-pub fn model(shared: &Arc<Shared>, config: &Config) -> Model {
-    let for_changes = shared.clone();
-    Model::new(&shared.paths, &config.model, Box::new(move || for_changes.post(|server| server.changed = true)))
-}
-
 /// Returns once the loop has the new settings.
-pub fn reload(shared: &Arc<Shared>) -> Result<()> {
+pub fn reload(shared: &Shared) -> Result<()> {
     let loaded = Config::load(&shared.paths);
     shared.rulebook.reload();
     shared.ask(|server| {
-        server.apply(loaded);
-        server.announce(ServerEvent::Reconfigured);
+        server.apply_settings(loaded);
+        server.subscribers.announce(&ServerEvent::Reconfigured);
     })
-}
-
-impl Server {
-    pub(super) fn apply(&mut self, loaded: Result<Config>) {
-        let problem = |error: anyhow::Error| format!("{error:#}");
-        let broken = loaded.map(|config| self.shared.set_config(config)).err();
-        self.set_trouble("config", broken.map(problem));
-        let (old, shared) = (std::mem::replace(&mut self.config, self.shared.config()), self.shared.clone());
-        if old.model != self.config.model {
-            self.model = model(&shared, &self.config);
-        }
-        let theme =
-            Theme::load(&self.config.ui.theme, &shared.paths.themes()).map(|theme| self.appearance.theme = theme);
-        self.set_trouble("theme", theme.err().map(problem));
-        let keymap = Keymap::new(&self.config.keys).map(|keymap| self.appearance.keymap = keymap);
-        self.set_trouble("keys", keymap.context("config.toml, under [keys]").err().map(problem));
-        let moved = self.config.database(&shared.paths) != shared.audit.path();
-        self.set_trouble(
-            "database",
-            moved.then(|| "audit.database_path holds from the next start: `cube kill-server --keep-layout`".into()),
-        );
-        if old.audit != self.config.audit || self.chores.due(Chore::PruneHistory).is_none() {
-            self.chores.schedule(Chore::PruneHistory, Duration::ZERO);
-        }
-        self.chores.schedule(Chore::RefreshHistory, Duration::ZERO);
-        let watching = self.watch().context("saved files are not noticed until the next start");
-        self.set_trouble("watch", watching.err().map(problem));
-        self.changed = true;
-    }
-
-    /// Watches folders rather than files, as editors save by renaming.
-    fn watch(&mut self) -> Result<()> {
-        let paths = &self.shared.paths;
-        create_private_folder(&paths.config)?;
-        let linked =
-            [paths.config_file(), paths.rules_file(), paths.policies_file()].map(|file| file.canonicalize().ok());
-        let linked = linked.iter().flatten().filter_map(|file| file.parent());
-        let own = [paths.config.clone(), paths.themes(), paths.config.join("programs"), paths.tokens()];
-        let folders = linked.chain(paths.socket.parent()).map(Path::to_owned).chain(own);
-        let identify = |folder: PathBuf| {
-            let found = folder.metadata().ok()?;
-            Some((folder.canonicalize().ok()?, found.ino(), found.created().ok()))
-        };
-        let folders: BTreeSet<_> = folders.filter_map(identify).collect();
-        let watcher = match &mut self.appearance.watcher {
-            Some(watcher) => watcher,
-            none => none.insert(watcher(&self.shared)?),
-        };
-        for (folder, ..) in folders.difference(&self.appearance.watched) {
-            watcher.watch(folder, RecursiveMode::NonRecursive)?;
-        }
-        self.appearance.watched = folders;
-        Ok(())
-    }
-
-    /// Listens again if the socket, or the whole state folder, was deleted.
-    fn reclaim_socket(&mut self) {
-        if self.ending || self.shared.home.owns_socket() {
-            return;
-        }
-        let claimed = self.shared.home.claim().and_then(|listener| {
-            listen(&self.shared, listener.context("another server has taken it")?);
-            self.shared.home.furnish()
-        });
-        self.set_trouble("socket", claimed.err().map(|error| format!("the socket was deleted: {error:#}")));
-        if !self.shared.home.owns_socket() {
-            return;
-        }
-        self.chores.schedule(Chore::Reload, SETTLE);
-        self.layouts.forget_what_was_written();
-        self.layout_changed();
-    }
 }
 
 fn is_setting(paths: &Paths, file: &Path) -> bool {
@@ -131,16 +139,18 @@ fn is_setting(paths: &Paths, file: &Path) -> bool {
     has_ending || file.starts_with(&paths.config) || file.starts_with(paths.tokens())
 }
 
-fn watcher(shared: &Arc<Shared>) -> Result<RecommendedWatcher> {
-    let shared = shared.clone();
-    Ok(notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let Some(event) = event.ok().filter(|event| !matches!(event.kind, EventKind::Access(_))) else { return };
+fn start_watcher(shared: Arc<Shared>) -> notify::Result<RecommendedWatcher> {
+    notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        let Ok(event) = event else { return };
+        if matches!(event.kind, EventKind::Access(_)) {
+            return;
+        }
         if event.paths.iter().any(|file| is_setting(&shared.paths, file)) {
-            shared.post(|server| server.chores.postpone(Chore::Reload, SETTLE));
+            shared.post(|server| server.timers.postpone(Timer::Reload, SAVE_SETTLES));
         } else if !shared.home.owns_socket() {
             // Whatever is deleting the folder must finish first.
-            std::thread::sleep(SETTLE);
+            std::thread::sleep(SAVE_SETTLES);
             shared.post(Server::reclaim_socket);
         }
-    })?)
+    })
 }

@@ -1,21 +1,22 @@
 //! What every thread of the server can reach, and the ways to hand work from one to another.
 
-use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, OnceLock, mpsc};
-use std::thread;
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Server;
-use super::client::{Client, ClientId};
-use super::directory::Directory;
-use super::home::{Home, private};
+use super::home::Home;
+use super::problems::Report;
+use super::worker::Worker;
+use crate::agent;
 use crate::audit::Audit;
+use crate::broker::{Broker, Moment, Now};
 use crate::config::{Config, Paths};
+use crate::release::Release;
 use crate::rulebook::Rulebook;
 
 pub type Job = Box<dyn FnOnce(&mut Server) + Send>;
@@ -24,30 +25,29 @@ pub struct Shared {
     pub paths: Paths,
     pub home: Home,
     pub audit: Arc<Audit>,
-    pub rulebook: Rulebook,
-    pub directory: Directory,
-    /// Whether a client, Telegram or HTTP is there to put a question to.
-    pub somebody_listens: AtomicBool,
+    pub rulebook: Arc<Rulebook>,
+    pub release: Release,
     pub runtime: tokio::runtime::Handle,
-    /// Writes to the audit that the loop asks for, in its order.
+    /// Makes the writes to the audit that the broker asks for, in its order.
     pub commits: Worker,
+    broker: Mutex<Broker>,
+    /// Where the broker's steady clock starts.
+    began: Instant,
     config: RwLock<Arc<Config>>,
     jobs: UnboundedSender<Job>,
-    /// A lock that is shared by the servers whose requests may be in the audit.
-    recovered: Mutex<Option<File>>,
 }
 
 impl Shared {
     pub fn new(paths: Paths, home: Home, config: Config, jobs: UnboundedSender<Job>) -> Self {
         let audit = Arc::new(Audit::new(config.database(&paths)));
         Self {
-            rulebook: Rulebook::new(paths.clone(), Some(audit.clone()), crate::agent::rules()),
-            directory: Directory::default(),
-            somebody_listens: AtomicBool::new(false),
+            rulebook: Arc::new(Rulebook::new(paths.clone(), Some(audit.clone()), agent::rules())),
+            release: Release::new(audit.clone(), paths.state.join("audit.lock")),
             runtime: tokio::runtime::Handle::current(),
             commits: Worker::default(),
+            broker: Mutex::default(),
+            began: Instant::now(),
             config: RwLock::new(Arc::new(config)),
-            recovered: Mutex::new(None),
             paths,
             home,
             audit,
@@ -63,19 +63,30 @@ impl Shared {
         *self.config.write() = Arc::new(config);
     }
 
-    /// Closes what an earlier server left waiting. It must have succeeded before this one records anything.
-    pub fn recover(&self) -> Result<()> {
-        let mut recovered = self.recovered.lock();
-        if recovered.is_none() {
-            let lock = private().open(self.paths.state.join("audit.lock"))?;
-            // What waits in the audit may be another socket's server's, and still wait.
-            if lock.try_lock().is_ok() {
-                self.audit.cancel_open()?;
-            }
-            lock.lock_shared()?;
-            *recovered = Some(lock);
+    pub fn now(&self) -> Now {
+        Now { steady: Moment(self.began.elapsed()), wall: Timestamp::now() }
+    }
+
+    pub fn instant_of(&self, moment: Moment) -> Instant {
+        self.began + moment.0
+    }
+
+    /// Every tool call waits for this lock, so `read` must do no I/O and no drawing, and must not take it again.
+    pub fn read_broker<T>(&self, read: impl FnOnce(&Broker) -> T) -> T {
+        read(&self.broker.lock())
+    }
+
+    /// As [`Self::read_broker`]. The loop then performs the actions that the change leads to.
+    pub fn update_broker<T>(&self, change: impl FnOnce(&mut Broker, Now) -> T) -> T {
+        let mut broker = self.broker.lock();
+        let result = change(&mut broker, self.now());
+        let has_actions = broker.has_actions();
+        drop(broker);
+        if has_actions {
+            // The loop looks for actions after every job.
+            self.post(|_| {});
         }
-        Ok(())
+        result
     }
 
     /// Runs a job on the event loop, soon.
@@ -90,91 +101,46 @@ impl Shared {
         self.post(move |server| _ = sender.send(job(server)));
         result.recv().ok().context("the server could not do that; its log may say why")
     }
-}
 
-impl Server {
+    /// Does slow work on a thread of its own.
+    pub fn spawn(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
+        let shared = self.clone();
+        self.runtime.spawn_blocking(move || work(&shared));
+    }
+
     /// Does slow work on another thread, and then uses its result on the loop.
-    pub(super) fn in_background<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Arc<Shared>) -> T + Send + 'static,
+    pub fn in_background<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Arc<Self>) -> T + Send + 'static,
         then: impl FnOnce(&mut Server, T) + Send + 'static,
     ) {
-        let shared = self.shared.clone();
-        self.shared.runtime.spawn_blocking(move || {
-            let result = work(&shared);
+        self.spawn(|shared| {
+            let result = work(shared);
             shared.post(|server| then(server, result));
         });
     }
 
-    /// Does slow work off the loop, and tells the client what came of it.
-    pub(super) fn for_client(
-        &self,
-        client: ClientId,
-        work: impl FnOnce(&Arc<Shared>) -> Result<String> + Send + 'static,
-    ) {
-        self.in_background(work, move |server, said| {
-            server.with_client(client, |_, client| client.say(&said.unwrap_or_else(|error| format!("{error:#}"))));
-        });
-    }
-
-    /// Works out something about what a client is typing. A result that newer typing has overtaken is dropped.
-    pub(super) fn in_latest<T: Send + 'static>(
-        &self,
-        client: &Client,
-        work: impl FnOnce(&Arc<Shared>) -> T + Send + 'static,
-        then: impl FnOnce(&mut Client, T) + Send + 'static,
-    ) {
-        let (id, latest) = (client.id, client.latest_query.clone());
-        let turn = latest.fetch_add(1, SeqCst) + 1;
-        let work = move |shared: &Arc<Shared>| {
-            std::thread::sleep(std::time::Duration::from_millis(80));
-            (latest.load(SeqCst) == turn).then(|| work(shared))
-        };
-        self.in_background(work, move |server, result| {
-            server.with_client(id, |_, client| {
-                if let Some(result) = result.filter(|_| client.latest_query.load(SeqCst) == turn) {
-                    then(client, result);
-                    client.canvas.all_changed = true;
-                }
-            });
-        });
-    }
-
     /// Writes to the audit off the loop, after all that was committed before.
-    pub(super) fn commit(&self, write: impl FnOnce(&Shared) -> Result<()> + Send + 'static) {
-        let shared = self.shared.clone();
-        self.shared.commits.run(move || {
+    pub fn commit(self: &Arc<Self>, write: impl FnOnce(&Self) -> Result<()> + Send + 'static) {
+        let shared = self.clone();
+        self.commits.run(move || {
             if let Err(error) = write(&shared) {
                 tracing::warn!("{error:#}");
             }
-            shared.post(Server::history_changed);
+            shared.audit_changed();
         });
     }
-}
 
-type Task = Box<dyn FnOnce() + Send>;
-
-/// A thread that does tasks in order. It starts with the first.
-#[derive(Default)]
-pub struct Worker(OnceLock<mpsc::Sender<Task>>);
-
-impl Worker {
-    pub fn run(&self, task: impl FnOnce() + Send + 'static) {
-        let start = || {
-            let (sender, tasks) = mpsc::channel::<Task>();
-            let work = move || tasks.into_iter().for_each(|task| drop(catch_unwind(AssertUnwindSafe(task))));
-            thread::Builder::new().stack_size(crate::shell::STACK_BYTES).spawn(work).expect("a thread can be started");
-            sender
-        };
-        _ = self.0.get_or_init(start).send(Box::new(task));
+    pub fn audit_changed(&self) {
+        self.post(|server| server.history.note_change(&mut server.timers));
     }
 
-    /// Waits for the tasks given so far.
-    pub fn finish(&self) {
-        if self.0.get().is_some() {
-            let (sender, done) = mpsc::channel::<()>();
-            self.run(move || drop(sender));
-            _ = done.recv();
-        }
+    /// Shows a message to every client for a few seconds.
+    pub fn tell(&self, message: String) {
+        self.post(|server| server.clients.tell(message));
+    }
+
+    pub fn report(&self, report: Report) {
+        self.post(|server| server.report(report));
     }
 }

@@ -1,5 +1,6 @@
 //! What runs beside the panes and answers requests: the judge, Telegram and HTTP.
 
+pub mod api;
 pub mod away;
 pub mod common;
 pub mod http;

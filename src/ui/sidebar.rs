@@ -18,7 +18,7 @@ use crate::call::{Class, SHELL_TOOL};
 use crate::config::SidebarSettings;
 use crate::model::{ModelState, ModelStatus};
 use crate::mux::PaneId;
-use crate::protocol::SessionInfo;
+use crate::protocol::{GateMode, SessionInfo};
 use crate::text::{Named, clip, wrap};
 
 const FULL: u16 = 38;
@@ -37,9 +37,9 @@ pub fn width(screen: u16) -> u16 {
 
 pub struct Sidebar<'a> {
     /// "on", "waived" or "paused".
-    pub gate: &'a str,
+    pub gate: GateMode,
     pub waiting: usize,
-    pub troubles: &'a [String],
+    pub problems: &'a [String],
     pub sessions: &'a [(PaneId, SessionInfo)],
     pub focus: Option<PaneId>,
     pub overview: &'a Overview,
@@ -109,8 +109,10 @@ impl Sidebar<'_> {
 
     fn gate(&self, column: &mut Column) {
         let theme = self.theme;
-        let gate =
-            Span::styled(format!("gate {}", self.gate), if self.gate == "on" { theme.good() } else { theme.bad() });
+        let gate = Span::styled(
+            format!("gate {}", self.gate),
+            if self.gate == GateMode::On { theme.good() } else { theme.bad() },
+        );
         let waiting_style = if self.waiting > 0 { theme.warning().add_modifier(Modifier::BOLD) } else { theme.muted() };
         let waiting = Span::styled(format!("{} waiting", self.waiting), waiting_style);
         let ModelStatus { name, state, memory_bytes, load_milliseconds } = self.model;
@@ -126,8 +128,8 @@ impl Sidebar<'_> {
         if let Some(milliseconds) = load_milliseconds.filter(|_| column.form == FULL) {
             column.figure(name, format!("{} MB, {milliseconds} ms", memory_bytes >> 20));
         }
-        for trouble in self.troubles {
-            column.paragraph(theme.bad(), &format!("✗ {trouble}"), 6);
+        for problem in self.problems {
+            column.paragraph(theme.bad(), &format!("✗ {problem}"), 6);
         }
     }
 
@@ -154,12 +156,12 @@ impl Sidebar<'_> {
         let (mark, style) = state_mark(theme, session.state);
         let state = match session {
             SessionInfo { ungated: true, .. } => Span::styled("ungated", theme.bad()),
-            SessionInfo { claude: true, .. } if column.form > MINIMAL => Span::styled(session.state.name(), style),
+            SessionInfo { has_agent: true, .. } if column.form > MINIMAL => Span::styled(session.state.name(), style),
             _ => Span::default(),
         };
         let name = Span::styled(&session.name, if focused { theme.heading() } else { Style::new() });
         column.row(vec![Span::styled(format!("{mark} "), style)], name, state);
-        if !detailed || !session.claude {
+        if !detailed || !session.has_agent {
             return;
         }
         let mode = session.mode.map(mode_name);
@@ -255,7 +257,7 @@ mod tests {
 
     fn view(width: u16, height: u16, overview: &Overview) -> String {
         let session =
-            |name: &str, state| SessionInfo { name: name.into(), state, claude: true, ..SessionInfo::default() };
+            |name: &str, state| SessionInfo { name: name.into(), state, has_agent: true, ..SessionInfo::default() };
         let busy = SessionInfo {
             mode: Some(PermissionMode::Manual),
             branch: Some("fix-checkout".into()),
@@ -266,9 +268,9 @@ mod tests {
         let bare = SessionInfo { ungated: true, outside: true, ..session("docs\x1b[2J", SessionState::Idle) };
         let (name, state) = ("all-MiniLM-L6-v2".into(), ModelState::Ready);
         let sidebar = Sidebar {
-            gate: "on",
+            gate: GateMode::On,
             waiting: 1,
-            troubles: &["rules.yaml:3: `acton` is not known here".into()],
+            problems: &["rules.yaml:3: `acton` is not known here".into()],
             sessions: &[(1, busy), (2, bare)],
             focus: Some(1),
             overview,

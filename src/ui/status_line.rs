@@ -26,7 +26,7 @@ pub struct TabLabel {
 /// What the right of the line is about.
 pub enum Moment<'a> {
     Message(&'a str),
-    Trouble(&'a str),
+    Problem(&'a str),
     Prefix,
     Overlay,
     CopyMode(&'a str),
@@ -55,7 +55,7 @@ impl StatusLine<'_> {
         let widths: Vec<_> = labels.iter().map(|label| label.width() as u16).collect();
         let current = self.tabs.iter().position(|tab| tab.id == self.current).unwrap_or(0);
         let tabs_least = match self.moment {
-            Moment::Message(_) | Moment::Trouble(_) | Moment::Prefix => widths.get(current).copied().unwrap_or(0),
+            Moment::Message(_) | Moment::Problem(_) | Moment::Prefix => widths.get(current).copied().unwrap_or(0),
             _ => widths.iter().fold(0, |sum: u16, width| sum.saturating_add(*width)).min(area.width * 3 / 5),
         };
         let right = self.right(area.width.saturating_sub(tabs_least + 2).into());
@@ -96,7 +96,7 @@ impl StatusLine<'_> {
         let chord = |command, meaning: &str| (keymap.chord(command), meaning.to_owned());
         let hints = match self.moment {
             Moment::Message(text) => return Line::styled(clip(text, columns), theme.warning()),
-            Moment::Trouble(text) => return Line::styled(clip(&format!("✗ {text}"), columns), theme.bad()),
+            Moment::Problem(text) => return Line::styled(clip(&format!("✗ {text}"), columns), theme.bad()),
             Moment::CopyMode(keys) => return Line::styled(clip(keys, columns), theme.accent()),
             Moment::Prefix => vec![
                 after_prefix(Command::Help, "help"),

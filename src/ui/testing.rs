@@ -13,7 +13,7 @@ use super::keyboard::{Keyboard, Route};
 use super::keys::Keymap;
 use super::overlay::{Item, Look};
 use super::theme::Theme;
-use crate::call::{Action, Call, Class, PartVerdict, Request, Responder, Suggestion, Verdict};
+use crate::call::{Action, Call, Class, PartVerdict, Preview, Request, Responder, Suggestion, Verdict};
 use crate::config::Paths;
 use crate::terminal::{Decoded, Decoder};
 
@@ -48,7 +48,7 @@ pub fn item(id: i64, command: &str, class: Class) -> Item {
     };
     let suggestion =
         Suggestion { label: "commands that start with".into(), tool: "Bash".into(), pattern: "touch".into() };
-    Item::new(request, None, vec![suggestion])
+    Item::new(request, Preview { suggestions: vec![suggestion], ..Preview::default() })
 }
 
 /// What a view draws on an empty screen of this size, as text.

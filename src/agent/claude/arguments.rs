@@ -104,22 +104,6 @@ impl Arguments {
         self.operands.first().is_some_and(|operand| among(SUBCOMMANDS, operand))
     }
 
-    pub fn is_conversation(&self) -> bool {
-        !self.is_subcommand()
-            && !self.has(&[
-                "-p",
-                "--print",
-                "--bg",
-                "--background",
-                "--desktop",
-                "--cloud",
-                "-h",
-                "--help",
-                "-v",
-                "--version",
-            ])
-    }
-
     /// The flags that carry over to a later launch in the same folder, in the mode that the session was left in.
     pub fn for_relaunch(&self, conversation: Option<&str>, mode: Option<PermissionMode>) -> Vec<String> {
         let mut flags = self.clone();

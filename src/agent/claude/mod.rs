@@ -1,14 +1,26 @@
 //! All that is particular to Claude Code.
 
-pub mod arguments;
-pub mod hook;
-pub mod install;
-pub mod json;
-pub mod launch;
-pub mod permissions;
-pub mod prompt;
-pub mod rules;
+pub(crate) mod arguments;
+mod hooks;
+mod installer;
+mod json;
+mod launch_settings;
+mod launcher;
+pub(crate) mod permissions;
+mod rules;
+mod screen;
 mod settings;
-pub mod status_line;
 mod tools;
-pub mod transcript;
+mod transcript;
+mod usage;
+
+use super::Agent;
+use crate::gate::AgentRules;
+
+pub struct Claude;
+
+impl Agent for Claude {
+    fn rules(&self) -> Box<dyn AgentRules> {
+        Box::new(rules::ClaudeRules::default())
+    }
+}

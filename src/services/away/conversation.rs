@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crate::agent::claude::transcript::abridge;
+use crate::agent::abridge;
 use crate::config::StopSettings;
 use crate::services::common::ending::Ending;
 

@@ -9,7 +9,8 @@ use anyhow::Result;
 
 use super::stops::Stops;
 use crate::call::{Decision, Request, RequestId};
-use crate::protocol::{ServerApi, ServerEvent, Service};
+use crate::protocol::{ServerEvent, Service};
+use crate::services::api::ServerApi;
 use crate::services::common::threads;
 use crate::services::judge::review::review;
 use crate::services::telegram::{News, Phone};

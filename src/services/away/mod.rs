@@ -10,8 +10,8 @@ use std::sync::{Arc, mpsc};
 use anyhow::Result;
 
 use self::hub::{Event, Hub};
-use crate::agent::claude::transcript::{self, Turn};
-use crate::protocol::ServerApi;
+use crate::agent::{self, MAX_REPLY_BYTES, Turn, abridge};
+use crate::services::api::ServerApi;
 use crate::services::common::threads;
 use crate::services::judge::{Judge, Paid};
 
@@ -29,7 +29,7 @@ pub fn start(server: Arc<dyn ServerApi>) {
 
 /// What a session has been doing. Blocks while the judge, if it is on, writes it.
 pub fn summarize(server: &dyn ServerApi, transcript: &Path) -> String {
-    match transcript::last_turn(transcript) {
+    match agent::default().last_turn(transcript) {
         Ok(turn) => judges_summary(server, &turn).unwrap_or_else(|| turn.to_string()),
         Err(error) => format!("{error:#}"),
     }
@@ -37,12 +37,12 @@ pub fn summarize(server: &dyn ServerApi, transcript: &Path) -> String {
 
 /// What a turn came to. Its last message is the hook's, as the transcript may not have it yet.
 pub fn summarize_stop(server: &dyn ServerApi, transcript: Option<&Path>, last_message: &str) -> String {
-    let mut turn = transcript.and_then(|path| transcript::last_turn(path).ok()).unwrap_or_default();
+    let mut turn = transcript.and_then(|path| agent::default().last_turn(path).ok()).unwrap_or_default();
     turn.set_reply(last_message);
     match judges_summary(server, &turn) {
         Some(summary) if last_message.is_empty() => summary,
         Some(summary) => {
-            let reply = transcript::abridge(&turn.without_secrets(last_message), transcript::MAX_REPLY_BYTES);
+            let reply = abridge(&turn.without_secrets(last_message), MAX_REPLY_BYTES);
             format!("{summary}\n\nReply: {reply}")
         }
         None => turn.to_string(),
@@ -53,7 +53,7 @@ fn judges_summary(server: &dyn ServerApi, turn: &Turn) -> Option<String> {
     let config = server.config();
     let judge = Judge::new(server.paths(), &config).filter(|_| !turn.is_empty())?;
     let written = account(server, judge.summarize(turn)).ok()?;
-    Some(transcript::abridge(&written.summary, 1000)).filter(|summary| !summary.is_empty())
+    Some(abridge(&written.summary, 1000)).filter(|summary| !summary.is_empty())
 }
 
 /// Records the cost of the judge's work that belongs to no call.

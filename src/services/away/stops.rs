@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::conversation::{Conversation, REPEATED_DENIALS, Stop, is_retry_prompt};
-use crate::agent::claude::transcript::is_synthetic;
+use crate::agent;
 use crate::call::{Call, Decision, Outcome, Request, RequestId, Responder};
 use crate::config::StopSettings;
 use crate::platform::process;
-use crate::protocol::{Presence, ServerApi, ServerEvent, SessionInfo, SessionState, TurnEnd};
+use crate::protocol::{Presence, SendAs, ServerEvent, SessionInfo, SessionState, TurnEnd};
+use crate::services::api::ServerApi;
 use crate::services::common::ending::Ending;
 use crate::services::common::sessions::{self, identity};
 use crate::services::telegram::{News, Phone};
@@ -50,24 +51,24 @@ impl Stops {
                 self.note_outcome(request.id, &request.session, &request.call, outcome).map(mention);
             }
             ServerEvent::Prompted { session, prompt } => {
-                // A Claude Code that another one started has its prompts from that agent.
-                let nested = session.pid.is_some_and(|pid| process::lineage(pid).skip(1).any(process::is_claude));
+                // An agent that another one started has its prompts from that agent.
+                let nested = session.pid.is_some_and(|pid| process::lineage(pid).skip(1).any(agent::is_agent));
                 let by_agent = nested || self.agent_prompts.contains(&self.hasher.hash_one(prompt.trim()));
                 let conversation = self.conversation(session);
                 conversation.stop = None;
-                if !(by_agent || is_synthetic(prompt) || is_retry_prompt(prompt)) {
+                if !(by_agent || agent::default().is_own_prompt(prompt) || is_retry_prompt(prompt)) {
                     conversation.user_said(prompt);
                 }
                 phone.tell(News::MovedOn(identity(session)));
             }
             ServerEvent::TurnEnded { session, end } => self.turn_ended(session, end, away, phone),
-            ServerEvent::SessionStarted(session) if session.claude => {
+            ServerEvent::SessionStarted(session) if session.has_agent => {
                 mention(format!("{} started in {}.", session.name, self.server.paths().abbreviate(&session.cwd)));
             }
             ServerEvent::SessionEnded(session) => {
                 self.conversations.remove(&identity(session));
                 phone.tell(News::MovedOn(identity(session)));
-                if session.claude {
+                if session.has_agent {
                     let how = if session.state == SessionState::Error { " after an error" } else { "" };
                     mention(format!("{} ended{how}.", session.name));
                 }
@@ -95,7 +96,7 @@ impl Stops {
                 continue;
             };
             let Some(session) = sessions::find(&*self.server, key) else { continue };
-            if wanted && self.server.send(&session.name, stop.retry_prompt(), true).is_ok() {
+            if wanted && self.server.send(&session.name, stop.retry_prompt(), SendAs::Prompt).is_ok() {
                 conversation.retries += 1;
                 let (number, most) = (conversation.retries, settings.max_retries);
                 mention(true, phone, format!("{} {}: retry {number} of {most}.", session.name, stop.ending.headline()));

@@ -1,7 +1,8 @@
 //! Tells sessions apart, so that none is taken for another that has its name or claims its conversation.
 
 use crate::call::{Origin, RequestId};
-use crate::protocol::{ServerApi, SessionInfo};
+use crate::protocol::SessionInfo;
+use crate::services::api::ServerApi;
 
 /// Names one conversation of one session. It stays the same when the session is renamed.
 pub fn identity(session: &SessionInfo) -> String {

@@ -11,7 +11,9 @@ use utoipa::openapi::{Object, ObjectBuilder, Type};
 
 use crate::audit::Row;
 use crate::call::{Action, Call, Class, Decision, Outcome, Request, RequestId, Responder, Verdict};
-use crate::protocol::Status;
+use crate::protocol::{GateMode, ServerEvent, Status};
+use crate::release::Released;
+use crate::services::api::Submitted;
 use crate::shell::redact::{Remarks, Withheld, mask_call};
 use crate::text::Named;
 use crate::text::mask::mask;
@@ -115,17 +117,17 @@ pub struct Permission {
 }
 
 /// What a [`Permission`] is made from, whether that is a call just put, a waiting request or a row of the audit.
-pub struct Facts<'a> {
-    pub id: RequestId,
-    pub session: &'a str,
-    pub call: &'a Call,
-    pub classification: Classification,
-    pub outcome: Option<&'a Outcome>,
-    pub deadline: Option<Timestamp>,
+struct Facts<'a> {
+    id: RequestId,
+    session: &'a str,
+    call: &'a Call,
+    classification: Classification,
+    outcome: Option<&'a Outcome>,
+    deadline: Option<Timestamp>,
 }
 
 impl Permission {
-    pub fn new(facts: Facts, address: SocketAddr) -> Self {
+    fn new(facts: Facts, address: SocketAddr) -> Self {
         let Facts { id, session, call, mut classification, outcome, deadline } = facts;
         let (allowed, deadline) = (outcome.is_some_and(Outcome::allows), deadline.filter(|_| outcome.is_none()));
         let remarks = Remarks::about(&Withheld::from(call));
@@ -150,7 +152,28 @@ impl Permission {
         }
     }
 
-    pub fn of_request(request: &Request, outcome: Option<&Outcome>, address: SocketAddr) -> Self {
+    /// It is allowed only if the call was released.
+    pub fn of_submitted(submitted: &Submitted, session: &str, call: &Call, address: SocketAddr) -> Self {
+        let Submitted { id, verdict, released, deadline } = submitted;
+        let classification = Classification::from(&**verdict);
+        let outcome = released.as_ref().map(Released::outcome);
+        Self::new(Facts { id: *id, session, call, classification, outcome, deadline: *deadline }, address)
+    }
+
+    pub fn of_waiting(request: &Request, address: SocketAddr) -> Self {
+        Self::of_request(request, None, address)
+    }
+
+    /// `None` for an event that is about no request. The server announces an outcome only once it is released.
+    pub fn of_event(event: &ServerEvent, address: SocketAddr) -> Option<Self> {
+        match event {
+            ServerEvent::Opened(request) | ServerEvent::Changed(request) => Some(Self::of_waiting(request, address)),
+            ServerEvent::Closed { request, outcome } => Some(Self::of_request(request, Some(outcome), address)),
+            _ => None,
+        }
+    }
+
+    fn of_request(request: &Request, outcome: Option<&Outcome>, address: SocketAddr) -> Self {
         let Request { id, session, call, verdict, deadline, .. } = request;
         let classification = Classification::from(&**verdict);
         Self::new(Facts { id: *id, session, call, classification, outcome, deadline: *deadline }, address)
@@ -179,9 +202,11 @@ pub struct Metrics {
     pending: usize,
     away: bool,
     /// `on`, `waived` or `paused`.
-    gate: String,
+    #[schema(value_type = String)]
+    gate: GateMode,
     model: String,
-    troubles: Vec<String>,
+    #[serde(rename = "troubles")]
+    problems: Vec<String>,
     /// How many calls have ended in each way since HTTP began to listen.
     #[schema(value_type = BTreeMap<String, u64>)]
     decisions: BTreeMap<Decision, u64>,
@@ -189,8 +214,8 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new(status: Status, decisions: BTreeMap<Decision, u64>) -> Self {
-        let Status { version, started_at, clients, sessions, pending, away, gate, model, troubles, .. } = status;
-        Self { version, started_at, clients, sessions, pending, away, gate, model, troubles, decisions }
+        let Status { version, started_at, clients, sessions, pending, away, gate, model, problems, .. } = status;
+        Self { version, started_at, clients, sessions, pending, away, gate, model, problems, decisions }
     }
 }
 

@@ -10,20 +10,8 @@ use crate::services::common::outbound::TokenFile;
 
 const SHORTEST: usize = 32;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    clap::ValueEnum,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, clap::ValueEnum, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Credential {
     /// The bearer token that asks and reads

@@ -45,7 +45,7 @@ pub async fn hook(
         Ok(api.server.hook(payload.get().as_bytes()))
     });
     let reply = tokio::select! {
-        reply = held.await? => reply.map_err(|_| anyhow!("the server is stopping"))?,
+        reply = held.await? => reply,
         () = api.clone().stopped() => return Err(anyhow!("HTTP was switched off").into()),
     };
     match (reply.code, reply.output.trim()) {

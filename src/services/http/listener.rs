@@ -22,7 +22,7 @@ use super::signature::SpentSignatures;
 use super::strangers::Standing;
 use super::stream::Feed;
 use crate::config::HttpSettings;
-use crate::protocol::ServerApi;
+use crate::services::api::ServerApi;
 use crate::shell::STACK_BYTES;
 
 /// Any local user can connect, and must not be able to use up the descriptors that the panes need.

@@ -25,7 +25,8 @@ pub use self::credentials::Credential;
 use self::listener::Listening;
 pub use self::routes::description;
 use crate::config::{HttpSettings, Paths, write_atomically};
-use crate::protocol::{ServerApi, ServerEvent, Service};
+use crate::protocol::{ServerEvent, Service};
+use crate::services::api::ServerApi;
 use crate::services::common::threads;
 use crate::text::Named;
 

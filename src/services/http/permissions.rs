@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, de};
 use tokio::time::{Instant, sleep_until};
 use utoipa::{IntoParams, ToSchema};
 
-use super::bodies::{Classified, Facts, Permission, one_of};
+use super::bodies::{Classified, Permission, one_of};
 use super::listener::Api;
 use super::refusal::{Problem, Refusal};
 use crate::call::{Answer, Call, Caller, Origin, RequestId, Responder};
@@ -117,10 +117,8 @@ pub async fn request(State(api): State<Arc<Api>>, Json(question): Json<Question>
         if api.server.status().pending >= MAX_WAITING {
             return Err(Refusal::retry_after(10, format!("{MAX_WAITING} requests are waiting already")));
         }
-        let put = api.server.submit(call.clone(), session)?;
-        let (classification, outcome) = ((&*put.verdict).into(), put.outcome.as_ref());
-        let facts = Facts { id: put.id, session, call, classification, outcome, deadline: put.deadline };
-        Ok(Json(Permission::new(facts, api.address)))
+        let submitted = api.server.submit(call.clone(), session)?;
+        Ok(Json(Permission::of_submitted(&submitted, session, call, api.address)))
     })
     .await
 }
@@ -147,9 +145,7 @@ pub async fn respond(State(api): State<Arc<Api>>, Json(response): Json<Response>
     responses((status = OK, description = "The queue.", body = Vec<Permission>)))]
 pub async fn pending(State(api): State<Arc<Api>>) -> Reply<Vec<Permission>> {
     api.blocking(|api| {
-        Ok(Json(
-            api.server.pending().iter().map(|request| Permission::of_request(request, None, api.address)).collect(),
-        ))
+        Ok(Json(api.server.pending().iter().map(|request| Permission::of_waiting(request, api.address)).collect()))
     })
     .await
 }
@@ -217,7 +213,7 @@ fn settled(api: &Api, id: RequestId, attempt: anyhow::Result<()>) -> Reply<Permi
 
 fn look_up(api: &Api, id: RequestId) -> Result<Permission, Refusal> {
     match api.server.pending().iter().find(|request| request.id == id) {
-        Some(request) => Ok(Permission::of_request(request, None, api.address)),
+        Some(request) => Ok(Permission::of_waiting(request, api.address)),
         None => Ok(Permission::of_row(api.server.audit().get(id)?.ok_or_else(|| unknown(id))?, api.address)),
     }
 }

@@ -18,7 +18,8 @@ use super::bodies::{ClassificationEvent, Metrics, Permission};
 use super::listener::Api;
 use super::refusal::Refusal;
 use crate::call::Decision;
-use crate::protocol::{ServerApi, ServerEvent};
+use crate::protocol::ServerEvent;
+use crate::services::api::ServerApi;
 use crate::text::Named;
 
 const METRICS_EVERY: Duration = Duration::from_secs(5);
@@ -111,17 +112,10 @@ impl Reader {
             Err(RecvError::Lagged(count)) => return Some(named("missed").json_data(json!({ "count": count }))),
             Err(RecvError::Closed) => return None,
         };
-        let permission = |request, outcome| Permission::of_request(request, outcome, self.api.address);
         Some(match &*notice {
             ServerEvent::Classified { id, session, call, verdict, outcome } => named("classification")
                 .json_data(ClassificationEvent::new(*id, session, call, verdict, outcome.as_ref())),
-            ServerEvent::Opened(request) | ServerEvent::Changed(request) => {
-                named("permission").json_data(permission(request, None))
-            }
-            ServerEvent::Closed { request, outcome } => {
-                named("permission").json_data(permission(request, Some(outcome)))
-            }
-            _ => return None,
+            other => named("permission").json_data(Permission::of_event(other, self.api.address)?),
         })
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Judge, Paid, Question};
-use crate::agent::claude::transcript::Turn;
+use crate::agent::Turn;
 use crate::call::Action;
 use crate::text::mask::mask;
 

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Judge, Paid, Question, evidence, policies};
 use crate::call::{Answer, Decision, Request, Responder};
-use crate::protocol::{ServerApi, Service};
+use crate::protocol::Service;
 use crate::rulebook::on_large_stack;
+use crate::services::api::ServerApi;
 use crate::text::clip;
 use crate::text::mask::{mask, mask_json};
 

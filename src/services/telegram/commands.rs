@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use super::chat::Chat;
-use crate::protocol::{NewPane, Presence};
+use crate::protocol::{NewPane, Presence, SendAs};
 use crate::services::common::sessions;
 use crate::shell::redact::mask_call;
 use crate::text::{clip, count};
@@ -60,8 +60,8 @@ impl Chat {
     pub(super) fn prompt(&self, name: &str, text: &str) -> Result<()> {
         let session = sessions::named(&*self.server, name)
             .with_context(|| format!("no session is called {name}; /status lists them"))?;
-        ensure!(session.claude, "{name} does not run Claude Code");
-        self.server.send(name, text, true)
+        ensure!(session.has_agent, "{name} does not run Claude Code");
+        self.server.send(name, text, SendAs::Prompt)
     }
 
     fn status(&self) -> String {
@@ -69,7 +69,7 @@ impl Chat {
         let mut lines = vec![format!("{}, {} waiting.", count(sessions.len(), "session"), pending.len())];
         // Before the lists, whose end a message may have no room for.
         lines.push(self.whereabouts());
-        lines.extend(status.troubles);
+        lines.extend(status.problems);
         lines.extend(sessions.iter().map(|session| {
             format!("• {}: {}, in {}", session.name, session.state, self.server.paths().abbreviate(&session.cwd))
         }));

@@ -28,7 +28,8 @@ use self::chat::{Chat, Event};
 use self::claim::Claim;
 use self::pairing::Pairing;
 use crate::call::{Outcome, Request, RequestId};
-use crate::protocol::{ServerApi, Service, SessionInfo};
+use crate::protocol::{Service, SessionInfo};
+use crate::services::api::ServerApi;
 use crate::services::common::ending::Ending;
 use crate::services::common::threads;
 

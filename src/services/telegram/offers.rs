@@ -8,7 +8,7 @@ use super::chat::Chat;
 use super::presses::GONE;
 use super::rich::{Rich, outgoing, units};
 use crate::call::{Answer, Request, RequestId, Responder, Scope, Suggestion};
-use crate::protocol::ServerApi;
+use crate::services::api::ServerApi;
 use crate::services::judge::policies;
 
 const MAX_OFFER_UNITS: usize = 2500;

@@ -11,7 +11,8 @@ use super::question::Interview;
 use super::render;
 use super::rich::{Rich, prose};
 use crate::call::{Answer, Request, RequestId, Responder, Scope};
-use crate::protocol::ServerApi;
+use crate::protocol::SendAs;
+use crate::services::api::ServerApi;
 use crate::services::away::summarize;
 use crate::services::common::ending::Ending;
 use crate::services::common::sessions;
@@ -89,8 +90,8 @@ impl Chat {
 
     pub(super) fn resume(&mut self, key: Key, session: &str, prompt: &str) -> Result<()> {
         let session =
-            sessions::find(&*self.server, session).filter(|it| it.claude).context("that session has ended")?;
-        self.server.send(&session.name, prompt, true)?;
+            sessions::find(&*self.server, session).filter(|it| it.has_agent).context("that session has ended")?;
+        self.server.send(&session.name, prompt, SendAs::Prompt)?;
         self.board.close(|card| card.key == key, &format!("Sent: {prompt}"), true);
         Ok(())
     }

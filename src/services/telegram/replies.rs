@@ -11,7 +11,7 @@ use super::chat::Chat;
 use super::commands;
 use super::presses::GONE;
 use crate::call::Request;
-use crate::protocol::ServerApi;
+use crate::services::api::ServerApi;
 use crate::services::away::account;
 use crate::services::common::sessions;
 use crate::services::judge::Judge;

@@ -26,7 +26,7 @@ impl Overlay {
         let width = WIDTH.min(within.width);
         let columns = usize::from(width.saturating_sub(4));
         let (line, whole) = &item.headline;
-        let command = if item.diff.is_some() { clip_start(line, columns) } else { clip(line, columns) };
+        let command = if item.preview.diff.is_some() { clip_start(line, columns) } else { clip(line, columns) };
         let whole = *whole && command == *line;
         let mut lines = vec![Line::raw(command), Line::styled(clip(&content::why(request), columns), theme.muted())];
         lines.extend(

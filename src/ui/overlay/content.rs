@@ -16,7 +16,7 @@ use crate::ui::theme::Theme;
 /// Class, who asks and the tool; then the project, unless the session is named after it.
 pub fn title(item: &Item, theme: &Theme, columns: u16) -> Line<'static> {
     let request = &item.request;
-    let subagent = item.subagent.as_ref().map(|kind| format!(" › {}", clip(kind, 16))).unwrap_or_default();
+    let subagent = item.preview.subagent.as_ref().map(|kind| format!(" › {}", clip(kind, 16))).unwrap_or_default();
     let project = request.project.file_name().unwrap_or_default().to_string_lossy();
     let place = if request.session.starts_with(&*project) { String::new() } else { format!(" · in {project}") };
     let rest = format!("{}{subagent} · {}{place}", request.session, request.call.tool);
@@ -117,10 +117,10 @@ pub fn text(item: &Item, details: bool, theme: &Theme) -> Pager {
     for field in &item.texts.other_fields {
         text.push(Style::new(), field.clone());
     }
-    if let Some(diff) = &item.diff {
+    if let Some(diff) = &item.preview.diff {
         text.push_diff(theme, diff.clone());
     }
-    if details || item.diff.is_none() || verdict.parts.iter().any(|part| part.rule.is_some()) {
+    if details || item.preview.diff.is_none() || verdict.parts.iter().any(|part| part.rule.is_some()) {
         text.push(theme.muted(), "");
         for part in &verdict.parts {
             let style = if part.action == Action::Allow { theme.muted() } else { theme.class(part.class) };

@@ -8,7 +8,6 @@ mod sighting;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -26,7 +25,7 @@ use super::keys::{Key, Keymap};
 use super::pager::Pager;
 use super::panel::wheel;
 use super::theme::Theme;
-use crate::call::{Answer, Request, RequestId, Responder, Scope, Suggestion};
+use crate::call::{Answer, Preview, Request, RequestId, Responder, Scope, Suggestion};
 use crate::config::Paths;
 use crate::text::{clip, clip_start, visible};
 
@@ -42,10 +41,7 @@ const FEWEST_COLUMNS: u16 = 16;
 #[derive(Debug, Clone)]
 pub struct Item {
     pub request: Request,
-    diff: Option<Arc<str>>,
-    pub suggestions: Vec<Suggestion>,
-    /// The kind of subagent that asks, if one does.
-    pub subagent: Option<String>,
+    pub preview: Preview,
     /// A summary of the transcript, once somebody has asked for details.
     pub background: Option<String>,
     /// As much of the call as a card could show, and whether that is all there is to it.
@@ -55,20 +51,13 @@ pub struct Item {
 
 impl Item {
     /// Takes time in proportion to the call's size, so that drawing it does not.
-    pub fn new(request: Request, diff: Option<String>, suggestions: Vec<Suggestion>) -> Self {
-        let texts = Texts::of(&request.call, diff.as_deref());
+    pub fn new(request: Request, preview: Preview) -> Self {
+        let diff = preview.diff.as_deref();
+        let texts = Texts::of(&request.call, diff);
         let summary = &texts.summary;
         let line = if diff.is_some() { clip_start(summary, 200) } else { clip(summary, 200) };
         let is_whole = diff.is_none() && texts.other_fields.is_empty() && line == visible(summary);
-        Self {
-            request,
-            diff: diff.map(Arc::from),
-            suggestions,
-            subagent: None,
-            background: None,
-            headline: (line, is_whole),
-            texts,
-        }
+        Self { request, preview, background: None, headline: (line, is_whole), texts }
     }
 
     pub fn summary(&self) -> &str {
@@ -356,12 +345,12 @@ impl Overlay {
             Verb::Approve | Verb::Deny if !needs_reason => {
                 return Some(Intent::Answer(id, Answer::new(approve, Responder::Overlay, None)));
             }
-            Verb::AllowSimilar if item.suggestions.is_empty() => {
+            Verb::AllowSimilar if item.preview.suggestions.is_empty() => {
                 return Some(Intent::Say("No grant can cover this call, so it needs an answer each time."));
             }
             Verb::AllowSimilar => {
-                entered.prompt = Some(Prompt::similar(&item.suggestions, needs_reason));
-                return Some(Intent::Count(id, item.suggestions.clone(), Scope::Session));
+                entered.prompt = Some(Prompt::similar(&item.preview.suggestions, needs_reason));
+                return Some(Intent::Count(id, item.preview.suggestions.clone(), Scope::Session));
             }
             _ => entered.prompt = Some(Prompt::reason(approve)),
         }

@@ -56,10 +56,10 @@ impl Prompt {
         let answer = |approve, reason: Option<&String>| Answer::new(approve, Responder::Overlay, reason.cloned());
         let intent = match self.topic {
             Topic::Similar => {
-                let (patterns, rest) = values.split_at(item.suggestions.len());
+                let (patterns, rest) = values.split_at(item.preview.suggestions.len());
                 let scope =
                     SCOPES.iter().find(|(label, _)| *label == rest[0]).map_or(Scope::Session, |(_, scope)| *scope);
-                let patterns = edited(&item.suggestions, patterns);
+                let patterns = edited(&item.preview.suggestions, patterns);
                 match submitted {
                     true => Intent::AllowSimilar(id, patterns, scope, answer(true, rest.get(1))),
                     false => Intent::Count(id, patterns, scope),

@@ -193,7 +193,7 @@ fn it_looks_right_at_three_widths_and_survives_any() {
     edit.request.call = Call { tool: "Edit".into(), input, cwd: "/home/dev/shop".into() }.into();
     let crate::call::Operation::Edit(files) = edit.request.call.operation() else { panic!("it is an edit") };
     let diff = crate::ui::diff::of_change(files[0].change, Some("fn a() {\n    1\n}\n"));
-    let edit = Item::new(edit.request, diff, edit.suggestions);
+    let edit = Item::new(edit.request, Preview { diff: diff.map(Into::into), ..edit.preview });
     let views = |width, height| {
         let mut screen = Screen::new(width, height);
         screen.queue = vec![removal.clone(), edit.clone()];
@@ -214,7 +214,7 @@ fn it_looks_right_at_three_widths_and_survives_any() {
 #[test]
 fn the_card_and_the_keyboard_start_at_the_request_of_the_pane_in_front() {
     let mut screen = asking(&["touch older", "touch here"]);
-    (screen.queue[1].request.session, screen.queue[1].subagent) = ("bash".into(), Some("Explore".into()));
+    (screen.queue[1].request.session, screen.queue[1].preview.subagent) = ("bash".into(), Some("Explore".into()));
     screen.focus = Some("bash");
     assert!(screen.draw().contains("bash › Explore · Bash · in shop"));
     assert_eq!(answers(screen.input(b"\x11a")), [], "it has only just taken the other's place");

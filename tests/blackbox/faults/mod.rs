@@ -1,10 +1,12 @@
 //! The five promises, under random input and under faults. Every random choice is seeded.
 
 mod bad_input;
+mod commits;
 mod crashes;
 mod neighbours;
 mod promises;
 mod socket;
+mod subscription;
 mod time;
 
 use crate::support::Sandbox;

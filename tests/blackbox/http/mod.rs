@@ -18,7 +18,7 @@ const ON: &str = "[http]\nenabled = true\nport = 0\n";
 const ANSWER: &str = "POST /api/hooks/permission-response";
 
 /// A server that listens, and a client that sends exactly the headers it is given.
-struct Client {
+pub struct Client {
     address: String,
     token: String,
     key: String,
@@ -28,7 +28,7 @@ struct Client {
 type Headers = Vec<(&'static str, String)>;
 
 impl Client {
-    fn start(sandbox: &Sandbox, more_config: &str) -> Self {
+    pub fn start(sandbox: &Sandbox, more_config: &str) -> Self {
         sandbox.configure(&format!("{ON}{more_config}"));
         let server = sandbox.serve();
         let secret = |which| sandbox.cube(&["http", "token", which]).success().trim().to_owned();
@@ -54,25 +54,25 @@ impl Client {
     }
 
     #[track_caller]
-    fn call(&self, line: &str, body: Value) -> (u16, Value) {
+    pub fn call(&self, line: &str, body: Value) -> (u16, Value) {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         self.open(line, &self.bearer(), &body).reply()
     }
 
     #[track_caller]
-    fn ok(&self, line: &str, body: Value) -> Value {
+    pub fn ok(&self, line: &str, body: Value) -> Value {
         let (status, reply) = self.call(line, body);
         assert_eq!(status, 200, "{reply}");
         reply
     }
 
     #[track_caller]
-    fn ask(&self, command: &str) -> Value {
+    pub fn ask(&self, command: &str) -> Value {
         self.ok("POST /api/hooks/permission-request", json!({ "command": command }))
     }
 
     #[track_caller]
-    fn answer(&self, id: &Value, decision: &str, reasoning: &str) -> (u16, Value) {
+    pub fn answer(&self, id: &Value, decision: &str, reasoning: &str) -> (u16, Value) {
         let body = json!({"request_id": id, "decision": decision, "reasoning": reasoning}).to_string();
         self.open(ANSWER, &signed(&self.key, 0, &body), &body).reply()
     }

@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use cube::agent::claude::install::{State, state};
+use cube::agent::{self, InstallState};
 
 use super::{PROJECT_SETTINGS, SETTINGS, parsed, round_trip, tree};
 use crate::support::{Running, Sandbox, json};
@@ -162,14 +162,17 @@ fn a_dry_run_only_shows_the_change() {
 #[test]
 fn stale_hooks_are_noticed_and_replaced() {
     let sandbox = Sandbox::new();
-    let fault = || match state(&sandbox.paths, None).unwrap() {
-        State::Broken { fault, .. } => fault,
+    let fault = || match agent::default().install_state(&sandbox.paths, None).unwrap() {
+        InstallState::Broken { fault, .. } => fault,
         other => panic!("{other:?}"),
     };
-    assert_eq!(state(&sandbox.paths, None).unwrap(), State::Absent);
+    assert_eq!(agent::default().install_state(&sandbox.paths, None).unwrap(), InstallState::Absent);
     sandbox.write(SETTINGS, WITH_OTHER_HOOKS);
     sandbox.cube(&["install"]).success();
-    assert_eq!(state(&sandbox.paths, None).unwrap(), State::Installed { settings: sandbox.path(SETTINGS) });
+    assert_eq!(
+        agent::default().install_state(&sandbox.paths, None).unwrap(),
+        InstallState::Installed { settings: sandbox.path(SETTINGS) }
+    );
     let installed = sandbox.read(SETTINGS);
 
     for (old, new, cause) in [

@@ -63,7 +63,7 @@ fn exactly_the_bytes_arrive_even_in_copy_mode() {
     );
     sandbox.tmux(&["copy-mode", "-t", &session.pane]);
     let text = format!("\x1b[200~é;\n\t\0#{{pane_id}}{}\x1b[201~\r", "long ".repeat(20_000));
-    eventually("it is sent", || send(&session, text.as_bytes()).is_ok());
+    eventually("it is sent", || send(&session, text.as_bytes(), cube::agent::is_agent).is_ok());
     eventually_equal(|| sandbox.read("received"), text);
     assert_eq!(sandbox.tmux(&["list-buffers"]), "");
 }
@@ -76,7 +76,7 @@ fn nothing_is_sent_in_print_mode_or_to_an_editor() {
         scripts.push("stty raw; sh -c 'echo $PPID >pid; exec cat'; exit");
     }
     for script in scripts {
-        let refusal = send(&stand_in(&sandbox, script), b"x\r").unwrap_err().to_string();
+        let refusal = send(&stand_in(&sandbox, script), b"x\r", cube::agent::is_agent).unwrap_err().to_string();
         assert!(refusal.contains("not reading the keyboard"), "{refusal}");
     }
 }

@@ -1,135 +1,87 @@
-//! The last turn of a Claude Code transcript: its prompt, tool calls and reply, and never a tool's output.
+//! Reads the last turn of a Claude Code transcript.
 
 mod backwards;
 
-use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 use serde_json::Value;
 
 pub(super) use self::backwards::Backwards;
-use crate::call::Call;
-use crate::shell::redact::{Remarks, Withheld, mask_call};
-use crate::text::mask::mask;
-use crate::text::{clip, count};
+use super::{Claude, json, usage};
+use crate::agent::{Transcripts, Turn};
+use crate::call::{Call, Usage};
 
 const MAX_SCANNED_BYTES: u64 = 64 << 20;
-const MAX_CALLS: usize = 8;
-pub const MAX_REPLY_BYTES: usize = 1500;
 
-/// Its texts are masked and shortened. Displayed, it is the summary that needs no model.
-#[derive(Debug, Default, PartialEq, Serialize)]
-pub struct Turn {
-    prompt: Option<String>,
-    earlier_calls: usize,
-    /// Oldest first.
-    calls: Vec<String>,
-    reply: Option<String>,
-    /// The secrets in the turn's calls, which its prompt and its reply may repeat.
-    #[serde(skip)]
-    secrets: Vec<Remarks>,
+impl Transcripts for Claude {
+    fn last_turn(&self, transcript: &Path) -> Result<Turn> {
+        last_turn(transcript)
+    }
+
+    fn last_usage(&self, transcript: &Path) -> Option<Usage> {
+        usage::last_cost_state(transcript)
+    }
+
+    fn is_own_prompt(&self, prompt: &str) -> bool {
+        is_synthetic(prompt)
+    }
 }
 
-/// A subagent's rows count only in its own file, `SESSION/subagents/agent-ID.jsonl`.
-pub fn last_turn(path: &Path) -> Result<Turn> {
+fn last_turn(path: &Path) -> Result<Turn> {
+    read_backwards(path).with_context(|| format!("cannot read the transcript {}", path.display()))
+}
+
+fn read_backwards(path: &Path) -> Result<Turn> {
+    // A subagent's rows count only in its own file, `SESSION/subagents/agent-ID.jsonl`.
     let is_subagents = path.parent().is_some_and(|folder| folder.ends_with("subagents"));
-    let read = || -> Result<Turn> {
-        let mut lines = Backwards::open(path, MAX_SCANNED_BYTES)?;
-        let mut turn = Turn::default();
-        while let (None, Some(line)) = (&turn.prompt, lines.previous_line()?) {
-            if let Ok(row) = super::json::parse::<Value>(&line)
-                && (is_subagents || row["isSidechain"] != true)
-            {
-                turn.prepend(&row);
-            }
+    let mut lines = Backwards::open(path, MAX_SCANNED_BYTES)?;
+    let mut turn = Turn::default();
+    while !turn.has_prompt()
+        && let Some(line) = lines.previous_line()?
+    {
+        let Ok(row) = json::parse::<Value>(&line) else { continue };
+        let is_aside = row["isMeta"] == true || row["isCompactSummary"] == true;
+        let is_anothers = row["isSidechain"] == true && !is_subagents;
+        if !is_aside && !is_anothers {
+            prepend_row(&mut turn, &row);
         }
-        turn.prompt = turn.prompt.as_deref().map(|prompt| turn.without_secrets(prompt));
-        turn.reply = turn.reply.as_deref().map(|reply| turn.without_secrets(reply));
-        Ok(turn)
-    };
-    read().with_context(|| format!("cannot read the transcript {}", path.display()))
+    }
+    Ok(turn.finish())
+}
+
+fn prepend_row(turn: &mut Turn, row: &Value) {
+    let content = &row["message"]["content"];
+    let blocks =
+        |kind: &'static str| content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind);
+    let texts = content.as_str().into_iter().chain(blocks("text").filter_map(|block| block["text"].as_str()));
+    let text = texts.collect::<Vec<_>>().join("\n");
+    let has_text = !text.trim().is_empty();
+
+    if row["type"] == "assistant" {
+        if has_text {
+            turn.prepend_reply(&text);
+        }
+        for block in blocks("tool_use").rev() {
+            let tool = block["name"].as_str().unwrap_or("?").to_owned();
+            let cwd = row["cwd"].as_str().unwrap_or("/").into();
+            turn.prepend_call(&Call { tool, input: block["input"].clone(), cwd });
+        }
+        return;
+    }
+    let is_from_person = row["type"] == "user" && row["origin"]["kind"].as_str().is_none_or(|kind| kind == "human");
+    let is_tool_result = blocks("tool_result").next().is_some();
+    if is_from_person && !is_tool_result && has_text && !is_synthetic(&text) {
+        turn.set_prompt(&text);
+    }
 }
 
 /// Claude Code submits task notifications, messages between agents and local commands as prompts, wrapped in a tag.
-pub fn is_synthetic(prompt: &str) -> bool {
+fn is_synthetic(prompt: &str) -> bool {
     let tag = prompt.trim_start().strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next());
     tag.is_some_and(|name| name.contains(['-', '_']) && name != "pasted_content")
         || prompt.contains("<task-notification>")
         || prompt.starts_with("[Request interrupted")
-}
-
-/// The start and the end of a long text, which say most. It is masked first, so that no cut can hide a secret's shape.
-pub fn abridge(text: &str, max_bytes: usize) -> String {
-    let text = mask(text.trim());
-    if text.len() <= max_bytes {
-        return text.to_string();
-    }
-    let (head, tail) = (text.floor_char_boundary(max_bytes / 2), text.ceil_char_boundary(text.len() - max_bytes / 2));
-    format!("{} […] {}", &text[..head], &text[tail..])
-}
-
-impl Turn {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub fn set_reply(&mut self, reply: &str) {
-        if !reply.trim().is_empty() {
-            self.reply = Some(abridge(&self.without_secrets(reply), MAX_REPLY_BYTES));
-        }
-    }
-
-    pub fn without_secrets(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secrets| secrets.text(&text))
-    }
-
-    fn prepend(&mut self, row: &Value) {
-        if ["isMeta", "isCompactSummary"].iter().any(|flag| row[flag] == true) {
-            return;
-        }
-        let content = &row["message"]["content"];
-        let blocks = |kind: &'static str| content.as_array().into_iter().flatten().filter(move |it| it["type"] == kind);
-        let texts = content.as_str().into_iter().chain(blocks("text").filter_map(|block| block["text"].as_str()));
-        let text = Some(texts.collect::<Vec<_>>().join("\n")).filter(|text| !text.trim().is_empty());
-        if row["type"] == "assistant" {
-            self.reply = self.reply.take().or_else(|| text.map(|text| abridge(&text, MAX_REPLY_BYTES)));
-            blocks("tool_use").rev().for_each(|block| self.prepend_call(block, row["cwd"].as_str().unwrap_or("/")));
-        } else if row["type"] == "user"
-            && row["origin"]["kind"].as_str().is_none_or(|kind| kind == "human")
-            && blocks("tool_result").next().is_none()
-        {
-            self.prompt = text.filter(|text| !is_synthetic(text)).map(|text| abridge(&text, 600));
-        }
-    }
-
-    fn prepend_call(&mut self, block: &Value, cwd: &str) {
-        let tool = block["name"].as_str().unwrap_or("?").to_owned();
-        let call = Call { tool, input: block["input"].clone(), cwd: cwd.into() };
-        self.secrets.extend(Some(Remarks::about(&Withheld::from(&call))).filter(|secrets| !secrets.is_empty()));
-        if self.calls.len() == MAX_CALLS {
-            self.earlier_calls += 1;
-            return;
-        }
-        self.calls.insert(0, clip(&format!("{}: {}", call.tool, mask_call(&call).summary()), 100));
-    }
-}
-
-impl fmt::Display for Turn {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_empty() {
-            return formatter.write_str("Nothing has been said yet.");
-        }
-        let earlier = (self.earlier_calls > 0).then(|| count(self.earlier_calls, "earlier call"));
-        let calls: String = earlier.iter().chain(&self.calls).map(|call| format!("\n• {call}")).collect();
-        let sections = [
-            self.prompt.as_ref().map(|prompt| format!("Prompt: {prompt}")),
-            (!calls.is_empty()).then(|| format!("Tool calls:{calls}")),
-            self.reply.as_ref().map(|reply| format!("Reply: {reply}")),
-        ];
-        formatter.write_str(&sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
-    }
 }
 
 #[cfg(test)]
@@ -139,6 +91,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::agent::abridge;
 
     fn row(kind: &str, content: Value) -> String {
         json!({ "type": kind, "message": { "content": content } }).to_string()

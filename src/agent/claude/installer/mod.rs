@@ -1,0 +1,201 @@
+//! Registers the shim in Claude Code's settings, for sessions that cube does not start, and takes it out again.
+
+mod guidance;
+mod handlers;
+mod original;
+mod settings;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::{AccessFlags, access};
+use serde_json::Value;
+
+use self::handlers::Shim;
+pub use self::handlers::{hook_table, own_status_line};
+use self::original::Original;
+use super::Claude;
+use crate::agent::{Edit, Guidance, InstallState, Installer};
+use crate::config::{Paths, parse, write_atomically};
+use crate::project::Project;
+
+impl Installer for Claude {
+    fn install_state(&self, paths: &Paths, project: Option<&Path>) -> Result<InstallState> {
+        state(paths, project)
+    }
+
+    fn installation(&self, paths: &Paths, project: Option<&Path>, guidance: Guidance) -> Result<Vec<Edit>> {
+        Target::new(paths, project).installation(guidance)
+    }
+
+    fn removal(&self, paths: &Paths, project: Option<&Path>) -> Result<Vec<Edit>> {
+        Target::new(paths, project).removal()
+    }
+
+    fn apply(&self, paths: &Paths, project: Option<&Path>, edit: &Edit) -> Result<()> {
+        Target::new(paths, project).apply(edit)
+    }
+}
+
+fn state(paths: &Paths, project: Option<&Path>) -> Result<InstallState> {
+    let file = Target::new(paths, project).settings;
+    let settings = read_settings(&file)?;
+    let hooks = settings::installed_hooks(&settings);
+    let groups = hooks.as_object().into_iter().flat_map(|events| events.values());
+    let mut handlers = groups.filter_map(|groups| groups[0]["hooks"].as_array()).flatten();
+    let Some(shim) = handlers.find_map(Shim::of_handler) else { return Ok(InstallState::Absent) };
+
+    let again = format!("run `cube install{}` again", if project.is_some() { " --project" } else { "" });
+    let fault = if settings["disableAllHooks"] == true {
+        "`disableAllHooks` silences every hook; take it out".to_owned()
+    } else if !is_program(Path::new(&shim.program)) {
+        format!("{} is gone; {again}", shim.program)
+    } else if Path::new(&shim.socket) != paths.socket {
+        format!("the hooks call another server, at {}; {again}", shim.socket)
+    } else if hooks != shim.hooks() {
+        format!("the hooks were edited, or are another release's; {again}")
+    } else {
+        return Ok(InstallState::Installed { settings: file });
+    };
+    Ok(InstallState::Broken { settings: file, fault })
+}
+
+/// The files of the user, or of one project.
+struct Target<'a> {
+    paths: &'a Paths,
+    /// Claude Code's folder.
+    folder: PathBuf,
+    settings: PathBuf,
+    /// The settings that `settings` overrides, strongest first.
+    overridden: Vec<PathBuf>,
+    memory: PathBuf,
+}
+
+/// Takes cube's part out of a file's text, and gives `None` if that leaves nothing.
+type Removal = fn(&str) -> Result<Option<String>>;
+
+impl<'a> Target<'a> {
+    fn new(paths: &'a Paths, project: Option<&Path>) -> Self {
+        let user_settings = paths.claude.join("settings.json");
+        let Some(project) = project else {
+            let (folder, memory) = (paths.claude.clone(), paths.claude.join("CLAUDE.md"));
+            return Self { paths, folder, settings: user_settings, overridden: Vec::new(), memory };
+        };
+        // Claude Code reads the main checkout's local settings in all its folders and worktrees.
+        let Project { root, worktree } = Project::of(project);
+        let project = if root.join(".git").exists() { root } else { worktree };
+        let folder = project.join(".claude");
+        Self {
+            paths,
+            // The hooks name paths of this machine, which do not belong in the file that a team shares.
+            settings: folder.join("settings.local.json"),
+            overridden: vec![folder.join("settings.json"), user_settings],
+            memory: project.join("CLAUDE.md"),
+            folder,
+        }
+    }
+
+    fn installation(&self, guidance: Guidance) -> Result<Vec<Edit>> {
+        let (shim, inherited) = (self.shim()?, self.inherited_status_line()?);
+        let add = |text: &str| settings::add(text, &shim, inherited.as_ref());
+        let mut edits = vec![self.adding(&self.settings, add, settings::remove)?];
+        if guidance == Guidance::Included {
+            edits.push(self.adding(&self.memory, guidance::add_section, guidance::remove_section)?);
+            edits.push(self.adding(&self.command(), guidance::add_command, guidance::remove_command)?);
+        }
+        edits.retain(|edit| edit.before != edit.after);
+        Ok(edits)
+    }
+
+    fn removal(&self) -> Result<Vec<Edit>> {
+        let mut edits = vec![self.removing(&self.settings, settings::remove)?];
+        let guidance: [(&Path, Removal); 2] =
+            [(&self.memory, guidance::remove_section), (&self.command(), guidance::remove_command)];
+        // Guidance was never put in a file that cannot be read, so such a file does not hold up the rest.
+        for (file, remove) in guidance.into_iter().filter(|(file, _)| parse::read(file).is_ok()) {
+            edits.push(self.removing(file, remove)?);
+        }
+        edits.retain(|edit| edit.before != edit.after);
+        Ok(edits)
+    }
+
+    fn apply(&self, edit: &Edit) -> Result<()> {
+        let original = Original::of(self.paths, &edit.file);
+        match (&edit.after, &edit.original) {
+            (Some(after), Some(text)) => {
+                original.keep(text, after)?;
+                return write_atomically(&edit.file, after);
+            }
+            (Some(after), None) => write_atomically(&edit.file, after)?,
+            (None, _) => {
+                fs::remove_file(&edit.file).with_context(|| format!("cannot remove {}", edit.file.display()))?;
+                let mut above = edit.file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.folder));
+                while above.next().is_some_and(|folder| fs::remove_dir(folder).is_ok()) {}
+            }
+        }
+        original.forget()
+    }
+
+    fn adding(&self, file: &Path, add: impl Fn(&str) -> Result<String>, remove: Removal) -> Result<Edit> {
+        let Edit { before, after: without_cube, .. } = self.removing(file, remove)?;
+        let after = add(before.as_deref().unwrap_or_default()).with_context(|| left_alone(file))?;
+        let worked_out = remove(&after)?;
+        let original = without_cube.filter(|text| Some(text) != worked_out.as_ref());
+        Ok(Edit { file: file.to_owned(), before, after: Some(after), original })
+    }
+
+    fn removing(&self, file: &Path, remove: Removal) -> Result<Edit> {
+        let before = parse::read(file)?;
+        let after = match &before {
+            None => None,
+            Some(text) => match Original::of(self.paths, file).text(text) {
+                Some(original) => Some(original),
+                None => remove(text).with_context(|| left_alone(file))?,
+            },
+        };
+        // A link is the user's own work, so it stays even when nothing is left to link to.
+        let blank = if file == self.settings { "{}\n" } else { "" };
+        let after = after.or_else(|| (before.is_some() && file.is_symlink()).then(|| blank.to_owned()));
+        Ok(Edit { file: file.to_owned(), before, after, original: None })
+    }
+
+    fn command(&self) -> PathBuf {
+        self.folder.join("commands/cube.md")
+    }
+
+    fn inherited_status_line(&self) -> Result<Option<Value>> {
+        for file in &self.overridden {
+            let line = read_settings(file)?["statusLine"].take();
+            if line["command"].is_string() {
+                return Ok(Some(line));
+            }
+        }
+        Ok(None)
+    }
+
+    fn shim(&self) -> Result<Shim> {
+        let beside = env::current_exe().context("cannot find cube's own program")?.with_file_name("cube-hook");
+        ensure!(is_program(&beside), "{} is missing; it is installed beside cube", beside.display());
+        // A package manager's link on PATH outlives the versioned folder that it points into.
+        let (real, search_path) = (beside.canonicalize()?, env::var_os("PATH").unwrap_or_default());
+        let mut on_path = env::split_paths(&search_path).map(|folder| folder.join("cube-hook"));
+        let linked = on_path.find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|to| to == real));
+        let text = |path: &Path| {
+            path.to_str().map(str::to_owned).with_context(|| format!("JSON cannot hold the path {}", path.display()))
+        };
+        Ok(Shim { program: text(&linked.unwrap_or(beside))?, socket: text(&self.paths.socket)? })
+    }
+}
+
+fn read_settings(file: &Path) -> Result<Value> {
+    Ok(super::settings::read(file)?.unwrap_or_default().into())
+}
+
+fn left_alone(file: &Path) -> String {
+    format!("nothing was changed, because of {}", file.display())
+}
+
+fn is_program(file: &Path) -> bool {
+    access(file, AccessFlags::X_OK).is_ok()
+}

@@ -1,0 +1,799 @@
+//! The one store of sessions and requests. Inputs and the time go in, and [`Action`]s come out.
+//!
+//! It does no I/O and reads no clock, so the server can hold its lock briefly, and a test can drive it by hand.
+
+mod action;
+mod activity;
+mod dialogs;
+mod directory;
+mod open_calls;
+mod outbox;
+mod presence;
+mod queue;
+mod requester;
+mod sent_text;
+mod session;
+#[cfg(test)]
+mod tests;
+mod time;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use self::action::{Action, Record};
+pub use self::activity::Activity;
+use self::dialogs::REFUSAL_TAKES;
+pub use self::directory::{Directory, PaneEntry, Place};
+pub use self::open_calls::EarlierCall;
+pub use self::outbox::PaneView;
+pub use self::presence::User;
+pub use self::queue::{Queue, Queued};
+pub use self::requester::Requester;
+pub use self::session::{Gating, Location, Session};
+pub use self::time::{Moment, Now};
+use crate::call::{
+    AgentKind, Answer, Call, Caller, Choices, Decision, Guess, Origin, Outcome, PermissionMode, Request, RequestId,
+    Responder, SessionId, Settlement, StartedWith, Verdict,
+};
+use crate::config::Config;
+use crate::project::Project;
+use crate::protocol::{
+    Fingerprint, HookCall, HookEvent, HookKind, Launch, Message, OwnPrompts, PaneId, Presence, Screen, ServerEvent,
+    Service, SessionInfo, SessionState, TurnEnd,
+};
+
+/// An outside session with no known process is forgotten after this long without a hook.
+const FORGOTTEN_AFTER: Duration = Duration::from_secs(3600);
+/// How long an agent takes to draw its screen once it has been launched, and once it has said that it has started.
+const FIRST_SCREEN_AFTER: Duration = Duration::from_secs(1);
+const PROMPT_SHOWS_AFTER: Duration = Duration::from_millis(400);
+
+/// The settings that the broker acts on.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Limits {
+    /// How long a request waits. Zero is for ever.
+    pub ttl: Duration,
+    pub idle_after: Duration,
+    pub requires_reason: bool,
+    pub session_budget_usd: Option<f64>,
+}
+
+impl From<&Config> for Limits {
+    fn from(config: &Config) -> Self {
+        Self {
+            ttl: Duration::from_secs(config.permissions.ttl_seconds.into()),
+            idle_after: Duration::from_secs(config.telegram.idle_seconds.into()),
+            requires_reason: config.permissions.require_reason,
+            session_budget_usd: config.cost.session_budget_usd.filter(|budget| *budget > 0.0),
+        }
+    }
+}
+
+/// An agent that cube is about to start, or that a shell's wrapper is about to become.
+pub struct Launched {
+    pub launch: Launch,
+    pub started_with: StartedWith,
+    pub mode: Option<PermissionMode>,
+    pub gating: Gating,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Broker {
+    limits: Limits,
+    directory: Directory,
+    queue: Queue,
+    user: User,
+    /// The server is ending, so no request may wait.
+    is_closed: bool,
+    actions: Vec<Action>,
+}
+
+impl Broker {
+    pub fn directory(&self) -> &Directory {
+        &self.directory
+    }
+
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    pub fn user(&self) -> &User {
+        &self.user
+    }
+
+    pub fn has_actions(&self) -> bool {
+        !self.actions.is_empty()
+    }
+
+    pub fn take_actions(&mut self) -> Vec<Action> {
+        std::mem::take(&mut self.actions)
+    }
+
+    pub fn set_limits(&mut self, limits: Limits, now: Now) {
+        self.limits = limits;
+        self.review_presence(now);
+    }
+
+    /// Does whatever has fallen due.
+    pub fn tick(&mut self, now: Now) {
+        for id in self.queue.expired(now.steady) {
+            self.expire(id, now);
+        }
+        let mut approved_in_panes = Vec::new();
+        for PaneEntry { session, .. } in self.directory.iter_mut() {
+            approved_in_panes.extend(session.dialogs.take_approved(now.steady));
+            if session.sent_text.due().is_some_and(|due| due <= now.steady) {
+                session.sent_text.give_up();
+                self.actions.push(Action::SessionChanged);
+            }
+        }
+        for id in approved_in_panes {
+            self.record_dialog_answer(id, Decision::Approved, now);
+        }
+        self.review_presence(now);
+        let of_sessions = self.directory.iter().filter_map(|entry| entry.session.due());
+        self.wake_at(of_sessions.chain(self.queue.next_expiry()).min());
+    }
+
+    /// Cancels what waits, and whatever comes to wait from now on.
+    pub fn close(&mut self, now: Now) {
+        self.is_closed = true;
+        for id in self.queue.ids_where(|_| true) {
+            self.cancel(id, "cube's server was stopped.", now);
+        }
+    }
+
+    /// Whether the server has nobody to show anything to, and nothing to gate.
+    pub fn is_unused(&self) -> bool {
+        let needs_server = |entry: &PaneEntry| !entry.is_outside() || entry.session.gating != Gating::Ungated;
+        !self.user.can_be_asked() && self.queue.is_empty() && !self.directory.iter().any(needs_server)
+    }
+
+    fn announce(&mut self, event: ServerEvent) {
+        self.actions.push(Action::Announce(Box::new(event)));
+    }
+
+    fn wake_at(&mut self, due: Option<Moment>) {
+        self.actions.extend(due.map(Action::WakeAt));
+    }
+
+    // Calls and requests.
+
+    /// Who makes a hook's call. `here` is the project of the call's own folder.
+    pub fn requester(&self, pane: PaneId, event: &HookEvent, call: &HookCall, here: Project) -> Option<Requester> {
+        let entry = self.directory.get(pane)?;
+        let session = &entry.session;
+        let spent = session.cost_usd.unwrap_or_default();
+        let spent_budget = self.limits.session_budget_usd.filter(|budget| spent >= *budget);
+        // The session may have moved to another worktree of its project.
+        let is_same_project = here.root == session.location.project.root;
+        let caller = Caller {
+            session_id: session.id.clone(),
+            project: if is_same_project { here } else { session.location.project.clone() },
+            agent: session.agent.unwrap_or_default(),
+            // With no mode the gate passes nothing on, and asks instead.
+            mode: (call.own_prompts != OwnPrompts::None).then(|| event.mode.unwrap_or_default()),
+            must_ask: spent_budget
+                .map(|budget| format!("this session has spent ${spent:.2} of its ${budget:.2} budget")),
+            started_with: session.started_with.clone(),
+        };
+        let is_unheard = entry.is_outside() && !self.user.can_be_asked();
+        Some(Requester {
+            pane: Some(pane),
+            name: entry.name.clone(),
+            origin: Origin::Interactive,
+            conversation: Some(event.conversation.clone()),
+            outcome_if_asked: is_unheard.then(|| outcome_with_nobody_there(caller.agent, call.own_prompts)),
+            caller,
+            call_id: call.id.clone(),
+            fingerprint: call.fingerprint,
+            subagent: event.subagent.clone(),
+            mode_after_plan: session.mode_after_plan,
+        })
+    }
+
+    /// A call is in the audit. With no outcome, [`Self::open`] follows.
+    pub fn classified(
+        &mut self,
+        id: RequestId,
+        requester: &Requester,
+        call: Arc<Call>,
+        verdict: Arc<Verdict>,
+        outcome: Option<Outcome>,
+    ) {
+        if let Some(session) = self.session_of(requester) {
+            session.calls.add(id, requester, &verdict, outcome.as_ref());
+        }
+        self.announce(ServerEvent::Classified { id, session: requester.name.clone(), call, verdict, outcome });
+    }
+
+    /// Finds the call that one of an agent's own dialogs is about.
+    pub fn match_dialog(&mut self, pane: PaneId, fingerprint: Fingerprint, now: Now) -> Option<EarlierCall> {
+        self.directory.session_mut(pane)?.calls.match_dialog(fingerprint, &self.queue, now.steady)
+    }
+
+    /// Queues a request. Exactly one [`Action::Release`] will end it.
+    ///
+    /// Two dialogs about identical calls can race to one row of the audit. They then count as one request.
+    pub fn open(&mut self, mut queued: Queued, now: Now) {
+        let id = queued.request.id;
+        if self.queue.holds(id) {
+            return;
+        }
+        let session_has_ended = queued.requester.pane.is_some() && self.session_of(&queued.requester).is_none();
+        let expires = queued.start_clock(self.limits.ttl, now);
+        let request = queued.request.clone();
+        self.queue.push(queued);
+        if self.is_closed || session_has_ended {
+            self.cancel(id, "Its session ended.", now);
+            return;
+        }
+        self.wake_at(expires);
+        self.announce(ServerEvent::Opened(request));
+    }
+
+    /// Fails if this answer could not end the request.
+    pub fn check_answer(&self, id: RequestId, answer: &Answer) -> Result<&Queued> {
+        let queued = self.queue.get(id)?;
+        let request = &queued.request;
+        if answer.responder.is_person() {
+            let has_reason = answer.reason.is_some() || !answer.choices.is_empty();
+            ensure!(has_reason || !self.limits.requires_reason, "an answer needs a reason, as `require_reason` is on");
+        } else {
+            ensure!(answer.approve && request.judge_may_approve(), "only a person can answer request {id}");
+        }
+        let lacks_choices = answer.approve && request.is_question() && answer.choices.is_empty();
+        ensure!(!lacks_choices, "request {id} is a question; answer it in the pane of {}", request.session);
+        Ok(queued)
+    }
+
+    /// The request leaves the queue at once, so the first answer wins and any other fails.
+    pub fn answer(&mut self, id: RequestId, answer: Answer, now: Now) -> Result<()> {
+        self.check_answer(id, &answer)?;
+        let decision = if answer.approve { Decision::Approved } else { Decision::Denied };
+        let chosen: Vec<_> = answer.choices.values().map(String::as_str).collect();
+        let reason = answer.reason.unwrap_or_else(|| chosen.join("; "));
+        self.settle(id, Outcome::new(decision, answer.responder, reason), answer.choices, now);
+        Ok(())
+    }
+
+    /// Approves a request that a new grant covers. No grant answers an agent's own dialog.
+    pub fn approve_by_grant(&mut self, id: RequestId, reason: &str, now: Now) {
+        if self.queue.get(id).is_ok_and(|queued| !queued.request.dialog) {
+            self.settle(id, Outcome::new(Decision::Approved, Responder::Grant, reason), Choices::new(), now);
+        }
+    }
+
+    /// Does nothing if the request no longer waits.
+    pub fn cancel(&mut self, id: RequestId, reason: &str, now: Now) {
+        self.settle(id, Outcome::new(Decision::Cancelled, Responder::System, reason), Choices::new(), now);
+    }
+
+    /// An [`Action::Release`] has been committed, with this outcome. Its caller must not hear before the broker does,
+    /// as the agent may at once raise a dialog about the same call.
+    pub fn released(&mut self, request: Request, requester: &Requester, outcome: Outcome, now: Now) {
+        if let Some(session) = self.session_of(requester) {
+            session.calls.note_release(&request, &outcome, now.steady);
+            self.actions.extend(requester.pane.map(|pane| Action::Inspect(pane, REFUSAL_TAKES)));
+        }
+        self.announce(ServerEvent::Closed { request, outcome });
+    }
+
+    /// Adds what was learnt about a request while it waits.
+    pub fn amend(&mut self, id: RequestId, change: impl FnOnce(&mut Request)) {
+        let Some(queued) = self.queue.get_mut(id) else { return };
+        change(&mut queued.request);
+        let request = queued.request.clone();
+        self.announce(ServerEvent::Changed(request));
+    }
+
+    /// The audit gets the model's guess even if the request has ended meanwhile.
+    pub fn set_guess(&mut self, id: RequestId, guess: Guess) {
+        self.amend(id, |request| request.guess = Some(guess.clone()));
+        self.actions.push(Action::Record(id, Record::Guessed(guess)));
+    }
+
+    /// Keeps the deadlines that are shown true when the wall clock jumps.
+    pub fn correct_deadlines(&mut self, now: Now) {
+        for queued in self.queue.iter_mut() {
+            if queued.correct_deadline(now) {
+                self.actions.push(Action::Announce(Box::new(ServerEvent::Changed(queued.request.clone()))));
+            }
+        }
+    }
+
+    /// The requests that wait, oldest first.
+    pub fn pending(&mut self, now: Now) -> Vec<Request> {
+        self.correct_deadlines(now);
+        self.queue.iter().map(|queued| queued.request.clone()).collect()
+    }
+
+    /// The only way out of the queue.
+    fn settle(&mut self, id: RequestId, outcome: Outcome, choices: Choices, now: Now) {
+        let Some(queued) = self.queue.remove(id) else { return };
+        let took = now.steady.since(queued.arrived);
+        let settlement = Settlement { request: queued.request, outcome, choices, took };
+        self.actions.push(Action::Release(Box::new(settlement), Box::new(queued.requester)));
+    }
+
+    fn expire(&mut self, id: RequestId, now: Now) {
+        let pane = self.queue.get(id).ok().and_then(|queued| queued.requester.pane);
+        let outcome = Outcome::new(Decision::Timeout, Responder::System, "Nobody answered in time.");
+        self.settle(id, outcome, Choices::new(), now);
+        // The turn ends without a hook.
+        if let Some(pane) = pane {
+            self.end_turn(pane, TurnEnd::TimedOut, now);
+            self.actions.push(Action::SessionChanged);
+        }
+    }
+
+    fn cancel_all_of(&mut self, pane: PaneId, reason: &str, now: Now) {
+        for id in self.queue.ids_where(|queued| queued.requester.pane == Some(pane)) {
+            self.cancel(id, reason, now);
+        }
+    }
+
+    fn record_dialog_answer(&mut self, id: RequestId, decision: Decision, now: Now) {
+        let Ok(queued) = self.queue.get(id) else { return };
+        // Only an answer through cube ends a request that cube itself holds.
+        if queued.request.dialog {
+            let outcome = answered_in_dialog(queued.requester.caller.agent, decision);
+            self.settle(id, outcome, Choices::new(), now);
+        }
+    }
+
+    /// A later event has shown how a dialog was answered, whether or not its request still waits.
+    fn confirm_dialog_answer(&mut self, id: RequestId, agent: AgentKind, decision: Decision, now: Now) {
+        if self.queue.holds(id) {
+            self.record_dialog_answer(id, decision, now);
+        } else {
+            self.actions.push(Action::Record(id, Record::AnsweredInDialog(answered_in_dialog(agent, decision))));
+        }
+    }
+
+    /// `None` if the requester is a program, or if its session has ended.
+    fn session_of(&mut self, requester: &Requester) -> Option<&mut Session> {
+        let session = self.directory.session_mut(requester.pane?)?;
+        (session.id == requester.caller.session_id).then_some(session)
+    }
+
+    // Sessions.
+
+    pub fn describe(&self, pane: PaneId) -> Option<SessionInfo> {
+        let entry = self.directory.get(pane)?;
+        let session = &entry.session;
+        let has_text_to_take = session.has_messages_waiting() || session.sent_text.is_unheard();
+        let state = if self.queue.of_pane(pane).next().is_some() {
+            SessionState::NeedsYou
+        } else if has_text_to_take && !session.state.in_a_turn() {
+            SessionState::Working
+        } else {
+            session.state
+        };
+        Some(SessionInfo {
+            name: entry.name.clone(),
+            key: entry.key.clone(),
+            state,
+            cwd: session.location.cwd.clone(),
+            project: session.location.project.root.clone(),
+            has_agent: session.agent.is_some(),
+            ungated: session.gating == Gating::Ungated,
+            outside: entry.is_outside(),
+            pid: entry.program().or(session.process),
+            mode: session.mode,
+            branch: session.location.branch.clone(),
+            conversation: session.conversation.clone(),
+            transcript: session.transcript.clone(),
+            cost_usd: session.cost_usd,
+            context_percent: session.context_percent,
+        })
+    }
+
+    /// The sessions of these panes, in that order, and then those outside cube.
+    pub fn describe_all(&self, panes: impl IntoIterator<Item = PaneId>) -> Vec<(PaneId, SessionInfo)> {
+        let outside = self.directory.iter().filter(|entry| entry.is_outside()).map(|entry| entry.id);
+        panes.into_iter().chain(outside).filter_map(|id| Some((id, self.describe(id)?))).collect()
+    }
+
+    /// The pane whose request is oldest, or else whose news has gone unseen longest.
+    pub fn longest_waiting(&self) -> Option<PaneId> {
+        let is_pane = |id: &PaneId| self.directory.get(*id).is_some_and(|entry| !entry.is_outside());
+        let asking = self.queue.iter().filter_map(|queued| queued.requester.pane).find(is_pane);
+        let panes = self.directory.iter().filter(|entry| !entry.is_outside());
+        let unseen = panes.filter_map(|entry| Some((entry.session.unseen_since?, entry.id)));
+        asking.or_else(|| unseen.min().map(|(_, id)| id))
+    }
+
+    /// An id for a pane that holds no session, such as the audit browser.
+    pub fn spare_id(&mut self) -> PaneId {
+        self.directory.next_id()
+    }
+
+    /// Enters a pane or an outside terminal, under this name or the first free one like it.
+    pub fn add(&mut self, name: &str, key: String, place: Place, mut session: Session, now: Now) -> PaneId {
+        session.last_heard = now.steady;
+        if place == Place::Outside {
+            self.actions.push(Action::WatchOutside);
+        }
+        self.actions.push(Action::Redraw);
+        self.directory.add(name, key, place, session)
+    }
+
+    /// Ends a pane's session and begins another, which has none of its grants. The pane keeps its name and key.
+    pub fn replace_session(&mut self, pane: PaneId, next: Session, now: Now) {
+        let Some(agent) = self.directory.session(pane).map(|session| session.agent) else { return };
+        self.end_session(pane, &format!("{} ended.", agent.unwrap_or_default()), now);
+        if let Some(session) = self.directory.session_mut(pane) {
+            *session = next;
+        }
+        self.actions.push(Action::SessionChanged);
+    }
+
+    pub fn remove(&mut self, pane: PaneId, now: Now) {
+        self.end_session(pane, "Its session ended.", now);
+        if let Some(entry) = self.directory.remove(pane) {
+            self.actions.push(Action::KeyRetired(entry.key));
+        }
+        self.actions.push(Action::Redraw);
+    }
+
+    fn end_session(&mut self, pane: PaneId, reason: &str, now: Now) {
+        self.cancel_all_of(pane, reason, now);
+        if let Some(info) = self.describe(pane).filter(|info| info.conversation.is_some()) {
+            self.announce(ServerEvent::SessionEnded(info));
+        }
+    }
+
+    /// Removes the outside sessions that have no known process, and have long been silent.
+    pub fn forget_silent(&mut self, now: Now) {
+        let is_forgotten = |entry: &&PaneEntry| {
+            let is_silent = now.steady.since(entry.session.last_heard) > FORGOTTEN_AFTER;
+            let is_asking = self.queue.of_pane(entry.id).next().is_some();
+            entry.is_outside() && entry.session.process.is_none() && is_silent && !is_asking
+        };
+        let forgotten: Vec<_> = self.directory.iter().filter(is_forgotten).map(|entry| entry.id).collect();
+        for pane in forgotten {
+            self.remove(pane, now);
+        }
+    }
+
+    /// Later hooks that name only this conversation belong to this pane.
+    pub fn link_conversation(&mut self, conversation: &str, pane: PaneId) {
+        self.directory.link_conversation(conversation, pane);
+    }
+
+    pub fn rename(&mut self, pane: PaneId, name: &str) -> Result<()> {
+        if self.directory.get(pane).is_none_or(|entry| entry.name == name) {
+            return Ok(());
+        }
+        self.directory.check_name(name)?;
+        self.directory.get_mut(pane).context("the pane has gone")?.name = name.into();
+        for id in self.queue.ids_where(|queued| queued.requester.pane == Some(pane)) {
+            self.amend(id, |request| request.session = name.into());
+        }
+        self.actions.push(Action::SessionChanged);
+        Ok(())
+    }
+
+    /// The session starts over with its agent's new command line. It keeps its id, and what it has spent.
+    pub fn launched(&mut self, pane: PaneId, launched: Launched) {
+        let Some(session) = self.directory.session_mut(pane) else { return };
+        let Launched { launch, started_with, mode, gating } = launched;
+        let location = Location { cwd: launch.cwd.clone(), ..session.location.clone() };
+        *session = Session {
+            agent: Some(launch.agent),
+            process: session.process,
+            launch: Some(launch),
+            started_with: Arc::new(started_with),
+            gating,
+            mode,
+            cost_usd: session.cost_usd,
+            ..Session::new(session.id.clone(), location)
+        };
+        self.actions.push(Action::Inspect(pane, FIRST_SCREEN_AFTER));
+        self.actions.push(Action::SessionChanged);
+    }
+
+    /// If the pane was [launched](Self::launched), its program is its agent.
+    pub fn program_started(&mut self, pane: PaneId, pid: i32) {
+        let Some(entry) = self.directory.get_mut(pane) else { return };
+        entry.place = Place::Pane { program: Some(pid) };
+        if entry.session.launch.is_some() {
+            entry.session.process = Some(pid);
+        }
+        self.actions.push(Action::Redraw);
+    }
+
+    /// The session stays, so that its pane can show its last words and the saved layout can resume it.
+    pub fn program_ended(&mut self, pane: PaneId, now: Now) {
+        self.cancel_all_of(pane, "Its pane's program ended.", now);
+        let Some(entry) = self.directory.get_mut(pane) else { return };
+        entry.place = Place::Pane { program: None };
+        entry.session.process = None;
+        entry.session.outbox.clear();
+        entry.session.sent_text.give_up();
+        self.actions.push(Action::Redraw);
+    }
+
+    /// The server went down in the middle of this session's turn.
+    pub fn mark_cut_short(&mut self, pane: PaneId, now: Now) {
+        self.change_session(pane, |session| session.set_state(SessionState::CutShort, now.steady));
+    }
+
+    pub fn note_activity(&mut self, pane: PaneId, activity: Activity, now: Now) {
+        self.change_session(pane, |session| session.note_activity(activity, now.steady));
+    }
+
+    /// The user has this pane in sight.
+    pub fn mark_seen(&mut self, pane: PaneId) {
+        if let Some(session) = self.directory.session_mut(pane) {
+            session.unseen_since = None;
+        }
+    }
+
+    pub fn set_folder(&mut self, pane: PaneId, cwd: PathBuf) {
+        self.change_session(pane, |session| session.location.cwd = cwd);
+    }
+
+    pub fn set_branch(&mut self, pane: PaneId, branch: Option<String>) {
+        self.change_session(pane, |session| session.location.branch = branch);
+    }
+
+    /// Does nothing if another session has followed the one that spent it.
+    pub fn set_cost(&mut self, id: &SessionId, cost_usd: f64, context_percent: Option<f64>) {
+        for PaneEntry { session, .. } in self.directory.iter_mut().filter(|entry| entry.session.id == *id) {
+            session.cost_usd = Some(cost_usd);
+            session.context_percent = context_percent.or(session.context_percent);
+            self.actions.push(Action::Redraw);
+        }
+    }
+
+    /// What an agent's screen shows.
+    pub fn note_screen(&mut self, pane: PaneId, screen: &Screen, now: Now) {
+        let look_again = self.change_session(pane, |session| session.note_screen(screen, now.steady));
+        self.actions.extend(look_again.flatten().map(|delay| Action::Inspect(pane, delay)));
+    }
+
+    /// What an agent has told its terminal about its state.
+    pub fn terminal_reported(&mut self, pane: PaneId, mut activity: Activity, now: Now) {
+        let Some(session) = self.directory.session_mut(pane) else { return };
+        if activity == Activity::Working && session.gating == Gating::Ungated {
+            // Nothing else tells of its prompts.
+            session.sent_text.give_up();
+            activity = Activity::Prompted;
+        }
+        if activity == Activity::Blocked {
+            session.dialogs.appeared(self.queue.of_pane(pane));
+        } else {
+            session.dialogs.disappeared(self.queue.of_pane(pane), now.steady);
+        }
+        let due = session.dialogs.due();
+        self.wake_at(due);
+        self.note_activity(pane, activity, now);
+    }
+
+    /// Takes in a hook's event. A call or a dialog that waits for a reply is also [classified](Self::classified).
+    pub fn heard(&mut self, pane: PaneId, agent: AgentKind, event: &HookEvent, now: Now) {
+        let Some(before) = self.describe(pane) else { return };
+        if let Some(session) = self.directory.session_mut(pane) {
+            session.hear(agent, event, now.steady);
+        }
+        let has_begun = |info: &SessionInfo| before.conversation.is_none() && info.conversation.is_some();
+        if let Some(info) = self.describe(pane).filter(has_begun) {
+            self.announce(ServerEvent::SessionStarted(info));
+        }
+        self.follow_event(pane, agent, event, now);
+        if self.describe(pane).is_some_and(|after| after != before) {
+            self.actions.push(Action::SessionChanged);
+        }
+    }
+
+    fn follow_event(&mut self, pane: PaneId, agent: AgentKind, event: &HookEvent, now: Now) {
+        let Some(entry) = self.directory.get_mut(pane) else { return };
+        let is_outside = entry.is_outside();
+        let session = &mut entry.session;
+        match &event.kind {
+            HookKind::SessionStarted => self.actions.push(Action::Inspect(pane, PROMPT_SHOWS_AFTER)),
+            HookKind::SessionEnded { process_goes_on } => {
+                let will_be_heard_again = *process_goes_on && session.process.is_some();
+                if is_outside && !will_be_heard_again {
+                    self.remove(pane, now);
+                }
+            }
+            HookKind::Prompted { text, is_task_news } => {
+                if *is_task_news {
+                    // The news that a subagent has ended must not hide that its request timed out.
+                    session.note_activity(Activity::Working, now.steady);
+                } else {
+                    session.sent_text.prompted();
+                    session.note_activity(Activity::Prompted, now.steady);
+                }
+                if let Some(session) = self.describe(pane) {
+                    self.announce(ServerEvent::Prompted { session, prompt: text.clone() });
+                }
+            }
+            HookKind::Call(_) => session.note_activity(Activity::Working, now.steady),
+            HookKind::Dialog(_) => {}
+            HookKind::CallEnded { call, succeeded } => {
+                let Some(ended) = call.id.as_ref().and_then(|id| session.calls.take_ended(id)) else { return };
+                if ended.awaits_dialog {
+                    self.confirm_dialog_answer(ended.id, agent, Decision::Approved, now);
+                }
+                self.actions.push(Action::Record(ended.id, Record::Ran { succeeded: *succeeded }));
+            }
+            HookKind::BatchEnded(calls) => {
+                if event.subagent.is_none() {
+                    session.sent_text.batch_ended();
+                }
+                for call in calls {
+                    if let Some(unrun) = session.calls.take_unrun(&call.id) {
+                        let record = if call.was_refused { Record::RefusedBy(agent) } else { Record::NeverRan };
+                        self.actions.push(Action::Record(unrun.id, record));
+                    }
+                }
+            }
+            HookKind::Stopped { last_message, background_tasks } => {
+                let end = TurnEnd::Stopped { last_message: last_message.clone(), background_tasks: *background_tasks };
+                self.end_turn(pane, end, now);
+            }
+            HookKind::Failed { error, last_message } => {
+                self.end_turn(pane, TurnEnd::Failed { error: error.clone(), last_message: last_message.clone() }, now);
+            }
+            HookKind::Interrupted { refused_dialog } => {
+                if *refused_dialog && let Some(refused) = session.calls.take_refused() {
+                    self.confirm_dialog_answer(refused.id, agent, Decision::Denied, now);
+                }
+                self.end_turn(pane, TurnEnd::Interrupted, now);
+            }
+        }
+    }
+
+    fn end_turn(&mut self, pane: PaneId, end: TurnEnd, now: Now) {
+        let Some(session) = self.directory.session_mut(pane) else { return };
+        session.end_turn(&end, now.steady);
+        let Some(session) = self.describe(pane) else { return };
+        let news = match &end {
+            TurnEnd::Stopped { last_message, background_tasks: 0 } => Some(("has finished", last_message.as_str())),
+            TurnEnd::Failed { last_message, .. } => Some(("met an error", last_message.as_str())),
+            TurnEnd::TimedOut => Some(("timed out", "Nobody answered its request.")),
+            TurnEnd::Stopped { .. } | TurnEnd::Interrupted => None,
+        };
+        if let Some((what, detail)) = news {
+            self.actions.push(Action::Notify {
+                pane,
+                title: format!("{} {what}", session.name),
+                detail: detail.into(),
+            });
+        }
+        self.announce(ServerEvent::TurnEnded { session, end });
+    }
+
+    /// Changes a session, and reports it if that shows.
+    fn change_session<T>(&mut self, pane: PaneId, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
+        let before = self.describe(pane);
+        let result = change(self.directory.session_mut(pane)?);
+        if self.describe(pane) != before {
+            self.actions.push(Action::SessionChanged);
+        }
+        Some(result)
+    }
+
+    // Messages to agents.
+
+    /// Whether one of the agent's own dialogs could take keys that are typed now.
+    pub fn has_dialog(&self, pane: PaneId) -> bool {
+        let is_on_screen = self.directory.session(pane).is_some_and(|session| session.dialogs.is_showing());
+        is_on_screen || self.queue.of_pane(pane).any(|queued| queued.request.dialog)
+    }
+
+    pub fn queue_message(&mut self, pane: PaneId, message: Message) -> Result<()> {
+        self.directory.session_mut(pane).context("it has no pane")?.outbox.push(message)?;
+        self.actions.push(Action::Redraw);
+        Ok(())
+    }
+
+    /// The next message, if it can be typed now. The caller must type it.
+    pub fn take_message(&mut self, pane: PaneId, view: &PaneView, now: Now) -> Option<Message> {
+        let has_dialog = self.has_dialog(pane);
+        let session = self.directory.session_mut(pane).filter(|session| session.has_messages_waiting())?;
+        let wait = session.outbox.time_to_settle(now.steady);
+        if !wait.is_zero() {
+            self.actions.push(Action::Inspect(pane, wait));
+            return None;
+        }
+        if has_dialog {
+            return None;
+        }
+        let message = session.take_message(view, now.steady)?;
+        let due = session.sent_text.due();
+        self.wake_at(due);
+        Some(message)
+    }
+
+    /// Books a turn to type into a terminal outside cube, and returns how long it is until then.
+    pub fn book_typing(&mut self, pane: PaneId, now: Now) -> Result<Duration> {
+        let session = self.directory.session_mut(pane).context("it has ended")?;
+        Ok(session.outbox.book_turn(now.steady))
+    }
+
+    /// A message is about to be typed into a terminal outside cube.
+    pub fn await_turn(&mut self, pane: PaneId, message: &Message, now: Now) {
+        let due = self.change_session(pane, |session| {
+            session.sent_text.typed(message, now.steady);
+            session.sent_text.due()
+        });
+        self.wake_at(due.flatten());
+    }
+
+    /// The typing failed, so no turn will come of it.
+    pub fn give_up_on_turn(&mut self, pane: PaneId) {
+        self.change_session(pane, |session| session.sent_text.give_up());
+    }
+
+    // The user.
+
+    pub fn set_presence(&mut self, presence: Presence, now: Now) {
+        self.user.presence = presence;
+        self.review_presence(now);
+        self.actions.push(Action::Redraw);
+    }
+
+    pub fn set_attached_clients(&mut self, count: usize, now: Now) {
+        if count != self.user.attached_clients {
+            self.user.attached_clients = count;
+            self.review_presence(now);
+        }
+    }
+
+    /// Says whether a person can answer through this service, so that questions are worth holding for it.
+    pub fn set_reachable(&mut self, service: Service, is_reachable: bool) {
+        if is_reachable {
+            self.user.reachable.insert(service);
+        } else {
+            self.user.reachable.remove(&service);
+        }
+        self.actions.push(Action::Redraw);
+    }
+
+    /// The user has touched the keyboard.
+    pub fn note_input(&mut self, now: Now) {
+        self.user.last_input = now.steady;
+        if self.user.is_away() {
+            self.review_presence(now);
+        }
+    }
+
+    fn review_presence(&mut self, now: Now) {
+        let has_changed = self.user.review(self.limits.idle_after, now.steady);
+        self.wake_at(self.user.goes_idle_at(self.limits.idle_after));
+        if !has_changed {
+            return;
+        }
+        // The phone is only now shown what waits, so each request gets its full time there.
+        if self.user.is_away() && self.user.reachable.contains(&Service::Telegram) {
+            for id in self.queue.ids_where(|_| true) {
+                let expires = self.queue.get_mut(id).and_then(|queued| queued.start_clock(self.limits.ttl, now));
+                self.wake_at(expires);
+                self.amend(id, |_| {});
+            }
+        }
+        self.announce(ServerEvent::Away(self.user.is_away()));
+    }
+}
+
+fn answered_in_dialog(agent: AgentKind, decision: Decision) -> Outcome {
+    Outcome::new(decision, Responder::Dialog, format!("Answered in {agent}'s own dialog."))
+}
+
+/// What becomes of a call that needs a person while nobody can be asked.
+fn outcome_with_nobody_there(agent: AgentKind, own_prompts: OwnPrompts) -> Outcome {
+    if own_prompts == OwnPrompts::Available {
+        Outcome::new(Decision::Skipped, Responder::Agent, format!("Nobody was there to ask, so {agent} asked."))
+    } else {
+        Outcome::new(Decision::Denied, Responder::System, "it needs a person, and nobody is attached to cube")
+    }
+}

@@ -1,0 +1,98 @@
+//! Follows a session's calls from their verdicts, through any dialog of the agent's own, to their results.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Moment, Queue, Requester};
+use crate::call::{Decision, Outcome, Request, RequestId, Responder, Verdict};
+use crate::protocol::Fingerprint;
+
+const MOST_OPEN_CALLS: usize = 64;
+/// How long a person's approval also stands for the agent's dialog about the same call.
+const APPROVAL_LASTS: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OpenCall {
+    pub id: RequestId,
+    call_id: Option<String>,
+    fingerprint: Fingerprint,
+    verdict: Arc<Verdict>,
+    approved_by_person_at: Option<Moment>,
+    /// The agent put it in a dialog, and the audit does not have the answer yet.
+    pub awaits_dialog: bool,
+}
+
+/// The call that a dialog is about.
+#[derive(Debug)]
+pub struct EarlierCall {
+    pub id: RequestId,
+    pub verdict: Arc<Verdict>,
+    /// A person has just approved it in cube, which answers the dialog too.
+    pub just_approved: bool,
+}
+
+/// Newest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct OpenCalls(VecDeque<OpenCall>);
+
+impl OpenCalls {
+    /// `outcome` is `None` while the call waits.
+    pub fn add(&mut self, id: RequestId, requester: &Requester, verdict: &Arc<Verdict>, outcome: Option<&Outcome>) {
+        if outcome.is_some_and(|outcome| outcome.decision == Decision::Denied) {
+            return;
+        }
+        self.0.truncate(MOST_OPEN_CALLS);
+        self.0.push_front(OpenCall {
+            id,
+            call_id: requester.call_id.clone(),
+            fingerprint: requester.fingerprint,
+            verdict: verdict.clone(),
+            approved_by_person_at: None,
+            awaits_dialog: outcome.is_some_and(|outcome| outcome.hands_back(verdict)),
+        });
+    }
+
+    pub fn note_release(&mut self, request: &Request, outcome: &Outcome, now: Moment) {
+        let Some(index) = self.0.iter().position(|call| call.id == request.id) else { return };
+        let call = &mut self.0[index];
+        match outcome.decision {
+            // An inferred "Yes" stays open to correction.
+            Decision::Approved if request.dialog => call.awaits_dialog = outcome.responder == Responder::Dialog,
+            Decision::Approved => call.approved_by_person_at = outcome.responder.is_person().then_some(now),
+            // It may have been answered in the pane first, as a later event will then show.
+            _ if request.dialog => {}
+            _ => _ = self.0.remove(index),
+        }
+    }
+
+    /// Finds the call that a dialog is about. A person's approval of it answers one dialog, and no more.
+    pub fn match_dialog(&mut self, fingerprint: Fingerprint, queue: &Queue, now: Moment) -> Option<EarlierCall> {
+        let call = self.0.iter_mut().find(|call| call.fingerprint == fingerprint && !queue.holds(call.id))?;
+        let approved_at = call.approved_by_person_at.take();
+        let just_approved = approved_at.is_some_and(|at| now.since(at) < APPROVAL_LASTS);
+        call.awaits_dialog = !just_approved;
+        Some(EarlierCall { id: call.id, verdict: call.verdict.clone(), just_approved })
+    }
+
+    /// The newest call that is in a dialog, which the user has just refused there.
+    pub fn take_refused(&mut self) -> Option<OpenCall> {
+        self.take(|call| call.awaits_dialog)
+    }
+
+    pub fn take_ended(&mut self, call_id: &str) -> Option<OpenCall> {
+        self.take(|call| call.call_id.as_deref() == Some(call_id))
+    }
+
+    /// A call that is still open at the end of its batch did not run. The answer to a dialog has events of its own.
+    pub fn take_unrun(&mut self, call_id: &str) -> Option<OpenCall> {
+        self.take(|call| !call.awaits_dialog && call.call_id.as_deref() == Some(call_id))
+    }
+
+    fn take(&mut self, is_wanted: impl Fn(&OpenCall) -> bool) -> Option<OpenCall> {
+        let index = self.0.iter().position(is_wanted)?;
+        self.0.remove(index)
+    }
+}

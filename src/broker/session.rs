@@ -1,0 +1,173 @@
+//! What is known of one run of an agent, or of the shell that a pane shows between two runs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::dialogs::Dialogs;
+use super::open_calls::OpenCalls;
+use super::outbox::Outbox;
+use super::sent_text::SentText;
+use super::{Activity, Moment, PaneView};
+use crate::call::{AgentKind, PermissionMode, SessionId, StartedWith};
+use crate::project::Project;
+use crate::protocol::{HookEvent, HookKind, Launch, Message, Screen, SessionState, TurnEnd};
+
+/// An agent with cube's hooks is heard from well within this.
+const SILENCE_MEANS_UNGATED: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Location {
+    #[serde(with = "crate::text::path")]
+    pub cwd: PathBuf,
+    pub project: Project,
+    pub branch: Option<String>,
+}
+
+/// Whether cube hears a session's calls.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Gating {
+    /// It does, or no agent runs.
+    #[default]
+    Gated,
+    /// The agent was seen at this time, and no hook has been heard from it yet.
+    Silent(Moment),
+    Ungated,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Session {
+    pub id: SessionId,
+    pub location: Location,
+    /// `None` while the pane shows a shell or another program.
+    pub agent: Option<AgentKind>,
+    /// The agent's process, where that is known.
+    pub process: Option<i32>,
+    /// Set if cube gave the agent its hooks, so that any installed ones only repeat them.
+    pub launch: Option<Launch>,
+    pub started_with: Arc<StartedWith>,
+    pub gating: Gating,
+    /// It leaves out waiting requests and messages, which [`Broker::describe`](super::Broker::describe) adds.
+    pub state: SessionState,
+    /// Since when it has had news that nobody has looked at.
+    pub unseen_since: Option<Moment>,
+    pub last_heard: Moment,
+    pub conversation: Option<String>,
+    pub transcript: Option<PathBuf>,
+    pub mode: Option<PermissionMode>,
+    /// The mode that approving its plan puts it in.
+    pub mode_after_plan: PermissionMode,
+    pub cost_usd: Option<f64>,
+    pub context_percent: Option<f64>,
+    pub(super) calls: OpenCalls,
+    pub(super) dialogs: Dialogs,
+    pub(super) outbox: Outbox,
+    pub(super) sent_text: SentText,
+}
+
+impl Session {
+    pub fn new(id: SessionId, location: Location) -> Self {
+        Self { id, location, ..Self::default() }
+    }
+
+    pub fn has_messages_waiting(&self) -> bool {
+        !self.outbox.is_empty()
+    }
+
+    /// The next time at which something of its own falls due.
+    pub(super) fn due(&self) -> Option<Moment> {
+        [self.dialogs.due(), self.sent_text.due()].into_iter().flatten().min()
+    }
+
+    /// Takes in what every event says of the session as a whole.
+    pub(super) fn hear(&mut self, agent: AgentKind, event: &HookEvent, now: Moment) {
+        self.gating = Gating::Gated;
+        self.last_heard = now;
+        if let Some(mode) = event.mode_after_plan {
+            self.mode_after_plan = mode;
+        }
+        // A last event may arrive after its process has been seen to end.
+        if matches!(event.kind, HookKind::SessionEnded { .. }) {
+            return;
+        }
+        self.agent = Some(agent);
+        if self.conversation.is_none()
+            && let Some(launch) = &mut self.launch
+        {
+            // In a worktree of its own making, the conversation lives in another folder than the launch.
+            launch.cwd.clone_from(&event.cwd);
+        }
+        if event.subagent.is_none() {
+            self.mode = event.mode.or(self.mode);
+            self.conversation = Some(event.conversation.clone());
+            self.transcript.clone_from(&event.transcript);
+            self.location.cwd.clone_from(&event.cwd);
+        }
+    }
+
+    pub(super) fn note_activity(&mut self, activity: Activity, now: Moment) {
+        self.set_state(activity.applied_to(self.state), now);
+    }
+
+    pub(super) fn end_turn(&mut self, end: &TurnEnd, now: Moment) {
+        let activity = match end {
+            TurnEnd::Stopped { background_tasks, .. } => {
+                let next_turn_begins = self.sent_text.turn_ended();
+                if next_turn_begins || *background_tasks > 0 { Activity::Working } else { Activity::Finished }
+            }
+            TurnEnd::Failed { .. } => Activity::Failed,
+            TurnEnd::Interrupted => Activity::Interrupted,
+            TurnEnd::TimedOut => Activity::TimedOut,
+        };
+        if !matches!(end, TurnEnd::Stopped { .. }) {
+            self.sent_text.turn_broke_off();
+        }
+        self.note_activity(activity, now);
+    }
+
+    pub(super) fn set_state(&mut self, state: SessionState, now: Moment) {
+        if state == self.state {
+            return;
+        }
+        let is_news = !matches!(state, SessionState::Idle | SessionState::Working);
+        self.state = state;
+        self.unseen_since = is_news.then_some(now);
+    }
+
+    /// Returns how soon the screen must be looked at again, if the agent has yet to be heard.
+    pub(super) fn note_screen(&mut self, screen: &Screen, now: Moment) -> Option<Duration> {
+        self.mode = screen.mode.or(self.mode);
+        self.outbox.note_screen(screen);
+        let Gating::Silent(since) = self.gating else { return None };
+        let patience_left = SILENCE_MEANS_UNGATED.saturating_sub(now.since(since));
+        if screen.shows_dialog {
+            // No hook fires while an agent asks whether the folder is trusted.
+            self.gating = Gating::Silent(now);
+        } else if patience_left.is_zero() {
+            self.gating = Gating::Ungated;
+        } else {
+            return Some(patience_left);
+        }
+        None
+    }
+
+    /// The next message to type, once the agent has started and reads the keyboard.
+    pub(super) fn take_message(&mut self, view: &PaneView, now: Moment) -> Option<Message> {
+        let has_started = match self.gating {
+            Gating::Gated => view.takes_pastes,
+            Gating::Silent(_) => false,
+            Gating::Ungated => true,
+        };
+        // While the agent is suspended or showing an editor, the text would go to a shell or to that editor.
+        if !has_started || !view.agent_reads_keys {
+            return None;
+        }
+        // With no hook to say that it has started, it may still be at one of its first questions.
+        let may_be_starting = self.gating == Gating::Ungated && view.is_known_program;
+        let message = self.outbox.take_next(&view.screen, may_be_starting, now)?;
+        self.sent_text.typed(&message, now);
+        Some(message)
+    }
+}

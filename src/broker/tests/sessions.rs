@@ -1,0 +1,97 @@
+//! Sessions, their calls' results, and the messages that wait for them.
+
+use super::*;
+use crate::protocol::{BatchedCall, Draft, SendAs};
+
+const READY: PaneView = PaneView {
+    screen: Screen { shows_dialog: false, shows_input_box: true, in_shell_mode: false, draft: Draft::None, mode: None },
+    takes_pastes: true,
+    agent_reads_keys: true,
+    is_known_program: true,
+};
+
+impl Rig {
+    fn queue_prompt(&mut self) {
+        let pane = self.pane;
+        let message = Message { text: "go on".into(), send_as: SendAs::Prompt };
+        self.input(|broker, _| broker.queue_message(pane, message)).unwrap();
+    }
+
+    fn types_into(&mut self, view: PaneView) -> bool {
+        let pane = self.pane;
+        self.input(|broker, now| broker.take_message(pane, &view, now)).is_some()
+    }
+}
+
+#[test]
+fn the_next_run_in_a_pane_keeps_its_key_and_nothing_else() {
+    let mut rig = Rig::new();
+    let id = rig.ask(1);
+    rig.answer(id, yes(Responder::Overlay)).unwrap();
+    let pane = rig.pane;
+    rig.input(|broker, now| broker.replace_session(pane, session("second"), now));
+    rig.input(|broker, _| broker.set_cost(&"first".into(), 9.0, None));
+
+    let entry = rig.broker.directory().with_key("key").unwrap();
+    assert_eq!((entry.id, entry.session.cost_usd), (pane, None));
+    assert_eq!(rig.requester(1).caller.session_id, "second".into());
+    assert!(rig.match_dialog(1).is_none());
+    assert!(rig.events.iter().any(|event| matches!(event, ServerEvent::SessionEnded(_))));
+}
+
+#[test]
+fn a_spent_budget_puts_every_call_to_a_person() {
+    let mut rig = Rig::new();
+    rig.input(|broker, now| broker.set_limits(Limits { session_budget_usd: Some(2.0), ..Limits::default() }, now));
+    assert_eq!(rig.requester(1).caller.must_ask, None);
+    rig.input(|broker, _| broker.set_cost(&"first".into(), 2.5, None));
+    assert_eq!(rig.requester(1).caller.must_ask.unwrap(), "this session has spent $2.50 of its $2.00 budget");
+}
+
+#[test]
+fn each_calls_end_is_recorded_once() {
+    let mut rig = Rig::new();
+    let [ran, refused] = [1, 2].map(|number| rig.pass(number));
+    rig.hear(HookKind::CallEnded { call: hook_call(1), succeeded: false });
+    let batch = ["1", "2"].map(|id| BatchedCall { id: id.into(), was_refused: true });
+    rig.hear(HookKind::BatchEnded(batch.into()));
+    assert_eq!(rig.records, [(ran, Record::Ran { succeeded: false }), (refused, Record::RefusedBy(AgentKind::Claude))]);
+}
+
+#[test]
+fn a_taken_name_gets_a_number() {
+    let mut rig = Rig::new();
+    let other = rig.input(|broker, now| broker.add("shop", "other".into(), Place::Outside, session("other"), now));
+    assert_eq!(rig.broker.describe(other).unwrap().name, "shop-2");
+    assert!(rig.broker.rename(other, "shop").is_err());
+}
+
+#[test]
+fn a_message_waits_while_anything_else_could_take_its_keys() {
+    let mut rig = Rig::new();
+    rig.queue_prompt();
+    let screen = READY.screen;
+    for screen in [
+        Screen { shows_dialog: true, ..screen },
+        Screen { in_shell_mode: true, ..screen },
+        Screen { draft: Draft::InTheWay, ..screen },
+    ] {
+        assert!(!rig.types_into(PaneView { screen, ..READY }), "{screen:?}");
+    }
+    assert!(!rig.types_into(PaneView { agent_reads_keys: false, ..READY }));
+    rig.terminal_says(Activity::Blocked);
+    assert!(!rig.types_into(READY));
+    rig.terminal_says(Activity::Resting);
+    assert!(rig.types_into(READY));
+}
+
+#[test]
+fn a_message_counts_as_work_until_it_is_clear_that_it_began_no_turn() {
+    let mut rig = Rig::new();
+    rig.queue_prompt();
+    assert!(rig.types_into(READY));
+    rig.wait_seconds(9);
+    assert_eq!(rig.state(), SessionState::Working);
+    rig.wait_seconds(1);
+    assert_eq!(rig.state(), SessionState::Idle);
+}

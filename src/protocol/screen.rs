@@ -1,0 +1,43 @@
+//! What an agent's screen says of its prompt, and the text that cube types there.
+
+use serde::{Deserialize, Serialize};
+
+use crate::call::PermissionMode;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Screen {
+    /// A dialog that Enter would answer. Some raise no hook to tell by.
+    pub shows_dialog: bool,
+    pub shows_input_box: bool,
+    /// What is typed next would run as a command.
+    pub in_shell_mode: bool,
+    pub draft: Draft,
+    /// The mode that the user has chosen by key, which no hook tells of until the next prompt.
+    pub mode: Option<PermissionMode>,
+}
+
+/// What the user has typed into the input box, and not sent.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Draft {
+    #[default]
+    None,
+    /// The agent can put it aside, and brings it back after the next prompt.
+    CanBePutAside,
+    /// Putting it aside would lose an earlier draft.
+    InTheWay,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SendAs {
+    /// As if the user had typed it: a leading `!` or `/` means what it would from them.
+    Typed,
+    /// The agent can take it for nothing but a prompt: not an answer to a dialog, nor a command.
+    Prompt,
+}
+
+/// Text to submit to a session: `cube send`, a reply from the phone, or a retry.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub text: String,
+    pub send_as: SendAs,
+}

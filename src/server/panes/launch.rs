@@ -1,0 +1,135 @@
+//! Starts a pane's program: an agent with cube's hooks, a shell, or any command.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::agent::{self, Agent, Task, Ungated, Wiring};
+use crate::broker::{Gating, Launched};
+use crate::platform::git;
+use crate::platform::pty::Pty;
+use crate::protocol::{Launch, NewPane, PaneId};
+use crate::server::environment::{self, Environment, USUAL_PATH, find_program, variable};
+use crate::server::shared::Shared;
+
+pub struct Started {
+    pub pty: Pty,
+    pub is_agent: bool,
+}
+
+pub fn start(shared: &Shared, pane: PaneId, request: &NewPane, size: (u16, u16)) -> Result<Started> {
+    let search_path = variable(&request.environment, "PATH").unwrap_or(USUAL_PATH);
+    let mut environment =
+        environment::for_pane(&shared.home, &request.environment, &key_of(shared, pane)?, &request.cwd);
+    let launch = agent_launch(shared, request)?;
+    let is_agent = launch.is_some();
+    let command = match launch {
+        Some(launch) => {
+            let program = find_agent(&launch, search_path)?;
+            [vec![program], give_hooks(shared, pane, launch)?].concat()
+        }
+        None => {
+            let mut command = request.command.clone();
+            find_program(&command[0], search_path, &request.cwd)?;
+            environment::gate_typed_agent(&shared.home, &mut command, &mut environment)?;
+            command
+        }
+    };
+    let pty = Pty::spawn(&command, &request.cwd, &environment, size)
+        .with_context(|| format!("cannot start {}", command[0]))?;
+    shared.update_broker(|broker, _| broker.program_started(pane, pty.pid));
+    Ok(Started { pty, is_agent })
+}
+
+/// The path of the program to launch.
+pub fn find_agent(launch: &Launch, search_path: &str) -> Result<String> {
+    let kind = launch.agent;
+    let hint = agent::of(kind).profile().install_hint;
+    let program = find_program(&launch.program, search_path, &launch.cwd);
+    let program = program.with_context(|| format!("{kind} is not installed; get it with `{hint}`"))?;
+    Ok(program.to_string_lossy().into_owned())
+}
+
+/// Returns the arguments with which the agent has cube's hooks. The broker hears of it now, before any hook can come.
+pub fn give_hooks(shared: &Shared, pane: PaneId, launch: Launch) -> Result<Vec<String>> {
+    let agent = agent::of(launch.agent);
+    let key = key_of(shared, pane)?;
+    let socket = shared.paths.socket.to_string_lossy();
+    let wiring = Wiring {
+        paths: &shared.paths,
+        config: &shared.config(),
+        shim: &shared.home.shim()?,
+        shim_arguments: ["--socket", &socket, "--pane", &key].map(String::from).into(),
+        file: &shared.home.launch_settings(&key),
+    };
+    let prepared = agent.prepare(&launch, &wiring)?;
+    let started_with = agent.started_with(&launch.words, &launch.cwd, Some(launch.settings_folder.clone()));
+    let name = shared.update_broker(|broker, now| {
+        let gating = if prepared.ungated.is_some() { Gating::Ungated } else { Gating::Silent(now.steady) };
+        broker.launched(pane, Launched { launch, started_with, mode: prepared.mode, gating });
+        broker.directory().get(pane).map(|entry| entry.name.clone())
+    });
+    if let (Some(name), Some(Ungated::BySetting(setting))) = (name, prepared.ungated) {
+        shared.tell(format!("{name} is ungated: your `{setting}` switches cube's hooks off too."));
+    }
+    Ok(prepared.words)
+}
+
+/// The agent's folder of settings, for a launch in this environment.
+pub fn settings_folder(shared: &Shared, agent: &dyn Agent, environment: &Environment, cwd: &Path) -> PathBuf {
+    agent.settings_folder(&|name| variable(environment, name).map(str::to_owned), &shared.paths.home, cwd)
+}
+
+/// What a pane says of a conversation that it no longer shows.
+pub fn resume_hint(agent: &dyn Agent, conversation: Option<&str>) -> String {
+    let Some(conversation) = conversation else { return String::new() };
+    let arguments = agent.for_relaunch(&[], Some(conversation), None).join(" ");
+    format!(" `{} {arguments}` brings it back.", agent.profile().command)
+}
+
+fn key_of(shared: &Shared, pane: PaneId) -> Result<String> {
+    shared.read_broker(|broker| Some(broker.directory().get(pane)?.key.clone())).context("the pane was closed")
+}
+
+/// The agent that a pane's command names, with the program to run for it.
+fn agent_named(shared: &Shared, command: &[String]) -> Option<(&'static dyn Agent, String)> {
+    let config = shared.config();
+    let Some(typed) = command.first() else {
+        return Some((agent::default(), agent::default().program(&config, &shared.paths)));
+    };
+    for agent in agent::all() {
+        let usual_name = agent.profile().command;
+        let configured = agent.program(&config, &shared.paths);
+        if typed == usual_name || *typed == configured {
+            return Some((agent, configured));
+        }
+        if Path::new(typed).ends_with(usual_name) {
+            return Some((agent, typed.clone()));
+        }
+    }
+    None
+}
+
+/// `None` if the pane is for another program.
+fn agent_launch(shared: &Shared, request: &NewPane) -> Result<Option<Launch>> {
+    let Some((agent, program)) = agent_named(shared, &request.command) else {
+        if request.prompt.is_some() {
+            bail!("a first prompt is for {}; use `cube send` for another program", agent::default().profile().kind);
+        }
+        return Ok(None);
+    };
+    if let Some(worktree) = &request.worktree {
+        git::check_worktree_name(worktree)?;
+        let in_repository = request.cwd.ancestors().any(|folder| folder.join(".git").exists());
+        ensure!(in_repository, "a worktree needs a git repository, and {} is in none", request.cwd.display());
+    }
+    let typed_words = request.command.get(1..).unwrap_or_default();
+    let task = Task { worktree: request.worktree.as_deref(), prompt: request.prompt.as_deref() };
+    Ok(Some(Launch {
+        agent: agent.profile().kind,
+        program,
+        words: agent.with_task(typed_words, task),
+        cwd: request.cwd.clone(),
+        settings_folder: settings_folder(shared, agent, &request.environment, &request.cwd),
+    }))
+}

@@ -1,0 +1,566 @@
+//! The panes and the tabs that hold them: opening them, moving their bytes, and seeing their programs end.
+
+mod browsers;
+mod inspect;
+pub mod launch;
+mod pane;
+mod sending;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::task::Context;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::WaitStatus;
+use nix::unistd::Pid;
+use ratatui::layout::Rect;
+use terminput::Event;
+
+pub use self::browsers::Browsers;
+use self::pane::Output;
+pub use self::pane::{Pane, Restored};
+pub use self::sending::send;
+use super::environment::{Environment, find_program, shell, variable};
+use super::processes::{folder_name, new_session};
+use super::shared::Shared;
+use crate::agent::{self, Invocation, Profile};
+use crate::broker::{Activity, Place, Session};
+use crate::call::AgentKind;
+use crate::mux::{Axis, Node, TabId, Tabs};
+use crate::platform::{process, random_key};
+use crate::protocol::{Message, NewPane, PaneId, SendAs, SessionInfo};
+use crate::terminal::{AgentStatus, Effect, HostColours, Terminal};
+
+pub const DEFAULT_SIZE: (u16, u16) = (120, 40);
+const LARGEST_SIZE: (u16, u16) = (1000, 500);
+const SMALLEST_SPLIT: (u16, u16) = (4, 2);
+/// How long a program has to end after its hang-up.
+pub const HANG_UP_GRACE: Duration = Duration::from_secs(2);
+/// A flood is cheapest in large pieces, as what scrolls off within one is never drawn.
+pub const LARGEST_READ: usize = 64 << 10;
+const MOST_RECENT_FOLDERS: usize = 20;
+
+pub fn fit((columns, rows): (u16, u16)) -> (u16, u16) {
+    (columns.clamp(1, LARGEST_SIZE.0), rows.clamp(1, LARGEST_SIZE.1))
+}
+
+/// A pane out of sight gets a short read, so that a key waits for little, unless nobody is there to press one.
+pub fn hidden_share(scratch: &mut [u8], is_watched: bool) -> &mut [u8] {
+    let share = if is_watched { LARGEST_READ / 16 } else { LARGEST_READ / 4 };
+    &mut scratch[..share]
+}
+
+#[derive(Clone, Copy)]
+pub enum Placement {
+    /// In a tab of its own, about to be shown in this area, if any.
+    Tab(Option<Rect>),
+    Split(TabId, Axis, Rect),
+}
+
+/// What the rest of the server must hear of.
+#[derive(Debug, PartialEq)]
+pub enum PaneEvent {
+    /// `is_in_frame`: the program has begun a synchronized frame, and has not ended it.
+    Output {
+        pane: PaneId,
+        is_in_frame: bool,
+    },
+    Bell(PaneId),
+    Copied(PaneId, String),
+    Notification {
+        pane: PaneId,
+        title: String,
+        text: String,
+    },
+    /// A program, or an agent in a shell, ended though the user closed nothing.
+    ProgramEnded,
+    /// A program was told to end, and may ignore that.
+    HungUp,
+    LayoutChanged,
+    Redraw,
+}
+
+pub struct Panes {
+    shared: Arc<Shared>,
+    panes: BTreeMap<PaneId, Pane>,
+    browsers: Browsers,
+    tabs: Tabs,
+    last_focus: Option<PaneId>,
+    /// Newest first.
+    recent_folders: Vec<PathBuf>,
+    /// Of the client that attached last, for panes that no client asked for.
+    environment: Environment,
+    colours: HostColours,
+    /// The hidden pane that was read last.
+    last_hidden_read: PaneId,
+    /// Programs that were hung up on, and have not ended yet.
+    dying: Vec<i32>,
+    is_closed: bool,
+    events: Vec<PaneEvent>,
+}
+
+impl Panes {
+    pub fn new(shared: Arc<Shared>, recent_folders: Vec<PathBuf>) -> Self {
+        Self {
+            shared,
+            panes: BTreeMap::new(),
+            browsers: Browsers::default(),
+            tabs: Tabs::default(),
+            last_focus: None,
+            recent_folders,
+            environment: std::env::vars_os().collect(),
+            colours: HostColours::default(),
+            last_hidden_read: 0,
+            dying: Vec::new(),
+            is_closed: false,
+            events: Vec::new(),
+        }
+    }
+
+    pub fn take_events(&mut self) -> Vec<PaneEvent> {
+        std::mem::take(&mut self.events)
+    }
+
+    pub fn get(&self, id: PaneId) -> Option<&Pane> {
+        self.panes.get(&id)
+    }
+
+    pub fn get_mut(&mut self, id: PaneId) -> Option<&mut Pane> {
+        self.panes.get_mut(&id)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (PaneId, &mut Pane)> {
+        self.panes.iter_mut().map(|(id, pane)| (*id, pane))
+    }
+
+    pub fn browsers_mut(&mut self) -> &mut Browsers {
+        &mut self.browsers
+    }
+
+    pub fn tabs(&self) -> &Tabs {
+        &self.tabs
+    }
+
+    /// The layout is then drawn and saved again.
+    pub fn change_tabs(&mut self) -> &mut Tabs {
+        self.events.push(PaneEvent::LayoutChanged);
+        &mut self.tabs
+    }
+
+    /// Leaves the layout empty, for a server that is ending and is not to bring it back.
+    pub fn forget_tabs(&mut self) {
+        self.tabs = Tabs::default();
+    }
+
+    pub fn last_focus(&self) -> Option<PaneId> {
+        self.last_focus
+    }
+
+    pub fn set_last_focus(&mut self, pane: Option<PaneId>) {
+        self.last_focus = pane;
+    }
+
+    pub fn recent_folders(&self) -> &[PathBuf] {
+        &self.recent_folders
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    pub fn set_environment(&mut self, environment: Environment) {
+        self.environment = environment;
+    }
+
+    pub fn set_colours(&mut self, colours: HostColours) {
+        self.colours = colours;
+        for pane in self.panes.values_mut() {
+            pane.terminal.set_colours(colours);
+        }
+    }
+
+    // The sessions in them.
+
+    pub fn id_named(&self, name: &str) -> Result<PaneId> {
+        self.shared.read_broker(|broker| Ok(broker.directory().named(name)?.id))
+    }
+
+    pub fn name_of(&self, id: PaneId) -> Option<String> {
+        self.shared.read_broker(|broker| Some(broker.directory().get(id)?.name.clone()))
+    }
+
+    /// Those in panes in the order of their tabs, then those outside.
+    pub fn sessions(&self) -> Vec<(PaneId, SessionInfo)> {
+        let in_order = self.tabs.all().iter().flat_map(|tab| tab.root.panes());
+        self.shared.read_broker(|broker| broker.describe_all(in_order))
+    }
+
+    /// As [`Self::sessions`], each in the folder that it is in at this moment.
+    pub fn list_sessions(&self) -> Vec<SessionInfo> {
+        let located = |(id, info): (PaneId, SessionInfo)| SessionInfo { cwd: self.folder_of(id, &info), ..info };
+        self.sessions().into_iter().map(located).collect()
+    }
+
+    /// An agent says where it is. Any other program is looked at.
+    pub fn folder_of(&self, id: PaneId, info: &SessionInfo) -> PathBuf {
+        let shell = self.get(id).filter(|_| !info.has_agent);
+        shell.and_then(inspect::live_folder).unwrap_or_else(|| info.cwd.clone())
+    }
+
+    /// Runs shortly after a pane has written something.
+    pub fn inspect(&mut self, id: PaneId) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        if inspect::follow_foreground(&self.shared, id, pane) {
+            self.events.push(PaneEvent::ProgramEnded);
+        }
+        inspect::read_screen(&self.shared, id, pane);
+    }
+
+    /// Another program gets the text at once. An agent gets it once its prompt is free.
+    pub fn submit(&mut self, id: PaneId, message: Message) -> Result<()> {
+        let name = self.name_of(id).unwrap_or_default();
+        let pane = self.panes.get_mut(&id).context("it has no pane")?;
+        ensure!(pane.pty().is_some(), "its program has ended");
+        let agent = self.shared.read_broker(|broker| broker.directory().session(id)?.process);
+        if agent.is_none() {
+            ensure!(message.send_as == SendAs::Typed, "{name} is not running {}", AgentKind::default());
+            pane.send_event(&Event::Paste(message.text))?;
+            return pane.type_bytes(b"\r");
+        }
+        self.shared.update_broker(|broker, _| broker.queue_message(id, message))?;
+        inspect::read_screen(&self.shared, id, pane);
+        Ok(())
+    }
+
+    // Opening.
+
+    pub fn open(&mut self, mut request: NewPane, placement: Placement) -> Result<PaneId> {
+        ensure!(!self.is_closed, "the server is ending");
+        if let Some(name) = &request.name {
+            self.shared.read_broker(|broker| broker.directory().check_name(name))?;
+        }
+        let cwd = request.cwd.canonicalize().ok().filter(|cwd| cwd.is_dir());
+        request.cwd = cwd.with_context(|| format!("there is no folder {}", request.cwd.display()))?;
+        if request.environment.is_empty() {
+            request.environment = self.environment.clone();
+        }
+
+        let id = self.register(&name_for(&request), new_session(&request.cwd));
+        let started = self.place(id, placement).and_then(|room| {
+            let size = room.or(request.size).unwrap_or(DEFAULT_SIZE);
+            self.start(id, &request, size)
+        });
+        if let Err(error) = started {
+            self.remove(id);
+            return Err(error);
+        }
+        self.recent_folders.retain(|folder| *folder != request.cwd);
+        self.recent_folders.insert(0, request.cwd);
+        self.recent_folders.truncate(MOST_RECENT_FOLDERS);
+        self.events.push(PaneEvent::LayoutChanged);
+        Ok(id)
+    }
+
+    /// Opens the default agent or, where that is not installed, a shell that says how to get it.
+    pub fn open_agent_or_shell(&mut self, request: NewPane, placement: Placement) -> Result<PaneId> {
+        let agent = agent::default();
+        let program = agent.program(&self.shared.config(), &self.shared.paths);
+        let search_path = variable(&request.environment, "PATH").unwrap_or_default();
+        if find_program(&program, search_path, &request.cwd).is_ok() {
+            return self.open(request, placement);
+        }
+        let id = self.open(NewPane { command: shell(&request.environment), ..request }, placement)?;
+        let Profile { kind, install_hint, command, .. } = agent.profile();
+        self.note(
+            id,
+            &format!(
+                "{kind} is not installed, so this is a shell. Get it with `{install_hint}`, then type `{command}`."
+            ),
+        );
+        Ok(id)
+    }
+
+    /// Makes an audit browser, which is in no tab yet.
+    pub fn add_browser(&mut self) -> PaneId {
+        let id = self.shared.update_broker(|broker, _| broker.spare_id());
+        self.browsers.add(id);
+        id
+    }
+
+    pub fn open_browser(&mut self, placement: Placement) -> Result<PaneId> {
+        let id = self.add_browser();
+        if let Err(error) = self.place(id, placement) {
+            self.remove(id);
+            return Err(error);
+        }
+        Ok(id)
+    }
+
+    /// Gives a pane its id, name and key. It has no place and no program yet.
+    pub fn register(&self, name: &str, session: Session) -> PaneId {
+        let key = random_key();
+        self.shared.update_broker(|broker, now| broker.add(name, key, Place::Pane { program: None }, session, now))
+    }
+
+    /// Starts the program of a pane that is registered.
+    pub fn start(&mut self, id: PaneId, request: &NewPane, size: (u16, u16)) -> Result<()> {
+        let size = fit(size);
+        let started = launch::start(&self.shared, id, request, size)?;
+        if started.is_agent {
+            self.shared.spawn(|shared| shared.rulebook.warm_up());
+        }
+        let mut terminal = Terminal::new(size.0, size.1, self.shared.config().ui.history_lines);
+        terminal.set_colours(self.colours);
+        self.panes.insert(id, Pane::new(started.pty, terminal));
+        Ok(())
+    }
+
+    /// Prints a line of cube's own in a pane.
+    pub fn note(&mut self, id: PaneId, text: &str) {
+        if let Some(pane) = self.panes.get_mut(&id) {
+            pane.note(text);
+            self.events.push(PaneEvent::Redraw);
+        }
+    }
+
+    /// Puts a pane in the layout, and returns the size that it has there.
+    fn place(&mut self, id: PaneId, placement: Placement) -> Result<Option<(u16, u16)>> {
+        let body = match placement {
+            Placement::Tab(area) => {
+                self.tabs.open(Node::Pane(id), 0);
+                area
+            }
+            Placement::Split(tab, axis, area) => {
+                let tab = self.tabs.get_mut(tab).context("the tab has gone")?;
+                tab.split(axis, id);
+                let body = tab.geometry(area).slot(id).map(|slot| slot.body);
+                let has_room = |body: &Rect| body.width >= SMALLEST_SPLIT.0 && body.height >= SMALLEST_SPLIT.1;
+                Some(body.filter(has_room).context("there is no room for another split")?)
+            }
+        };
+        Ok(body.map(|body| (body.width, body.height)))
+    }
+
+    // Moving bytes.
+
+    pub fn write_input(&mut self, context: &mut Context) {
+        for pane in self.panes.values_mut() {
+            pane.write_input(context);
+        }
+    }
+
+    /// Returns whether there is more to read.
+    pub fn read_visible(
+        &mut self,
+        is_visible: impl Fn(PaneId) -> bool,
+        context: &mut Context,
+        scratch: &mut [u8],
+    ) -> bool {
+        let visible: Vec<_> = self.panes.keys().copied().filter(|id| is_visible(*id)).collect();
+        let mut has_more = false;
+        for id in visible {
+            has_more |= self.read(id, context, scratch) == Output::MoreToCome;
+        }
+        has_more
+    }
+
+    /// Reads the next hidden pane that has output, taking them in turn. Returns whether there was one.
+    pub fn read_one_hidden(
+        &mut self,
+        is_visible: impl Fn(PaneId) -> bool,
+        context: &mut Context,
+        scratch: &mut [u8],
+    ) -> bool {
+        let mut hidden: Vec<_> = self.panes.keys().copied().filter(|id| !is_visible(*id)).collect();
+        let already_read = hidden.partition_point(|id| *id <= self.last_hidden_read);
+        hidden.rotate_left(already_read);
+        for id in hidden {
+            if self.read(id, context, scratch) != Output::None {
+                self.last_hidden_read = id;
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Shows a synchronized frame that its program has taken too long to end.
+    pub fn end_frame(&mut self, id: PaneId) {
+        if let Some(pane) = self.panes.get_mut(&id) {
+            pane.terminal.end_synchronized();
+            self.screen_changed(id);
+        }
+    }
+
+    fn read(&mut self, id: PaneId, context: &mut Context, scratch: &mut [u8]) -> Output {
+        let output = self.panes.get_mut(&id).map_or(Output::None, |pane| pane.read_output(context, scratch));
+        if output != Output::None {
+            self.screen_changed(id);
+        }
+        output
+    }
+
+    fn screen_changed(&mut self, id: PaneId) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        self.events.push(PaneEvent::Output { pane: id, is_in_frame: pane.terminal.synchronizing() });
+        for effect in pane.terminal.take_effects() {
+            self.on_effect(id, effect);
+        }
+    }
+
+    fn on_effect(&mut self, id: PaneId, effect: Effect) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        match effect {
+            Effect::Reply(reply) => _ = pane.type_bytes(&reply),
+            Effect::Title(title) => pane.title = title,
+            Effect::Bell => self.events.push(PaneEvent::Bell(id)),
+            Effect::Clipboard(text) => self.events.push(PaneEvent::Copied(id, text)),
+            Effect::Notify(text) => {
+                let title = self.name_of(id).unwrap_or_default();
+                self.events.push(PaneEvent::Notification { pane: id, title, text });
+            }
+            Effect::Agent(status) => {
+                self.shared.update_broker(|broker, now| broker.terminal_reported(id, activity_of(status), now));
+            }
+        }
+    }
+
+    // Ending.
+
+    /// Closes a pane because the user said so.
+    pub fn close(&mut self, id: PaneId) {
+        self.remove(id);
+        self.events.push(PaneEvent::LayoutChanged);
+    }
+
+    pub fn close_named(&mut self, name: &str) -> Result<()> {
+        let id = self.id_named(name)?;
+        ensure!(self.panes.contains_key(&id), "{name} runs outside cube, so cube does not end it");
+        self.close(id);
+        Ok(())
+    }
+
+    /// Closes every pane, and opens no more.
+    pub fn close_all(&mut self) {
+        self.is_closed = true;
+        for id in self.panes.keys().copied().collect::<Vec<_>>() {
+            self.remove(id);
+        }
+    }
+
+    pub fn remove(&mut self, id: PaneId) {
+        let pane = self.panes.remove(&id);
+        if let Some(pid) = pane.as_ref().and_then(Pane::pid) {
+            _ = killpg(Pid::from_raw(pid), Signal::SIGHUP);
+            self.dying.push(pid);
+            self.events.push(PaneEvent::HungUp);
+        }
+        self.browsers.remove(id);
+        self.tabs.remove(id);
+        self.shared.update_broker(|broker, now| broker.remove(id, now));
+    }
+
+    pub fn has_dying(&self) -> bool {
+        !self.dying.is_empty()
+    }
+
+    pub fn kill_dying(&self) {
+        // They are not reaped yet, so the ids are still theirs.
+        for pid in &self.dying {
+            _ = killpg(Pid::from_raw(*pid), Signal::SIGKILL);
+        }
+    }
+
+    /// Collects the programs that have ended.
+    pub fn reap(&mut self, scratch: &mut [u8]) {
+        let children: Vec<_> = self.panes.values().filter_map(Pane::pid).chain(self.dying.iter().copied()).collect();
+        for status in process::reap(&children) {
+            let Some(pid) = status.pid().map(Pid::as_raw) else { continue };
+            self.dying.retain(|dying| *dying != pid);
+            let Some((&id, pane)) = self.panes.iter_mut().find(|(_, pane)| pane.pid() == Some(pid)) else { continue };
+            pane.read_last_words(scratch);
+            self.screen_changed(id);
+            self.program_ended(id, status);
+        }
+    }
+
+    fn program_ended(&mut self, id: PaneId, status: WaitStatus) {
+        let own_agent = self.shared.update_broker(|broker, now| {
+            let owned = broker.directory().get(id).filter(|entry| entry.agent_owns_pane());
+            let agent = owned.and_then(|entry| entry.session.agent);
+            broker.program_ended(id, now);
+            agent
+        });
+        self.events.push(PaneEvent::ProgramEnded);
+        let (kind, how) = match (own_agent, status) {
+            (None, _) | (_, WaitStatus::Exited(_, 0)) => return self.remove(id),
+            (Some(kind), WaitStatus::Exited(_, code)) => (kind, format!("ended with status {code}")),
+            (Some(kind), _) => (kind, "was killed".into()),
+        };
+        if self.start_afresh(id) {
+            return;
+        }
+        // What the agent said as it failed is worth reading, so the pane stays.
+        let conversation = self.shared.read_broker(|broker| conversation_of(broker.directory().session(id)?));
+        let way_back = launch::resume_hint(agent::of(kind), conversation.as_deref());
+        self.note(id, &format!("{kind} {how}.{way_back} Enter closes this pane."));
+        self.shared.update_broker(|broker, now| broker.note_activity(id, Activity::Failed, now));
+    }
+
+    /// Starts a restored agent again without its conversation, if it could not find that. Says whether it did.
+    fn start_afresh(&mut self, id: PaneId) -> bool {
+        let Some(pane) = self.panes.get_mut(&id) else { return false };
+        let Some(Restored::Resuming(environment)) = pane.restored.take() else { return false };
+        let unheard_launch = self.shared.read_broker(|broker| {
+            let session = broker.directory().session(id)?;
+            session.launch.clone().filter(|_| session.conversation.is_none())
+        });
+        let Some(launch) = unheard_launch else { return false };
+        let agent = agent::of(launch.agent);
+        // After any other failure the conversation is still there, and stays saved for the next start.
+        if !agent.lost_its_conversation(&pane.terminal.text(false)) {
+            return false;
+        }
+        let size = pane.terminal.size();
+        let command = [vec![launch.program], agent.for_relaunch(&launch.words, None, None)].concat();
+        let request = NewPane { cwd: launch.cwd, command, environment, ..NewPane::default() };
+        if self.start(id, &request, size).is_err() {
+            return false;
+        }
+        let name = self.name_of(id).unwrap_or_default();
+        self.shared.tell(format!("{name} starts afresh: its conversation could not be resumed."));
+        true
+    }
+}
+
+/// A resumed session has its conversation even before its agent has started.
+pub fn conversation_of(session: &Session) -> Option<String> {
+    if session.conversation.is_some() {
+        return session.conversation.clone();
+    }
+    let launch = session.launch.as_ref()?;
+    match agent::of(launch.agent).invocation(&launch.words) {
+        Invocation::Conversation { resumes } => resumes,
+        Invocation::Utility | Invocation::Unattended => None,
+    }
+}
+
+/// An agent's pane is named after its worktree or its folder, and any other after its program.
+fn name_for(request: &NewPane) -> String {
+    let program = request.command.first().map(|program| folder_name(Path::new(program)));
+    let other_program = program.filter(|program| agent::all().all(|agent| agent.profile().command != program));
+    let chosen = request.name.clone().or(request.worktree.clone());
+    chosen.or(other_program).unwrap_or_else(|| folder_name(&request.cwd))
+}
+
+fn activity_of(status: AgentStatus) -> Activity {
+    match status {
+        AgentStatus::Working => Activity::Working,
+        AgentStatus::Blocked => Activity::Blocked,
+        AgentStatus::Done => Activity::Finished,
+        AgentStatus::Error => Activity::Failed,
+        AgentStatus::Idle | AgentStatus::Clear => Activity::Resting,
+    }
+}

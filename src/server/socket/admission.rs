@@ -1,0 +1,153 @@
+//! Judges a call and takes it to the exit, on the caller's thread. Only what must wait goes to the event loop.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tokio::sync::oneshot;
+
+use crate::audit::Entry;
+use crate::broker::{EarlierCall, Moment, Queued, Requester};
+use crate::call::{
+    Action, Call, Decision, FileChange, Operation, Outcome, Preview, Request, RequestId, Responder, Verdict,
+};
+use crate::config::parse;
+use crate::release::Released;
+use crate::server::requests::Arrival;
+use crate::server::shared::Shared;
+use crate::ui::diff;
+use crate::ui::overlay::Item;
+
+/// How a call comes to the gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Via {
+    /// From a hook or `cube run`, which waits on its connection and withdraws the call by hanging up.
+    Connection,
+    /// As a dialog of the agent's own.
+    Dialog,
+    /// From a program that looks up the outcome later.
+    Api,
+}
+
+pub enum Progress {
+    Released(Released),
+    Waiting(oneshot::Receiver<Released>),
+}
+
+pub struct Admission {
+    pub id: RequestId,
+    pub verdict: Arc<Verdict>,
+    pub deadline: Option<Timestamp>,
+    pub progress: Progress,
+}
+
+/// After an error the call must not run.
+pub fn admit(shared: &Shared, requester: Requester, call: Arc<Call>, via: Via) -> Result<Admission> {
+    let arrived = shared.now().steady;
+    let config = shared.config();
+    let verdict = Arc::new(shared.rulebook.decide(&call, &requester.caller, &config));
+    let outcome = outcome_without_a_person(&verdict, &requester, via);
+    let entry = Entry {
+        session: &requester.name,
+        session_id: &requester.caller.session_id,
+        conversation: requester.conversation.as_deref(),
+        tool_use_id: requester.call_id.as_deref(),
+        project: &requester.caller.project.root,
+        origin: requester.origin,
+        mode: requester.caller.mode,
+        call: &call,
+        verdict: &verdict,
+        outcome: outcome.as_ref(),
+        took: shared.now().steady.since(arrived),
+    };
+    let admitted = match shared.release.admit(&entry, &call, &verdict) {
+        Ok(admitted) => admitted,
+        Err(error) => {
+            // So that the user is shown what is wrong with the audit.
+            shared.audit_changed();
+            return Err(error);
+        }
+    };
+    let id = admitted.id;
+    shared.update_broker(|broker, _| broker.classified(id, &requester, call.clone(), verdict.clone(), outcome));
+    if let Some(released) = admitted.released {
+        return Ok(Admission { id, verdict, deadline: None, progress: Progress::Released(released) });
+    }
+
+    let ttl = Duration::from_secs(config.permissions.ttl_seconds.into());
+    let can_expire = !ttl.is_zero() && via != Via::Dialog;
+    let deadline = can_expire.then(|| Timestamp::now() + ttl);
+    let request = new_request(id, &requester, call, verdict.clone(), via);
+    let progress = queue(shared, request, requester, via, arrived);
+    Ok(Admission { id, verdict, deadline, progress })
+}
+
+/// Queues a dialog about a call that is already in the audit.
+pub fn relay_dialog(shared: &Shared, requester: Requester, call: Arc<Call>, earlier: EarlierCall) -> Progress {
+    let request = new_request(earlier.id, &requester, call, earlier.verdict, Via::Dialog);
+    queue(shared, request, requester, Via::Dialog, shared.now().steady)
+}
+
+/// `None` if the call must wait for an answer.
+fn outcome_without_a_person(verdict: &Verdict, requester: &Requester, via: Via) -> Option<Outcome> {
+    let decision = match verdict.action {
+        Action::Deny => Decision::Denied,
+        // No rule answers an agent's own dialog.
+        _ if via == Via::Dialog => return None,
+        Action::Allow if verdict.responder != Responder::Waiver => Decision::Approved,
+        Action::Allow | Action::Pass => Decision::Skipped,
+        Action::Ask => return requester.outcome_if_asked.clone(),
+    };
+    Some(Outcome::new(decision, verdict.responder, &verdict.reason))
+}
+
+fn new_request(id: RequestId, requester: &Requester, call: Arc<Call>, verdict: Arc<Verdict>, via: Via) -> Request {
+    Request {
+        id,
+        session: requester.name.clone(),
+        project: requester.caller.project.root.clone(),
+        call,
+        verdict,
+        dialog: via == Via::Dialog,
+        asked_at: Timestamp::now(),
+        // The broker starts the clock.
+        deadline: None,
+        guess: None,
+        removal: None,
+        judge_note: None,
+    }
+}
+
+fn queue(shared: &Shared, request: Request, requester: Requester, via: Via, arrived: Moment) -> Progress {
+    let suggestions = match via {
+        Via::Dialog => Vec::new(),
+        Via::Connection | Via::Api => shared.rulebook.suggest(&request.call, &requester.caller, &shared.config()),
+    };
+    let subagent = requester.subagent.as_ref().map(|subagent| subagent.kind.clone());
+    let preview = Preview { diff: diff_of(&request.call).map(Arc::from), suggestions, subagent };
+    let (sender, release) = oneshot::channel();
+    let arrival = Arrival {
+        card: Item::new(request.clone(), preview.clone()),
+        queued: Queued::new(request, preview, requester, arrived),
+        reply: (via != Via::Api).then_some(sender),
+    };
+    shared.post(|server| server.open_request(arrival));
+    Progress::Waiting(release)
+}
+
+/// What an edit of one file would change.
+fn diff_of(call: &Call) -> Option<String> {
+    let Operation::Edit(files) = call.operation() else { return None };
+    let [file] = files[..] else { return None };
+    if file.change == FileChange::Other {
+        return None;
+    }
+    match parse::read(&call.cwd.join(file.path)) {
+        Ok(current) => diff::of_change(file.change, current.as_deref()),
+        Err(_) => {
+            let diff = diff::of_change(file.change, None)?;
+            Some(format!("@ What the file holds now is not shown.\n{diff}"))
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Takes connections. Each is served by the thread that accepted it, so that a hook waits for no hand-over.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+
+use super::{commands, hooks};
+use crate::platform::process;
+use crate::protocol::{GREETING, wire};
+use crate::server::shared::Shared;
+use crate::shell::STACK_BYTES;
+
+const MOST_THREADS: usize = 256;
+const MOST_IDLE_THREADS: usize = 8;
+/// How long a peer may stall in the middle of a message.
+const PATIENCE: Duration = Duration::from_secs(10);
+const SPARE_DESCRIPTORS: usize = 6;
+const RETRY_ACCEPT_AFTER: Duration = Duration::from_millis(50);
+pub const OUT_OF_DESCRIPTORS: &str = "the server has no file descriptors left; close a pane, or raise `ulimit -n`";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Descriptors {
+    Enough,
+    /// The connection is being served with the spares.
+    Exhausted,
+}
+
+struct Pool {
+    shared: Arc<Shared>,
+    listener: UnixListener,
+    threads: AtomicUsize,
+    idle: AtomicUsize,
+    /// Given up when there are no others, so that callers get an answer rather than hang.
+    spares: Mutex<Vec<File>>,
+}
+
+pub fn listen(shared: &Arc<Shared>, listener: UnixListener) {
+    let pool = Pool { shared: shared.clone(), listener, threads: 0.into(), idle: 0.into(), spares: Mutex::default() };
+    pool.restock();
+    Arc::new(pool).add_thread();
+}
+
+/// Makes the socket and the server's other files anew, after they were deleted.
+pub fn listen_again(shared: &Arc<Shared>) -> Result<()> {
+    let remake = || {
+        let listener = shared.home.claim()?.context("another server has taken it")?;
+        listen(shared, listener);
+        shared.home.furnish()
+    };
+    remake().context("the socket was deleted")
+}
+
+impl Pool {
+    fn add_thread(self: &Arc<Self>) {
+        self.threads.fetch_add(1, SeqCst);
+        self.idle.fetch_add(1, SeqCst);
+        let pool = self.clone();
+        let started = thread::Builder::new().name("gate".into()).stack_size(STACK_BYTES).spawn(|| pool.work());
+        if started.is_err() {
+            self.threads.fetch_sub(1, SeqCst);
+            self.idle.fetch_sub(1, SeqCst);
+        }
+    }
+
+    fn restock(&self) -> Descriptors {
+        let mut spares = self.spares.lock();
+        while spares.len() < SPARE_DESCRIPTORS {
+            match File::open("/dev/null") {
+                Ok(spare) => spares.push(spare),
+                Err(_) => return Descriptors::Exhausted,
+            }
+        }
+        Descriptors::Enough
+    }
+
+    fn work(self: Arc<Self>) {
+        loop {
+            let Ok((stream, _)) = self.listener.accept() else {
+                let had_spare = self.spares.lock().pop().is_some();
+                if !had_spare {
+                    thread::sleep(RETRY_ACCEPT_AFTER);
+                }
+                continue;
+            };
+            let was_last_idle = self.idle.fetch_sub(1, SeqCst) == 1;
+            if was_last_idle && self.threads.load(SeqCst) < MOST_THREADS {
+                self.add_thread();
+            }
+            self.serve_with_spares(stream);
+            if self.idle.load(SeqCst) >= MOST_IDLE_THREADS {
+                self.threads.fetch_sub(1, SeqCst);
+                return;
+            }
+            self.idle.fetch_add(1, SeqCst);
+        }
+    }
+
+    fn serve_with_spares(&self, stream: UnixStream) {
+        let descriptors = self.restock();
+        if descriptors == Descriptors::Exhausted {
+            // Tracing a caller and reading the rules need a few.
+            self.spares.lock().clear();
+        }
+        let served = catch_unwind(AssertUnwindSafe(|| serve(&self.shared, stream, descriptors)));
+        if let Ok(Err(error)) = served {
+            let kind = error.downcast_ref().map(io::Error::kind);
+            let only_hung_up = kind == Some(io::ErrorKind::UnexpectedEof);
+            if !only_hung_up {
+                tracing::info!("dropped a connection: {error:#}");
+            }
+        }
+        if descriptors == Descriptors::Exhausted {
+            self.restock();
+            self.shared.tell(OUT_OF_DESCRIPTORS.into());
+        }
+    }
+}
+
+fn serve(shared: &Arc<Shared>, stream: UnixStream, descriptors: Descriptors) -> Result<()> {
+    let peer = process::peer(&stream)?;
+    ensure!(peer.user == nix::unistd::getuid().as_raw(), "it came from another user");
+    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.set_write_timeout(Some(PATIENCE))?;
+    let mut reader = BufReader::new(&stream);
+    let mut greeting = [0; 4];
+    reader.read_exact(&mut greeting)?;
+    if &greeting == GREETING {
+        let message = wire::read_frame(&mut reader)?;
+        return commands::serve(shared, stream, &message, peer.pid, descriptors);
+    }
+
+    ensure!(&greeting == wire::SHIM_GREETING, "it was not from cube or cube-hook");
+    let arguments = wire::read_frame(&mut reader)?;
+    let payload = wire::read_frame(&mut reader)?;
+    let arguments: Vec<_> = String::from_utf8_lossy(&arguments).split('\0').map(str::to_owned).collect();
+    let response = match descriptors {
+        Descriptors::Enough => hooks::serve(shared, &arguments, &payload, Some(peer.pid)),
+        Descriptors::Exhausted => hooks::refuse(shared, &arguments, &payload, OUT_OF_DESCRIPTORS),
+    };
+    response.send(shared, stream)
+}

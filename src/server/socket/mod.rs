@@ -1,0 +1,11 @@
+//! Serves the socket: the shim's hooks, and the `cube` program's commands. All of it runs off the event loop.
+
+pub mod admission;
+mod commands;
+pub mod hooks;
+mod listener;
+mod response;
+mod subscription;
+
+pub use self::commands::reply;
+pub use self::listener::{listen, listen_again};

@@ -1,0 +1,83 @@
+//! Takes a client in, and chooses the pane that it sees first.
+
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use nix::sys::socket::{setsockopt, sockopt};
+use ratatui::layout::Rect;
+
+use super::{Client, View};
+use crate::project::Project;
+use crate::protocol::{Attach, NewPane, PaneId, Target};
+use crate::server::panes::{DEFAULT_SIZE, Panes, Placement, fit};
+use crate::server::socket::reply;
+use crate::server::timers::Timer;
+use crate::ui::frame::Regions;
+
+/// Small, so that a slow link is sent the newest frame rather than a backlog of old ones.
+const SEND_BUFFER_BYTES: usize = 48 << 10;
+
+pub fn attach(view: &mut View, stream: UnixStream, request: Attach) -> Result<()> {
+    setsockopt(&stream, sockopt::SndBuf, &SEND_BUFFER_BYTES)?;
+    let Attach { size, environment, target } = request;
+    let area = Regions::of(fit(size), view.settings.config().sidebar.show).panes;
+    let pane = match find_or_open(view.panes, target, area) {
+        Ok(pane) => pane,
+        Err(error) => return reply::<()>(&stream, Err(error)),
+    };
+    reply(&stream, Ok(()))?;
+    stream.set_nonblocking(true)?;
+
+    let stream = tokio::net::UnixStream::from_std(stream)?;
+    let mut client = Client::new(view.clients.next_id(), stream, size, environment);
+    view.show(&mut client, pane);
+    view.clients.add(client);
+    view.shared.update_broker(|broker, now| {
+        broker.note_input(now);
+        broker.set_attached_clients(view.clients.len(), now);
+    });
+    view.timers.schedule(Timer::RefreshHistory, Duration::ZERO);
+    Ok(())
+}
+
+/// `cube` was run inside a pane, so whoever looks at that pane is taken to the target.
+pub fn switch(view: &mut View, from_pane: &str, target: Target) -> Result<()> {
+    let from = view.panes.id_named(from_pane)?;
+    let viewer = view.clients.iter().filter(|client| client.shows(from)).max_by_key(|client| client.active_at);
+    let unwatched_area = Rect::new(0, 0, DEFAULT_SIZE.0, DEFAULT_SIZE.1);
+    let area = viewer.map_or(unwatched_area, |client| view.regions(client).panes);
+    let viewer = viewer.map(|client| client.id);
+
+    let pane = find_or_open(view.panes, target, area)?;
+    ensure!(pane != from, "this is already a pane of this project; `cube new` opens another");
+    if let Some(mut client) = viewer.and_then(|id| view.clients.take(id)) {
+        view.show(&mut client, pane);
+        view.clients.put_back(client);
+    }
+    Ok(())
+}
+
+fn find_or_open(panes: &mut Panes, target: Target, area: Rect) -> Result<PaneId> {
+    let placement = Placement::Tab(Some(area));
+    match target {
+        Target::Project(request) => match best_pane_of(panes, &Project::of(&request.cwd)) {
+            Some(pane) => Ok(pane),
+            None => panes.open_agent_or_shell(request, placement),
+        },
+        Target::New(request) if could_be_a_shell(&request) => panes.open_agent_or_shell(request, placement),
+        Target::New(request) => panes.open(request, placement),
+    }
+}
+
+/// Whether it asks for nothing that a shell could not stand in for.
+fn could_be_a_shell(request: &NewPane) -> bool {
+    request.command.is_empty() && request.prompt.is_none() && request.worktree.is_none()
+}
+
+/// The pane that last had the focus, or else one with an agent, or else any.
+fn best_pane_of(panes: &Panes, project: &Project) -> Option<PaneId> {
+    let in_project = panes.sessions().into_iter().filter(|(_, info)| !info.outside && info.project == project.root);
+    let best = in_project.min_by_key(|(id, info)| (panes.last_focus() != Some(*id), !info.has_agent));
+    best.map(|(id, _)| id)
+}

@@ -1,0 +1,223 @@
+//! Draws all that is not a program's output: headers, the sidebar, dialogs, the overlay and the status line.
+
+use std::time::{Duration, Instant};
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+use ratatui::layout::Rect;
+
+use super::{Client, View};
+use crate::broker::Broker;
+use crate::mux::{Axis, Tab};
+use crate::protocol::{GateMode, PaneId, Presence, SessionInfo, SessionState};
+use crate::server::timers::Timer;
+use crate::text::Named;
+use crate::ui::frame::{Regions, pane_header, vertical_rule};
+use crate::ui::overlay::Look;
+use crate::ui::sidebar::Sidebar;
+use crate::ui::status_line::{Moment, StatusLine, TabLabel};
+
+/// What a pane with no session is called.
+pub const BROWSER_NAME: &str = "audit";
+/// Among fewer columns of panes than this, an overlay that has the keyboard covers the sidebar too.
+const ROOMY_COLUMNS: u16 = 100;
+/// A tab shows the first of these that any of its sessions is in.
+const MOST_URGENT_FIRST: [SessionState; 6] = [
+    SessionState::NeedsYou,
+    SessionState::Error,
+    SessionState::TimedOut,
+    SessionState::CutShort,
+    SessionState::Done,
+    SessionState::Working,
+];
+
+/// What all parts of one frame are drawn from.
+struct Frame {
+    regions: Regions,
+    focus: Option<PaneId>,
+    sessions: Vec<(PaneId, SessionInfo)>,
+    now: Instant,
+    clock: Timestamp,
+}
+
+impl Frame {
+    fn session(&self, pane: PaneId) -> Option<&SessionInfo> {
+        self.sessions.iter().find(|(id, _)| *id == pane).map(|(_, info)| info)
+    }
+
+    fn focused_session(&self) -> Option<&SessionInfo> {
+        self.session(self.focus?)
+    }
+
+    /// All but the status line.
+    fn screen(&self) -> Rect {
+        self.regions.panes.union(self.regions.sidebar)
+    }
+
+    /// Finding the time zone reads files, so only what shows a time asks for it.
+    fn local_time(&self) -> ZonedDateTime {
+        self.clock.to_zoned_datetime(TimeZone::system())
+    }
+}
+
+pub fn draw(view: &mut View, client: &mut Client) {
+    let frame = Frame {
+        regions: view.regions(client),
+        focus: view.focus(client),
+        sessions: view.panes.sessions(),
+        now: Instant::now(),
+        clock: Timestamp::now(),
+    };
+    client.message.take_if(|message| message.until <= frame.now);
+    draw_pane_frames(view, client, &frame);
+    draw_sidebar(view, client, &frame);
+    if let Some((dialog, _)) = &mut client.dialog {
+        let theme = client.canvas.theme(view.settings.theme());
+        dialog.render(frame.screen(), &mut client.canvas.buffer, theme, &frame.local_time());
+    }
+    draw_overlay(view, client, &frame);
+    draw_status_line(view, client, &frame);
+    schedule_next_frame(view, client, frame.now);
+}
+
+/// Each pane's header, whatever cube shows in place of its program, and the lines between panes.
+fn draw_pane_frames(view: &mut View, client: &mut Client, frame: &Frame) {
+    let theme = client.canvas.theme(view.settings.theme());
+    let buffer = &mut client.canvas.buffer;
+    for slot in &client.canvas.geometry.slots {
+        if let Some(browser) = view.panes.browsers_mut().get_mut(slot.pane) {
+            browser.render(slot.body, buffer, theme, &frame.local_time());
+        } else if let (Some(copy_mode), Some(pane)) = (client.copy_modes.get_mut(&slot.pane), view.panes.get(slot.pane))
+        {
+            copy_mode.render(&pane.terminal, slot.body, buffer, theme);
+        }
+        let label = match frame.session(slot.pane) {
+            Some(info) if info.has_agent => format!("{} · {}", info.name, info.state),
+            Some(info) => info.name.clone(),
+            None => BROWSER_NAME.into(),
+        };
+        pane_header(slot.header, buffer, theme, &label, frame.focus == Some(slot.pane));
+    }
+    for divider in &client.canvas.geometry.dividers {
+        if divider.axis == Axis::SideBySide {
+            vertical_rule(divider.line, buffer, theme);
+        }
+    }
+}
+
+fn draw_sidebar(view: &View, client: &mut Client, frame: &Frame) {
+    let config = view.settings.config();
+    let overview = view.history.overview();
+    let shows_times = !overview.recent.is_empty();
+    let sidebar = Sidebar {
+        gate: GateMode::of(&config.permissions),
+        waiting: view.requests.cards().len(),
+        problems: &view.problems.list(),
+        sessions: &frame.sessions,
+        focus: frame.focus,
+        overview,
+        model: &view.requests.model_status(),
+        settings: &config.sidebar,
+        zone: &if shows_times { TimeZone::system() } else { TimeZone::UTC },
+        theme: client.canvas.theme(view.settings.theme()),
+        keymap: view.settings.keymap(),
+    };
+    client.canvas.sessions = sidebar.render(frame.regions.sidebar, &mut client.canvas.buffer);
+}
+
+fn draw_overlay(view: &View, client: &mut Client, frame: &Frame) {
+    let look = Look {
+        theme: client.canvas.theme(view.settings.theme()),
+        keymap: view.settings.keymap(),
+        paths: &view.shared.paths,
+        clock: frame.clock,
+        now: frame.now,
+        input_row: input_row(view, client, frame).unwrap_or(0),
+        focus: frame.focused_session().map(|info| info.name.as_str()),
+    };
+    let overlay = &mut client.keyboard.overlay;
+    // The status line still says that requests wait.
+    if client.dialog.is_some() && !overlay.has_keyboard() {
+        overlay.hide();
+        return;
+    }
+    let needs_more_room = overlay.has_keyboard() && frame.regions.panes.width < ROOMY_COLUMNS;
+    let within = if needs_more_room { frame.screen() } else { frame.regions.panes };
+    overlay.render(within, &mut client.canvas.buffer, view.requests.cards(), &look);
+}
+
+/// The row of the screen that the user is typing on.
+fn input_row(view: &View, client: &Client, frame: &Frame) -> Option<u16> {
+    let focus = frame.focus?;
+    let body = client.canvas.geometry.slot(focus)?.body;
+    Some(body.y + view.panes.get(focus)?.terminal.input_row())
+}
+
+fn draw_status_line(view: &View, client: &mut Client, frame: &Frame) {
+    let gate = GateMode::of(&view.settings.config().permissions);
+    let mut badges = Vec::new();
+    if gate != GateMode::On {
+        badges.push(gate.name());
+    }
+    if view.shared.read_broker(|broker| broker.user().presence) == Presence::Away {
+        badges.push(Presence::Away.name());
+    }
+    let focus = frame.focus.unwrap_or_default();
+    let waiting = view.requests.cards().len();
+    let state = frame.focused_session().map(|info| info.state);
+    // The first that applies has the line.
+    let moment = if client.keyboard.prefixed {
+        Moment::Prefix
+    } else if let Some(message) = &client.message {
+        Moment::Message(&message.text)
+    } else if client.keyboard.overlay.has_keyboard() {
+        Moment::Overlay
+    } else if let Some(copy_mode) = client.copy_modes.get(&focus) {
+        Moment::CopyMode(copy_mode.hints())
+    } else if let Some(problem) = view.problems.by_component().values().next() {
+        Moment::Problem(problem)
+    } else if waiting > 0 {
+        let longest_waiting = view.shared.read_broker(Broker::longest_waiting);
+        Moment::Waiting(waiting, longest_waiting.is_some_and(|pane| pane != focus))
+    } else if let Some(stalled @ (SessionState::TimedOut | SessionState::CutShort)) = state {
+        Moment::Stalled(stalled)
+    } else {
+        Moment::Quiet
+    };
+    let line = StatusLine {
+        tabs: view.panes.tabs().all().iter().map(|tab| tab_label(tab, frame)).collect(),
+        current: client.tab,
+        moment,
+        badges,
+        theme: client.canvas.theme(view.settings.theme()),
+        keymap: view.settings.keymap(),
+    };
+    client.canvas.tabs = line.render(frame.regions.status, &mut client.canvas.buffer);
+}
+
+fn tab_label(tab: &Tab, frame: &Frame) -> TabLabel {
+    let inside: Vec<_> = tab.root.panes().into_iter().filter_map(|pane| Some((pane, frame.session(pane)?))).collect();
+    let state = MOST_URGENT_FIRST.into_iter().find(|state| inside.iter().any(|(_, info)| info.state == *state));
+    // An agent names the tab before a shell beside it does, and the focused pane before the others.
+    let namesake = inside.iter().min_by_key(|(pane, info)| (!info.has_agent, *pane != tab.focus));
+    TabLabel {
+        id: tab.id,
+        number: tab.number,
+        name: namesake.map_or(BROWSER_NAME.into(), |(_, info)| info.name.clone()),
+        state: state.unwrap_or_default(),
+        zoomed: tab.zoomed,
+    }
+}
+
+/// For what changes with time alone.
+fn schedule_next_frame(view: &mut View, client: &Client, now: Instant) {
+    let counts_down = view.requests.cards().iter().any(|card| card.request.deadline.is_some());
+    let changes = [
+        client.keyboard.overlay.next_frame(now),
+        client.message.as_ref().map(|message| message.until),
+        counts_down.then(|| now + Duration::from_secs(1)),
+    ];
+    if let Some(first) = changes.into_iter().flatten().min() {
+        view.timers.schedule_at(Timer::Redraw, first);
+    }
+}

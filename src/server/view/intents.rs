@@ -1,0 +1,105 @@
+//! Does what a key or a click in the overlay asks for.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::{Client, View, tasks};
+use crate::broker::Requester;
+use crate::call::{Answer, RequestId, Scope, Suggestion};
+use crate::server::api::LocalApi;
+use crate::server::shared::Shared;
+use crate::services::api::ServerApi;
+use crate::services::away;
+use crate::services::judge::policies;
+use crate::text::count;
+use crate::ui::actions::Verb;
+use crate::ui::overlay::Intent;
+
+pub fn carry_out(view: &mut View, client: &mut Client, intent: Intent) -> Result<()> {
+    match intent {
+        Intent::Nothing => {}
+        Intent::Say(message) => client.say(message),
+        Intent::Stray => {
+            let keymap = view.settings.keymap();
+            let leave = keymap.verbs.label(Verb::Leave);
+            let enter = keymap.enter_overlay;
+            client.say(&format!("Not typed. {enter} to use the overlay's keys, {leave} to leave."));
+        }
+        Intent::Answer(id, answer) => answer_request(view, client, id, answer),
+        Intent::Count(id, patterns, scope) => count_covered(view, client, id, patterns, scope)?,
+        Intent::AllowSimilar(id, patterns, scope, answer) => {
+            // Whatever is typed next must not be taken for another answer to this request.
+            client.keyboard.overlay.unsettle();
+            tasks::and_tell(view.shared, client, move |shared| {
+                LocalApi(shared.clone()).allow_similar(id, patterns, scope, answer)?;
+                Ok("Similar calls are allowed; `cube grants` lists and revokes them.".into())
+            });
+        }
+        Intent::SavePolicy { request, text, everywhere } => {
+            let project = requester_of(view, request)?.caller.project.root;
+            let only_in = (!everywhere).then_some(project);
+            tasks::and_tell(view.shared, client, move |shared| {
+                policies::add(&shared.paths, &text, only_in.as_deref())?;
+                let warning = if shared.config().judge.enabled { "" } else { " The judge, which reads it, is off." };
+                Ok(format!("The policy is saved.{warning}"))
+            });
+        }
+        Intent::Summarize(id) => summarize(view, id)?,
+        Intent::GoToPane(id) => {
+            let pane = requester_of(view, id)?.pane.context("This request comes from no pane.")?;
+            view.show(client, pane);
+        }
+    }
+    Ok(())
+}
+
+fn requester_of(view: &View, id: RequestId) -> Result<Requester> {
+    view.shared.read_broker(|broker| Ok(broker.queue().get(id)?.requester.clone()))
+}
+
+fn answer_request(view: &mut View, client: &Client, id: RequestId, answer: Answer) {
+    let shared = view.shared.clone();
+    let client = client.id;
+    view.requests.answer(id, answer, move |done| {
+        if let Err(error) = done {
+            shared.post(move |server| server.with_client(client, |_, client| client.say_error(&error)));
+        }
+    });
+}
+
+/// Says in the form how many past calls its patterns would have covered.
+fn count_covered(view: &View, client: &Client, id: RequestId, patterns: Vec<Suggestion>, scope: Scope) -> Result<()> {
+    let caller = requester_of(view, id)?.caller;
+    let count_calls =
+        move |shared: &Arc<Shared>| shared.rulebook.covered_in_history(&patterns, scope, &caller, &shared.config());
+    tasks::latest_only(view.shared, client, count_calls, move |client, covered| {
+        let note = match covered {
+            Ok(covered) => format!("This would have covered {}.", count(covered, "past call")),
+            Err(error) => format!("{error:#}"),
+        };
+        client.keyboard.overlay.note(id, note);
+    });
+    Ok(())
+}
+
+/// Fills in what led to a request, from the transcript of whoever made it.
+fn summarize(view: &View, id: RequestId) -> Result<()> {
+    let requester = requester_of(view, id)?;
+    let transcript = match requester.subagent {
+        Some(subagent) => subagent.transcript,
+        None => requester.pane.and_then(|pane| view.describe(pane)?.transcript),
+    };
+    let write_summary = move |shared: &Arc<Shared>| match transcript {
+        Some(file) => away::summarize(&LocalApi(shared.clone()), &file),
+        None => "There is no transcript.".into(),
+    };
+    view.shared.in_background(write_summary, move |server, summary| {
+        server.requests.set_background(id, summary);
+        for client in server.clients.iter_mut() {
+            client.keyboard.overlay.refresh(id);
+        }
+        server.clients.redraw();
+    });
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! What attached terminals see and do: keys go in, and frames come out. `ui/` has the widgets that this feeds.
+
+mod attach;
+mod canvas;
+mod chrome;
+mod client;
+mod clients;
+mod commands;
+mod dialogs;
+mod draw;
+mod input;
+mod intents;
+mod link;
+mod tasks;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use self::attach::{attach, switch};
+pub use self::client::{Client, ClientId};
+pub use self::clients::Clients;
+pub use self::dialogs::load_costs;
+pub use self::draw::{arrange, draw};
+pub use self::input::{flush_keys, read_input};
+use super::history::History;
+use super::panes::{Panes, Placement};
+use super::problems::Problems;
+use super::requests::Requests;
+use super::settings::Settings;
+use super::shared::Shared;
+use super::timers::Timers;
+use crate::mux::Axis;
+use crate::protocol::{PaneId, SessionInfo};
+use crate::ui::frame::Regions;
+
+/// The parts of the server that one client's keys and frames may use.
+pub struct View<'a> {
+    pub shared: &'a Arc<Shared>,
+    pub settings: &'a Settings,
+    pub history: &'a History,
+    pub problems: &'a Problems,
+    pub panes: &'a mut Panes,
+    /// Without the client that is being served.
+    pub clients: &'a mut Clients,
+    pub requests: &'a mut Requests,
+    pub timers: &'a mut Timers,
+}
+
+impl View<'_> {
+    fn shows_sidebar(&self, client: &Client) -> bool {
+        client.sidebar.unwrap_or(self.settings.config().sidebar.show)
+    }
+
+    fn regions(&self, client: &Client) -> Regions {
+        Regions::of(client.size, self.shows_sidebar(client))
+    }
+
+    fn focus(&self, client: &Client) -> Option<PaneId> {
+        self.panes.tabs().get(client.tab).map(|tab| tab.focus)
+    }
+
+    fn describe(&self, pane: PaneId) -> Option<SessionInfo> {
+        self.shared.read_broker(|broker| broker.describe(pane))
+    }
+
+    /// Where a new pane goes: in a split of the client's tab, or else in a tab of its own.
+    fn placement(&self, client: &Client, split: Option<Axis>) -> Placement {
+        let area = self.regions(client).panes;
+        match split {
+            Some(axis) => Placement::Split(client.tab, axis, area),
+            None => Placement::Tab(Some(area)),
+        }
+    }
+
+    /// The folder in which a new pane starts.
+    fn current_folder(&self, client: &Client) -> PathBuf {
+        let here = self.focus(client).and_then(|pane| self.starting_folder(pane));
+        let mut candidates = here.into_iter().chain(self.panes.recent_folders().iter().cloned());
+        candidates.find(|folder| folder.is_dir()).unwrap_or_else(|| self.shared.paths.home.clone())
+    }
+
+    /// For an agent this is where it was started, and not where it has wandered.
+    fn starting_folder(&self, pane: PaneId) -> Option<PathBuf> {
+        let launched_in =
+            self.shared.read_broker(|broker| Some(broker.directory().session(pane)?.launch.as_ref()?.cwd.clone()));
+        launched_in.or_else(|| Some(self.panes.folder_of(pane, &self.describe(pane)?)))
+    }
+
+    /// Brings a pane in front of a client, with the keyboard.
+    fn show(&mut self, client: &mut Client, pane: PaneId) {
+        match self.panes.change_tabs().holding(pane) {
+            Some(tab) => {
+                tab.focus_on(pane);
+                client.go_to(tab.id);
+            }
+            None => client.say("That session runs outside cube, in a terminal of its own."),
+        }
+    }
+}
