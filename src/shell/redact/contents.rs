@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use super::places::Holds;
+use super::places::FileKind;
 use crate::text::mask::arguments::is_format;
-use crate::text::mask::next_line::{self, Text};
+use crate::text::mask::next_line::{self, TextKind};
 use crate::text::mask::script::{Command, Script};
+use crate::text::mask::value::inside_quotes;
 
 const LONGEST_NAME: usize = 64;
-/// Besides those that end in `command`. In lower case, and without `_` and `-`.
+/// The settings that decide what is run, besides those that end in `command`. They are in lower case, and without
+/// `_` and `-`.
 const COMMAND_SETTINGS: &[&str] = &[
     "credentialprocess",
     "scriptshell",
@@ -27,22 +29,24 @@ const COMMAND_SETTINGS: &[&str] = &[
     "sshaskpass",
 ];
 
-pub fn secrets(text: &str, holds: Holds) -> Vec<Range<usize>> {
+pub fn secrets(text: &str, kind: FileKind) -> Vec<Range<usize>> {
     let is_a_lone_value = !text.contains(char::is_whitespace) && !text.contains('=');
-    match holds {
-        Holds::SecretsOrCommands if !is_a_lone_value => assigned_values(text),
-        Holds::Secrets | Holds::SecretsOrCommands => {
-            let mut found = Vec::new();
-            let mut start = 0;
-            for line in text.split('\n') {
-                found.extend(in_line(text, start..start + line.len()));
-                start += line.len() + 1;
-            }
-            found
-        }
-        Holds::Data => next_line::secrets(text, Text::Data),
-        Holds::NoSecrets => Vec::new(),
+    match kind {
+        FileKind::SecretsOrCommands if !is_a_lone_value => assigned_values(text),
+        FileKind::Secrets | FileKind::SecretsOrCommands => in_every_line(text),
+        FileKind::Data => next_line::secrets(text, TextKind::Data),
+        FileKind::NoSecrets => Vec::new(),
     }
+}
+
+fn in_every_line(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut start = 0;
+    for line in text.split('\n') {
+        found.extend(in_line(text, start..start + line.len()));
+        start += line.len() + 1;
+    }
+    found
 }
 
 /// The values that a script gives to variables, unless it goes on to run them.
@@ -57,7 +61,7 @@ pub fn assigned_values(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// All of a line but a name at its start, and but what a shell would run if it read the file.
+/// All of a line, except for a name at its start and for what a shell would run if it read the file.
 pub fn in_line(text: &str, line: Range<usize>) -> Vec<Range<usize>> {
     let whole = text[line.clone()].trim_end();
     let content = whole.trim_start();
@@ -71,10 +75,14 @@ pub fn in_line(text: &str, line: Range<usize>) -> Vec<Range<usize>> {
     if is_punctuation || is_format(value) {
         return Vec::new();
     }
-    let mut parts = match substitution(value) {
-        Some(command) => vec![start..start + command.start, start + command.end..end],
-        None => Vec::from_iter(Some(start..end)),
-    };
+    let mut parts = Vec::new();
+    match substitution(value) {
+        Some(command) => {
+            parts.push(start..start + command.start);
+            parts.push(start + command.end..end);
+        }
+        None => parts.push(start..end),
+    }
     parts.retain(|part| !text[part.clone()].trim_matches('"').is_empty());
     parts
 }
@@ -83,8 +91,11 @@ pub fn in_line(text: &str, line: Range<usize>) -> Vec<Range<usize>> {
 fn sets_a_command(line: &str) -> bool {
     let line = line.strip_prefix("export ").unwrap_or(line);
     let name = line.split([' ', '\t', '=', ':']).next().unwrap_or_default();
-    let letters = || name.to_ascii_lowercase().replace(['_', '-'], "");
-    name.len() <= LONGEST_NAME && (letters().ends_with("command") || COMMAND_SETTINGS.contains(&letters().as_str()))
+    if name.len() > LONGEST_NAME {
+        return false;
+    }
+    let letters = name.to_ascii_lowercase().replace(['_', '-'], "");
+    letters.ends_with("command") || COMMAND_SETTINGS.contains(&letters.as_str())
 }
 
 /// What follows the name in `NAME=value`, `export NAME=value`, `name = value` and `"name": value`.
@@ -92,7 +103,8 @@ fn after_name(line: &str) -> Option<&str> {
     let line = line.strip_prefix("export ").unwrap_or(line);
     let line = line.strip_prefix('"').unwrap_or(line);
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
-    let (name, rest) = line.split_at(line.bytes().take_while(is_in_name).count());
+    let name_length = line.bytes().take_while(is_in_name).count();
+    let (name, rest) = line.split_at(name_length);
     let separators = ["=", " =", ": ", "\":"];
     let value = separators.iter().find_map(|separator| rest.strip_prefix(separator))?.trim_start();
     // A line of Base64 may end in `=`, and a piece of a key may be anything.
@@ -103,8 +115,7 @@ fn after_name(line: &str) -> Option<&str> {
 
 /// From the start of the first `$(…)` or pair of backquotes to the end of the last, unless single quotes disarm them.
 fn substitution(value: &str) -> Option<Range<usize>> {
-    let inside_quotes = value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
-    if inside_quotes.is_some_and(|inside| !inside.contains('\'')) {
+    if inside_quotes(value, '\'').is_some() {
         return None;
     }
     let start = [value.find("$("), value.find('`')].into_iter().flatten().min()?;

@@ -1,7 +1,9 @@
 //! Masks a whole call, and what is said about it.
 
+mod code;
 mod commands;
 mod contents;
+mod files;
 mod places;
 mod sed;
 #[cfg(test)]
@@ -39,34 +41,38 @@ pub fn mask_request(request: &Request) -> Request {
     }
 }
 
-/// Masks what is said about a call. A part or a reason may quote a secret without what gave it away.
+/// Masks what is said about a call. A part or a reason may quote a secret without the name or flag that showed it
+/// to be one.
 #[derive(Debug, PartialEq)]
-pub struct Remarks(Echoes);
+pub struct Remarks {
+    echoes: Echoes,
+}
 
 impl Remarks {
     pub fn about(withheld: &Withheld) -> Self {
         let mut values = withheld.values.clone();
         let Some(command) = withheld.call.shell_command() else {
             let shown = if values.is_empty() { String::new() } else { withheld.call.summary() };
-            return Self(Echoes::of(&values, &shown));
+            return Self { echoes: Echoes::of(&values, &shown) };
         };
-        let others = secrets(command);
-        values.extend(others.iter().map(|secret| &command[secret.clone()]));
-        Self(Echoes::of(&values, &cover(command, &others)))
+        let other_secrets = secrets(command);
+        values.extend(other_secrets.iter().map(|secret| &command[secret.clone()]));
+        let shown = cover(command, &other_secrets);
+        Self { echoes: Echoes::of(&values, &shown) }
     }
 
     /// Whether the call has no secret that a text could repeat.
     pub fn is_empty(&self) -> bool {
-        self.0 == Echoes::default()
+        self.echoes == Echoes::default()
     }
 
     pub fn text(&self, text: &str) -> String {
-        mask(&self.0.mask_values(text)).into_owned()
+        mask(&self.echoes.mask_values(text)).into_owned()
     }
 
     pub fn part(&self, part: &PartVerdict) -> PartVerdict {
         PartVerdict {
-            text: self.0.mask_words(&mask(&part.text)),
+            text: self.echoes.mask_words(&mask(&part.text)),
             reason: self.text(&part.reason),
             rule: part.rule.as_deref().map(|rule| self.text(rule)),
             source: part.source.clone(),

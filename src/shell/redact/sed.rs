@@ -7,49 +7,72 @@ use std::ops::Range;
 pub fn texts(script: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut at = 0;
-    while let Some(end) = command(script, at, &mut found) {
-        at = end;
+    while let Some(command) = read_command(script, at) {
+        for text in command.texts {
+            found.extend(without_pattern_signs(script, text));
+        }
+        at = command.end;
     }
     found
 }
 
-/// Reads one command, and returns where it ends.
-fn command(script: &str, start: usize, found: &mut Vec<Range<usize>>) -> Option<usize> {
-    let skip = |at: usize, signs: &str| script.len() - script[at..].trim_start_matches(|it| signs.contains(it)).len();
+struct SedCommand {
+    texts: Vec<Range<usize>>,
+    end: usize,
+}
+
+fn read_command(script: &str, start: usize) -> Option<SedCommand> {
     let mut texts = Vec::new();
-    let mut at = skip(start, " \n;0123456789$,{}");
+    let mut at = skip(script, start, " \n;0123456789$,{}");
     while script[at..].starts_with('/') {
         let address = delimited(script, at + 1, '/')?;
-        at = skip(address.end + 1, " 0123456789$,!{");
+        at = skip(script, address.end + 1, " 0123456789$,!{");
         texts.push(address);
     }
     let end = match script[at..].chars().next()? {
         's' => {
-            let delimiter = script[at + 1..].chars().next().filter(char::is_ascii_punctuation)?;
-            let pattern = delimited(script, at + 2, delimiter)?;
-            let replacement = delimited(script, pattern.end + 1, delimiter)?;
-            let end = skip(replacement.end + 1, "gIiMmp0123456789 ");
-            if script[end..].starts_with(|next| !";\n}".contains(next)) {
-                return None;
-            }
-            texts.extend([pattern, replacement]);
-            end
+            let substitution = read_substitution(script, at + 1)?;
+            texts.extend(substitution.texts);
+            substitution.end
         }
         'a' | 'i' | 'c' => {
-            let text = skip(at + 1, " \\\n");
-            let is_end = |index: &usize| !script[..*index].ends_with('\\');
-            let end = script[text..].match_indices('\n').map(|(index, _)| text + index).find(is_end);
-            let end = end.unwrap_or(script.len());
-            texts.push(text..end);
+            let text_start = skip(script, at + 1, " \\\n");
+            let end = line_end(script, text_start);
+            texts.push(text_start..end);
             end
         }
         'd' | 'p' => at + 1,
         _ => return None,
     };
-    found.extend(texts.into_iter().filter_map(|text| without_pattern_signs(script, text)));
-    Some(end)
+    Some(SedCommand { texts, end })
 }
 
+/// Reads the `/pattern/replacement/flags` that follows an `s`.
+fn read_substitution(script: &str, start: usize) -> Option<SedCommand> {
+    let delimiter = script[start..].chars().next().filter(char::is_ascii_punctuation)?;
+    let pattern = delimited(script, start + 1, delimiter)?;
+    let replacement = delimited(script, pattern.end + 1, delimiter)?;
+    let end = skip(script, replacement.end + 1, "gIiMmp0123456789 ");
+    let has_other_flag = script[end..].starts_with(|next| !";\n}".contains(next));
+    if has_other_flag {
+        return None;
+    }
+    Some(SedCommand { texts: vec![pattern, replacement], end })
+}
+
+/// The first place from `start` on that has none of these characters.
+fn skip(script: &str, start: usize, characters: &str) -> usize {
+    let rest = script[start..].trim_start_matches(|character| characters.contains(character));
+    script.len() - rest.len()
+}
+
+/// The first line end from `start` on that no backslash comes before.
+fn line_end(script: &str, start: usize) -> usize {
+    let mut line_ends = script[start..].match_indices('\n').map(|(offset, _)| start + offset);
+    line_ends.find(|end| !script[..*end].ends_with('\\')).unwrap_or(script.len())
+}
+
+/// The text from `start` up to the next delimiter that is not escaped.
 fn delimited(script: &str, start: usize, delimiter: char) -> Option<Range<usize>> {
     let mut characters = script[start..].char_indices();
     while let Some((index, character)) = characters.next() {
@@ -62,13 +85,14 @@ fn delimited(script: &str, start: usize, delimiter: char) -> Option<Range<usize>
     None
 }
 
-/// `^NAME=.*` holds no value.
+/// Leaves out a leading `^`, and the whole of a pattern such as `^NAME=.*`, which holds no value.
 fn without_pattern_signs(script: &str, text: Range<usize>) -> Option<Range<usize>> {
     let content = &script[text.clone()];
-    let matches_any_value = ["=", "=.*", "=.*$"]
-        .iter()
-        .filter_map(|end| content.strip_suffix(end))
-        .any(|name| name.bytes().all(|byte| byte.is_ascii_uppercase() || b"^_".contains(&byte)));
-    let anchor = usize::from(content.starts_with('^'));
-    (!matches_any_value).then_some(text.start + anchor..text.end)
+    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_uppercase() || b"^_".contains(&byte));
+    let matches_any_value = ["=", "=.*", "=.*$"].iter().any(|end| content.strip_suffix(end).is_some_and(is_name));
+    if matches_any_value {
+        return None;
+    }
+    let start = if content.starts_with('^') { text.start + 1 } else { text.start };
+    Some(start..text.end)
 }

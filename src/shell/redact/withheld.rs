@@ -5,20 +5,24 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use hmac::{Hmac, KeyInit, Mac};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use sha2::Sha256;
 
-use super::places::{self, Holds, Links, Places};
+use super::places::{self, FileKind, Links, Places};
 use super::{FINGERPRINT, commands, contents};
 use crate::call::{Call, EDITING_TOOLS};
 use crate::text::mask::script::Script;
 use crate::text::mask::{Echoes, cover, merged};
 
 /// The fields of a writing tool that say where and how to write. Any other text counts as the file's content.
-const DIRECTIONS: &[&str] = &["file_path", "notebook_path", "path", "cell_id", "cell_type", "edit_mode", FINGERPRINT];
+const NON_CONTENT_FIELDS: &[&str] =
+    &["file_path", "notebook_path", "path", "cell_id", "cell_type", "edit_mode", FINGERPRINT];
 
 /// What the name of an MCP tool that writes a file has in it.
 const WRITING_WORDS: &[&str] = &["write", "edit", "create", "append", "replace"];
+
+/// How many bytes of the HMAC make a fingerprint.
+const FINGERPRINT_LENGTH: usize = 16;
 
 /// It is never stored, so that no guess at a secret can be checked against a fingerprint.
 static FINGERPRINT_KEY: LazyLock<[u8; 64]> = LazyLock::new(|| {
@@ -27,11 +31,14 @@ static FINGERPRINT_KEY: LazyLock<[u8; 64]> = LazyLock::new(|| {
     key
 });
 
+/// The path that a call writes to, if its tool is one that writes files.
 fn written_file(call: &Call) -> Option<&str> {
     let name = call.tool.rsplit("__").next().unwrap_or_default().to_lowercase();
     let is_mcp_writer = call.tool.starts_with("mcp__") && WRITING_WORDS.iter().any(|word| name.contains(word));
-    let path = ["file_path", "notebook_path", "path"].iter().find_map(|field| call.field(field));
-    path.filter(|_| is_mcp_writer || EDITING_TOOLS.contains(&call.tool.as_str()))
+    if !is_mcp_writer && !EDITING_TOOLS.contains(&call.tool.as_str()) {
+        return None;
+    }
+    ["file_path", "notebook_path", "path"].iter().find_map(|field| call.field(field))
 }
 
 /// A call without what it writes into secret files.
@@ -44,20 +51,22 @@ pub struct Withheld<'a> {
 impl<'a> Withheld<'a> {
     /// Looks at the disk, to follow links.
     pub fn from(call: &'a Call) -> Self {
-        Self::with(call, Links::Followed)
+        Self::new(call, Links::Followed)
     }
 
     /// For a call in the audit, whose paths count by their text.
     pub fn from_past(call: &'a Call) -> Self {
-        Self::with(call, Links::Ignored)
+        Self::new(call, Links::Ignored)
     }
 
-    fn with(call: &'a Call, links: Links) -> Self {
+    fn new(call: &'a Call, links: Links) -> Self {
         let places = Places { cwd: &call.cwd, links };
-        match (call.shell_command(), written_file(call)) {
-            (Some(command), _) => Self::from_command(call, command, places),
-            (None, Some(path)) => Self::from_file_tool(call, places.what_it_holds(path)),
-            (None, None) => Self::nothing(call),
+        if let Some(command) = call.shell_command() {
+            return Self::from_command(call, command, places);
+        }
+        match written_file(call) {
+            Some(path) => Self::from_file_tool(call, places.kind_of(path)),
+            None => Self::nothing(call),
         }
     }
 
@@ -66,23 +75,29 @@ impl<'a> Withheld<'a> {
         let withheld = Self::from_past(call);
         let must_show = |path: &str| places::is_script(path) || places::grants_access(path);
         let has_missed_it = withheld.values.is_empty() && written_file(call).is_some_and(|path| !must_show(path));
-        if has_missed_it { Self::from_file_tool(call, Holds::Secrets) } else { withheld }
+        if has_missed_it { Self::from_file_tool(call, FileKind::Secrets) } else { withheld }
     }
 
-    /// The call, with a field that tells it from one that writes other secrets. It holds until the process ends.
+    /// The call, with a field that tells it from one that writes other secrets. The same secrets give the same
+    /// fingerprint only until the process ends.
     pub fn with_fingerprint(&self) -> Call {
         let mut call = self.call.as_ref().clone();
         let Some(fields) = call.input.as_object_mut() else { return call };
         fields.shift_remove(FINGERPRINT);
         if !self.values.is_empty() {
-            let mut mac = Hmac::<Sha256>::new(&(*FINGERPRINT_KEY).into());
-            for value in &self.values {
-                mac.update(&value.len().to_le_bytes());
-                mac.update(value.as_bytes());
-            }
-            fields.insert(FINGERPRINT.into(), hex::encode(&mac.finalize().into_bytes()[..16]).into());
+            fields.insert(FINGERPRINT.into(), self.fingerprint().into());
         }
         call
+    }
+
+    fn fingerprint(&self) -> String {
+        let mut mac = Hmac::<Sha256>::new(&(*FINGERPRINT_KEY).into());
+        for value in &self.values {
+            mac.update(&value.len().to_le_bytes());
+            mac.update(value.as_bytes());
+        }
+        let digest = mac.finalize().into_bytes();
+        hex::encode(&digest[..FINGERPRINT_LENGTH])
     }
 
     fn nothing(call: &'a Call) -> Self {
@@ -108,37 +123,49 @@ impl<'a> Withheld<'a> {
         }
     }
 
-    fn from_file_tool(call: &'a Call, holds: Holds) -> Self {
+    fn from_file_tool(call: &'a Call, kind: FileKind) -> Self {
         let mut withheld = Self::nothing(call);
-        if holds == Holds::NoSecrets {
+        if kind == FileKind::NoSecrets {
             return withheld;
         }
-        for (name, field) in call.input.as_object().into_iter().flatten() {
-            if !DIRECTIONS.contains(&name.as_str()) {
-                let masked = withheld.take_from_field(field, holds);
-                if masked != *field {
-                    withheld.call.to_mut().input[name] = masked;
-                }
+        let Some(fields) = call.input.as_object() else { return withheld };
+        for (name, field) in fields {
+            if NON_CONTENT_FIELDS.contains(&name.as_str()) {
+                continue;
+            }
+            let masked = withheld.take_from_field(field, kind);
+            if masked != *field {
+                withheld.call.to_mut().input[name] = masked;
             }
         }
         withheld
     }
 
-    fn take_from_field(&mut self, field: &'a Value, holds: Holds) -> Value {
+    fn take_from_field(&mut self, field: &'a Value, kind: FileKind) -> Value {
         match field {
-            Value::String(text) => self.take(text, contents::secrets(text, holds)).unwrap_or_else(|| field.clone()),
-            Value::Array(items) => items.iter().map(|item| self.take_from_field(item, holds)).collect(),
+            Value::String(text) => {
+                let secrets = contents::secrets(text, kind);
+                self.take(text, secrets).unwrap_or_else(|| field.clone())
+            }
+            Value::Array(items) => items.iter().map(|item| self.take_from_field(item, kind)).collect(),
             Value::Object(fields) => {
-                fields.iter().map(|(name, field)| (name.clone(), self.take_from_field(field, holds))).collect()
+                let mut masked = Map::new();
+                for (name, field) in fields {
+                    masked.insert(name.clone(), self.take_from_field(field, kind));
+                }
+                masked.into()
             }
             plain => plain.clone(),
         }
     }
 
-    /// The text without its secrets, if it has any.
+    /// Notes the secrets as taken out, and returns the text without them. `None` means that there were none.
     fn take(&mut self, text: &'a str, secrets: Vec<Range<usize>>) -> Option<Value> {
         let secrets = merged(text, secrets);
+        if secrets.is_empty() {
+            return None;
+        }
         self.values.extend(secrets.iter().map(|secret| &text[secret.clone()]));
-        (!secrets.is_empty()).then(|| cover(text, &secrets).into())
+        Some(cover(text, &secrets).into())
     }
 }

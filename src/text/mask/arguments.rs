@@ -3,10 +3,16 @@
 use std::ops::Range;
 
 use super::is_word_byte;
-use super::recipes::{self, Recipe, Takes};
-use super::script::{Command, Feed, Feeds, HOLE, Kind, LAUNCHER_REACH, Script, Setting, Word, is_variable_name};
+use super::recipes::{self, Recipe, Takes, ValueStart};
+use super::script::{Command, Feed, Feeds, HOLE, Kind, LAUNCHER_REACH, Role, Script, Word, is_variable_name};
 use super::value::{inert_start, is_placeholder, is_program_like, may_be_a_program};
-use super::vocabulary::*;
+use super::vocabulary::{
+    CONTAINER_ENGINES, DECLARERS, PASSES_WORDS_ON, SETS_A_VARIABLE, STORES_INPUT, TAKES_FILES, WRAPPERS,
+    announces_secret_input, is_scheme, is_shell, may_run_variables, names_secret, reads_commands, takes_secret,
+};
+
+/// A shell's `-c` is looked for among this many of the words after it.
+const SCRIPT_FLAG_REACH: usize = 3;
 
 pub fn secrets(script: &Script) -> Vec<Range<usize>> {
     let mut finder = Finder {
@@ -16,13 +22,13 @@ pub fn secrets(script: &Script) -> Vec<Range<usize>> {
         found: Vec::new(),
     };
     for command in &script.commands {
-        if command.words.is_empty() || command.setting == Setting::Array || script.redefines(command) {
+        if command.words.is_empty() || command.role == Role::Array || script.redefines(command) {
             continue;
         }
         finder.named_values(command);
         let programs = command.invocation().iter().take(LAUNCHER_REACH).map(Word::file_name);
         for recipe in programs.flat_map(recipes::of) {
-            finder.follow(recipe, command);
+            finder.follow_recipe(recipe, command);
         }
         finder.announced_input(command);
         finder.password_for_sudo(command);
@@ -43,44 +49,36 @@ impl<'s> Finder<'s> {
     /// `NAME=value`, `--flag value`, `name: "value"` and their like, where the name is that of a secret.
     fn named_values(&mut self, command: &Command) {
         let program = command.program();
-        let passes_words_on = PASSES_WORDS_ON.contains(&program) || TAKES_FILES.contains(&program);
-        let assignments = command.words.len() - command.invocation().len();
-        // A shell that is given a file hands the later words to it as they are.
-        let runs_a_file = |runner: &usize| {
-            let script = command.words.get(runner + 1);
-            is_shell(command.words[*runner].file_name()) && script.is_some_and(|script| !script.value.starts_with('-'))
-        };
-        let runner = command.first_runner().filter(|runner| !runs_a_file(runner));
-        let data = if passes_words_on { assignments } else { runner.unwrap_or(command.words.len()) };
-        for (index, word) in command.words[..data].iter().enumerate() {
+        for index in 0..count_data_words(command) {
+            let word = &command.words[index];
             let Some(value) = named_value(&command.words, index, program) else { continue };
             let text = &word.value[value.clone()];
             let is_called = self.script.text[word.written.end..].starts_with('(');
             let is_run = word.assigned_name().is_some_and(|name| self.script.runs_variable(name));
             let may_be_wrapped = value.start == 0 && WRAPPERS.contains(&program) && is_program_like(text);
-            if !(is_called || is_run || may_be_wrapped || self.may_run_variables || is_placeholder(text)) {
+            let may_be_code = is_called || is_run || may_be_wrapped || self.may_run_variables;
+            if !may_be_code && !is_placeholder(text) {
                 self.found.extend(word.places_of(value));
             }
         }
     }
 
-    fn follow(&mut self, recipe: &Recipe, command: &'s Command) {
+    fn follow_recipe(&mut self, recipe: &Recipe, command: &'s Command) {
         let Some(program) = command.position_of(recipe.programs) else { return };
         let words = &command.words[program + 1..];
         let arguments: Vec<&str> = words.iter().map(|word| word.value.as_str()).collect();
-        let Some(operands) = recipe.subcommands.iter().find_map(|subcommand| end_of(subcommand, &arguments)) else {
-            return;
-        };
+        let subcommand_end = recipe.subcommands.iter().find_map(|subcommand| end_of(subcommand, &arguments));
+        let Some(first_operand) = subcommand_end else { return };
         match recipe.takes {
             Takes::Input => self.take_input(command, None),
             Takes::Accounts => self.take_input(command, Some(':')),
             _ => {}
         }
-        let is_read_again = command.first_runner().is_some_and(|runner| runner < program);
-        for (index, start) in recipe.takes.find(&arguments, operands) {
+        let is_read_again = command.has_runner_before(program);
+        for ValueStart { index, start } in recipe.takes.find(&arguments, first_operand) {
             let value = &arguments[index][start..];
             let names_a_file = value.starts_with('@') || value.starts_with("file://");
-            if !(names_a_file || is_placeholder(value)) {
+            if !names_a_file && !is_placeholder(value) {
                 let length = if is_read_again { inert_start(value).len() } else { value.len() };
                 self.found.extend(words[index].places_of(start..start + length));
             }
@@ -91,7 +89,8 @@ impl<'s> Finder<'s> {
     /// The input of a command with a flag such as `--password-stdin`.
     fn announced_input(&mut self, command: &'s Command) {
         let Some(flag) = command.words.iter().position(|word| announces_secret_input(&word.value)) else { return };
-        if !command.words[..flag].iter().any(|word| reads_commands(word.file_name())) {
+        let may_run_input = command.words[..flag].iter().any(|word| reads_commands(word.file_name()));
+        if !may_run_input {
             self.take_input(command, None);
         }
     }
@@ -101,33 +100,22 @@ impl<'s> Finder<'s> {
         let Some(sudo) = command.position_of(&["sudo"]) else { return };
         let arguments = &command.words[sudo + 1..];
         let words: Vec<&str> = arguments.iter().flat_map(|word| word.value.split([' ', ';', '|', '&'])).collect();
-        let has_option = |letter: char| {
-            let is_option = |index: &usize| words[*index].starts_with('-');
-            let is_before_command = |index: &usize| is_option(index) || (*index > 0 && is_option(&(index - 1)));
-            let options = (0..words.len()).take_while(is_before_command).filter(is_option);
-            options.map(|index| words[index]).any(|word| !word.starts_with("--") && word.contains(letter))
-        };
-        if !has_option('S') && !words.contains(&"--stdin") {
+        let reads_password = sudo_has_option(&words, 'S') || words.contains(&"--stdin");
+        if !reads_password {
             return;
         }
-        let has_own_script = |index: usize| words[index + 1..].iter().take(3).any(|word| *word == "-c");
-        let reads_a_script = |index: usize| {
-            let program = words[index].rsplit('/').next().unwrap_or_default();
-            reads_commands(program) && !has_own_script(index)
-        };
-        let may_run_input = has_option('s') || has_option('i') || (0..words.len()).any(reads_a_script);
+        let starts_shell = sudo_has_option(&words, 's') || sudo_has_option(&words, 'i');
+        let may_run_input = starts_shell || has_script_reader(&words);
         let may_store_input = command.piped_to.is_some() || words.iter().any(|word| STORES_INPUT.contains(word));
 
         let feeds = self.feeds.input_of(command);
-        let lines = feeds.iter().flat_map(|feed| feed.lines().into_iter().map(move |line| (feed.word, line)));
-        let Some((word, line)) = lines.into_iter().find(|(word, line)| !is_format(&word.value[line.clone()])) else {
-            return;
-        };
+        let Some((word, line)) = first_line_with_text(&feeds) else { return };
         let text = &word.value[line.clone()];
         let is_password = if may_run_input {
             inert_start(text) == text && !may_be_a_program(text, self.script.text)
         } else {
-            !(may_store_input && text.contains(' '))
+            let may_be_stored_script = may_store_input && text.contains(' ');
+            !may_be_stored_script
         };
         if is_password {
             self.found.extend(word.places_of(line));
@@ -137,7 +125,7 @@ impl<'s> Finder<'s> {
         }
     }
 
-    /// With a separator, what stands before it on each line is left showing.
+    /// Takes a command's standard input for secret. With a separator, what stands before it on each line is left showing.
     fn take_input(&mut self, command: &'s Command, separator: Option<char>) {
         for feed in self.feeds.input_of(command) {
             self.take_lines(&feed, separator);
@@ -145,6 +133,7 @@ impl<'s> Finder<'s> {
         }
     }
 
+    /// Takes the values that the script gives to the variables in a word for secret.
     fn take_variables(&mut self, word: &Word) {
         for feed in self.feeds.variables_in(word) {
             self.take_lines(&feed, None);
@@ -160,6 +149,58 @@ impl<'s> Finder<'s> {
             }
         }
     }
+}
+
+/// How many words at the start of a command are plain data. A shell may read the rest again, or they name files.
+fn count_data_words(command: &Command) -> usize {
+    let program = command.program();
+    if PASSES_WORDS_ON.contains(&program) || TAKES_FILES.contains(&program) {
+        return command.program_index();
+    }
+    let Some(runner) = command.first_runner() else { return command.words.len() };
+    // A shell that is given a file hands the later words to it as they are.
+    let is_given_a_file = command.words.get(runner + 1).is_some_and(|next| !next.value.starts_with('-'));
+    if is_shell(command.words[runner].file_name()) && is_given_a_file {
+        return command.words.len();
+    }
+    runner
+}
+
+/// Whether `sudo` itself is given a short option. Its options end at a word that is neither one nor right after one.
+fn sudo_has_option(words: &[&str], letter: char) -> bool {
+    let mut follows_option = false;
+    for word in words {
+        let is_option = word.starts_with('-');
+        if !is_option && !follows_option {
+            return false;
+        }
+        if is_option && !word.starts_with("--") && word.contains(letter) {
+            return true;
+        }
+        follows_option = is_option;
+    }
+    false
+}
+
+/// Whether any of the words names a program that would run its standard input, having no script of its own.
+fn has_script_reader(words: &[&str]) -> bool {
+    words.iter().enumerate().any(|(index, word)| {
+        let program = word.rsplit('/').next().unwrap_or_default();
+        let has_own_script = words[index + 1..].iter().take(SCRIPT_FLAG_REACH).any(|later| *later == "-c");
+        reads_commands(program) && !has_own_script
+    })
+}
+
+/// The first line that is more than a format, with the word that it is in.
+fn first_line_with_text<'s>(feeds: &[Feed<'s>]) -> Option<(&'s Word, Range<usize>)> {
+    for feed in feeds {
+        for line in feed.lines() {
+            if !is_format(&feed.word.value[line.clone()]) {
+                return Some((feed.word, line));
+            }
+        }
+    }
+    None
 }
 
 /// Whether a text is empty, or only says where `printf` is to put its arguments.
@@ -203,40 +244,76 @@ fn named_value(words: &[Word], index: usize, program: &str) -> Option<Range<usiz
 fn secret_in_header(header: &str) -> Option<usize> {
     let (name, value) = header.split_once(':')?;
     let value = value.trim_start();
-    let after_scheme =
-        value.split_once(' ').filter(|(scheme, _)| SCHEMES.iter().any(|it| it.eq_ignore_ascii_case(scheme)));
-    let secret = after_scheme.map_or(value, |(_, secret)| secret);
+    let secret = match value.split_once(' ') {
+        Some((scheme, credentials)) if is_scheme(scheme) => credentials,
+        _ => value,
+    };
     let is_secret = names_secret(name) || name.to_lowercase().ends_with("authorization");
-    (is_secret && !secret.is_empty()).then_some(header.len() - secret.len())
+    if !is_secret || secret.is_empty() {
+        return None;
+    }
+    Some(header.len() - secret.len())
+}
+
+/// A `NAME=value` that reaches to the end of its word.
+struct Assignment<'a> {
+    /// The flag that it is the value of, or else the word before it.
+    introduced_by: &'a str,
+    name: &'a str,
+    value: &'a str,
+}
+
+impl<'a> Assignment<'a> {
+    fn in_word(word: &'a str, previous: &'a str) -> Option<Self> {
+        let (first, rest) = word.split_once('=')?;
+        if SETS_A_VARIABLE.contains(&first)
+            && let Some((name, value)) = rest.split_once('=')
+        {
+            return Some(Self { introduced_by: first, name, value });
+        }
+        Some(Self { introduced_by: previous, name: first, value: rest })
+    }
 }
 
 /// The value in `NAME=value`, `--flag=value` and `--env=NAME=value`.
 fn value_after_equals(word: &Word, previous: &str, program: &str) -> Option<Range<usize>> {
-    let (first, rest) = word.value.split_once('=')?;
-    let (name, value, flag) = match rest.split_once('=') {
-        Some((name, value)) if SETS_A_VARIABLE.contains(&first) => (name, value, first),
-        _ => (first, rest, previous),
-    };
+    let Assignment { introduced_by, name, value } = Assignment::in_word(&word.value, previous)?;
     let start = word.value.len() - value.len();
+    let place = start..word.value.len();
     if name.starts_with('-') {
-        return is_secret_flag(name).then_some(start..word.value.len());
+        return is_secret_flag(name).then_some(place);
     }
     if !is_secret_key(name) || value.starts_with(['=', HOLE]) {
         return None;
     }
     // With the name inside the quotes, the word could as well be a script for the program to run.
-    let is_name_quoted = word.pieces[0].kind != Kind::Bare || word.pieces[0].value.end < start;
-    let takes_variable = SETS_A_VARIABLE.contains(&flag) || (flag == "-e" && CONTAINER_ENGINES.contains(&program));
-    let declares = DECLARERS.contains(&program) || (program == "env" && flag == "env");
-    if is_name_quoted && !takes_variable && !declares {
+    let first_piece = &word.pieces[0];
+    let is_name_quoted = first_piece.kind != Kind::Bare || first_piece.value.end < start;
+    if is_name_quoted && !expects_variable(program, introduced_by) {
         return None;
     }
-    // In code, a lower-case name is likely to be one of a call's several arguments.
-    let is_variable = is_variable_name(name) && !name.contains(char::is_lowercase);
-    let has_bare_comma =
-        word.pieces.iter().any(|it| it.kind == Kind::Bare && word.value[it.value.clone()].contains(','));
-    let is_value = if word.is_bare() { is_variable && !value.ends_with([',', '}']) } else { !has_bare_comma };
-    is_value.then_some(start..word.value.len())
+    let is_value = if word.is_bare() {
+        // In code, a lower-case name is likely to be one of a call's several arguments.
+        let is_variable = is_variable_name(name) && !name.contains(char::is_lowercase);
+        is_variable && !value.ends_with([',', '}'])
+    } else {
+        !has_bare_comma(word)
+    };
+    is_value.then_some(place)
+}
+
+/// Whether the program takes what follows `previous` for a variable to set.
+fn expects_variable(program: &str, previous: &str) -> bool {
+    let is_container_variable = previous == "-e" && CONTAINER_ENGINES.contains(&program);
+    let is_first_argument_of_env = program == "env" && previous == "env";
+    SETS_A_VARIABLE.contains(&previous)
+        || DECLARERS.contains(&program)
+        || is_container_variable
+        || is_first_argument_of_env
+}
+
+fn has_bare_comma(word: &Word) -> bool {
+    word.pieces.iter().any(|piece| piece.kind == Kind::Bare && word.value[piece.value.clone()].contains(','))
 }
 
 fn is_secret_flag(word: &str) -> bool {

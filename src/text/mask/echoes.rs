@@ -1,4 +1,5 @@
-//! Masks a call's secrets where they come back without what gave them away: in a part, a reason or a reply.
+//! Masks a call's secrets where they are repeated without the name or flag that showed them to be secret: in a part,
+//! a reason or a reply.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -10,6 +11,7 @@ const SHORTEST_VALUE: usize = 4;
 /// Each value costs a pass over the text, so only the longest ones are looked for whole.
 const MOST_VALUES: usize = 64;
 
+/// What to look for in a text that may repeat some secrets: each of them whole, and the words that they are made of.
 #[derive(Debug, Default, PartialEq)]
 pub struct Echoes {
     values: Vec<String>,
@@ -17,7 +19,7 @@ pub struct Echoes {
 }
 
 impl Echoes {
-    /// What still shows in `shown` is left alone, as it may be a command there.
+    /// `shown` is the call as it reads once masked. What still shows there is left alone, as it may be a command.
     pub fn of(secrets: &[&str], shown: &str) -> Self {
         if secrets.is_empty() {
             return Self::default();

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::vocabulary::names_secret;
 
+/// Says where a program, run with one of some subcommands, takes a secret.
 pub struct Recipe {
     pub programs: &'static [&'static str],
     /// Words that follow the program, side by side. Any one of the lists will do, and an empty one always does.
@@ -131,6 +132,7 @@ const RECIPES: &[Recipe] = &[
     recipe(&["pulumi"], &[&["config", "set", "--secret"]], Takes::Operand(1)),
 ];
 
+/// The recipes for a program.
 pub fn of(program: &str) -> &'static [&'static Recipe] {
     static BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Recipe>>> = LazyLock::new(|| {
         let mut by_program: HashMap<_, Vec<_>> = HashMap::new();
@@ -144,40 +146,57 @@ pub fn of(program: &str) -> &'static [&'static Recipe] {
     BY_PROGRAM.get(program).map_or(&[], Vec::as_slice)
 }
 
+/// Where a value starts among a program's arguments. It goes on to the end of its argument.
+#[derive(Clone, Copy)]
+pub struct ValueStart {
+    /// Which argument it is in.
+    pub index: usize,
+    /// Where it starts in that argument.
+    pub start: usize,
+}
+
+impl ValueStart {
+    fn whole_argument(index: usize) -> Self {
+        Self { index, start: 0 }
+    }
+
+    /// The part of the value after a separator, if it has one.
+    fn after(self, separator: char, arguments: &[&str]) -> Option<Self> {
+        let offset = arguments[self.index][self.start..].find(separator)?;
+        Some(Self { index: self.index, start: self.start + offset + 1 })
+    }
+}
+
 impl Takes {
-    /// Each secret among the program's arguments: its word's index, and where in that word it starts.
-    /// `operands` is the index of the first argument after the subcommand.
-    pub fn find(self, arguments: &[&str], operands: usize) -> Vec<(usize, usize)> {
-        let after = |(index, start): (usize, usize), separator: char| {
-            let separator = arguments[index][start..].find(separator)?;
-            Some((index, start + separator + 1))
-        };
+    /// Each secret among the program's arguments. `first_operand` is the index of the first after the subcommand.
+    pub fn find(self, arguments: &[&str], first_operand: usize) -> Vec<ValueStart> {
         match self {
             Self::Flags(flags) => flag_values(arguments, flags),
             Self::FirstFlag(flag) => {
                 let mut values = flag_values(arguments, &[flag]);
-                values.retain(|(index, _)| arguments[..*index].iter().all(|earlier| earlier.starts_with('-')));
+                values.retain(|value| arguments[..value.index].iter().all(|earlier| earlier.starts_with('-')));
                 values
             }
             Self::AfterUser(flags, separator) => {
-                flag_values(arguments, flags).into_iter().filter_map(|value| after(value, separator)).collect()
+                let logins = flag_values(arguments, flags);
+                logins.into_iter().filter_map(|login| login.after(separator, arguments)).collect()
             }
             Self::Pairs => {
-                let pairs = (operands..arguments.len()).filter(|index| !arguments[*index].starts_with('-'));
-                pairs.filter_map(|index| after((index, 0), '=')).collect()
+                let pairs = (first_operand..arguments.len()).filter(|index| !arguments[*index].starts_with('-'));
+                pairs.filter_map(|index| ValueStart::whole_argument(index).after('=', arguments)).collect()
             }
-            Self::Operand(position) => {
-                let operand = operand_indices(arguments, operands).nth(position);
-                operand.map(|index| (index, 0)).into_iter().collect()
-            }
+            Self::Operand(position) => operand(arguments, first_operand, position),
             Self::AfterSecretName => {
-                let name = (operands..arguments.len()).find(|index| names_secret(arguments[*index]));
-                let value = name.and_then(|name| operand_indices(arguments, name + 1).next());
-                value.map(|index| (index, 0)).into_iter().collect()
+                match (first_operand..arguments.len()).find(|index| names_secret(arguments[*index])) {
+                    Some(name) => operand(arguments, name + 1, 0),
+                    None => Vec::new(),
+                }
             }
             Self::LastWith(letter) => {
                 let has_option = arguments.iter().any(|word| word.starts_with('-') && word.contains(letter));
-                if has_option && arguments.len() > 2 { vec![(arguments.len() - 1, 0)] } else { Vec::new() }
+                // The option and a user's name come before the password.
+                let has_password = has_option && arguments.len() > 2;
+                if has_password { vec![ValueStart::whole_argument(arguments.len() - 1)] } else { Vec::new() }
             }
             Self::Input | Self::Accounts => Vec::new(),
         }
@@ -185,29 +204,35 @@ impl Takes {
 }
 
 /// The values in `--flag value`, `--flag=value` and `-fvalue`.
-fn flag_values(arguments: &[&str], flags: &[&str]) -> Vec<(usize, usize)> {
+fn flag_values(arguments: &[&str], flags: &[&str]) -> Vec<ValueStart> {
     let mut values = Vec::new();
     for (index, argument) in arguments.iter().enumerate() {
+        let is_followed_by_value = arguments.get(index + 1).is_some_and(|next| !next.starts_with("--"));
         for flag in flags {
-            let has_value = arguments.get(index + 1).is_some_and(|next| !next.starts_with("--"));
-            match argument.strip_prefix(flag) {
-                Some("") if has_value => values.push((index + 1, 0)),
-                Some(rest) if rest.starts_with('=') => values.push((index, flag.len() + 1)),
-                // A long option with one dash may start as the short one does: `-key` is not `-k ey`.
-                Some(rest) if flag.len() == 2 && !rest.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-                    values.push((index, flag.len()));
-                }
-                _ => {}
+            let Some(rest) = argument.strip_prefix(flag) else { continue };
+            let is_short = flag.len() == 2;
+            // A long option with one dash may start as the short one does: `-key` is not `-k ey`.
+            let may_be_long_option = rest.bytes().all(|byte| byte.is_ascii_lowercase());
+            if rest.is_empty() && is_followed_by_value {
+                values.push(ValueStart::whole_argument(index + 1));
+            } else if rest.starts_with('=') {
+                values.push(ValueStart { index, start: flag.len() + 1 });
+            } else if is_short && !may_be_long_option {
+                values.push(ValueStart { index, start: flag.len() });
             }
         }
     }
     values
 }
 
-/// The arguments from `first` on that are neither a flag nor directly after one, and so perhaps its value.
-fn operand_indices(arguments: &[&str], first: usize) -> impl Iterator<Item = usize> {
-    let follows_flag = move |index: usize| {
-        index > first && arguments[index - 1].starts_with('-') && !arguments[index - 1].contains('=')
-    };
-    (first..arguments.len()).filter(move |index| !arguments[*index].starts_with('-') && !follows_flag(*index))
+/// The operand at `position`, counted from the argument `first`, if there is one. An argument directly after a flag
+/// may be that flag's value, so it is not counted.
+fn operand(arguments: &[&str], first: usize, position: usize) -> Vec<ValueStart> {
+    let awaits_value = |argument: &str| argument.starts_with('-') && !argument.contains('=');
+    let follows_flag = |index: usize| index > first && awaits_value(arguments[index - 1]);
+    let is_operand = |index: &usize| !arguments[*index].starts_with('-') && !follows_flag(*index);
+    match (first..arguments.len()).filter(is_operand).nth(position) {
+        Some(index) => vec![ValueStart::whole_argument(index)],
+        None => Vec::new(),
+    }
 }

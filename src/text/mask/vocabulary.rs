@@ -33,8 +33,8 @@ const LAST_WORDS: &[&str] = &["pass", "pwd", "pw", "pat", "auth"];
 const STAGES: &[&str] = &["prod", "production", "dev", "test", "staging", "live"];
 /// Flags that take no value, although they end as secrets do.
 const SWITCHES: &[&str] = &["--no-", "--ask-", "--with-", "--show-", "--use-", "--prompt-", "--skip-", "--reset-"];
-/// Of the `Authorization` header.
-pub const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "digest", "negotiate"];
+/// The words that may come before the credentials in an `Authorization` header.
+const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "digest", "negotiate"];
 /// Programs, with the short flag that takes their password.
 pub const PASSWORD_FLAGS: &[(&str, &str)] = &[
     ("sshpass", "-p"),
@@ -97,7 +97,9 @@ pub const LAUNCHERS: &[&str] = &[
 ];
 /// Their options that take no value, so that the next word may be that program.
 pub const SWITCHES_OF_LAUNCHERS: &[&str] = &["--", "-y", "--yes", "-E", "-H", "-S", "-n", "-i", "-it", "-T", "--rm"];
+/// Builtins whose arguments are assignments.
 pub const DECLARERS: &[&str] = &["export", "local", "readonly", "declare", "typeset"];
+/// Programs after which `-e` sets a variable. `sudo` is here because it often runs the others.
 pub const CONTAINER_ENGINES: &[&str] = &["docker", "podman", "nerdctl", "docker-compose", "sudo"];
 /// Flags whose value is `NAME=value`.
 pub const SETS_A_VARIABLE: &[&str] =
@@ -139,12 +141,20 @@ const RUNS_ARGUMENTS: &[&str] = &[
     "pdsh",
 ];
 
+/// How much of the line after a shell's name is searched for a variable.
+const LINE_REACH: usize = 1024;
+
+pub fn is_scheme(word: &str) -> bool {
+    is_among(SCHEMES, word)
+}
+
 pub fn is_shell(program: &str) -> bool {
     SHELLS.contains(&program)
 }
 
 pub fn is_interpreter(program: &str) -> bool {
-    INTERPRETERS.contains(&program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.'))
+    let without_version = program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
+    INTERPRETERS.contains(&without_version)
 }
 
 /// Whether a shell reads the words after this one again.
@@ -161,13 +171,16 @@ pub fn reads_commands(program: &str) -> bool {
 pub fn may_run_variables(text: &str) -> bool {
     let has_variables = text.contains('$');
     super::words(text).any(|word| {
-        let (before, name, after) = (&text[..word.start], &text[word.clone()], &text[word.end..]);
-        if !runs_text("", name) || before.ends_with('.') {
+        let before = &text[..word.start];
+        let name = &text[word.clone()];
+        let is_file_ending = before.ends_with('.');
+        if !runs_text("", name) || is_file_ending {
             return false;
         }
-        let line = after.bytes().take(1024).take_while(|byte| *byte != b'\n');
-        let is_given_a_variable = has_variables && line.into_iter().any(|byte| byte == b'$');
-        is_given_a_variable || name == "eval" || before.trim_end_matches(' ').ends_with('|')
+        let mut rest_of_line = text[word.end..].bytes().take(LINE_REACH).take_while(|byte| *byte != b'\n');
+        let is_given_a_variable = has_variables && rest_of_line.any(|byte| byte == b'$');
+        let reads_a_pipe = before.trim_end_matches(' ').ends_with('|');
+        is_given_a_variable || name == "eval" || reads_a_pipe
     })
 }
 
@@ -177,21 +190,36 @@ pub fn announces_secret_input(flag: &str) -> bool {
     flag.starts_with("--") && name.is_some_and(names_secret)
 }
 
+/// Whether a variable, a key or a flag is named as those of secrets are.
 pub fn names_secret(name: &str) -> bool {
-    let name = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '_');
-    let is_stage = |(_, last): &(&str, &str)| STAGES.iter().any(|stage| stage.eq_ignore_ascii_case(last));
-    let name = name.rsplit_once('_').filter(is_stage).map_or(name, |(rest, _)| rest);
-    let letters = || name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
-    let ends_with = |ending: &&str| letters().take(ending.len()).eq(ending.bytes().rev());
-    let is_last = |last: &str| LAST_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last));
-    let is_key_variable = name.ends_with("_KEY") && !name.contains("PUBLIC") || name == "PASS";
-    ENDINGS.iter().any(ends_with) || is_key_variable || name.rsplit_once('_').is_some_and(|(_, last)| is_last(last))
+    let name = without_number_and_stage(name);
+    let has_secret_ending = ENDINGS.iter().any(|ending| letters_end_with(name, ending));
+    let is_key_variable = name.ends_with("_KEY") && !name.contains("PUBLIC");
+    let has_secret_last_word = name.rsplit_once('_').is_some_and(|(_, last)| is_among(LAST_WORDS, last));
+    has_secret_ending || is_key_variable || name == "PASS" || has_secret_last_word
 }
 
+/// `API_KEY` for `API_KEY_PROD_2`.
+fn without_number_and_stage(name: &str) -> &str {
+    let name = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '_');
+    match name.rsplit_once('_') {
+        Some((rest, last)) if is_among(STAGES, last) => rest,
+        _ => name,
+    }
+}
+
+/// Whether a name ends so, once it is in lower case and has only its letters and digits.
+fn letters_end_with(name: &str, ending: &str) -> bool {
+    let letters_from_end = name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
+    letters_from_end.take(ending.len()).eq(ending.bytes().rev())
+}
+
+/// Whether a name is that of an HTTP header that carries credentials.
 pub fn names_header(name: &str) -> bool {
     is_among(&["authorization", "proxy-authorization", "cookie", "set-cookie"], name)
 }
 
+/// Whether a flag's value is a secret.
 pub fn takes_secret(flag: &str) -> bool {
     names_secret(flag) && !SWITCHES.iter().any(|switch| flag.starts_with(switch))
 }
@@ -201,10 +229,12 @@ pub fn is_name_label(word: &str) -> bool {
     is_among(&["name", "key", "ParameterKey", "ParameterName", "OptionName"], word.trim_start_matches("--"))
 }
 
+/// Whether a key or a flag is followed by the value of such a setting.
 pub fn is_value_label(word: &str) -> bool {
     is_among(&["value", "ParameterValue", "secret-string"], word.trim_start_matches("--"))
 }
 
-fn is_among(names: &[&str], word: &str) -> bool {
+/// Whether a word is one of the names, in any letter case.
+pub fn is_among(names: &[&str], word: &str) -> bool {
     names.iter().any(|known| known.eq_ignore_ascii_case(word))
 }

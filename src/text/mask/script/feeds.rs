@@ -36,11 +36,12 @@ impl Feed<'_> {
     }
 }
 
-/// Gives each command's text once, so that a long pipeline costs no more than its length.
+/// Finds the feeds of a script. It returns each only once, so that a long pipeline costs no more than its length.
 pub struct Feeds<'s> {
     script: &'s Script<'s>,
+    /// The commands whose output has been traced already.
     traced: HashSet<usize>,
-    /// Those that have not been given yet.
+    /// The assignments that have not been returned yet. Those whose value may be run are left out.
     assignments: HashMap<&'s str, Vec<&'s Word>>,
 }
 
@@ -57,13 +58,10 @@ impl<'s> Feeds<'s> {
     /// What the command reads from standard input.
     pub fn input_of(&mut self, command: &'s Command) -> Vec<Feed<'s>> {
         let mut feeds: Vec<_> = command.inputs.iter().map(whole).collect();
-        feeds.extend(self.printed_by(command.piped_from.into_iter().collect()));
+        if let Some(source) = command.piped_from {
+            feeds.extend(self.output_of(source));
+        }
         feeds
-    }
-
-    /// What the command at this index prints.
-    pub fn output_of(&mut self, index: usize) -> Vec<Feed<'s>> {
-        self.printed_by(vec![index])
     }
 
     /// The values that the script gives to the variables in a word.
@@ -77,28 +75,29 @@ impl<'s> Feeds<'s> {
         feeds
     }
 
-    fn printed_by(&mut self, mut ahead: Vec<usize>) -> Vec<Feed<'s>> {
+    /// What the command at this index prints.
+    pub fn output_of(&mut self, index: usize) -> Vec<Feed<'s>> {
+        let mut to_trace = vec![index];
         let commands = &self.script.commands;
         let mut feeds = Vec::new();
-        while let Some(index) = ahead.pop() {
+        while let Some(index) = to_trace.pop() {
             let command = &commands[index];
             if !self.traced.insert(index) || self.script.redefines(command) {
                 continue;
             }
             if let Some(program) = command.position_of(&["echo", "printf", "yes"]) {
-                let is_passed_to_a_shell = command.first_runner().is_some_and(|runner| runner < program);
-                if !is_passed_to_a_shell {
+                if !command.has_runner_before(program) {
                     feeds.extend(printed_words(&command.words[program..]));
                 }
             } else if command.position_of(FILTERS).is_some() {
                 feeds.extend(command.inputs.iter().map(whole));
-                ahead.extend(command.piped_from);
+                to_trace.extend(command.piped_from);
             }
             let prints_to_the_group = |member: &usize| {
                 let member = &commands[*member];
-                member.outputs.is_empty() && member.piped_to.is_none() && member.setting == command.setting
+                member.outputs.is_empty() && member.piped_to.is_none() && member.role == command.role
             };
-            ahead.extend(command.members.clone().rev().filter(prints_to_the_group));
+            to_trace.extend(command.members.clone().rev().filter(prints_to_the_group));
         }
         feeds
     }
@@ -108,11 +107,13 @@ fn whole(word: &Word) -> Feed<'_> {
     Feed { word, start: 0, line_ends: &["\n"] }
 }
 
+/// The arguments that `echo`, `printf` or `yes` prints.
 fn printed_words(invocation: &[Word]) -> Vec<Feed<'_>> {
     let arguments = &invocation[1..];
     let is_option = |word: &&Word| matches!(word.value.as_str(), "-n" | "-e" | "-E" | "-ne" | "-en" | "--");
-    let stores_it = invocation[0].file_name() == "printf" && arguments.first().is_some_and(|word| word.value == "-v");
-    if stores_it {
+    let prints_to_a_variable =
+        invocation[0].file_name() == "printf" && arguments.first().is_some_and(|word| word.value == "-v");
+    if prints_to_a_variable {
         return Vec::new();
     }
     let printed = arguments.iter().skip_while(is_option);

@@ -7,13 +7,16 @@ pub const HOLE: char = '\0';
 
 #[derive(Default)]
 pub struct Word {
+    /// Where it is in the text.
     pub written: Range<usize>,
     /// Without its quotes and escapes.
     pub value: String,
     pub pieces: Vec<Piece>,
 }
 
+/// A stretch of a word that is written in one way.
 pub struct Piece {
+    /// Where it is in the text.
     pub written: Range<usize>,
     /// Where it is in the word's value.
     pub value: Range<usize>,
@@ -30,6 +33,7 @@ pub enum Kind {
 }
 
 impl Word {
+    /// Adds a piece, or lengthens the last one if the new one carries straight on from it.
     pub fn push(&mut self, written: Range<usize>, meaning: &str, kind: Kind) {
         let start = self.value.len();
         self.value.push_str(meaning);
@@ -73,9 +77,9 @@ impl Word {
                 Kind::Expansion => {}
                 Kind::Escaped => places.push(piece.written.clone()),
                 Kind::Bare | Kind::Quoted => {
-                    let before = part.start.saturating_sub(piece.value.start);
-                    let after = piece.value.end.saturating_sub(part.end);
-                    places.push(piece.written.start + before..piece.written.end - after);
+                    let left_out_before = part.start.saturating_sub(piece.value.start);
+                    let left_out_after = piece.value.end.saturating_sub(part.end);
+                    places.push(piece.written.start + left_out_before..piece.written.end - left_out_after);
                 }
             }
         }
