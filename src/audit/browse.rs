@@ -4,15 +4,21 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use rusqlite::Connection;
 
-use super::overview::{Activity, activity};
+use super::overview::{Activity, Buckets, activity};
 use super::query::{self, Finder, Order};
-use super::{Audit, Brief, Filter, Row, index};
+use super::store::Store;
+use super::{Brief, Filter, Row, index};
 use crate::call::RequestId;
 
 /// How many calls a page holds on each side of its anchor: more than a screen is high.
-const REACH: usize = 150;
+const ROWS_PER_SIDE: usize = 150;
 /// How many sessions, projects and tools are offered as filters.
-const NAMES: usize = 100;
+const MAX_NAMES: usize = 100;
+/// Of the calls that the index has not caught up with, this many are read for their names.
+const MAX_UNINDEXED_CALLS: usize = 1000;
+/// How the chart divides the last hour, and the last day.
+const HOUR_CHART: Buckets = Buckets { count: 60, minutes_each: 1 };
+const DAY_CHART: Buckets = Buckets { count: 288, minutes_each: 5 };
 
 #[derive(
     Debug,
@@ -90,48 +96,65 @@ pub struct BrowserPage {
     pub tools: Vec<String>,
 }
 
-impl Audit {
-    pub fn browse(&self, query: &BrowserQuery) -> Result<BrowserPage> {
-        self.browse_at(query, &ZonedDateTime::now())
-    }
-
-    pub fn browse_at(&self, query: &BrowserQuery, now: &ZonedDateTime) -> Result<BrowserPage> {
-        let since = query.period.map(|period| period.start(now)).transpose()?.or(query.filter.since);
-        let filter = Filter { since, ..query.filter.clone() };
-        let pivot = match query.anchor {
-            Anchor::Newest => i64::MAX - 1,
-            Anchor::Around(id) => id,
-            Anchor::Oldest => 0,
+pub fn page(store: &Store, query: &BrowserQuery, now: &ZonedDateTime) -> Result<BrowserPage> {
+    let since = match query.period {
+        Some(period) => Some(period.start(now)?),
+        None => query.filter.since,
+    };
+    let filter = Filter { since, ..query.filter.clone() };
+    let anchor_id = match query.anchor {
+        Anchor::Newest => i64::MAX - 1,
+        Anchor::Around(id) => id,
+        Anchor::Oldest => 0,
+    };
+    let chart = if query.period == Some(Period::Hour) { HOUR_CHART } else { DAY_CHART };
+    store.read(|connection| {
+        // One more than fits is asked for, to learn whether the history goes on.
+        let finder = Finder::new(connection, &filter);
+        let newer = finder.find(anchor_id + 1..=i64::MAX, Order::OldestFirst, ROWS_PER_SIDE + 1)?;
+        let older = finder.find(0..=anchor_id, Order::NewestFirst, ROWS_PER_SIDE + 1)?;
+        let shown_newer = newer.iter().take(ROWS_PER_SIDE).rev();
+        let shown_older = older.iter().take(ROWS_PER_SIDE);
+        let rows = briefs(connection, shown_newer.chain(shown_older).copied())?;
+        let detail = match query.detail {
+            Some(id) => query::get(connection, id)?,
+            None => None,
         };
-        let (minutes_each, buckets) = if query.period == Some(Period::Hour) { (1, 60) } else { (5, 288) };
-        self.store.read(|connection| {
-            let finder = Finder::new(connection, &filter);
-            let newer = finder.find(pivot + 1..=i64::MAX, Order::OldestFirst, REACH + 1)?;
-            let older = finder.find(0..=pivot, Order::NewestFirst, REACH + 1)?;
-            let mut select =
-                connection.prepare_cached(&format!("SELECT {} FROM calls WHERE id = ?", Brief::COLUMNS))?;
-            let ids = newer.iter().take(REACH).rev().chain(older.iter().take(REACH));
-            Ok(BrowserPage {
-                query: query.clone(),
-                rows: ids.map(|id| select.query_row([id], Brief::read)).collect::<Result<_, _>>()?,
-                has_newer: newer.len() > REACH,
-                has_older: older.len() > REACH,
-                detail: query.detail.map(|id| query::get(connection, id)).transpose()?.flatten(),
-                activity: activity(connection, now.timestamp(), minutes_each, buckets)?,
-                sessions: names(connection, "session")?,
-                projects: names(connection, "project")?,
-                tools: names(connection, "tool")?,
-            })
+        Ok(BrowserPage {
+            query: query.clone(),
+            rows,
+            has_newer: newer.len() > ROWS_PER_SIDE,
+            has_older: older.len() > ROWS_PER_SIDE,
+            detail,
+            activity: activity(connection, now.timestamp(), chart)?,
+            sessions: names(connection, "session")?,
+            projects: names(connection, "project")?,
+            tools: names(connection, "tool")?,
         })
-    }
+    })
 }
 
+fn briefs(connection: &Connection, ids: impl Iterator<Item = RequestId>) -> Result<Vec<Brief>> {
+    let mut select = connection.prepare_cached(&format!("SELECT {} FROM calls WHERE id = ?", Brief::COLUMNS))?;
+    let mut briefs = Vec::new();
+    for id in ids {
+        briefs.push(select.query_row([id], Brief::read)?);
+    }
+    Ok(briefs)
+}
+
+/// The values that a column has had, most recently used first.
 fn names(connection: &Connection, column: &str) -> Result<Vec<String>> {
     let mut select = connection.prepare_cached(&format!(
         "SELECT name FROM (
-            SELECT * FROM (SELECT name, last_id FROM names WHERE kind = '{column}' ORDER BY last_id DESC LIMIT {NAMES})
-            UNION ALL SELECT * FROM (SELECT {column}, id FROM calls WHERE id > ? ORDER BY id DESC LIMIT 1000)
-         ) GROUP BY name ORDER BY max(last_id) DESC LIMIT {NAMES}"
+            SELECT * FROM (
+                SELECT name, last_id FROM names WHERE kind = '{column}' ORDER BY last_id DESC LIMIT {MAX_NAMES}
+            ) UNION ALL SELECT * FROM (
+                SELECT {column}, id FROM calls WHERE id > ? ORDER BY id DESC LIMIT {MAX_UNINDEXED_CALLS}
+            )
+         ) GROUP BY name ORDER BY max(last_id) DESC LIMIT {MAX_NAMES}"
     ))?;
-    Ok(select.query_map([index::indexed(connection)?], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    let last_indexed = index::last_indexed(connection)?;
+    let names = select.query_map([last_indexed], |row| row.get(0))?;
+    Ok(names.collect::<Result<_, _>>()?)
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use jiff::civil::Date;
 use jiff::{Timestamp, ZonedDateTime};
+use rusqlite::Connection;
 use serde::Serialize;
 
-use super::Audit;
 use super::schema::Time;
 use crate::call::Tokens;
 
-const RECENT: usize = 100;
+/// How many of the latest API calls a report lists.
+const RECENT_CALLS: usize = 100;
 
 /// Amounts are in US dollars, and days are local.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -56,43 +58,52 @@ impl CostReport {
     }
 }
 
-impl Audit {
-    pub fn cost_report(&self) -> Result<CostReport> {
-        self.cost_report_at(&ZonedDateTime::now())
+pub fn read(connection: &Connection, now: &ZonedDateTime) -> Result<CostReport> {
+    let mut projects = BTreeMap::new();
+    let mut models = BTreeMap::new();
+    let mut days = BTreeMap::new();
+    let mut select = connection.prepare("SELECT time, project, model, usd FROM costs")?;
+    for cost in select.query_map([], |row| row.try_into())? {
+        let (Time(time), project, model, usd): (Time, String, String, f64) = cost?;
+        let project = if project.is_empty() { "(none)".into() } else { project };
+        let day = time.to_zoned_datetime(now.time_zone().clone()).date();
+        *projects.entry(project).or_insert(0.0) += usd;
+        *models.entry(model).or_insert(0.0) += usd;
+        *days.entry(day).or_insert(0.0) += usd;
     }
+    let today = now.date();
+    let newest_days_first = days.iter().rev().map(|(day, usd)| (day.to_string(), *usd));
+    Ok(CostReport {
+        total_usd: rounded(days.values().sum()),
+        today_usd: total_of_last_days(&days, today, 1),
+        last_7_days_usd: total_of_last_days(&days, today, 7),
+        last_30_days_usd: total_of_last_days(&days, today, 30),
+        by_project: dearest_first(projects),
+        by_model: dearest_first(models),
+        by_day: shares(newest_days_first),
+        recent: recent_calls(connection)?,
+    })
+}
 
-    pub fn cost_report_at(&self, now: &ZonedDateTime) -> Result<CostReport> {
-        self.store.read(|connection| {
-            let (mut projects, mut models, mut days) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-            let mut select = connection.prepare("SELECT time, project, model, usd FROM costs")?;
-            for cost in select.query_map([], |row| row.try_into())? {
-                let (Time(time), project, model, usd): (Time, String, String, f64) = cost?;
-                *projects.entry(if project.is_empty() { "(none)".into() } else { project }).or_insert(0.0) += usd;
-                *models.entry(model).or_insert(0.0) += usd;
-                *days.entry(time.to_zoned_datetime(now.time_zone().clone()).date()).or_insert(0.0) += usd;
-            }
-            let last_days = |count: i64| {
-                let within = days
-                    .iter()
-                    .filter(|(day, _)| (0..count * 24).contains(&now.date().duration_since(**day).as_hours()));
-                rounded(within.map(|(_, usd)| usd).sum())
-            };
-            let mut select = connection.prepare(&format!(
-                "SELECT time, session, model, usd, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens
-                 FROM costs WHERE NOT correction ORDER BY id DESC LIMIT {RECENT}"
-            ))?;
-            Ok(CostReport {
-                total_usd: rounded(days.values().sum()),
-                today_usd: last_days(1),
-                last_7_days_usd: last_days(7),
-                last_30_days_usd: last_days(30),
-                by_project: dearest_first(projects),
-                by_model: dearest_first(models),
-                by_day: shares(days.iter().rev().map(|(day, usd)| (day.to_string(), *usd))),
-                recent: select.query_map([], ApiCall::read)?.collect::<Result<_, _>>()?,
-            })
-        })
+/// What was spent in the `count` days that end with today.
+fn total_of_last_days(days: &BTreeMap<Date, f64>, today: Date, count: i64) -> f64 {
+    let mut total = 0.0;
+    for (day, usd) in days {
+        let hours_ago = today.duration_since(*day).as_hours();
+        if (0..count * 24).contains(&hours_ago) {
+            total += usd;
+        }
     }
+    rounded(total)
+}
+
+fn recent_calls(connection: &Connection) -> Result<Vec<ApiCall>> {
+    let mut select = connection.prepare(&format!(
+        "SELECT time, session, model, usd, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens
+         FROM costs WHERE NOT correction ORDER BY id DESC LIMIT {RECENT_CALLS}"
+    ))?;
+    let calls = select.query_map([], ApiCall::read)?;
+    Ok(calls.collect::<Result<_, _>>()?)
 }
 
 impl ApiCall {
@@ -109,7 +120,8 @@ impl ApiCall {
 }
 
 fn shares(amounts: impl IntoIterator<Item = (String, f64)>) -> Vec<Share> {
-    amounts.into_iter().map(|(name, usd)| Share { name, usd: rounded(usd) }).filter(|share| share.usd != 0.0).collect()
+    let shares = amounts.into_iter().map(|(name, usd)| Share { name, usd: rounded(usd) });
+    shares.filter(|share| share.usd != 0.0).collect()
 }
 
 fn dearest_first(amounts: BTreeMap<String, f64>) -> Vec<Share> {
@@ -118,7 +130,9 @@ fn dearest_first(amounts: BTreeMap<String, f64>) -> Vec<Share> {
     shares
 }
 
-/// Sheds the noise of summing, and the sign of a negative zero.
+/// Rounds away the errors that summing leaves.
 fn rounded(usd: f64) -> f64 {
-    (usd * 1e8).round() / 1e8 + 0.0
+    const STEPS_PER_DOLLAR: f64 = 1e8;
+    // Adding zero turns a negative zero into a plain one.
+    (usd * STEPS_PER_DOLLAR).round() / STEPS_PER_DOLLAR + 0.0
 }

@@ -1,8 +1,10 @@
-//! Turns the running totals that Claude Code reports into amounts that are each counted once.
+//! Turns the running totals that the agent reports into amounts that are each counted once.
 //!
-//! A total belongs to a conversation, and includes its subagents. `/clear` and `/branch` start a new conversation at
-//! zero, `--fork-session` starts one at its parent's total, and a resumed one starts at the total saved on its last
-//! clean exit, which is less than was last reported if Claude Code was killed.
+//! A total belongs to a conversation, and includes its subagents. In Claude Code, `/clear` and `/branch` start a new
+//! conversation at zero, `--fork-session` starts one at its parent's total, and a resumed one starts at the total saved
+//! on its last clean exit, which is less than was last reported if the agent was killed.
+//!
+//! The `meters` table has the last total for each session and conversation, and how much of it that session spent.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,110 +13,127 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::Audit;
-use super::record::stored;
-use crate::call::{SessionId, Tokens, Usage};
+use super::excerpt::stored;
+use super::store::Store;
+use crate::call::{SessionId, Usage};
 
 /// Amounts closer than this differ only by rounding.
 const ROUNDING: f64 = 1e-9;
+/// A total as high as this can only be a mistake.
+const MAX_TOTAL_USD: f64 = 1e9;
 
-impl Audit {
-    /// Counts what is new in a sample, and returns what the session has spent in all its conversations.
-    pub fn record_cost(&self, sample: &Usage, session: &str, session_id: &SessionId, project: &Path) -> Result<f64> {
-        self.record_cost_at(sample, session, session_id, project, Timestamp::now())
-    }
-
-    /// Counts what the judge spent on anything but a call, such as a summary.
-    pub fn add_judge_cost(&self, usd: f64) -> Result<()> {
-        let sql = "INSERT INTO costs (time, session, project, model, usd) SELECT ?1, '', '', 'judge', ?2 WHERE ?2 > 0";
-        self.execute(sql, params![Timestamp::now().as_millisecond(), usd]).map(drop)
-    }
-
-    pub fn record_cost_at(
-        &self,
-        sample: &Usage,
-        session: &str,
-        session_id: &SessionId,
-        project: &Path,
-        time: Timestamp,
-    ) -> Result<f64> {
-        ensure!((0.0..1e9).contains(&sample.total_cost_usd), "{} is not a cost", sample.total_cost_usd);
-        self.store.transact(|connection| {
-            let add = |model: &str, usd: f64, correction: bool| {
-                let tokens = sample.tokens.filter(|_| !correction);
-                let count = |kind: fn(Tokens) -> u32| tokens.map(kind);
-                connection.execute(
-                    "INSERT INTO costs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    params![
-                        time.as_millisecond(),
-                        stored(session),
-                        project.to_string_lossy(),
-                        sample.conversation,
-                        stored(model),
-                        usd,
-                        correction,
-                        count(|tokens| tokens.input),
-                        count(|tokens| tokens.output),
-                        count(|tokens| tokens.cache_read),
-                        count(|tokens| tokens.cache_write),
-                    ],
-                )
-            };
-            let spent = advance_meter(connection, sample, session_id)?;
-            if spent > 0.0 {
-                add(&sample.model, spent, false)?;
-            }
-            for (model, usd) in corrections(connection, sample)? {
-                add(&model, usd, true)?;
-            }
-            let mut select = connection.prepare_cached("SELECT total(spent) FROM meters WHERE session_key = ?")?;
-            Ok(select.query_row([session_id], |row| row.get(0))?)
-        })
-    }
+/// A running total, with the session that reported it.
+pub struct UsageReport<'a> {
+    pub usage: &'a Usage,
+    pub session: &'a str,
+    pub session_id: &'a SessionId,
+    pub project: &'a Path,
+    pub time: Timestamp,
 }
 
-/// Moves the session's meter for the conversation to the sample's total, and returns how much of that is new.
-fn advance_meter(connection: &Connection, sample: &Usage, session_id: &SessionId) -> Result<f64> {
-    let Usage { conversation, lineage, total_cost_usd: total, .. } = sample;
+#[derive(Clone, Copy, PartialEq)]
+enum Amount {
+    Spent,
+    /// It moves what was counted already from one model to another.
+    Correction,
+}
+
+pub fn record(store: &Store, report: &UsageReport) -> Result<f64> {
+    let UsageReport { usage, session_id, .. } = *report;
+    ensure!((0.0..MAX_TOTAL_USD).contains(&usage.total_cost_usd), "{} is not a cost", usage.total_cost_usd);
+    store.transact(|connection| {
+        let spent = advance_meter(connection, usage, session_id)?;
+        if spent > 0.0 {
+            insert_cost(connection, report, &usage.model, spent, Amount::Spent)?;
+        }
+        for (model, usd) in corrections(connection, usage)? {
+            insert_cost(connection, report, &model, usd, Amount::Correction)?;
+        }
+        let mut select = connection.prepare_cached("SELECT total(spent) FROM meters WHERE session_key = ?")?;
+        Ok(select.query_row([session_id], |row| row.get(0))?)
+    })
+}
+
+pub fn add_for_judge(store: &Store, usd: f64) -> Result<()> {
+    let sql = "INSERT INTO costs (time, session, project, model, usd) SELECT ?1, '', '', 'judge', ?2 WHERE ?2 > 0";
+    store.execute(sql, params![Timestamp::now().as_millisecond(), usd])?;
+    Ok(())
+}
+
+fn insert_cost(connection: &Connection, report: &UsageReport, model: &str, usd: f64, amount: Amount) -> Result<()> {
+    let is_correction = amount == Amount::Correction;
+    let tokens = if is_correction { None } else { report.usage.tokens };
+    connection.execute(
+        "INSERT INTO costs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            report.time.as_millisecond(),
+            stored(report.session),
+            report.project.to_string_lossy(),
+            report.usage.conversation,
+            stored(model),
+            usd,
+            is_correction,
+            tokens.map(|tokens| tokens.input),
+            tokens.map(|tokens| tokens.output),
+            tokens.map(|tokens| tokens.cache_read),
+            tokens.map(|tokens| tokens.cache_write),
+        ],
+    )?;
+    Ok(())
+}
+
+/// Moves the session's meter for the conversation to the reported total, and returns how much of that is new.
+fn advance_meter(connection: &Connection, usage: &Usage, session_id: &SessionId) -> Result<f64> {
+    let total = usage.total_cost_usd;
     let mut select =
         connection.prepare_cached("SELECT total FROM meters WHERE session_key = ? AND conversation = ?")?;
-    let own: Option<f64> = select.query_row(params![session_id, conversation], |row| row.get(0)).optional()?;
-    let highest_up_to = |limit: f64| {
-        let sql = "SELECT ifnull(max(total), 0) FROM meters WHERE (conversation = ? OR lineage = ?) AND total <= ?";
-        connection.query_row(sql, params![conversation, lineage, limit + ROUNDING], |row| row.get::<_, f64>(0))
+    let meter: Option<f64> = select.query_row(params![session_id, usage.conversation], |row| row.get(0)).optional()?;
+    if let Some(meter) = meter {
+        let is_unchanged = meter == total && usage.lineage.is_none();
+        let was_overtaken_by_later_report = !usage.just_opened && total < meter - ROUNDING;
+        if is_unchanged || was_overtaken_by_later_report {
+            return Ok(0.0);
+        }
+    }
+    let already_counted = match meter {
+        // The conversation may have been carried on in another session meanwhile.
+        Some(_) if usage.just_opened => highest_meter(connection, usage, f64::MAX)?,
+        Some(meter) => meter,
+        None if usage.just_opened => total,
+        None => highest_meter(connection, usage, total)?,
     };
-    let counted = match (own, sample.just_opened) {
-        (Some(own), _) if own == *total && lineage.is_none() => return Ok(0.0),
-        // A report that was overtaken by a later one.
-        (Some(own), false) if *total < own - ROUNDING => return Ok(0.0),
-        (Some(own), false) => own,
-        // It may have been carried on in another session meanwhile.
-        (Some(_), true) => highest_up_to(f64::MAX)?,
-        (None, true) => *total,
-        (None, false) => highest_up_to(*total)?,
-    };
-    let spent = Some(total - counted).filter(|spent| *spent > ROUNDING).unwrap_or(0.0);
+    let increase = total - already_counted;
+    let spent = if increase > ROUNDING { increase } else { 0.0 };
     connection.execute(
         "INSERT INTO meters VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT DO UPDATE SET lineage = ifnull(?3, lineage), total = ?4, spent = spent + ?5",
-        params![session_id, conversation, lineage, total, spent],
+        params![session_id, usage.conversation, usage.lineage, total, spent],
     )?;
     Ok(spent)
 }
 
+/// The highest total up to `limit` that any session has reported for this conversation or its lineage.
+fn highest_meter(connection: &Connection, usage: &Usage, limit: f64) -> Result<f64> {
+    let sql = "SELECT ifnull(max(total), 0) FROM meters WHERE (conversation = ? OR lineage = ?) AND total <= ?";
+    Ok(connection.query_row(sql, params![usage.conversation, usage.lineage, limit + ROUNDING], |row| row.get(0))?)
+}
+
 /// What to add to each model so that it has its true share. The status line puts a subagent's cost on the main model.
-fn corrections(connection: &Connection, sample: &Usage) -> Result<BTreeMap<String, f64>> {
-    let mut missing = sample.by_model.clone();
+fn corrections(connection: &Connection, usage: &Usage) -> Result<BTreeMap<String, f64>> {
+    let mut missing = usage.by_model.clone();
     if missing.is_empty() {
         return Ok(missing);
     }
     let mut select = connection.prepare("SELECT model, total(usd) FROM costs WHERE conversation = ? GROUP BY model")?;
-    for share in select.query_map([&sample.conversation], |row| row.try_into())? {
+    for share in select.query_map([&usage.conversation], |row| row.try_into())? {
         let (model, usd): (String, f64) = share?;
         *missing.entry(model).or_default() -= usd;
     }
     // If part of the total was counted elsewhere, there is no telling which models that part went to.
     let all_counted_here = missing.values().sum::<f64>().abs() < ROUNDING;
-    missing.retain(|_, usd| all_counted_here && usd.abs() > ROUNDING);
+    if !all_counted_here {
+        return Ok(BTreeMap::new());
+    }
+    missing.retain(|_, usd| usd.abs() > ROUNDING);
     Ok(missing)
 }

@@ -22,9 +22,18 @@ const LOOKAHEAD: usize = 4 << 10;
 const OVERHEAD: usize = 8;
 /// JSON that nests deeper than this might not be read back.
 const DEPTH_LIMIT: usize = 64;
+/// This many of the input's own fields are always kept, as the path may well come after the content.
+const FIELDS_ALWAYS_KEPT: usize = 16;
 
+/// A name or a reason as it is stored: masked, and of a bounded length.
+pub fn stored(text: &str) -> Cow<'_, str> {
+    Excerpt::default().text(text, TEXT_LIMIT)
+}
+
+/// Masks and cuts values, and keeps count of the room that they take.
 #[derive(Default)]
 pub struct Excerpt {
+    /// How much of [`TOTAL_LIMIT`] is taken.
     used: usize,
     cut: bool,
 }
@@ -36,7 +45,8 @@ impl Excerpt {
 
     pub fn call(&mut self, call: &Call) -> Call {
         let input = self.value("", &call.input, 0);
-        Call { tool: self.text(&call.tool, TEXT_LIMIT).into_owned(), input, cwd: call.cwd.clone() }
+        let tool = self.text(&call.tool, TEXT_LIMIT).into_owned();
+        Call { tool, input, cwd: call.cwd.clone() }
     }
 
     /// As many of the parts as fit.
@@ -47,15 +57,21 @@ impl Excerpt {
                 break;
             }
             let mut part = remarks.part(part);
-            for text in [&mut part.text, &mut part.reason].into_iter().chain(&mut part.rule) {
-                *text = self.shorten(text, TEXT_LIMIT, Cow::Borrowed).into_owned();
+            part.text = self.already_masked(&part.text);
+            part.reason = self.already_masked(&part.reason);
+            if let Some(rule) = &mut part.rule {
+                *rule = self.already_masked(rule);
             }
             kept.push(part);
         }
         kept
     }
 
-    pub fn text<'a>(&mut self, text: &'a str, limit: usize) -> Cow<'a, str> {
+    fn already_masked(&mut self, text: &str) -> String {
+        self.shorten(text, TEXT_LIMIT, Cow::Borrowed).into_owned()
+    }
+
+    fn text<'a>(&mut self, text: &'a str, limit: usize) -> Cow<'a, str> {
         self.shorten(text, limit, mask)
     }
 
@@ -66,40 +82,48 @@ impl Excerpt {
             return masked;
         }
         self.cut = true;
-        format!("{}‹cut: {} bytes in all›", &masked[..masked.floor_char_boundary(limit)], text.len()).into()
+        let kept = &masked[..masked.floor_char_boundary(limit)];
+        format!("{kept}‹cut: {} bytes in all›", text.len()).into()
     }
 
-    fn value(&mut self, key: &str, value: &Value, depth: usize) -> Value {
+    /// `name` is what the value stands under, which may show that it is a secret.
+    fn value(&mut self, name: &str, value: &Value, depth: usize) -> Value {
         self.used += OVERHEAD;
         match value {
-            Value::String(text) if (key, depth) == ("command", 1) => self.text(text, COMMAND_LIMIT).into(),
-            Value::String(text) => self.shorten(text, FIELD_LIMIT, |text| mask_field(key, text)).into(),
+            Value::String(text) if name == "command" && depth == 1 => self.text(text, COMMAND_LIMIT).into(),
+            Value::String(text) => self.shorten(text, FIELD_LIMIT, |text| mask_field(name, text)).into(),
             Value::Array(_) | Value::Object(_) if depth == DEPTH_LIMIT => self.note_cut(),
-            Value::Array(items) => {
-                let mut kept = Vec::new();
-                for (name, item) in named_items(key, items) {
-                    if self.used > TOTAL_LIMIT {
-                        kept.push(self.note_cut());
-                        break;
-                    }
-                    kept.push(self.value(name, item, depth + 1));
-                }
-                kept.into()
-            }
-            Value::Object(fields) => {
-                let mut kept = Map::new();
-                for (index, (key, name, field)) in named_fields(fields).enumerate() {
-                    // The first few fields are always kept, as the path may well come after the content.
-                    if self.used > TOTAL_LIMIT && (depth > 0 || index >= 16) {
-                        kept.insert("…".into(), self.note_cut());
-                        break;
-                    }
-                    kept.insert(self.text(key, TEXT_LIMIT).into_owned(), self.value(name, field, depth + 1));
-                }
-                kept.into()
-            }
+            Value::Array(items) => self.array(name, items, depth),
+            Value::Object(fields) => self.object(fields, depth),
             plain => plain.clone(),
         }
+    }
+
+    fn array(&mut self, array_name: &str, items: &[Value], depth: usize) -> Value {
+        let mut kept = Vec::new();
+        for (name, item) in named_items(array_name, items) {
+            if self.used > TOTAL_LIMIT {
+                kept.push(self.note_cut());
+                break;
+            }
+            kept.push(self.value(name, item, depth + 1));
+        }
+        kept.into()
+    }
+
+    fn object(&mut self, fields: &Map<String, Value>, depth: usize) -> Value {
+        let mut kept = Map::new();
+        for (index, field) in named_fields(fields).enumerate() {
+            let is_always_kept = depth == 0 && index < FIELDS_ALWAYS_KEPT;
+            if self.used > TOTAL_LIMIT && !is_always_kept {
+                kept.insert("…".into(), self.note_cut());
+                break;
+            }
+            let key = self.text(field.key, TEXT_LIMIT).into_owned();
+            let value = self.value(field.name, field.value, depth + 1);
+            kept.insert(key, value);
+        }
+        kept.into()
     }
 
     fn note_cut(&mut self) -> Value {

@@ -13,18 +13,39 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
 
 fn parse_time_at(text: &str, now: &ZonedDateTime) -> Result<Timestamp> {
     let text = text.trim().to_ascii_lowercase();
-    let local = |time: DateTime| now.time_zone().to_timestamp(time).ok();
     let found = match text.as_str() {
         "now" => Some(now.timestamp()),
-        "today" => local(now.date().into()),
-        "yesterday" => local(now.date().yesterday()?.into()),
-        _ => None
-            .or_else(|| text.parse().ok())
-            .or_else(|| local(text.parse().ok()?))
-            .or_else(|| local(now.date().to_datetime(text.parse::<Time>().ok().filter(|_| text.contains(':'))?)))
-            .or_else(|| Some(now.checked_sub(text.parse::<Span>().ok()?.abs()).ok()?.timestamp())),
+        "today" => in_local_zone(now.date().into(), now),
+        "yesterday" => in_local_zone(now.date().yesterday()?.into(), now),
+        _ => parse_numeric_time(&text, now),
     };
     found.with_context(|| format!("`{text}` is not a time; write 2h, 7d, today, 14:30, 2031-12-31 or 2031-12-31T14:30"))
+}
+
+/// Tries RFC 3339, a local date, a time of today, and last a span before now.
+fn parse_numeric_time(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+    if let Ok(timestamp) = text.parse::<Timestamp>() {
+        return Some(timestamp);
+    }
+    if let Ok(date) = text.parse::<DateTime>()
+        && let Some(timestamp) = in_local_zone(date, now)
+    {
+        return Some(timestamp);
+    }
+    // Without the colon, a bare number such as `12` would pass for an hour.
+    if text.contains(':')
+        && let Ok(time) = text.parse::<Time>()
+        && let Some(timestamp) = in_local_zone(now.date().to_datetime(time), now)
+    {
+        return Some(timestamp);
+    }
+    let span = text.parse::<Span>().ok()?;
+    let earlier = now.checked_sub(span.abs()).ok()?;
+    Some(earlier.timestamp())
+}
+
+fn in_local_zone(time: DateTime, now: &ZonedDateTime) -> Option<Timestamp> {
+    now.time_zone().to_timestamp(time).ok()
 }
 
 /// `1,234,567`.
@@ -37,11 +58,12 @@ pub fn grouped(number: usize) -> String {
 
 /// `$1,234.50`, or with four places below ten cents, where many API calls are.
 pub fn dollars(usd: f64) -> String {
-    let (sign, cents) = (if usd < 0.0 { "-" } else { "" }, (usd.abs() * 100.0).round() as usize);
-    match cents {
-        ..10 if usd != 0.0 => format!("{sign}${:.4}", usd.abs()),
-        _ => format!("{sign}${}.{:02}", grouped(cents / 100), cents % 100),
+    let sign = if usd < 0.0 { "-" } else { "" };
+    let cents = (usd.abs() * 100.0).round() as usize;
+    if cents < 10 && usd != 0.0 {
+        return format!("{sign}${:.4}", usd.abs());
     }
+    format!("{sign}${}.{:02}", grouped(cents / 100), cents % 100)
 }
 
 /// `0.3 ms`, `4.2 s`, `3 min 05 s`.
@@ -57,10 +79,12 @@ pub fn elapsed(duration: Duration) -> String {
 /// At most 12 columns: the time of day for today, with the day for this year, and else only the date.
 pub fn moment(time: Timestamp, now: &ZonedDateTime) -> String {
     let time = time.to_zoned_datetime(now.time_zone().clone());
-    let format = match (time.date() == now.date(), time.year() == now.year()) {
-        (true, _) => "%H:%M:%S",
-        (false, true) => "%b %d %H:%M",
-        (false, false) => "%Y-%m-%d",
+    let format = if time.date() == now.date() {
+        "%H:%M:%S"
+    } else if time.year() == now.year() {
+        "%b %d %H:%M"
+    } else {
+        "%Y-%m-%d"
     };
     time.strftime(format).to_string()
 }

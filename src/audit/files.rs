@@ -11,6 +11,9 @@ use jiff::Timestamp;
 
 use crate::config::{create_private_folder, write_atomically};
 
+/// The mode of every file that holds history.
+pub const OWNER_ONLY: u32 = 0o600;
+
 pub struct Files {
     pub database: PathBuf,
     pub log: PathBuf,
@@ -27,10 +30,31 @@ pub struct Identity {
     shared_memory: Option<Inode>,
 }
 
-type Inode = (u64, u64);
+#[derive(Clone, Copy, PartialEq)]
+struct Inode {
+    device: u64,
+    number: u64,
+}
 
 /// Changes whenever anything writes to the main file.
-pub type Stamp = Option<(u64, SystemTime)>;
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp {
+    pub length: u64,
+    modified: SystemTime,
+}
+
+impl Inode {
+    fn of(metadata: &Metadata) -> Self {
+        Self { device: metadata.dev(), number: metadata.ino() }
+    }
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Option<Self> {
+        let modified = metadata.modified().ok()?;
+        Some(Self { length: metadata.len(), modified })
+    }
+}
 
 impl Identity {
     pub fn same_database(&self, other: &Self) -> bool {
@@ -52,32 +76,41 @@ impl Files {
         }
     }
 
-    pub fn inspect(&self) -> (Identity, Stamp) {
-        let inode = |found: &Metadata| (found.dev(), found.ino());
-        let [database, log, shared_memory] =
-            [&self.database, &self.log, &self.shared_memory].map(|file| fs::metadata(file).ok());
-        let identity = Identity {
-            database: database.as_ref().map(inode),
-            log: log.as_ref().map(inode),
-            shared_memory: shared_memory.as_ref().map(inode),
-        };
-        (identity, database.and_then(|found| Some((found.len(), found.modified().ok()?))))
+    pub fn identity(&self) -> Identity {
+        let (identity, _) = self.inspect();
+        identity
     }
 
-    /// SQLite would make the file readable by all. It gives its other files the mode of this one.
+    /// The files' identity and the main file's stamp, from one look at each file.
+    pub fn inspect(&self) -> (Identity, Option<Stamp>) {
+        let database = fs::metadata(&self.database).ok();
+        let log = fs::metadata(&self.log).ok();
+        let shared_memory = fs::metadata(&self.shared_memory).ok();
+        let identity = Identity {
+            database: database.as_ref().map(Inode::of),
+            log: log.as_ref().map(Inode::of),
+            shared_memory: shared_memory.as_ref().map(Inode::of),
+        };
+        let stamp = database.as_ref().and_then(Stamp::of);
+        (identity, stamp)
+    }
+
+    /// Creates the main file, which SQLite would make readable by all. SQLite gives its other files the same mode.
     pub fn create(&self) -> Result<()> {
         // Opening and closing a database that is in use would drop this process's locks on it.
         if self.database.exists() {
             return Ok(());
         }
-        self.database.parent().map(create_private_folder).transpose()?;
-        OpenOptions::new().append(true).create(true).mode(0o600).open(&self.database)?;
+        if let Some(folder) = self.database.parent() {
+            create_private_folder(folder)?;
+        }
+        OpenOptions::new().append(true).create(true).mode(OWNER_ONLY).open(&self.database)?;
         Ok(())
     }
 
     /// Removes what is left of the log of a database that has gone, which would damage the one in its place.
     pub fn remove_leftovers(&self, old: &Identity) -> Result<()> {
-        let (now, _) = self.inspect();
+        let now = self.identity();
         let logs = [(&self.log, now.log, old.log), (&self.shared_memory, now.shared_memory, old.shared_memory)];
         for (file, now, old) in logs {
             if now.is_some() && now == old {
@@ -94,8 +127,13 @@ impl Files {
         while kept.exists() {
             kept = with_suffix(&kept, "+");
         }
-        let companions = [(&self.log, "-wal"), (&self.shared_memory, "-shm"), (&self.rollback_journal, "-journal")];
-        for (file, suffix) in companions.into_iter().chain([(&self.database, "")]) {
+        let files = [
+            (&self.log, "-wal"),
+            (&self.shared_memory, "-shm"),
+            (&self.rollback_journal, "-journal"),
+            (&self.database, ""),
+        ];
+        for (file, suffix) in files {
             match fs::rename(file, with_suffix(&kept, suffix)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 renamed => renamed.context("it is damaged, and cannot be moved aside")?,
@@ -106,7 +144,8 @@ impl Files {
 
     /// An id that was once given out. It is kept outside the database so as to outlive it.
     pub fn noted_id(&self) -> i64 {
-        fs::read_to_string(&self.last_id).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0)
+        let Ok(text) = fs::read_to_string(&self.last_id) else { return 0 };
+        text.trim().parse().unwrap_or(0)
     }
 
     pub fn note_id(&self, id: i64) -> Result<()> {

@@ -21,16 +21,17 @@ impl Journal {
         if is_remote { Self::Rollback } else { Self::WriteAhead }
     }
 
-    /// What the file's header says. Closing a file drops the process's locks on it, so a writer must not ask.
+    /// What the file's header says. Closing a file drops the process's locks on it, so a writer must not call this.
     pub fn in_use(database: &Path) -> Self {
-        const WRITE_VERSION: usize = 18;
-        let mut header = [0; WRITE_VERSION + 1];
+        const VERSION_OFFSET: usize = 18;
+        const ROLLBACK_VERSION: u8 = 1;
+        let mut header = [0; VERSION_OFFSET + 1];
         let is_read = File::open(database).and_then(|mut file| file.read_exact(&mut header)).is_ok();
-        if is_read && header[WRITE_VERSION] == 1 { Self::Rollback } else { Self::WriteAhead }
+        if is_read && header[VERSION_OFFSET] == ROLLBACK_VERSION { Self::Rollback } else { Self::WriteAhead }
     }
 
     /// How long a lock is waited for. With a rollback journal, a commit has to wait for every query too.
-    pub fn patience(self) -> Duration {
+    pub fn busy_timeout(self) -> Duration {
         match self {
             Self::WriteAhead => Duration::from_secs(1),
             Self::Rollback => Duration::from_secs(10),

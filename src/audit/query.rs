@@ -1,20 +1,23 @@
 //! Finds calls in the history, in a time that depends on how many are asked for and not on how many there are.
 
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::index::{self, FILTERS, HOUR, TEXT};
+use super::index::{self, FILTERS, FilterValues, SEARCHED_TEXT};
 use super::search::Search;
-use super::{Audit, Row, Standing};
+use super::store::Store;
+use super::{Row, Standing};
 use crate::call::{Class, RequestId, Responder};
 use crate::text::Named;
 
 /// Streaming reads this many calls from each snapshot, so that a slow consumer never holds one open.
 const CHUNK: usize = 200;
+/// Any of a search's tokens will do to narrow it, and a pasted page of them would only be slow.
+const MAX_QUERY_TOKENS: usize = 32;
 
 /// A call must meet every condition that is set.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -39,31 +42,30 @@ pub enum Order {
     OldestFirst,
 }
 
-impl Audit {
-    pub fn get(&self, id: RequestId) -> Result<Option<Row>> {
-        self.store.read(|connection| get(connection, id))
-    }
+pub fn page(store: &Store, filter: &Filter, before: Option<RequestId>, limit: usize) -> Result<Vec<Row>> {
+    let highest_id = before.map_or(i64::MAX, |id| id.saturating_sub(1));
+    store.read(|connection| {
+        let ids = Finder::new(connection, filter).find(0..=highest_id, Order::NewestFirst, limit)?;
+        get_all(connection, ids)
+    })
+}
 
-    /// Newest first. For the next page, pass the id of this one's last row as `before`.
-    pub fn page(&self, filter: &Filter, before: Option<RequestId>, limit: usize) -> Result<Vec<Row>> {
-        let ids = 0..=before.map_or(i64::MAX, |id| id.saturating_sub(1));
-        self.store.read(|connection| {
-            let found = Finder::new(connection, filter).find(ids, Order::NewestFirst, limit)?;
-            found.into_iter().filter_map(|id| get(connection, id).transpose()).collect()
-        })
-    }
-
-    /// Visits up to `limit` calls, newest first, holding few of them in memory.
-    pub fn stream(&self, filter: &Filter, limit: usize, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
-        let (mut before, mut left) = (None, limit);
-        while left > 0 {
-            let rows = self.page(filter, before, left.min(CHUNK))?;
-            left = if rows.len() < CHUNK { 0 } else { left - CHUNK };
-            before = rows.last().map(|row| row.id);
-            rows.into_iter().try_for_each(&mut visit)?;
+pub fn stream(store: &Store, filter: &Filter, limit: usize, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
+    let mut before = None;
+    let mut left = limit;
+    while left > 0 {
+        let rows = page(store, filter, before, left.min(CHUNK))?;
+        let is_last_chunk = rows.len() < CHUNK;
+        before = rows.last().map(|row| row.id);
+        for row in rows {
+            visit(row)?;
         }
-        Ok(())
+        if is_last_chunk {
+            break;
+        }
+        left -= CHUNK;
     }
+    Ok(())
 }
 
 pub fn get(connection: &Connection, id: RequestId) -> Result<Option<Row>> {
@@ -71,12 +73,42 @@ pub fn get(connection: &Connection, id: RequestId) -> Result<Option<Row>> {
     Ok(select.query_row([id], Row::read).optional()?)
 }
 
+/// Those of the calls that exist, in the order of `ids`.
+pub fn get_all(connection: &Connection, ids: impl IntoIterator<Item = RequestId>) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for id in ids {
+        if let Some(row) = get(connection, id)? {
+            rows.push(row);
+        }
+    }
+    Ok(rows)
+}
+
+/// Where the ids of the calls to check come from.
+#[derive(Clone, Copy)]
+enum Candidates<'a> {
+    AllCalls,
+    /// The calls that the search index finds for this query.
+    Indexed(&'a str),
+    /// The calls that have changed since they were indexed.
+    Stale,
+}
+
+impl Candidates<'_> {
+    fn table(self) -> &'static str {
+        match self {
+            Self::AllCalls => "calls",
+            Self::Indexed(_) => "search",
+            Self::Stale => "stale",
+        }
+    }
+}
+
 /// Takes candidates from the index, and from the few calls that it has not caught up with, and checks each.
 pub struct Finder<'a> {
     connection: &'a Connection,
     search: Search,
-    /// In the order of [`FILTERS`].
-    values: [Option<String>; 6],
+    values: FilterValues,
     since: i64,
     until: i64,
 }
@@ -102,70 +134,104 @@ impl<'a> Finder<'a> {
     /// The ids of the first `limit` calls that match, among `ids`.
     pub fn find(&self, ids: RangeInclusive<RequestId>, order: Order, limit: usize) -> Result<Vec<RequestId>> {
         let (low, high) = ids.into_inner();
-        let indexed = index::indexed(self.connection)?;
-        let (first, last) = self.ids_in_period()?;
-        let (old, new) = (low.max(first)..=high.min(last).min(indexed), low.max(indexed + 1)..=high);
-        let mut found = Vec::new();
-        let mut collect = |source: &str, query: Option<&str>, ids: &RangeInclusive<RequestId>| {
-            let before = found.len();
-            self.scan(source, query, ids, order, |id| {
-                found.push(id);
-                if found.len() - before < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            })
-            .map(|()| found.len() - before)
-        };
-        let newest = collect("calls", None, &new)?;
-        if newest < limit || order == Order::OldestFirst {
+        let last_indexed = index::last_indexed(self.connection)?;
+        let period = self.ids_in_period()?;
+        let indexed_ids = low.max(*period.start())..=high.min(*period.end()).min(last_indexed);
+        let newer_ids = low.max(last_indexed + 1)..=high;
+
+        let mut found = self.scan(Candidates::AllCalls, &newer_ids, order, limit)?;
+        let has_enough = order == Order::NewestFirst && found.len() >= limit;
+        if !has_enough {
             match self.index_query() {
                 Some(query) => {
-                    collect("search", Some(&query), &old)?;
-                    collect("stale", None, &old)?
+                    found.extend(self.scan(Candidates::Indexed(&query), &indexed_ids, order, limit)?);
+                    found.extend(self.scan(Candidates::Stale, &indexed_ids, order, limit)?);
                 }
-                None => collect("calls", None, &old)?,
-            };
+                None => found.extend(self.scan(Candidates::AllCalls, &indexed_ids, order, limit)?),
+            }
         }
-        found.sort_unstable_by_key(|id| if order == Order::NewestFirst { -id } else { *id });
+        match order {
+            Order::NewestFirst => found.sort_unstable_by_key(|id| -id),
+            Order::OldestFirst => found.sort_unstable(),
+        }
+        // A stale call may have been found through the index too.
         found.dedup();
         found.truncate(limit);
         Ok(found)
     }
 
-    /// Visits the matching calls among those whose ids a table lists.
+    /// The ids of the candidates that match, among `ids`. It stops once it has `limit` of them.
     fn scan(
         &self,
-        source: &str,
-        query: Option<&str>,
+        candidates: Candidates,
         ids: &RangeInclusive<RequestId>,
         order: Order,
-        mut visit: impl FnMut(RequestId) -> ControlFlow<()>,
-    ) -> Result<()> {
+        limit: usize,
+    ) -> Result<Vec<RequestId>> {
+        let mut found = Vec::new();
         if ids.is_empty() {
-            return Ok(());
+            return Ok(found);
         }
-        let join =
-            if source == "calls" { String::new() } else { format!("CROSS JOIN calls ON calls.id = {source}.rowid") };
-        let text = if self.search.is_empty() { "''" } else { TEXT };
-        let matching = if query.is_some() { "search MATCH ?1" } else { "?1 IS NULL" };
-        let conditions =
-            FILTERS.iter().zip(6..).map(|((_, column), n)| format!("(?{n} IS NULL OR {column} = ?{n} COLLATE NOCASE)"));
-        let mut select = self.connection.prepare_cached(&format!(
-            "SELECT calls.id, {text} FROM {source} {join}
-             WHERE {matching} AND {source}.rowid BETWEEN ?2 AND ?3 AND +time >= ?4 AND +time < ?5 AND {}
-             ORDER BY {source}.rowid {}",
-            conditions.collect::<Vec<_>>().join(" AND "),
-            if order == Order::NewestFirst { "DESC" } else { "ASC" },
-        ))?;
+        let index_query = match candidates {
+            Candidates::Indexed(query) => Some(query),
+            Candidates::AllCalls | Candidates::Stale => None,
+        };
         let [session, project, tool, class, decision, responder] = &self.values;
-        let (low, high, since, until) = (ids.start(), ids.end(), self.since, self.until);
-        let mut rows = select
-            .query(params![query, low, high, since, until, session, project, tool, class, decision, responder])?;
+        let mut select = self.connection.prepare_cached(&self.scan_sql(candidates, order))?;
+        let mut rows = select.query(params![
+            index_query,
+            ids.start(),
+            ids.end(),
+            self.since,
+            self.until,
+            session,
+            project,
+            tool,
+            class,
+            decision,
+            responder,
+        ])?;
         while let Some(row) = rows.next()? {
             let id = row.get(0)?;
-            if self.search.matches(row.get_ref(1)?.as_str()?) && self.matches_as_shown(id)? && visit(id).is_break() {
-                break;
+            let stored_text = row.get_ref(1)?.as_str()?;
+            if self.search.matches(stored_text) && self.matches_as_shown(id)? {
+                found.push(id);
+                if found.len() >= limit {
+                    break;
+                }
             }
         }
-        Ok(())
+        Ok(found)
+    }
+
+    /// Its parameters are the index query, the lowest and highest id, the period, and a value for each of [`FILTERS`].
+    fn scan_sql(&self, candidates: Candidates, order: Order) -> String {
+        const FIRST_FILTER_PARAMETER: usize = 6;
+        let source = candidates.table();
+        let text = if self.search.is_empty() { "''" } else { SEARCHED_TEXT };
+        let join = match candidates {
+            Candidates::AllCalls => String::new(),
+            Candidates::Indexed(_) | Candidates::Stale => format!("CROSS JOIN calls ON calls.id = {source}.rowid"),
+        };
+        let matching = match candidates {
+            Candidates::Indexed(_) => "search MATCH ?1",
+            Candidates::AllCalls | Candidates::Stale => "?1 IS NULL",
+        };
+        let mut conditions = Vec::new();
+        for (column, parameter) in FILTERS.iter().zip(FIRST_FILTER_PARAMETER..) {
+            let value = column.expression;
+            conditions.push(format!("(?{parameter} IS NULL OR {value} = ?{parameter} COLLATE NOCASE)"));
+        }
+        let conditions = conditions.join(" AND ");
+        let direction = match order {
+            Order::NewestFirst => "DESC",
+            Order::OldestFirst => "ASC",
+        };
+        format!(
+            "SELECT calls.id, {text} FROM {source} {join}
+             WHERE {matching} AND {source}.rowid BETWEEN ?2 AND ?3 AND +time >= ?4 AND +time < ?5 AND {conditions}
+             ORDER BY {source}.rowid {direction}"
+        )
     }
 
     /// A row may hold a secret that is only masked as it is read. Finding the row by it would confirm a guess.
@@ -180,19 +246,24 @@ impl<'a> Finder<'a> {
     /// `None` if the index cannot narrow the search.
     fn index_query(&self) -> Option<String> {
         let tokens = index::filter_tokens(&self.values).into_iter().chain(self.search.tokens());
-        // Any of the tokens will do to narrow it, and a pasted page of them would only be slow.
-        let quoted: Vec<_> = tokens.take(32).map(|token| format!("\"{token}\"")).collect();
-        (!quoted.is_empty()).then(|| quoted.join(" AND "))
+        let quoted: Vec<_> = tokens.take(MAX_QUERY_TOKENS).map(|token| format!("\"{token}\"")).collect();
+        if quoted.is_empty() {
+            return None;
+        }
+        Some(quoted.join(" AND "))
     }
 
-    /// The first and last id that an indexed call of the period can have.
-    fn ids_in_period(&self) -> Result<(RequestId, RequestId)> {
-        if (self.since, self.until) == (i64::MIN, i64::MAX) {
-            return Ok((0, i64::MAX));
+    /// The ids that an indexed call of the period can have.
+    fn ids_in_period(&self) -> Result<RangeInclusive<RequestId>> {
+        let is_unbounded = self.since == i64::MIN && self.until == i64::MAX;
+        if is_unbounded {
+            return Ok(0..=i64::MAX);
         }
         let mut select = self.connection.prepare_cached(
             "SELECT ifnull(min(first_id), 1), ifnull(max(last_id), 0) FROM hours WHERE hour BETWEEN ? AND ?",
         )?;
-        Ok(select.query_row([self.since.div_euclid(HOUR), self.until.div_euclid(HOUR)], |row| row.try_into())?)
+        let hours = [index::hour(self.since), index::hour(self.until)];
+        let (first, last) = select.query_row(hours, |row| row.try_into())?;
+        Ok(first..=last)
     }
 }

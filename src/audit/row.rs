@@ -1,19 +1,20 @@
-//! A stored call: whole, and in brief for lists.
+//! Reads a stored call whole, and gives it its form as JSON.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
-use super::schema::{Json, Parsed, Time};
+use super::schema::{Json, Parsed, Time, optional_name};
 use crate::call::{
     Action, Call, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode, RequestId, Responder, SessionId,
 };
 use crate::shell::Guard;
 use crate::shell::redact::{Remarks, Withheld};
 use crate::text::Named;
-use crate::text::mask::{mask, mask_json};
+use crate::text::mask::mask_json;
 
 /// A call's decision, or that it has none yet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,57 +46,15 @@ impl std::str::FromStr for Standing {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match text.eq_ignore_ascii_case(Self::Waiting.name()) {
-            true => Ok(Self::Waiting),
-            false => text.parse().map(Self::Decided).map_err(|error| format!("{error}, waiting")),
+        if text.eq_ignore_ascii_case(Self::Waiting.name()) {
+            return Ok(Self::Waiting);
         }
+        // The error lists the names that a decision can have, and this one belongs among them.
+        text.parse().map(Self::Decided).map_err(|error| format!("{error}, waiting"))
     }
 }
 
-/// What a list shows of a call.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Brief {
-    pub id: RequestId,
-    pub time: Timestamp,
-    pub session: String,
-    pub tool: String,
-    pub class: Class,
-    /// The start of the call's summary: more than a screen is wide.
-    pub command: String,
-    /// `None` while it waits.
-    pub decision: Option<Decision>,
-    pub responder: Option<Responder>,
-    pub succeeded: Option<bool>,
-}
-
-impl Brief {
-    /// A file inside the project is named from there. A shell command is read whole, as its end may tell of a secret.
-    pub(super) const COLUMNS: &str = "id, time, session, tool, class,
-        CASE WHEN tool IN ('Bash', 'Monitor') THEN ifnull(input ->> 'command', command) || ''
-            WHEN instr(command, project || '/') = 1 THEN substr(command, length(project) + 2)
-            ELSE command END,
-        decision, responder, succeeded, cwd";
-
-    pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-        let (id, Time(time), session, tool, Parsed(class), command, decision, responder, succeeded, cwd) =
-            row.try_into()?;
-        let tool: String = tool;
-        let command = shortened(masked_summary(&tool, command, cwd));
-        let (decision, responder) = (unwrap_name(decision), unwrap_name(responder));
-        Ok(Self { id, time, session, tool, class, command, decision, responder, succeeded })
-    }
-}
-
-/// A stored summary without the secrets that the release which wrote it did not know.
-fn masked_summary(tool: &str, summary: String, cwd: String) -> String {
-    let call = Call { tool: tool.into(), ..Call::shell(&summary, cwd) };
-    match call.shell_command() {
-        Some(_) => mask(&Withheld::from_past(&call).call.summary()).into_owned(),
-        None => mask(&summary).into_owned(),
-    }
-}
-
-/// As JSON it is one flat object, the same in `cube audit --json`, over HTTP and in archives.
+/// A stored call. As JSON it is one flat object, the same in `cube audit --json`, over HTTP and in archives.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Row {
     pub id: RequestId,
@@ -135,9 +94,12 @@ impl Row {
         permission_mode, tool, input, cwd, cut, class, confidence, action, why, rule, parts, decision, responder,
         reason, microseconds, guess, judge, judge_usd, succeeded";
 
+    /// Reads a row of [`Self::COLUMNS`].
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
         let path = |column| row.get::<_, String>(column).map(PathBuf::from);
-        let outcome = match (unwrap_name(row.get(20)?), unwrap_name(row.get(21)?)) {
+        let decision = optional_name(row, 20)?;
+        let responder = optional_name(row, 21)?;
+        let outcome = match (decision, responder) {
             (Some(decision), Some(responder)) => Some(Outcome { decision, responder, reason: row.get(22)? }),
             _ => None,
         };
@@ -151,7 +113,7 @@ impl Row {
             tool_use_id: row.get(6)?,
             project: path(7)?,
             origin: row.get::<_, Parsed<_>>(8)?.0,
-            mode: unwrap_name(row.get(9)?),
+            mode: optional_name(row, 9)?,
             call: Call { tool: row.get(10)?, input: row.get::<_, Json<_>>(11)?.0, cwd: path(12)? },
             cut: row.get(13)?,
             class: row.get::<_, Parsed<_>>(14)?.0,
@@ -183,7 +145,9 @@ impl Row {
             self.why = remarks.text(&self.why);
             self.rule = self.rule.map(|rule| remarks.text(&rule));
         }
-        if let Some(outcome) = self.outcome.as_mut().filter(|outcome| outcome.reason != self.why) {
+        if let Some(outcome) = &mut self.outcome
+            && outcome.reason != self.why
+        {
             outcome.reason = remarks.text(&outcome.reason);
         }
         self.judge = self.judge.map(|opinion| remarks.text(&opinion));
@@ -206,61 +170,80 @@ impl Row {
 
     /// The reason given with the decision, or else the gate's.
     pub fn reason(&self) -> &str {
-        self.outcome
-            .as_ref()
-            .map(|outcome| outcome.reason.as_str())
-            .filter(|text| !text.is_empty())
-            .unwrap_or(&self.why)
+        match &self.outcome {
+            Some(outcome) if !outcome.reason.is_empty() => &outcome.reason,
+            _ => &self.why,
+        }
     }
+}
+
+/// A [`Row`] as JSON. Other programs read it, so the names and the order of the fields must stay.
+#[derive(Serialize)]
+struct JsonRow<'a> {
+    id: RequestId,
+    time: Timestamp,
+    session: &'a str,
+    mode: Origin,
+    tool: &'a str,
+    command: String,
+    classification: Class,
+    decision: &'static str,
+    responder: Option<Responder>,
+    reason: &'a str,
+    rule: Option<&'a str>,
+    confidence: f32,
+    milliseconds: f64,
+    succeeded: Option<bool>,
+    user: &'a str,
+    project: &'a Path,
+    cwd: &'a Path,
+    permission_mode: Option<PermissionMode>,
+    session_key: &'a SessionId,
+    conversation: Option<&'a str>,
+    tool_use_id: Option<&'a str>,
+    verdict: Action,
+    verdict_reason: &'a str,
+    parts: &'a [PartVerdict],
+    guess: Option<&'a Guess>,
+    judge: Option<&'a str>,
+    judge_usd: Option<f64>,
+    input: &'a Value,
+    cut: bool,
 }
 
 impl Serialize for Row {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeMap;
-
-        let mut map = serializer.serialize_map(None)?;
-        macro_rules! fields {
-            ($($name:ident: $value:expr,)+) => { $(map.serialize_entry(stringify!($name), &$value)?;)+ };
-        }
-        fields! {
+        let json = JsonRow {
             id: self.id,
             time: self.time,
-            session: self.session,
+            session: &self.session,
             mode: self.origin,
-            tool: self.call.tool,
+            tool: &self.call.tool,
             command: self.call.summary(),
             classification: self.class,
             decision: self.standing().name(),
             responder: self.responder(),
             reason: self.reason(),
-            rule: self.rule,
+            rule: self.rule.as_deref(),
             confidence: self.confidence,
             milliseconds: self.took.as_micros() as f64 / 1000.0,
             succeeded: self.succeeded,
-            user: self.user,
-            project: self.project,
-            cwd: self.call.cwd,
+            user: &self.user,
+            project: &self.project,
+            cwd: &self.call.cwd,
             permission_mode: self.mode,
-            session_key: self.session_id,
-            conversation: self.conversation,
-            tool_use_id: self.tool_use_id,
+            session_key: &self.session_id,
+            conversation: self.conversation.as_deref(),
+            tool_use_id: self.tool_use_id.as_deref(),
             verdict: self.action,
-            verdict_reason: self.why,
-            parts: self.parts,
-            guess: self.guess,
-            judge: self.judge,
+            verdict_reason: &self.why,
+            parts: &self.parts,
+            guess: self.guess.as_ref(),
+            judge: self.judge.as_deref(),
             judge_usd: self.judge_usd,
-            input: self.call.input,
+            input: &self.call.input,
             cut: self.cut,
-        }
-        map.end()
+        };
+        json.serialize(serializer)
     }
-}
-
-fn unwrap_name<T>(named: Option<Parsed<T>>) -> Option<T> {
-    named.map(|Parsed(value)| value)
-}
-
-fn shortened(command: String) -> String {
-    command[..command.floor_char_boundary(1000)].to_owned()
 }

@@ -14,6 +14,7 @@ use crate::call::SessionId;
 /// A released migration is never edited. Each has a fixture in `tests/fixtures/databases`.
 const STEPS: &[M] = &[M::up(include_str!("migrations/1.sql"))];
 pub const LATEST: i64 = STEPS.len() as i64;
+/// Marks a database as cube's own. It spells "cube" in ASCII.
 const APPLICATION_ID: i64 = 0x6375_6265;
 
 /// Whether the database has the latest format. Fails for one that this program must leave alone.
@@ -50,6 +51,12 @@ impl<T: FromStr<Err = String>> FromSql for Parsed<T> {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
         value.as_str()?.parse().map(Self).map_err(|error: String| FromSqlError::Other(error.into()))
     }
+}
+
+/// As [`Parsed`], for a column that may be null.
+pub fn optional_name<T: FromStr<Err = String>>(row: &rusqlite::Row, column: usize) -> rusqlite::Result<Option<T>> {
+    let parsed: Option<Parsed<T>> = row.get(column)?;
+    Ok(parsed.map(|Parsed(value)| value))
 }
 
 /// Reads a column of JSON.

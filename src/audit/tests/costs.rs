@@ -21,9 +21,9 @@ fn saved(conversation: &str, by_model: &[(&str, f64)]) -> Usage {
 /// Each step is a session, what it reports, and what it has then spent.
 #[track_caller]
 fn replay(audit: &Audit, steps: &[(&str, Usage, f64)]) {
-    for (index, (session, sample, spent)) in steps.iter().enumerate() {
+    for (index, (session, usage, spent)) in steps.iter().enumerate() {
         let total =
-            audit.record_cost_at(sample, session, &(*session).into(), Path::new("/a"), now().timestamp()).unwrap();
+            audit.record_cost_at(usage, session, &(*session).into(), Path::new("/a"), now().timestamp()).unwrap();
         assert_eq!(total, *spent, "step {index}");
     }
 }

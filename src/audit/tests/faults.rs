@@ -115,7 +115,9 @@ fn files_taken_from_under_the_server_swallow_no_commit() {
     ];
     for (mishap, expected) in mishaps {
         let (_folder, audit) = scratch();
-        (0..2).for_each(|_| _ = Recording::bash("old").record(&audit));
+        for _ in 0..2 {
+            Recording::bash("old").record(&audit);
+        }
         assert_eq!(commands(&audit).len(), 2);
         mishap(audit.path());
         assert_eq!(Recording::bash("new").record(&audit), 3);
@@ -202,7 +204,9 @@ fn a_reader_in_the_middle_of_a_query_does_not_hold_up_the_writer() {
     Recording::bash("before").record(&audit);
     let seen = audit.store.read(|connection| {
         let before = crate::audit::store::newest_id(connection)?;
-        (0..40).for_each(|_| _ = Recording::bash("during").record(&audit));
+        for _ in 0..40 {
+            Recording::bash("during").record(&audit);
+        }
         audit.tidy()?;
         Ok([before, crate::audit::store::newest_id(connection)?])
     });

@@ -41,12 +41,11 @@ fn fill(audit: &Audit) {
     audit.set_result(write.decided(Decision::Skipped, Responder::Agent).record(audit), true).unwrap();
     Recording::waiting("make").record(audit);
 
-    let (session_id, session, project) = (Some("key".into()), Some("app".into()), Some("/home/dev/app".into()));
     let grant = NewGrant {
         scope: Scope::Project,
-        session_id,
-        session,
-        project,
+        session_id: Some("key".into()),
+        session: Some("app".into()),
+        project: Some("/home/dev/app".into()),
         body: json!({"a": 1}),
         once: false,
         expires: None,
@@ -54,8 +53,8 @@ fn fill(audit: &Audit) {
     audit.add_grant(&grant).unwrap();
     audit.trust(Path::new("/home/dev/app/.cube/rules.yaml"), "0123").unwrap();
     audit.set_value("key", Some("value")).unwrap();
-    let sample = Usage { conversation: "a".into(), model: "opus".into(), total_cost_usd: 1.5, ..Usage::default() };
-    audit.record_cost_at(&sample, "app", &"key".into(), Path::new("/home/dev/app"), minutes_ago(10)).unwrap();
+    let usage = Usage { conversation: "a".into(), model: "opus".into(), total_cost_usd: 1.5, ..Usage::default() };
+    audit.record_cost_at(&usage, "app", &"key".into(), Path::new("/home/dev/app"), minutes_ago(10)).unwrap();
     let tidy_up = "UPDATE calls SET user = 'dev'; UPDATE grants SET created = 0";
     audit.store.write(|connection| Ok(connection.execute_batch(tidy_up)?)).unwrap();
 }

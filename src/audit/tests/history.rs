@@ -117,7 +117,7 @@ fn a_grant_for_one_call_is_consumed_once() {
     assert_eq!(audit.grants().unwrap().iter().map(|stored| &stored.grant).collect::<Vec<_>>(), [&grant]);
     let winners = std::thread::scope(|scope| {
         let tries = [(); 4].map(|()| scope.spawn(|| Audit::new(audit.path()).consume_grant(id).unwrap()));
-        tries.into_iter().filter_map(|each| each.join().unwrap().then_some(())).count()
+        tries.into_iter().map(|attempt| attempt.join().unwrap()).filter(|has_won| *has_won).count()
     });
     assert_eq!((winners, audit.consume_grant(expired).unwrap()), (1, false));
     assert!(audit.add_grant(&grant).unwrap() > id);
@@ -135,7 +135,9 @@ fn archived_ids(audit: &Audit) -> Vec<i64> {
 fn retention_archives_each_call_once_wherever_it_is_interrupted() {
     for interrupted_at in ["INSERT ON settings", "DELETE ON calls WHEN old.id > 150"] {
         let (_folder, audit) = scratch();
-        (0..300).for_each(|_| _ = Recording::bash("ls").record(&audit));
+        for _ in 0..300 {
+            Recording::bash("ls").record(&audit);
+        }
         audit.tidy().unwrap();
         assert_eq!(audit.maintain(0).unwrap(), 0);
         let other = rusqlite::Connection::open(audit.path()).unwrap();
@@ -157,9 +159,9 @@ fn retention_archives_each_call_once_wherever_it_is_interrupted() {
 #[test]
 fn retention_prunes_nothing_unarchived_or_waiting() {
     let (_folder, audit) = scratch();
-    [Recording::bash("a"), Recording::waiting("b"), Recording::bash("c"), Recording::bash("d")]
-        .iter()
-        .for_each(|call| _ = call.record(&audit));
+    for call in [Recording::bash("a"), Recording::waiting("b"), Recording::bash("c"), Recording::bash("d")] {
+        call.record(&audit);
+    }
     let folder = audit.path().with_extension("db.archive");
     fs::write(&folder, "in the way").unwrap();
     assert!(audit.maintain(1).unwrap_err().to_string().contains("cannot archive"));
@@ -173,7 +175,9 @@ fn retention_prunes_nothing_unarchived_or_waiting() {
 fn tidying_keeps_the_log_short_while_calls_keep_coming() {
     let (_folder, audit) = scratch();
     for _ in 0..12 {
-        (0..250).for_each(|_| _ = Recording::bash("ls").record(&audit));
+        for _ in 0..250 {
+            Recording::bash("ls").record(&audit);
+        }
         audit.tidy().unwrap();
     }
     assert!(fs::metadata(audit.path().with_extension("db-wal")).unwrap().len() < 9 << 20);

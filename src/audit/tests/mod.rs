@@ -66,9 +66,10 @@ impl Recording {
     }
 
     pub fn try_record(&self, audit: &Audit) -> anyhow::Result<RequestId> {
-        let (class, action) = (self.class, if self.class == Class::Read { Action::Allow } else { Action::Ask });
-        let reason =
-            String::from(if class == Class::Read { "It only reads." } else { "It is not known to be harmless." });
+        let class = self.class;
+        let is_harmless = class == Class::Read;
+        let action = if is_harmless { Action::Allow } else { Action::Ask };
+        let reason = String::from(if is_harmless { "It only reads." } else { "It is not known to be harmless." });
         let part = |text: &str| PartVerdict {
             text: text.into(),
             class,
@@ -80,7 +81,7 @@ impl Recording {
         let verdict = Verdict {
             action,
             class,
-            confidence: if class == Class::Read { 1.0 } else { 0.5 },
+            confidence: if is_harmless { 1.0 } else { 0.5 },
             parts: self.call.summary().split(" && ").map(part).collect(),
             reason,
             rule: None,

@@ -31,7 +31,9 @@ fn terms_match_from_the_start_of_a_word_indexed_or_not() {
             audit.page(&filter, None, 100).unwrap().iter().any(|row| row.id == id)
         };
         assert_eq!(found.into_iter().chain(missed).filter(finds).collect::<Vec<_>>(), found);
-        (0..40).for_each(|_| _ = Recording::bash("ls").record(&audit));
+        for _ in 0..40 {
+            Recording::bash("ls").record(&audit);
+        }
         audit.tidy().unwrap();
     }
 }
