@@ -125,7 +125,7 @@ impl<'s> Finder<'s> {
         }
     }
 
-    /// Takes a command's standard input for secret. With a separator, what stands before it on each line is left showing.
+    /// Masks a command's standard input. With a separator, what stands before it on each line is left showing.
     fn take_input(&mut self, command: &'s Command, separator: Option<char>) {
         for feed in self.feeds.input_of(command) {
             self.take_lines(&feed, separator);
@@ -133,7 +133,7 @@ impl<'s> Finder<'s> {
         }
     }
 
-    /// Takes the values that the script gives to the variables in a word for secret.
+    /// Masks the values that the script gives to the variables in a word.
     fn take_variables(&mut self, word: &Word) {
         for feed in self.feeds.variables_in(word) {
             self.take_lines(&feed, None);

@@ -30,7 +30,8 @@ use self::script::Script;
 
 pub const MASK: &str = "‹masked›";
 
-/// Masks what the text alone shows to be secret. For a call, `shell::redact::mask_call` also knows which files are secret.
+/// Masks what the text alone shows to be secret.
+/// For a call, `shell::redact::mask_call` also knows which files are secret.
 pub fn mask(text: &str) -> Cow<'_, str> {
     let secrets = secrets(text);
     if secrets.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(cover(text, &secrets)) }
