@@ -3,6 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+const SHORT_COMMIT_ID_LENGTH: usize = 7;
+/// The files in which git names a branch or a folder are smaller than this.
+const POINTER_FILE_LIMIT_BYTES: u64 = 8192;
+
 #[derive(Debug, Clone, PartialEq, Eq, Default, serde::Serialize, serde::Deserialize)]
 pub struct Project {
     /// The main checkout, which names the project.
@@ -16,48 +20,78 @@ pub struct Project {
 impl Project {
     pub fn of(folder: &Path) -> Self {
         let worktree = folder.ancestors().find(|above| is_checkout(above)).unwrap_or(folder).to_owned();
-        Self { root: main_checkout(&worktree).unwrap_or_else(|| worktree.clone()), worktree }
+        let root = main_checkout(&worktree).unwrap_or_else(|| worktree.clone());
+        Self { root, worktree }
     }
 
     /// The main checkout, and the worktree if that is another.
     pub fn checkouts(&self) -> impl Iterator<Item = &PathBuf> {
-        let other = Some(&self.worktree).filter(|worktree| **worktree != self.root);
+        let other = (self.worktree != self.root).then_some(&self.worktree);
         [&self.root].into_iter().chain(other)
     }
 
     /// The branch checked out, or the start of the commit's id.
     pub fn branch(&self) -> Option<String> {
-        let git = linked_git_folder(&self.worktree).unwrap_or_else(|| self.worktree.join(".git"));
-        let head = first_line(&git.join("HEAD"))?;
-        Some(head.strip_prefix("ref: refs/heads/").map_or_else(|| head.chars().take(7).collect(), str::to_owned))
+        let head = first_line(&git_folder(&self.worktree).join("HEAD"))?;
+        match head.strip_prefix("ref: refs/heads/") {
+            Some(branch) => Some(branch.to_owned()),
+            None => Some(head.chars().take(SHORT_COMMIT_ID_LENGTH).collect()),
+        }
     }
 }
 
 /// As for git, a `.git` that is empty or leads nowhere does not count.
 pub fn is_checkout(folder: &Path) -> bool {
-    let git = linked_git_folder(folder).unwrap_or_else(|| folder.join(".git"));
-    let common = first_line(&git.join("commondir")).map_or_else(|| git.clone(), |common| git.join(common));
-    git.join("HEAD").symlink_metadata().is_ok() && common.join("objects").is_dir() && common.join("refs").is_dir()
+    let git = git_folder(folder);
+    let common = path_named_in(&git, "commondir").unwrap_or_else(|| git.clone());
+    let has_head = git.join("HEAD").symlink_metadata().is_ok();
+    has_head && common.join("objects").is_dir() && common.join("refs").is_dir()
 }
 
 fn first_line(file: &Path) -> Option<String> {
     // A pipe or a device in its place must not stall the caller.
-    fs::metadata(file).ok().filter(|found| found.is_file() && found.len() < 8192)?;
-    Some(fs::read_to_string(file).ok()?.lines().next()?.to_owned())
+    let metadata = fs::metadata(file).ok()?;
+    if !metadata.is_file() || metadata.len() >= POINTER_FILE_LIMIT_BYTES {
+        return None;
+    }
+    let text = fs::read_to_string(file).ok()?;
+    text.lines().next().map(str::to_owned)
 }
 
+/// The path that a file of a git folder holds, which may be relative to that folder.
+fn path_named_in(git: &Path, file_name: &str) -> Option<PathBuf> {
+    let path = first_line(&git.join(file_name))?;
+    Some(git.join(path))
+}
+
+fn git_folder(checkout: &Path) -> PathBuf {
+    linked_git_folder(checkout).unwrap_or_else(|| checkout.join(".git"))
+}
+
+/// Where `.git` leads, if it is a file, as it is in a worktree.
 fn linked_git_folder(worktree: &Path) -> Option<PathBuf> {
-    Some(worktree.join(first_line(&worktree.join(".git"))?.strip_prefix("gitdir: ")?))
+    let line = first_line(&worktree.join(".git"))?;
+    let path = line.strip_prefix("gitdir: ")?;
+    Some(worktree.join(path))
 }
 
+/// The main checkout of a linked worktree, or the repository itself if that is bare.
 fn main_checkout(worktree: &Path) -> Option<PathBuf> {
     let git = linked_git_folder(worktree)?;
+    let registered = path_named_in(&git, "gitdir")?.canonicalize().ok()?;
+    let common = path_named_in(&git, "commondir")?.canonicalize().ok()?;
+
     // Any folder can point at a repository. It shares that project's grants only if the repository points back.
-    let registered = git.join(first_line(&git.join("gitdir"))?).canonicalize().ok()?;
-    let common = git.join(first_line(&git.join("commondir"))?).canonicalize().ok()?;
-    let genuine =
-        registered == worktree.join(".git").canonicalize().ok()? && git.canonicalize().ok()?.starts_with(&common);
-    genuine.then(|| if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) })?
+    let points_back = registered == worktree.join(".git").canonicalize().ok()?;
+    if !points_back {
+        return None;
+    }
+    let is_inside_repository = git.canonicalize().ok()?.starts_with(&common);
+    if !is_inside_repository {
+        return None;
+    }
+
+    if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
 }
 
 #[cfg(test)]

@@ -18,9 +18,14 @@ fn its_table_has_every_key_with_its_default_and_no_other() {
             in_code.push(format!("`{section}.{key}` | {default}"));
         }
     }
-    let table =
-        PAGE.lines().skip_while(|line| !line.starts_with("| key |")).skip(2).take_while(|line| !line.is_empty());
-    let on_page: Vec<_> = table.map(|row| row[2..].split(" | ").take(2).collect::<Vec<_>>().join(" | ")).collect();
+
+    let from_heading = PAGE.lines().skip_while(|line| !line.starts_with("| key |"));
+    let rows = from_heading.skip(2).take_while(|line| !line.is_empty());
+    let mut on_page = Vec::new();
+    for row in rows {
+        let key_and_default: Vec<_> = row["| ".len()..].split(" | ").take(2).collect();
+        on_page.push(key_and_default.join(" | "));
+    }
     assert_eq!(on_page, in_code);
 }
 

@@ -21,6 +21,7 @@ pub use self::http::*;
 pub use self::near_miss::refuse_near_misses;
 pub use self::paths::{Paths, create_private_folder, write_atomically};
 pub use self::permission_mode::PermissionMode;
+use crate::text::Named;
 
 /// Declares a table of `config.toml`, each key beside its default.
 macro_rules! section {
@@ -38,8 +39,6 @@ macro_rules! section {
     };
 }
 use section;
-
-use crate::text::Named;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -67,11 +66,18 @@ section!(Permissions {
     dangerously_skip_confirmations: bool = false,
 });
 
-section!(AuditSettings { retention_records: u64 = 0, database_path: Option<PathBuf> = None, });
+section!(AuditSettings {
+    retention_records: u64 = 0,
+    database_path: Option<PathBuf> = None,
+});
 
 section!(SidebarSettings { show: bool = true, max_recent_items: usize = 5, show_statistics: bool = true });
 
-section!(ModelSettings { enabled: bool = true, inference_timeout_ms: u64 = 2000, path: Option<PathBuf> = None, });
+section!(ModelSettings {
+    enabled: bool = true,
+    inference_timeout_ms: u64 = 2000,
+    path: Option<PathBuf> = None,
+});
 
 section!(ClaudeSettings {
     command: String = "claude".into(),
@@ -97,7 +103,10 @@ fn permission_mode<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<
 impl ClaudeSettings {
     /// `command`, with `~` for home.
     pub fn program(&self, paths: &Paths) -> String {
-        self.command.strip_prefix("~/").map_or(self.command.clone(), |rest| paths.home.join(rest).display().to_string())
+        match self.command.strip_prefix("~/") {
+            Some(rest) => paths.home.join(rest).display().to_string(),
+            None => self.command.clone(),
+        }
     }
 }
 
@@ -125,18 +134,25 @@ fn one_or_several<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<V
     })
 }
 
-section!(NotifySettings { bell: bool = true, desktop: bool = true, command: Option<String> = None, });
+section!(NotifySettings {
+    bell: bool = true,
+    desktop: bool = true,
+    command: Option<String> = None,
+});
 
-section!(CostSettings { session_budget_usd: Option<f64> = None, });
+section!(CostSettings {
+    session_budget_usd: Option<f64> = None,
+});
 
 impl Config {
     /// The settings on disk; the defaults if there is no file.
     pub fn load(paths: &Paths) -> Result<Self> {
         let file = paths.config_file();
-        match parse::read(&file)? {
-            Some(text) => parse::toml(&text, &file),
-            None => Self::refuse_near_misses(paths).map(|()| Self::default()),
+        if let Some(text) = parse::read(&file)? {
+            return parse::toml(&text, &file);
         }
+        Self::refuse_near_misses(paths)?;
+        Ok(Self::default())
     }
 
     /// Fails if there are settings under a name such as `config.yaml`.
@@ -145,6 +161,9 @@ impl Config {
     }
 
     pub fn database(&self, paths: &Paths) -> PathBuf {
-        self.audit.database_path.as_ref().map_or_else(|| paths.data.join("audit.db"), |path| paths.expand(path))
+        match &self.audit.database_path {
+            Some(path) => paths.expand(path),
+            None => paths.data.join("audit.db"),
+        }
     }
 }

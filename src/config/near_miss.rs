@@ -10,28 +10,38 @@ const ENDINGS: &[&str] = &["toml", "tml", "yaml", "yml", "json", "jsonc", "ini",
 
 /// Fails if a file beside `file` has nearly its name, or one of `other_stems` with an ending of a settings file.
 pub fn refuse_near_misses(file: &Path, other_stems: &[&str]) -> Result<()> {
-    let (Some(folder), Some(wanted), Some(stem)) = (file.parent(), file.file_name(), file.file_stem()) else {
-        return Ok(());
-    };
-    let stem = stem.to_string_lossy().to_lowercase();
+    let Some(folder) = file.parent() else { return Ok(()) };
+    let Some(wanted) = file.file_name() else { return Ok(()) };
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     let exists = file.exists();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    let Ok(entries) = fs::read_dir(folder) else { return Ok(()) };
+
+    for entry in entries.flatten() {
         let name = entry.file_name();
         // A file system that ignores letter case finds the file under any spelling.
         let is_the_file = name == wanted || (exists && name.eq_ignore_ascii_case(wanted));
-        let name = name.to_string_lossy().to_lowercase();
-        let mut parts = name.trim().split('.');
-        let has_stem = parts.next().is_some_and(|found| found == stem || other_stems.contains(&found));
-        if !is_the_file && has_stem && parts.all(|ending| ENDINGS.contains(&ending)) && entry.path().is_file() {
+        if is_the_file || !is_near_miss(&name.to_string_lossy(), &stem, other_stems) {
+            continue;
+        }
+        let misnamed = entry.path();
+        if misnamed.is_file() {
             let format = if file.extension().is_some_and(|ending| ending == "toml") { "TOML" } else { "YAML" };
             bail!(
                 "{} is not read; move what it holds to {}, as {format}",
-                entry.path().display(),
+                misnamed.display(),
                 wanted.to_string_lossy()
             );
         }
     }
     Ok(())
+}
+
+/// Whether a name is one of the stems, in any letter case, followed by nothing but [`ENDINGS`].
+fn is_near_miss(name: &str, stem: &str, other_stems: &[&str]) -> bool {
+    let name = name.to_lowercase();
+    let mut pieces = name.trim().split('.');
+    let has_stem = pieces.next().is_some_and(|found| found == stem || other_stems.contains(&found));
+    has_stem && pieces.all(|ending| ENDINGS.contains(&ending))
 }
 
 #[cfg(test)]

@@ -12,6 +12,11 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_REPARSED_BYTES: usize = 8 << 20;
 /// How a word starts that means the opposite of the rest of it.
 const NEGATIONS: [&str; 6] = ["un", "dis", "no", "de", "anti", "!"];
+/// A word may have one typo for each so many of its letters, from one up to [`MAX_TYPOS`].
+const LETTERS_A_TYPO: usize = 4;
+const MAX_TYPOS: usize = 3;
+const BYTE_ORDER_MARK: char = '\u{feff}';
+const NO_BREAK_SPACE: char = '\u{a0}';
 /// How serde ends a complaint, and what that means.
 const TYPES: [(&str, &str); 5] = [
     ("f64", "a number"),
@@ -26,7 +31,7 @@ pub fn read(file: &Path) -> Result<Option<String>> {
     let cannot_read = || format!("cannot read {}", file.display());
     let found = match fs::metadata(file) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            // As when the dotfiles have moved. Taken for no file, its rules would lapse without a word.
+            // A link breaks when the dotfiles move. If it were taken for no file, its rules would lapse silently.
             ensure!(!file.is_symlink(), "{} is a link to a file that does not exist", file.display());
             return Ok(None);
         }
@@ -39,43 +44,43 @@ pub fn read(file: &Path) -> Result<Option<String>> {
 
 /// `file` only names the text in errors.
 pub fn toml<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T> {
-    forgivingly(text, file, |text| {
-        toml::from_str(text).map_err(|error| Fault {
-            offset: error.span().map_or(0, |span| span.start),
-            message: error.message().to_owned(),
-        })
-    })
+    parse_in_any_case(text, file, |text| toml::from_str(text).map_err(|error| Fault::from_toml(&error)))
 }
 
 /// `file` only names the text in errors.
 pub fn yaml<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T> {
-    forgivingly(text, file, |text| {
-        serde_saphyr::from_str(text).map_err(|error| {
-            let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
-            let line_start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-            let indent: usize = text[line_start..].chars().take(column.saturating_sub(1)).map(char::len_utf8).sum();
-            let message = error.without_snippet().to_string();
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned();
-            Fault { offset: line_start + indent, message }
-        })
-    })
+    parse_in_any_case(text, file, |text| serde_saphyr::from_str(text).map_err(|error| Fault::from_yaml(&error, text)))
 }
 
-/// The name among `known` that a word is a slip of the fingers for.
+/// The name among `known` that a word is a typo for.
 /// A word that is merely a little like one, as `block` is like `allow`, may mean anything.
 pub fn nearest<'a>(misspelt: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let misspelt = misspelt.to_lowercase();
-    let most_slips = (misspelt.chars().count() / 4).clamp(1, 3);
-    let slips = |name: &'a str| {
-        let lower = name.to_lowercase();
-        let is_negated_alike = NEGATIONS.iter().all(|start| misspelt.starts_with(start) == lower.starts_with(start));
-        let is_comparable = misspelt.len().abs_diff(lower.len()) <= most_slips;
-        let slips = is_comparable.then(|| strsim::osa_distance(&misspelt, &lower))?;
-        // One slip in the first letters is still a slip, unless it adds or drops the whole negation.
-        let is_same_sense = is_negated_alike || (slips == 1 && !misspelt.starts_with('!'));
-        (slips <= most_slips && is_same_sense).then_some((slips, name))
-    };
-    known.into_iter().filter_map(slips).min_by_key(|(slips, _)| *slips).map(|(_, name)| name)
+    let mut candidates = Vec::new();
+    for name in known {
+        if let Some(typos) = typos_between(&misspelt, &name.to_lowercase()) {
+            candidates.push((typos, name));
+        }
+    }
+    let (_, name) = candidates.into_iter().min_by_key(|(typos, _)| *typos)?;
+    Some(name)
+}
+
+/// `None` if there are too many, or if one word may be the opposite of the other. Both are in lower case.
+fn typos_between(misspelt: &str, name: &str) -> Option<usize> {
+    let most_typos = (misspelt.chars().count() / LETTERS_A_TYPO).clamp(1, MAX_TYPOS);
+    if misspelt.len().abs_diff(name.len()) > most_typos {
+        return None;
+    }
+    let typos = strsim::osa_distance(misspelt, name);
+    if typos > most_typos {
+        return None;
+    }
+
+    let is_negated_alike = NEGATIONS.iter().all(|start| misspelt.starts_with(start) == name.starts_with(start));
+    // One typo in the first letters is still a typo, unless it adds or drops the whole negation.
+    let is_single_typo = typos == 1 && !misspelt.starts_with('!');
+    if is_negated_alike || is_single_typo { Some(typos) } else { None }
 }
 
 /// What to write in place of a word that is not among `known`.
@@ -87,69 +92,114 @@ pub fn hint<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
     }
 }
 
+/// A parser's complaint, with its place in the text.
 struct Fault {
     offset: usize,
     message: String,
 }
 
 impl Fault {
+    fn from_toml(error: &toml::de::Error) -> Self {
+        let offset = error.span().map_or(0, |span| span.start);
+        Self { offset, message: error.message().to_owned() }
+    }
+
+    fn from_yaml(error: &serde_saphyr::Error, text: &str) -> Self {
+        let offset = match error.location() {
+            Some(location) => offset_of(text, location.line() as usize, location.column() as usize),
+            None => 0,
+        };
+        let message = error.without_snippet().to_string();
+        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+        Self { offset, message: cause.to_owned() }
+    }
+
     /// The name that serde did not know, and those that it does.
     fn unknown_name(&self) -> Option<(&str, Vec<&str>)> {
-        let names = self.message.strip_prefix("unknown field ").or(self.message.strip_prefix("unknown variant "))?;
-        let mut names = names.split('`').skip(1).step_by(2);
-        Some((names.next()?, names.collect()))
+        let rest = self.message.strip_prefix("unknown field ").or(self.message.strip_prefix("unknown variant "))?;
+        let mut in_backticks = rest.split('`').skip(1).step_by(2);
+        let written = in_backticks.next()?;
+        Some((written, in_backticks.collect()))
     }
 
-    /// The word that is only in another letter case, and its right spelling.
-    fn miscased(&self) -> Option<(&str, &str)> {
+    /// Where the text has a word that is only in another letter case, and its right spelling.
+    fn case_correction(&self, text: &str, offset: usize) -> Option<(Range<usize>, &str)> {
         let (written, known) = self.unknown_name()?;
-        Some((written, known.into_iter().find(|name| *name != written && name.eq_ignore_ascii_case(written))?))
+        let right = known.into_iter().find(|name| *name != written && name.eq_ignore_ascii_case(written))?;
+        let rest_of_line = text[offset..].lines().next()?;
+        let start = offset + rest_of_line.find(written)?;
+        Some((start..start + written.len(), right))
     }
 
+    /// The complaint in plain words. `line` is the text of the line that it is about.
     fn explain(&self, line: &str) -> String {
-        let message = self.message.trim();
-        let in_words = |(name, words): &(&str, &str)| match message.strip_suffix(name)? {
-            "invalid " => Some(format!("expected {words}")),
-            start => start.ends_with("expected ").then(|| format!("{start}{words}")),
-        };
-        let key = line.split([':', '=']).next().unwrap_or_default().trim_start_matches([' ', '-']).trim();
         let cause = match self.unknown_name() {
-            None if message.starts_with("duplicate ") => format!("`{key}` appears twice; put all of it in one place"),
-            None if message.contains("unknown anchor") => "a value that starts with `*` needs quotes".into(),
-            None if message.ends_with("expected sequence start") => "expected a list, such as `[a, b]`".into(),
-            None if message.ends_with("expected mapping start") => "expected `key: value`".into(),
             Some(("~" | "", known)) => format!("a value is missing; write one of {}", known.join(", ")),
             Some((written, known)) => format!("`{written}` is not known here; {}", hint(written, known)),
-            None => TYPES.iter().find_map(in_words).unwrap_or_else(|| message.to_owned()),
+            None => reword(self.message.trim(), line),
         };
-        // As pasted from a web page. The line looks right, so the parser's complaint makes no sense alone.
-        if line.contains('\u{a0}') { format!("{cause} (the line has a no-break space)") } else { cause }
+        // Text pasted from a web page can have these. The line looks right, so the complaint makes no sense alone.
+        if line.contains(NO_BREAK_SPACE) { format!("{cause} (the line has a no-break space)") } else { cause }
     }
 }
 
+/// The byte at a line and a column, which both count from 1.
+fn offset_of(text: &str, line: usize, column: usize) -> usize {
+    let lines_before = text.split_inclusive('\n').take(line.saturating_sub(1));
+    let line_start: usize = lines_before.map(str::len).sum();
+    let characters_before = text[line_start..].chars().take(column.saturating_sub(1));
+    let within_line: usize = characters_before.map(char::len_utf8).sum();
+    line_start + within_line
+}
+
+/// Puts the commonest messages of the parsers into words that need no knowledge of them.
+fn reword(message: &str, line: &str) -> String {
+    if message.starts_with("duplicate ") {
+        let before_value = line.split([':', '=']).next().unwrap_or_default();
+        let key = before_value.trim_start_matches([' ', '-']).trim();
+        return format!("`{key}` appears twice; put all of it in one place");
+    }
+    if message.contains("unknown anchor") {
+        return "a value that starts with `*` needs quotes".into();
+    }
+    if message.ends_with("expected sequence start") {
+        return "expected a list, such as `[a, b]`".into();
+    }
+    if message.ends_with("expected mapping start") {
+        return "expected `key: value`".into();
+    }
+    for (type_name, words) in TYPES {
+        match message.strip_suffix(type_name) {
+            Some("invalid ") => return format!("expected {words}"),
+            Some(start) if start.ends_with("expected ") => return format!("{start}{words}"),
+            _ => {}
+        }
+    }
+    message.to_owned()
+}
+
 /// Only the schema knows which words are keys, so letter case is mended where the parser objects, and nowhere else.
-fn forgivingly<T>(text: &str, file: &Path, parse: impl Fn(&str) -> Result<T, Fault>) -> Result<T> {
-    let mut text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let mut reparsed = 0;
+fn parse_in_any_case<T>(text: &str, file: &Path, parse: impl Fn(&str) -> Result<T, Fault>) -> Result<T> {
+    let mut text = text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n");
+    let mut reparsed_bytes = 0;
     loop {
         let fault = match parse(&text) {
             Ok(value) => return Ok(value),
             Err(fault) => fault,
         };
-        reparsed += text.len();
+        reparsed_bytes += text.len();
         let offset = text.floor_char_boundary(fault.offset);
-        let mending = fault.miscased().and_then(|(written, right)| Some((find_from(&text, offset, written)?, right)));
-        let Some((range, right)) = mending.filter(|_| reparsed <= MAX_REPARSED_BYTES) else {
-            let line = text[..offset].matches('\n').count();
-            bail!("{}:{}: {}", file.display(), line + 1, fault.explain(text.lines().nth(line).unwrap_or_default()));
-        };
-        text.replace_range(range, right);
-    }
-}
+        if let Some((range, right)) = fault.case_correction(&text, offset)
+            && reparsed_bytes <= MAX_REPARSED_BYTES
+        {
+            text.replace_range(range, right);
+            continue;
+        }
 
-fn find_from(text: &str, offset: usize, word: &str) -> Option<Range<usize>> {
-    let start = offset + text[offset..].lines().next()?.find(word)?;
-    Some(start..start + word.len())
+        let line_index = text[..offset].matches('\n').count();
+        let line = text.lines().nth(line_index).unwrap_or_default();
+        bail!("{}:{}: {}", file.display(), line_index + 1, fault.explain(line));
+    }
 }
 
 #[cfg(test)]

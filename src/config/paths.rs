@@ -8,6 +8,8 @@ use std::{env, io};
 
 use anyhow::{Context, Result};
 
+const PRIVATE_FOLDER_MODE: u32 = 0o700;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Paths {
     pub home: PathBuf,
@@ -22,7 +24,7 @@ pub struct Paths {
 impl Paths {
     pub fn from_environment() -> Result<Self> {
         let home = env::home_dir().context("HOME is not set")?;
-        Ok(Self::resolve(&home, |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())))
+        Ok(Self::resolve(&home, absolute_path_in_variable))
     }
 
     /// The default places under a home folder.
@@ -55,14 +57,14 @@ impl Paths {
     /// The one of those that cube adds rules to.
     pub fn rules_file(&self) -> PathBuf {
         let [usual, other] = self.rules_files();
-        if usual.symlink_metadata().is_err() && other.symlink_metadata().is_ok() { other } else { usual }
+        usual_or_existing(usual, other)
     }
 
     /// `policies.yml` will do, if there is no `policies.yaml`.
     pub fn policies_file(&self) -> PathBuf {
         let usual = self.config.join("policies.yaml");
         let short = usual.with_extension("yml");
-        if usual.symlink_metadata().is_err() && short.symlink_metadata().is_ok() { short } else { usual }
+        usual_or_existing(usual, short)
     }
 
     pub fn themes(&self) -> PathBuf {
@@ -80,7 +82,10 @@ impl Paths {
 
     /// A path from the settings: `~` is home, and a relative path starts at the config folder.
     pub fn expand(&self, path: &Path) -> PathBuf {
-        path.strip_prefix("~").map_or_else(|_| self.config.join(path), |rest| self.home.join(rest))
+        match path.strip_prefix("~") {
+            Ok(rest) => self.home.join(rest),
+            Err(_) => self.config.join(path),
+        }
     }
 
     /// A path as people write it, with `~` for home.
@@ -93,8 +98,19 @@ impl Paths {
     }
 }
 
+fn absolute_path_in_variable(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(env::var_os(name)?);
+    path.is_absolute().then_some(path)
+}
+
+/// The usual file, unless only the other one is there. A broken link counts as being there.
+fn usual_or_existing(usual: PathBuf, other: PathBuf) -> PathBuf {
+    let is_there = |file: &Path| file.symlink_metadata().is_ok();
+    if !is_there(&usual) && is_there(&other) { other } else { usual }
+}
+
 pub fn create_private_folder(folder: &Path) -> Result<()> {
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    let created = DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER_MODE).create(folder);
     created.with_context(|| format!("cannot create {}", folder.display()))
 }
 

@@ -11,6 +11,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use self::named::Named;
 
+/// Bounds the work of [`clip`] on a huge input. The margin is for combining marks, which take no column.
+const MAX_BYTES_A_COLUMN: usize = 16;
+
 /// Whether a character would act on a terminal, take no room, or pass for a plain space.
 fn is_hidden(character: char) -> bool {
     character.is_control()
@@ -46,16 +49,17 @@ pub fn visible_lines(text: &str) -> String {
 
 /// A [`visible`] line of at most `columns`, ending in `…` if anything was left out.
 pub fn clip(text: &str, columns: usize) -> String {
-    // Bounds the work on a huge input; the margin is for combining marks, which take no column.
-    let head = &text[..text.ceil_char_boundary(columns.saturating_mul(16))];
+    let most_bytes = columns.saturating_mul(MAX_BYTES_A_COLUMN);
+    let head = &text[..text.ceil_char_boundary(most_bytes)];
     let shown = visible(head);
     if head.len() == text.len() && shown.width() <= columns {
         return shown.into_owned();
     }
-    match columns {
-        0 => String::new(),
-        _ => format!("{}…", &shown[..fitting(&shown, columns - 1)]),
+    if columns == 0 {
+        return String::new();
     }
+    let end = fitting(&shown, columns - 1);
+    format!("{}…", &shown[..end])
 }
 
 /// As [`clip`], but keeps the end, which says most about a path.
@@ -71,10 +75,7 @@ pub fn wrap(text: &str, columns: usize) -> Vec<String> {
         let line = visible(line);
         let mut rest = line.as_ref();
         loop {
-            let mut end = fitting(rest, columns).max(rest.ceil_char_boundary(1));
-            if end < rest.len() {
-                end = rest[..end].rfind(' ').filter(|space| *space > end / 2).map_or(end, |space| space + 1);
-            }
+            let end = end_of_row(rest, columns);
             rows.push(rest[..end].to_owned());
             rest = &rest[end..];
             if rest.is_empty() {
@@ -85,19 +86,35 @@ pub fn wrap(text: &str, columns: usize) -> Vec<String> {
     rows
 }
 
+/// Where the first row ends: after its last space, unless that would leave half of the row empty.
+fn end_of_row(text: &str, columns: usize) -> usize {
+    // A row takes at least one character, or the text would never run out.
+    let end = fitting(text, columns).max(text.ceil_char_boundary(1));
+    if end == text.len() {
+        return end;
+    }
+    match text[..end].rfind(' ') {
+        Some(space) if space > end / 2 => space + 1,
+        _ => end,
+    }
+}
+
 /// The length in bytes of the longest start of `text` that fits in `columns`.
 fn fitting(text: &str, columns: usize) -> usize {
     let mut used = 0;
-    let overflows = |character: char| {
+    for (start, character) in text.char_indices() {
         used += character.width().unwrap_or(0);
-        used > columns
-    };
-    text.find(overflows).unwrap_or(text.len())
+        if used > columns {
+            return start;
+        }
+    }
+    text.len()
 }
 
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let ending = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{ending}")
 }
 
 #[cfg(test)]

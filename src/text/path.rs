@@ -1,4 +1,4 @@
-//! Paths in JSON. A name on Unix is any bytes, and serde refuses one that is not UTF-8.
+//! Writes and reads paths in JSON. A name on Unix is any bytes, and serde refuses one that is not UTF-8.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -29,10 +29,11 @@ pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
     let text = String::deserialize(deserializer)?;
-    let mut parts = text.split(ESCAPE);
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        let (digits, rest) = part.split_at_checked(2).unwrap_or_default();
+    let mut pieces = text.split(ESCAPE);
+    let before_first_escape = pieces.next().unwrap_or_default();
+    let mut bytes = before_first_escape.as_bytes().to_vec();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at_checked(2).unwrap_or_default();
         let byte = u8::from_str_radix(digits, 16).map_err(|_| serde::de::Error::custom("a path cannot hold a NUL"))?;
         bytes.push(byte);
         bytes.extend(rest.as_bytes());
