@@ -59,12 +59,12 @@ pub struct ProjectSettings {
 }
 
 pub trait OwnPermissions: Send + Sync {
-    fn allows(&self, part: &Part, scene: &MatchContext) -> bool;
-    fn denies(&self, part: &Part, scene: &MatchContext) -> bool;
+    fn allows(&self, part: &Part, context: &MatchContext) -> bool;
+    fn denies(&self, part: &Part, context: &MatchContext) -> bool;
 
     /// A `deny` or `ask` entry that the part may fall under, whether or not the agent would see that.
-    fn restriction_on(&self, part: &Part, scene: &MatchContext) -> Option<String>;
+    fn restriction_on(&self, part: &Part, context: &MatchContext) -> Option<String>;
 
     /// Why the agent's own permissions are the better judge of this call, whatever the mode.
-    fn reason_to_defer(&self, scene: &MatchContext) -> Option<&'static str>;
+    fn reason_to_defer(&self, context: &MatchContext) -> Option<&'static str>;
 }

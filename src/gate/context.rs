@@ -1,4 +1,4 @@
-//! An analysed call in its place: all that a rule can be matched against.
+//! Holds all that a rule can be matched against: an analysed call, its project and the files around it.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -36,25 +36,30 @@ impl MatchContext<'_> {
     /// The checkout of the project that holds a path.
     pub fn checkout_of<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         let Project { root, worktree } = self.project;
-        let is_agents_worktree = |folder: &Path| {
-            let parent = folder.parent().and_then(|parent| parent.strip_prefix(root).ok());
-            self.agents.iter().filter_map(|agent| agent.worktrees).any(|place| parent == Some(Path::new(place)))
-        };
-        path.ancestors().find(|above| above == worktree || above == root || is_agents_worktree(above))
+        path.ancestors().find(|above| above == worktree || above == root || self.is_agents_worktree(above))
+    }
+
+    /// Whether the folder lies directly in a place of the main checkout where an agent makes its worktrees.
+    fn is_agents_worktree(&self, folder: &Path) -> bool {
+        let Some(parent) = folder.parent() else { return false };
+        let Ok(parent) = parent.strip_prefix(&self.project.root) else { return false };
+        let mut places = self.agents.iter().filter_map(|agent| agent.worktrees);
+        places.any(|place| parent == Path::new(place))
     }
 
     /// A path as seen from the top of its checkout.
     pub fn within_project<'p>(&self, path: &'p Path) -> Option<&'p Path> {
-        path.strip_prefix(self.checkout_of(path)?).ok()
+        let checkout = self.checkout_of(path)?;
+        path.strip_prefix(checkout).ok()
     }
 }
 
 /// What a part writes or deletes, as far as it says.
-pub fn changes(part: &Part) -> impl Iterator<Item = &PathBuf> + Clone {
+pub fn changed_files(part: &Part) -> impl Iterator<Item = &PathBuf> + Clone {
     part.writes.iter().chain(&part.deletes)
 }
 
 /// Every file that a part is known to touch.
-pub fn paths(part: &Part) -> impl Iterator<Item = &PathBuf> + Clone {
-    part.reads.iter().chain(changes(part))
+pub fn touched_files(part: &Part) -> impl Iterator<Item = &PathBuf> + Clone {
+    part.reads.iter().chain(changed_files(part))
 }

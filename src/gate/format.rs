@@ -1,7 +1,8 @@
-//! A file of rules as people write it.
+//! Declares the format of a file of rules, as people write it.
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -100,6 +101,14 @@ pub struct RuleSpec {
     pub(super) reason: Option<String>,
 }
 
+impl RuleSpec {
+    /// The same rule, for one project only.
+    pub fn only_in(self, project: &Path) -> Self {
+        let pattern = globset::escape(&project.to_string_lossy());
+        Self { project: List::of(pattern), ..self }
+    }
+}
+
 /// A condition left blank must not pass for one left out, which would widen its rule.
 fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
@@ -124,7 +133,7 @@ pub enum PatternKind {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CostSpec {
-    /// Expensive whatever the estimate.
+    /// These models are expensive whatever the estimate.
     pub models: List,
     pub model_flag: List,
     pub default_model: Option<String>,
@@ -187,7 +196,13 @@ impl<'de> Visitor<'de> for ListVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<List, A::Error> {
-        let texts = std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<Vec<String>, _>>()?;
-        if texts.is_empty() { self.visit_unit() } else { Ok(List(texts)) }
+        let mut texts = Vec::new();
+        while let Some(text) = items.next_element::<String>()? {
+            texts.push(text);
+        }
+        if texts.is_empty() {
+            return self.visit_unit();
+        }
+        Ok(List(texts))
     }
 }

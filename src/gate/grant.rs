@@ -1,13 +1,11 @@
 //! Turns a pattern that a person chose, and perhaps edited, into a rule.
 
-use std::path::Path;
-
 use anyhow::{Result, bail, ensure};
 
 use super::format::{List, RuleAction, RuleSpec};
 use super::{Rule, is_same_tool};
 use crate::call::{Action, Call, Class, Suggestion};
-use crate::shell::{self, Context, MAIN_BRANCHES};
+use crate::shell::{self, Context, MAIN_BRANCHES, Part};
 use crate::text::Named;
 
 const MAX_PATTERN_BYTES: usize = 1000;
@@ -61,61 +59,80 @@ impl Form {
         Suggestion { label: self.name().into(), tool: tool.into(), pattern }
     }
 
-    /// A script that makes its own pattern need not know the labels.
+    /// Goes by the tool if the label is unknown, because a script that makes its own pattern need not know the labels.
     fn of(suggestion: &Suggestion) -> Self {
-        suggestion.label.parse().unwrap_or(match suggestion.tool.split('|').next() {
+        if let Ok(form) = suggestion.label.parse() {
+            return form;
+        }
+        let first_tool = suggestion.tool.split('|').next();
+        match first_tool {
             Some("Bash" | "Monitor") => Self::Prefix,
             Some("Write" | "Edit") => Self::Edits,
             Some("Read" | "Grep" | "Glob") => Self::Reads,
             _ => Self::Tool,
-        })
+        }
     }
 }
 
-impl Suggestion {
-    /// The rule that the pattern stands for. An allow rule comes with the limits that its label implies.
-    pub fn to_rule(&self, action: Action, context: &Context) -> Result<Rule> {
-        let (form, allows) = (Form::of(self), action == Action::Allow);
-        let pattern = self.pattern.trim();
-        let pattern = pattern.strip_suffix('…').or(pattern.strip_suffix(" ...")).unwrap_or(pattern).trim_end();
-        ensure!(!pattern.is_empty(), "the pattern is empty");
-        ensure!(pattern.len() <= MAX_PATTERN_BYTES, "a pattern can be at most {MAX_PATTERN_BYTES} bytes long");
-        let mut spec = RuleSpec {
-            name: format!("{form} {pattern}"),
-            action: match action {
-                Action::Allow => RuleAction::Allow,
-                Action::Ask => RuleAction::Ask,
-                Action::Deny => RuleAction::Deny,
-                Action::Pass => bail!("a rule can allow, ask or deny, but not pass"),
-            },
-            tool: List::of(form.suggest(pattern).tool),
-            ..RuleSpec::default()
-        };
-        match form {
-            Form::Prefix | Form::ProjectChanges | Form::ReadsBy | Form::Exact => spec.command = List::of(pattern),
-            Form::Redirect | Form::Edits => spec.changes = List::of(pattern),
-            Form::Reads => spec.path = List::of(pattern),
-            Form::Tool => {
-                let is_meant = |tool: &str| {
-                    let call = Call { tool: tool.into(), ..Call::shell("", "") };
-                    spec.tool.names().any(|name| is_same_tool(name, &call))
-                };
-                let is_too_wide = allows && ["Bash", "Monitor", "Write", "Edit"].into_iter().any(is_meant);
-                ensure!(!is_too_wide, "`{pattern}` would allow every command or edit");
-            }
+/// The rule that a pattern stands for. An allow rule comes with the limits that its label implies.
+pub fn rule_from(suggestion: &Suggestion, action: Action, context: &Context) -> Result<Rule> {
+    let form = Form::of(suggestion);
+    let pattern = without_ellipsis(&suggestion.pattern);
+    ensure!(!pattern.is_empty(), "the pattern is empty");
+    ensure!(pattern.len() <= MAX_PATTERN_BYTES, "a pattern can be at most {MAX_PATTERN_BYTES} bytes long");
+
+    let mut spec = RuleSpec {
+        name: format!("{form} {pattern}"),
+        action: rule_action(action)?,
+        tool: List::of(form.suggest(pattern).tool),
+        exact: form == Form::Exact,
+        ..RuleSpec::default()
+    };
+    let allows = action == Action::Allow;
+    match form {
+        Form::Prefix | Form::ProjectChanges | Form::ReadsBy | Form::Exact => spec.command = List::of(pattern),
+        Form::Redirect | Form::Edits => spec.changes = List::of(pattern),
+        Form::Reads => spec.path = List::of(pattern),
+        Form::Tool => {
+            let is_too_wide = allows && names_shell_or_editor(&spec.tool);
+            ensure!(!is_too_wide, "`{pattern}` would allow every command or edit");
         }
-        spec.exact = form == Form::Exact;
-        if allows && !spec.command.is_empty() {
-            limit_command(&mut spec, form, pattern, context)?;
-        }
-        Rule::new(spec, String::new())
+    }
+    if allows && !spec.command.is_empty() {
+        limit_command(&mut spec, form, pattern, context)?;
+    }
+    Rule::new(spec, String::new())
+}
+
+/// People end a pattern with `…` to say that more may follow.
+fn without_ellipsis(pattern: &str) -> &str {
+    let pattern = pattern.trim();
+    let shortened = pattern.strip_suffix('…').or(pattern.strip_suffix(" ..."));
+    shortened.unwrap_or(pattern).trim_end()
+}
+
+fn rule_action(action: Action) -> Result<RuleAction> {
+    match action {
+        Action::Allow => Ok(RuleAction::Allow),
+        Action::Ask => Ok(RuleAction::Ask),
+        Action::Deny => Ok(RuleAction::Deny),
+        Action::Pass => bail!("a rule can allow, ask or deny, but not pass"),
     }
 }
 
+fn names_shell_or_editor(tools: &List) -> bool {
+    ["Bash", "Monitor", "Write", "Edit"].into_iter().any(|tool| {
+        let call = Call { tool: tool.into(), ..Call::shell("", "") };
+        tools.names().any(|name| is_same_tool(name, &call))
+    })
+}
+
+/// Keeps an allow rule for a command from covering worse than its pattern shows.
 fn limit_command(spec: &mut RuleSpec, form: Form, pattern: &str, context: &Context) -> Result<()> {
     let program = pattern.split_whitespace().next().unwrap_or_default();
     ensure!(!program.starts_with('*'), "a pattern must start with a program's name");
     let parts = shell::analyse(pattern, context).parts;
+
     let at_least = |floor| parts.iter().map(|part| part.class).fold(floor, Class::max);
     let ceiling = match form {
         Form::ReadsBy => Class::Read,
@@ -125,27 +142,34 @@ fn limit_command(spec: &mut RuleSpec, form: Form, pattern: &str, context: &Conte
         _ => at_least(Class::Update),
     };
     if form != Form::Exact && ceiling != Class::Delete {
-        let classes: Vec<_> = Class::ALL.iter().filter(|class| **class <= ceiling).map(|class| class.name()).collect();
-        spec.class = List::of(classes.join("|"));
+        spec.class = classes_up_to(ceiling);
     }
+
     // A bare `git push` pushes whatever is checked out, which may be main by the next call.
-    let implied: Vec<&String> = parts.iter().flat_map(|part| &part.implied_words).collect();
-    if !implied.is_empty() && !implied.iter().any(|branch| MAIN_BRANCHES.contains(&branch.as_str())) {
+    if implies_only_side_branches(&parts) {
         spec.unless = List(MAIN_BRANCHES.map(str::to_owned).to_vec());
     }
     if form == Form::ProjectChanges {
         spec.changes = List::of("./");
     }
+
     // Elsewhere the same words name other files. A session in the home folder has no project to be held to.
-    if form == Form::Exact && !context.paths.home.starts_with(context.project) {
+    let has_project = !context.paths.home.starts_with(context.project);
+    if form == Form::Exact && has_project {
         spec.folder = List::of("./");
     }
     Ok(())
 }
 
-impl RuleSpec {
-    /// The same rule, for one project only.
-    pub fn only_in(self, project: &Path) -> Self {
-        Self { project: List::of(globset::escape(&project.to_string_lossy())), ..self }
-    }
+fn classes_up_to(ceiling: Class) -> List {
+    let classes = Class::ALL.iter().filter(|class| **class <= ceiling);
+    let names: Vec<_> = classes.map(|class| class.name()).collect();
+    List::of(names.join("|"))
+}
+
+/// Whether the parts imply a branch that they do not name, and no such branch is a main one.
+fn implies_only_side_branches(parts: &[Part]) -> bool {
+    let implied: Vec<&String> = parts.iter().flat_map(|part| &part.implied_words).collect();
+    let implies_main = implied.iter().any(|branch| MAIN_BRANCHES.contains(&branch.as_str()));
+    !implied.is_empty() && !implies_main
 }

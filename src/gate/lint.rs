@@ -1,5 +1,6 @@
 //! Finds what is well formed in a rule, and yet can never match.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use fancy_regex::Regex;
@@ -9,14 +10,14 @@ use super::pattern::wildcard_in_any_case;
 use super::tools::SHELL_NAMES;
 
 /// A regular expression for the text of a condition, and what to tell whoever wrote such a text.
-type Slip = (&'static str, &'static str);
+type Check = (&'static str, &'static str);
 
 const NO_BRACKETS: &str = "is a list without brackets; write `[one, other]`";
 const NOT_WORDS: &str = "is a regular expression; give plain words, or put it under `match` with `type: regex`";
 const MORE_MAY_FOLLOW: &str = "has a placeholder; write `*` for any word, and leave out what may follow";
 const OTHER_WILDCARD: &str = "has a wildcard that is not `*`; list each spelling";
 
-const IN_ANY_TEXT: [Slip; 4] = [
+const IN_ANY_TEXT: [Check; 4] = [
     (r"\S\s*\n\s*\S", "is several lines; start each with a dash, as the items of a list"),
     (r"[‘’“”„«»]|^`|`$", "has typographic quotes; write it with plain ones, or with none"),
     (r"(^|\s)[–—−]", "has a long dash; write `-` or `--`"),
@@ -24,7 +25,7 @@ const IN_ANY_TEXT: [Slip; 4] = [
 ];
 
 /// These are tried on the text outside quotes.
-const IN_A_COMMAND: [Slip; 17] = [
+const IN_A_COMMAND: [Check; 17] = [
     (r"^(\S+) \S+ \1 |\s(or|and)\s", NO_BRACKETS),
     (
         r"^(git|npm|cargo|docker|kubectl|terraform) [a-z]+[,/?]",
@@ -53,7 +54,7 @@ const IN_A_COMMAND: [Slip; 17] = [
     (r"\$\{?(?!HOME\b)[A-Z]", "has a variable in it; give its value, or `*`"),
 ];
 
-const IN_A_PATH: [Slip; 10] = [
+const IN_A_PATH: [Check; 10] = [
     (r"^[^{]*/[^{]*,[^{]*/|^(\w+/)\S* \1", NO_BRACKETS),
     (r#"^["']|<\w+>"#, "has a second pair of quotes, or a placeholder; give the path itself, or `./` for the project"),
     (r"^(Read|Edit|Write)\(.*\)$", "is in Claude Code's syntax; give only the path"),
@@ -78,34 +79,48 @@ const FIELDS: [(&str, &str); 8] = [
     ("WebSearch", "query allowed_domains blocked_domains"),
 ];
 
+/// Programs that people take for tools.
+const PROGRAMS: [&str; 10] = ["git", "gh", "rm", "curl", "npm", "cargo", "docker", "kubectl", "sudo", "ssh"];
+
+const BACKSPACE: char = '\u{8}';
+
 /// Says what can never match, and what to write instead.
-pub fn slip_in(spec: &RuleSpec) -> Option<String> {
+pub fn problem_in(spec: &RuleSpec) -> Option<String> {
     let paths = || [&spec.path, &spec.changes, &spec.folder, &spec.project].into_iter().flat_map(List::iter);
     let texts = spec.command.iter().chain(paths());
-    first_slip(texts, &IN_ANY_TEXT, str::to_owned)
-        .or_else(|| first_slip(spec.command.iter(), &IN_A_COMMAND, outside_quotes))
-        .or_else(|| first_slip(paths(), &IN_A_PATH, str::to_owned))
+    first_failure(texts, &IN_ANY_TEXT, str::to_owned)
+        .or_else(|| first_failure(spec.command.iter(), &IN_A_COMMAND, outside_quotes))
+        .or_else(|| first_failure(paths(), &IN_A_PATH, str::to_owned))
         .or_else(|| quoted_command(spec))
-        .or_else(|| slip_in_tools(spec))
-        .or_else(|| at_odds(spec))
-        .or_else(|| slip_in_fields(spec))
+        .or_else(|| problem_in_tools(spec))
+        .or_else(|| contradiction(spec).map(str::to_owned))
+        .or_else(|| problem_in_fields(spec))
 }
 
-fn first_slip<'a>(texts: impl Iterator<Item = &'a str>, slips: &[Slip], prepare: fn(&str) -> String) -> Option<String> {
-    static COMPILED: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
-        let sources = IN_ANY_TEXT.iter().chain(&IN_A_COMMAND).chain(&IN_A_PATH).map(|(source, _)| *source);
-        sources.map(|source| (source, Regex::new(source).expect("the tests try each"))).collect()
-    });
+/// The advice of the first check that a text fails. The checks see each text as `prepare` leaves it.
+fn first_failure<'a>(
+    texts: impl Iterator<Item = &'a str>,
+    checks: &[Check],
+    prepare: fn(&str) -> String,
+) -> Option<String> {
     for text in texts {
         let prepared = prepare(text);
-        let fits = |source: &str| {
-            COMPILED.iter().any(|(known, regex)| *known == source && regex.is_match(&prepared).unwrap_or(false))
-        };
-        if let Some((_, advice)) = slips.iter().find(|(source, _)| fits(source)) {
-            return Some(format!("`{text}` {advice}"));
+        for (source, advice) in checks {
+            if is_match(source, &prepared) {
+                return Some(format!("`{text}` {advice}"));
+            }
         }
     }
     None
+}
+
+/// `source` is the regular expression of one of the checks, which are compiled once.
+fn is_match(source: &str, text: &str) -> bool {
+    static COMPILED: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+        let checks = IN_ANY_TEXT.iter().chain(&IN_A_COMMAND).chain(&IN_A_PATH);
+        checks.map(|(source, _)| (*source, Regex::new(source).expect("the tests try each"))).collect()
+    });
+    COMPILED.iter().any(|(known, regex)| *known == source && regex.is_match(text).unwrap_or(false))
 }
 
 /// The text with a plain word in place of what is quoted, and of each set of choices in braces.
@@ -115,61 +130,73 @@ fn outside_quotes(text: &str) -> String {
     QUOTED.replace_all(text.trim(), "x").into_owned()
 }
 
-/// As in `command: '"git push"'`, which names one program with a space in its name.
+/// Finds a command such as `'"git push"'`, which names one program with a space in its name.
 fn quoted_command(spec: &RuleSpec) -> Option<String> {
-    let is_one_word = |text: &&str| {
-        shlex::split(text).is_some_and(|words| words.first().is_some_and(|it| it.contains(' ') && !it.contains('/')))
-    };
-    spec.command.iter().find(is_one_word).map(|text| format!("`{text}` has a second pair of quotes; take them off"))
+    for text in spec.command.iter() {
+        let words = shlex::split(text).unwrap_or_default();
+        let Some(program) = words.first() else { continue };
+        if program.contains(' ') && !program.contains('/') {
+            return Some(format!("`{text}` has a second pair of quotes; take them off"));
+        }
+    }
+    None
 }
 
-fn slip_in_tools(spec: &RuleSpec) -> Option<String> {
-    const PROGRAMS: [&str; 10] = ["git", "gh", "rm", "curl", "npm", "cargo", "docker", "kubectl", "sudo", "ssh"];
-    spec.tool.names().find_map(|tool| match tool {
-        _ if PROGRAMS.contains(&tool) => Some(format!("`{tool}` is a program, not a tool; write `command: {tool}`")),
-        _ if tool.contains(".*") => Some(format!("`{tool}` is a regular expression; `*` alone stands for any text")),
-        _ => None,
-    })
+fn problem_in_tools(spec: &RuleSpec) -> Option<String> {
+    for tool in spec.tool.names() {
+        if PROGRAMS.contains(&tool) {
+            return Some(format!("`{tool}` is a program, not a tool; write `command: {tool}`"));
+        }
+        if tool.contains(".*") {
+            return Some(format!("`{tool}` is a regular expression; `*` alone stands for any text"));
+        }
+    }
+    None
 }
 
-/// Conditions that no call can meet together.
-fn at_odds(spec: &RuleSpec) -> Option<String> {
-    let may_be = |known: &[&str]| {
-        let is_named = |tool: &str| known.iter().any(|known| wildcard_in_any_case(tool, known));
-        spec.tool.is_empty() || spec.tool.names().any(is_named)
-    };
-    let has_class = |wanted: &[&str]| {
-        spec.class.is_empty() || spec.class.names().any(|class| wanted.iter().any(|it| it.eq_ignore_ascii_case(class)))
-    };
-    let runs_commands = may_be(&["Bash", "Monitor"]) || may_be(&SHELL_NAMES);
-    let edits = may_be(&["Write", "Edit", "MultiEdit", "NotebookEdit"]);
-    let reads = may_be(&["Read", "Grep", "Glob"]);
+/// Finds conditions that no call can meet together.
+fn contradiction(spec: &RuleSpec) -> Option<&'static str> {
+    let runs_commands = takes_any_tool(spec, &["Bash", "Monitor"]) || takes_any_tool(spec, &SHELL_NAMES);
+    let changes_files = runs_commands || takes_any_tool(spec, &["Write", "Edit", "MultiEdit", "NotebookEdit"]);
+    let touches_files = changes_files || takes_any_tool(spec, &["Read", "Grep", "Glob"]);
+    let has_only_file_tools = !spec.tool.is_empty() && spec.tool.names().all(is_file_tool);
 
-    let why = if !spec.command.is_empty() && !runs_commands {
-        "`command` needs the tool `Bash`; for another tool's input, use `match`"
-    } else if !spec.changes.is_empty() && !runs_commands && !edits {
-        "`changes` needs a tool that changes files; for files that are read, use `path`"
-    } else if !spec.path.is_empty() && !runs_commands && !edits && !reads {
-        "`path` needs a tool that takes files; for another tool's input, use `match`"
-    } else if !spec.changes.is_empty() && !has_class(&["CREATE", "UPDATE", "EXEC", "DELETE"]) {
-        "a READ changes nothing; for files that are read, use `path`"
-    } else if !spec.tool.is_empty() && spec.tool.names().all(is_file_tool) && !has_class(&["READ", "CREATE", "UPDATE"])
-    {
-        "only a command can be an EXEC or a DELETE; add the tool `Bash`"
-    } else {
-        return None;
-    };
-    Some(why.to_owned())
+    if !spec.command.is_empty() && !runs_commands {
+        return Some("`command` needs the tool `Bash`; for another tool's input, use `match`");
+    }
+    if !spec.changes.is_empty() && !changes_files {
+        return Some("`changes` needs a tool that changes files; for files that are read, use `path`");
+    }
+    if !spec.path.is_empty() && !touches_files {
+        return Some("`path` needs a tool that takes files; for another tool's input, use `match`");
+    }
+    if !spec.changes.is_empty() && !takes_any_class(spec, &["CREATE", "UPDATE", "EXEC", "DELETE"]) {
+        return Some("a READ changes nothing; for files that are read, use `path`");
+    }
+    if has_only_file_tools && !takes_any_class(spec, &["READ", "CREATE", "UPDATE"]) {
+        return Some("only a command can be an EXEC or a DELETE; add the tool `Bash`");
+    }
+    None
+}
+
+fn takes_any_tool(spec: &RuleSpec, tools: &[&str]) -> bool {
+    let names_one = |pattern: &str| tools.iter().any(|tool| wildcard_in_any_case(pattern, tool));
+    spec.tool.is_empty() || spec.tool.names().any(names_one)
+}
+
+fn takes_any_class(spec: &RuleSpec, classes: &[&str]) -> bool {
+    let names_one = |written: &str| classes.iter().any(|class| class.eq_ignore_ascii_case(written));
+    spec.class.is_empty() || spec.class.names().any(names_one)
 }
 
 fn is_file_tool(name: &str) -> bool {
     ["Read", "Grep", "Glob", "Write", "Edit"].iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
-fn slip_in_fields(spec: &RuleSpec) -> Option<String> {
+fn problem_in_fields(spec: &RuleSpec) -> Option<String> {
     let fields = spec.fields.as_ref()?;
     for PatternSpec { pattern, kind } in fields.values().flatten() {
-        if pattern.contains('\u{8}') {
+        if pattern.contains(BACKSPACE) {
             return Some("in double quotes YAML takes `\\b` for a backspace; use single quotes".into());
         }
         let is_between_slashes = pattern.starts_with('/') && pattern.ends_with('/') && pattern.contains(' ');
@@ -177,25 +204,42 @@ fn slip_in_fields(spec: &RuleSpec) -> Option<String> {
             return Some(format!("`{pattern}` has slashes around it; leave them out"));
         }
     }
-    for pattern in fields.values().flatten().filter(|pattern| pattern.kind != Some(PatternKind::Regex)) {
-        let text = &pattern.pattern;
-        let has_regex_marks = text.starts_with('^')
-            || ["\\s", "\\b", "\\.", ".+"].iter().any(|mark| text.contains(mark))
-            || text.contains('|') && !text.contains(" |");
-        let may_be_regex = has_regex_marks || pattern.kind.is_none() && text.contains(".*") && !text.contains("/.*");
-        if may_be_regex && pattern.kind != Some(PatternKind::Literal) {
-            return Some(format!("`{text}` is a regular expression; add `type: regex`"));
+    for written in fields.values().flatten() {
+        if is_undeclared_regex(written) {
+            return Some(format!("`{}` is a regular expression; add `type: regex`", written.pattern));
         }
     }
+    unknown_field(&spec.tool, fields)
+}
 
-    let fields_of =
-        |tool: &str| FIELDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(tool)).map(|(_, fields)| *fields);
-    let known: Vec<&str> = spec.tool.names().map(fields_of).collect::<Option<_>>()?;
-    let known: Vec<&str> = known.iter().flat_map(|fields| fields.split(' ')).collect();
-    let is_known = |field: &&String| {
-        known.iter().any(|name| name.eq_ignore_ascii_case(field.split('.').next().unwrap_or_default()))
+fn is_undeclared_regex(written: &PatternSpec) -> bool {
+    let text = &written.pattern;
+    let has_regex_syntax = text.starts_with('^') || ["\\s", "\\b", "\\.", ".+"].iter().any(|mark| text.contains(mark));
+    // After a space, a bar is more likely a shell's pipe.
+    let has_alternatives = text.contains('|') && !text.contains(" |");
+    // After a slash, `.*` more likely means the hidden files.
+    let has_dot_star = text.contains(".*") && !text.contains("/.*");
+    match written.kind {
+        Some(PatternKind::Regex | PatternKind::Literal) => false,
+        Some(PatternKind::Glob) => has_regex_syntax || has_alternatives,
+        None => has_regex_syntax || has_alternatives || has_dot_star,
+    }
+}
+
+/// Objects only if the fields of every tool are known, and the rule names none of them.
+fn unknown_field(tools: &List, fields: &BTreeMap<String, Vec<PatternSpec>>) -> Option<String> {
+    let mut known = Vec::new();
+    for tool in tools.names() {
+        let (_, names) = FIELDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(tool))?;
+        known.extend(names.split(' '));
+    }
+    let is_known = |field: &String| {
+        let outermost = field.split('.').next().unwrap_or_default();
+        known.iter().any(|name| name.eq_ignore_ascii_case(outermost))
     };
-    let (first, _) =
-        fields.first_key_value().filter(|_| !known.is_empty() && !fields.keys().any(|field| is_known(&field)))?;
+    if known.is_empty() || fields.keys().any(is_known) {
+        return None;
+    }
+    let first = fields.keys().next()?;
     Some(format!("the tool has no field `{first}`; it has {}", known.join(", ")))
 }

@@ -1,4 +1,4 @@
-//! The rules of one file, and those that cube comes with.
+//! Parses the rules of one file, and holds those that cube comes with.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -6,15 +6,15 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde_saphyr::Spanned;
 
-use super::format::{Prices, RuleFile};
+use super::format::{List, Prices, RuleFile, RuleSpec};
 use super::pattern::{PathPattern, Stance, wildcard};
-use super::{MatchContext, Rule};
+use super::{MatchContext, Rule, lint};
 use crate::call::Action;
 use crate::config::parse;
 
 const MAX_RULES: usize = 2000;
 
-/// Cube's own rules are not searched for slips, which would slow the first call.
+/// Only the user's rules are held to the lint, because linting cube's own would slow the first call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
     User,
@@ -30,7 +30,7 @@ pub struct RuleSet {
     pub disabled: Vec<&'static str>,
     pub exceptions: Vec<Exception>,
     /// The allow rules that can never match, each with its place.
-    pub slips: Vec<String>,
+    pub problems: Vec<String>,
     pub(super) prices: Option<Prices>,
 }
 
@@ -39,13 +39,20 @@ pub struct RuleSet {
 pub struct Exception {
     pub rule: &'static str,
     pub pattern: String,
+    /// `None` if the pattern is a web address.
     path: Option<PathPattern>,
 }
 
 impl Exception {
-    pub(super) fn spares(&self, subject: &str, scene: &MatchContext) -> bool {
+    fn new(rule: &'static str, pattern: &str) -> Result<Self> {
+        let is_address = pattern.contains("://");
+        let path = if is_address { None } else { Some(PathPattern::new(pattern, Stance::Loosen)?) };
+        Ok(Self { rule, pattern: pattern.to_owned(), path })
+    }
+
+    pub(super) fn spares(&self, subject: &str, context: &MatchContext) -> bool {
         if subject.starts_with('/') {
-            self.path.as_ref().is_some_and(|pattern| pattern.matches(Path::new(subject), scene))
+            self.path.as_ref().is_some_and(|pattern| pattern.matches(Path::new(subject), context))
         } else {
             wildcard(&self.pattern, subject)
         }
@@ -61,61 +68,84 @@ impl RuleSet {
     fn parse_from(origin: Origin, text: &str, file: &Path) -> Result<Self> {
         let written = parse::yaml::<Option<RuleFile>>(text, file)?.unwrap_or_default();
         check_settings(&written, file)?;
-        let mut set = Self { prices: written.cost.map(|cost| cost.value), ..Self::default() };
+        let prices = written.cost.map(|cost| cost.value);
+        let mut set = Self { prices, ..Self::default() };
+
         for name in written.packs.iter().flatten() {
-            set.packs.push(Pack::named(&name.value).with_context(|| place(file, name))?.name);
+            let pack = Pack::named(&name.value).with_context(|| place(file, name))?;
+            set.packs.push(pack.name);
         }
         for name in written.disabled.iter().flatten() {
-            set.disabled.push(Self::built_in_name(&name.value).with_context(|| place(file, name))?);
+            let rule = Self::built_in_name(&name.value).with_context(|| place(file, name))?;
+            set.disabled.push(rule);
         }
         for (name, patterns) in written.exceptions.iter().flatten() {
-            let rule = Self::built_in_name(name).with_context(|| place(file, patterns))?;
-            for pattern in patterns.value.iter() {
-                let is_address = pattern.contains("://");
-                let path = (!is_address).then(|| PathPattern::new(pattern, Stance::Loosen)).transpose();
-                let path = path.with_context(|| place(file, patterns))?;
-                set.exceptions.push(Exception { rule, pattern: pattern.to_owned(), path });
-            }
+            set.add_exceptions(name, &patterns.value).with_context(|| place(file, patterns))?;
         }
+
         let rules = written.rules.unwrap_or_default();
         ensure!(rules.len() <= MAX_RULES, "{} has more than the limit of {MAX_RULES} rules", file.display());
         for spec in rules {
-            let source = place(file, &spec);
-            let which = format!("{source}: rule `{}`", spec.value.name);
-            let rule = Rule::new(spec.value, source).context(which.clone())?;
-            match super::lint::slip_in(&rule.spec).filter(|_| origin == Origin::User) {
-                // An allow rule that never matches only means more questions. Any other would let calls through.
-                Some(slip) if rule.action == Action::Allow => set.slips.push(format!("{which}: {slip}")),
-                Some(slip) => bail!("{which}: {slip}"),
-                None => {}
-            }
-            set.rules.push(rule);
+            set.add_rule(spec, origin, file)?;
         }
         Ok(set)
     }
 
+    fn add_exceptions(&mut self, rule_name: &str, patterns: &List) -> Result<()> {
+        let rule = Self::built_in_name(rule_name)?;
+        for pattern in patterns.iter() {
+            self.exceptions.push(Exception::new(rule, pattern)?);
+        }
+        Ok(())
+    }
+
+    fn add_rule(&mut self, spec: Spanned<RuleSpec>, origin: Origin, file: &Path) -> Result<()> {
+        let source = place(file, &spec);
+        let which = format!("{source}: rule `{}`", spec.value.name);
+        let rule = Rule::new(spec.value, source).context(which.clone())?;
+        if let Some(problem) = lint::problem_in(&rule.spec)
+            && origin == Origin::User
+        {
+            // An allow rule that never matches only means more questions. Any other would let calls through.
+            ensure!(rule.action == Action::Allow, "{which}: {problem}");
+            self.problems.push(format!("{which}: {problem}"));
+        }
+        self.rules.push(rule);
+        Ok(())
+    }
+
     /// The built-in rule of this name, in any letter case.
     pub fn built_in_name(name: &str) -> Result<&'static str> {
-        find(name, built_in().iter().map(Rule::name), "built-in rule")
+        find_name(name, built_in().iter().map(Rule::name), "built-in rule")
     }
 
     /// What in the file lets more through than would pass without it, in words.
     pub fn loosenings(&self) -> Vec<String> {
-        let allowing = self.rules.iter().filter(|rule| rule.action == Action::Allow);
-        let rules = allowing.map(|rule| format!("allows `{}` ({})", rule.name(), rule.conditions()));
-        let packs = self.packs.iter().map(|pack| format!("switches on the pack `{pack}`"));
-        let disabled = self.disabled.iter().map(|rule| format!("switches off the rule `{rule}`"));
-        let exceptions = self.exceptions.iter().map(|it| format!("excepts {} from the rule `{}`", it.pattern, it.rule));
-        let prices = self.prices.iter().map(|_| "sets the prices and threshold of the cost gate".to_owned());
-        rules.chain(packs).chain(disabled).chain(exceptions).chain(prices).collect()
+        let mut loosenings = Vec::new();
+        for rule in &self.rules {
+            if rule.action == Action::Allow {
+                loosenings.push(format!("allows `{}` ({})", rule.name(), rule.conditions()));
+            }
+        }
+        for pack in &self.packs {
+            loosenings.push(format!("switches on the pack `{pack}`"));
+        }
+        for rule in &self.disabled {
+            loosenings.push(format!("switches off the rule `{rule}`"));
+        }
+        for exception in &self.exceptions {
+            loosenings.push(format!("excepts {} from the rule `{}`", exception.pattern, exception.rule));
+        }
+        if self.prices.is_some() {
+            loosenings.push("sets the prices and threshold of the cost gate".to_owned());
+        }
+        loosenings
     }
 
     /// The set without its [`loosenings`](Self::loosenings).
     pub fn tightenings(&self) -> Self {
-        Self {
-            rules: self.rules.iter().filter(|rule| rule.action != Action::Allow).cloned().collect(),
-            ..Self::default()
-        }
+        let stopping = self.rules.iter().filter(|rule| rule.action != Action::Allow);
+        Self { rules: stopping.cloned().collect(), ..Self::default() }
     }
 }
 
@@ -140,11 +170,13 @@ fn check_settings(written: &RuleFile, file: &Path) -> Result<()> {
     Ok(())
 }
 
+/// `file:line`.
 fn place<T>(file: &Path, value: &Spanned<T>) -> String {
     format!("{}:{}", file.display(), value.referenced.line())
 }
 
-fn find(name: &str, known: impl Iterator<Item = &'static str>, kind: &str) -> Result<&'static str> {
+/// The known spelling of a name in any letter case. `kind` says in the error what was looked for.
+fn find_name(name: &str, known: impl Iterator<Item = &'static str>, kind: &str) -> Result<&'static str> {
     let known: Vec<_> = known.collect();
     match parse::nearest(name, known.iter().copied()) {
         Some(nearest) if nearest.eq_ignore_ascii_case(name) => Ok(nearest),
@@ -154,9 +186,8 @@ fn find(name: &str, known: impl Iterator<Item = &'static str>, kind: &str) -> Re
 }
 
 fn compiled_in(text: &str, file: &str) -> Vec<Rule> {
-    RuleSet::parse_from(Origin::CompiledIn, text, Path::new(file))
-        .expect("the tests load every file of rules that is compiled in")
-        .rules
+    let parsed = RuleSet::parse_from(Origin::CompiledIn, text, Path::new(file));
+    parsed.expect("the tests load every file of rules that is compiled in").rules
 }
 
 pub fn built_in() -> &'static [Rule] {
@@ -195,7 +226,7 @@ pub static PACKS: [Pack; 3] = [
 
 impl Pack {
     pub fn named(name: &str) -> Result<&'static Self> {
-        let name = find(name, PACKS.iter().map(|pack| pack.name), "pack")?;
+        let name = find_name(name, PACKS.iter().map(|pack| pack.name), "pack")?;
         PACKS.iter().find(|pack| pack.name == name).context("no such pack")
     }
 }

@@ -1,13 +1,21 @@
 //! The decision table: from an analysed call and the rules in force to a verdict.
+//!
+//! `docs/rules.md` shows the table. Each part of the call first gets a ruling of its own, and the strictest one
+//! speaks for the call. The caller's mode and the settings may then overrule that.
 
+use std::iter;
 use std::path::Path;
 
+use super::context::changed_files;
 use super::pattern::Fit;
-use super::{MatchContext, OwnPermissions, PACKS, Retry, Rule, RuleSet, built_in, context, cost};
+use super::{MatchContext, OwnPermissions, PACKS, Pack, Retry, Rule, RuleSet, built_in, cost};
 use crate::call::{Action, AgentKind, Caller, Class, PartVerdict, PermissionMode, Responder, Verdict};
 use crate::config::Permissions;
 use crate::shell::{Guard, Part, PartKind};
 use crate::text::{Named, clip};
+
+/// The most of a path, a command or an estimate that a reason quotes.
+const MAX_QUOTED_COLUMNS: usize = 200;
 
 /// All that is in force for one caller.
 pub struct ActiveRules<'a> {
@@ -20,17 +28,19 @@ pub struct ActiveRules<'a> {
     pub own_permissions: &'a dyn OwnPermissions,
 }
 
-/// How one part fares in the first three lines of the table, from mildest to strictest.
+/// What the rules and grants make of one part, from mildest to strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Standing {
     Harmless,
-    Ruled,
+    AllowedByRule,
     Granted,
+    /// Nothing objects to the part, and nothing allows it.
     Open,
     NeedsPerson,
     Denied,
 }
 
+/// The standing of one part, with its cause.
 struct Ruling<'a> {
     standing: Standing,
     reason: String,
@@ -39,234 +49,301 @@ struct Ruling<'a> {
 
 /// An ask or deny rule that applies to a part.
 struct Objection<'a> {
-    part: usize,
+    part_index: usize,
     ruling: Ruling<'a>,
 }
 
-impl<'a> ActiveRules<'a> {
-    pub fn decide(&self, scene: &MatchContext, caller: &Caller) -> Verdict {
-        let objections = self.objections(scene);
-        let is_expensive = objections.iter().any(Objection::is_about_cost);
-        let mut objected: Vec<Option<Ruling>> = scene.parts.iter().map(|_| None).collect();
-        for Objection { part, ruling } in objections {
-            if objected[part].as_ref().is_none_or(|earlier| earlier.standing < ruling.standing) {
-                objected[part] = Some(ruling);
-            }
-        }
-        let rulings: Vec<Ruling> = scene
-            .parts
-            .iter()
-            .zip(objected)
-            .map(|(part, ruling)| ruling.unwrap_or_else(|| self.rule_on(part, scene)))
-            .collect();
+/// Only a built-in rule can have exceptions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum RuleOrigin {
+    Chosen,
+    BuiltIn,
+}
 
-        // Of the parts that fare worst, the first of the worst class speaks for the call.
-        let rank = |index: &usize| (rulings[*index].standing, scene.parts[*index].class);
-        let deciding = &rulings[(0..rulings.len()).rev().max_by_key(rank).unwrap_or_default()];
-        let class = scene.parts.iter().map(|part| part.class).max().unwrap_or(Class::Read);
+impl<'a> ActiveRules<'a> {
+    pub fn decide(&self, context: &MatchContext, caller: &Caller) -> Verdict {
+        let parts = context.parts;
+        let objections = self.objections(context);
+        let is_expensive = objections.iter().any(Objection::is_about_cost);
+        let rulings = self.rulings(objections, context);
+        let deciding = deciding_ruling(&rulings, parts);
+        let class = parts.iter().map(|part| part.class).max().unwrap_or(Class::Read);
+
         let mut verdict = Verdict {
             action: deciding.standing.action(),
             class,
-            confidence: confidence(scene.parts, class),
+            confidence: confidence(parts, class),
             reason: deciding.reason.clone(),
-            rule: deciding.rule.map(|rule| rule.name().to_owned()),
+            rule: deciding.rule_name(),
             responder: deciding.standing.responder(),
             needs_person: deciding.standing == Standing::NeedsPerson,
             advice_if_denied: is_expensive.then(|| cost::ADVICE.to_owned()),
-            parts: scene.parts.iter().zip(&rulings).map(|(part, ruling)| ruling.shown_for(part)).collect(),
-            effects: scene.parts.iter().map(Part::effects).collect(),
+            parts: parts.iter().zip(&rulings).map(|(part, ruling)| ruling.shown_for(part)).collect(),
+            effects: parts.iter().map(Part::effects).collect(),
         };
-
-        let unloaded = self.broken.map(|fault| format!("nothing is approved unasked until the rules load: {fault}"));
-        if !self.settings.enabled {
-            verdict.overrule(Action::Pass, Responder::Agent, "the gate is paused, and only records");
-        } else if deciding.standing >= Standing::NeedsPerson {
-            // Lines 1 and 2 hold in every mode.
-        } else if let Some(why) = unloaded.as_ref().or(caller.must_ask.as_ref()) {
-            verdict.overrule(Action::Ask, Responder::System, why);
-            verdict.needs_person = true;
-        } else if let Some(why) =
-            caller.mode.and_then(|mode| self.left_to_agent(caller.agent, mode, class, &rulings, scene))
-        {
-            verdict.overrule(Action::Pass, Responder::Agent, &why);
-        } else if let Some(entry) = caller.mode.and_then(|_| self.agents_restriction(scene)) {
-            // An allow from cube would run the call even where the agent cannot see that its own entry applies.
-            let why = format!("it may fall under {entry} in {}'s own permissions", caller.agent);
-            if deciding.standing == Standing::Open {
-                verdict.overrule(Action::Ask, Responder::Rule, &why);
-                verdict.needs_person = true;
-            } else {
-                verdict.overrule(Action::Pass, Responder::Agent, &why);
-            }
-        } else if deciding.standing == Standing::Open && self.settings.dangerously_skip_confirmations {
-            verdict.overrule(Action::Allow, Responder::Waiver, "prompts are waived by dangerously_skip_confirmations");
-        }
+        self.apply_mode_and_settings(&mut verdict, deciding.standing, &rulings, context, caller);
         verdict
     }
 
     /// What identifies a retry of this call, if the cost gate stops it.
-    pub fn retry_of(&self, scene: &MatchContext) -> Option<Retry> {
-        let objections = self.objections(scene);
-        let mut expensive: Vec<usize> = objections.iter().filter(|it| it.is_about_cost()).map(|it| it.part).collect();
+    pub fn retry_of(&self, context: &MatchContext) -> Option<Retry> {
+        let mut expensive = Vec::new();
+        for objection in self.objections(context) {
+            if objection.is_about_cost() {
+                expensive.push(objection.part_index);
+            }
+        }
         expensive.sort_unstable();
         expensive.dedup();
-        let command = scene.call.shell_command().filter(|_| !expensive.is_empty())?;
-        Some(Retry::new(command, expensive.iter().map(|index| &scene.parts[*index])))
+
+        let command = context.call.shell_command()?;
+        if expensive.is_empty() {
+            return None;
+        }
+        let expensive_parts = expensive.iter().map(|index| &context.parts[*index]);
+        Some(Retry::new(command, expensive_parts))
     }
 
     /// The parts that only lack an allow rule or a grant.
-    pub fn open_parts<'s>(&self, scene: &MatchContext<'s>) -> Vec<&'s Part> {
-        let mut is_objected = vec![false; scene.parts.len()];
-        self.objections(scene).iter().for_each(|objection| is_objected[objection.part] = true);
-        let unopposed = scene.parts.iter().zip(is_objected).filter(|(_, objected)| !objected).map(|(part, _)| part);
-        unopposed.filter(|part| self.rule_on(part, scene).standing == Standing::Open).collect()
+    pub fn open_parts<'s>(&self, context: &MatchContext<'s>) -> Vec<&'s Part> {
+        let mut has_objection = vec![false; context.parts.len()];
+        for objection in self.objections(context) {
+            has_objection[objection.part_index] = true;
+        }
+        let mut open = Vec::new();
+        for (index, part) in context.parts.iter().enumerate() {
+            if !has_objection[index] && self.unopposed_ruling(part, context).standing == Standing::Open {
+                open.push(part);
+            }
+        }
+        open
+    }
+
+    /// Overrules what the parts alone would get. The first case that applies wins.
+    fn apply_mode_and_settings(
+        &self,
+        verdict: &mut Verdict,
+        standing: Standing,
+        rulings: &[Ruling],
+        context: &MatchContext,
+        caller: &Caller,
+    ) {
+        if !self.settings.enabled {
+            verdict.overrule(Action::Pass, Responder::Agent, "the gate is paused, and only records");
+            return;
+        }
+
+        // A denial, and a question that only a person may answer, hold in every mode.
+        if standing >= Standing::NeedsPerson {
+            return;
+        }
+
+        let unloaded = self.broken.map(|fault| format!("nothing is approved unasked until the rules load: {fault}"));
+        if let Some(why) = unloaded.as_ref().or(caller.must_ask.as_ref()) {
+            verdict.overrule(Action::Ask, Responder::System, why);
+            verdict.needs_person = true;
+            return;
+        }
+
+        // A caller without a mode has no agent behind it that the call could be passed to.
+        if let Some(mode) = caller.mode {
+            if let Some(why) = self.reason_to_leave_to_agent(caller.agent, mode, verdict.class, rulings, context) {
+                verdict.overrule(Action::Pass, Responder::Agent, &why);
+                return;
+            }
+            // An allow from cube would run the call even where the agent cannot see that its own entry applies.
+            if let Some(entry) = self.agents_restriction(context) {
+                let why = format!("it may fall under {entry} in {}'s own permissions", caller.agent);
+                if standing == Standing::Open {
+                    verdict.overrule(Action::Ask, Responder::Rule, &why);
+                    verdict.needs_person = true;
+                } else {
+                    verdict.overrule(Action::Pass, Responder::Agent, &why);
+                }
+                return;
+            }
+        }
+
+        if standing == Standing::Open && self.settings.dangerously_skip_confirmations {
+            verdict.overrule(Action::Allow, Responder::Waiver, "prompts are waived by dangerously_skip_confirmations");
+        }
+    }
+
+    /// One ruling for each part. Of the objections to a part, the first of the strictest counts.
+    fn rulings(&self, objections: Vec<Objection<'a>>, context: &MatchContext) -> Vec<Ruling<'a>> {
+        let mut strictest: Vec<Option<Ruling>> = context.parts.iter().map(|_| None).collect();
+        for Objection { part_index, ruling } in objections {
+            let so_far = &mut strictest[part_index];
+            if so_far.as_ref().is_none_or(|earlier| earlier.standing < ruling.standing) {
+                *so_far = Some(ruling);
+            }
+        }
+
+        let mut rulings = Vec::with_capacity(context.parts.len());
+        for (part, objection) in context.parts.iter().zip(strictest) {
+            let ruling = objection.unwrap_or_else(|| self.unopposed_ruling(part, context));
+            rulings.push(ruling);
+        }
+        rulings
     }
 
     /// The rules of the user, the project, and the packs that they have switched on.
     fn chosen_rules(&self) -> impl Iterator<Item = &'a Rule> {
-        let packs = PACKS.iter().filter(|pack| self.sets.iter().any(|set| set.packs.contains(&pack.name)));
-        self.sets.iter().copied().flat_map(|set| &set.rules).chain(packs.flat_map(|pack| pack.rules.iter()))
+        let written = self.sets.iter().copied().flat_map(|set| &set.rules);
+        let packs = PACKS.iter().filter(|pack| self.is_switched_on(pack));
+        written.chain(packs.flat_map(|pack| pack.rules.iter()))
     }
 
-    /// Lines 1 and 2, as far as rules make them.
-    fn objections(&self, scene: &MatchContext) -> Vec<Objection<'a>> {
-        let is_on = |rule: &&Rule| !self.sets.iter().any(|set| set.disabled.contains(&rule.name()));
-        let ours = built_in().iter().filter(is_on).map(|rule| (rule, true));
-        let theirs = self.chosen_rules().map(|rule| (rule, false));
+    fn is_switched_on(&self, pack: &Pack) -> bool {
+        self.sets.iter().any(|set| set.packs.contains(&pack.name))
+    }
+
+    fn is_disabled(&self, built_in_rule: &Rule) -> bool {
+        self.sets.iter().any(|set| set.disabled.contains(&built_in_rule.name()))
+    }
+
+    fn has_exception(&self, built_in_rule: &Rule, subject: &str, context: &MatchContext) -> bool {
+        let mut exceptions = self.sets.iter().flat_map(|set| &set.exceptions);
+        exceptions.any(|exception| exception.rule == built_in_rule.name() && exception.spares(subject, context))
+    }
+
+    /// Every match of a deny rule or an ask rule with a part. The chosen rules come before the built-in ones.
+    fn objections(&self, context: &MatchContext) -> Vec<Objection<'a>> {
+        let chosen = self.chosen_rules().map(|rule| (rule, RuleOrigin::Chosen));
+        let enabled = built_in().iter().filter(|rule| !self.is_disabled(rule));
+        let built_in = enabled.map(|rule| (rule, RuleOrigin::BuiltIn));
+
         let mut objections = Vec::new();
-        for (rule, is_built_in) in theirs.chain(ours).filter(|(rule, _)| rule.action != Action::Allow) {
-            let is_excepted = |subject: &str| {
-                let mut exceptions = self.sets.iter().flat_map(|set| &set.exceptions);
-                is_built_in && exceptions.any(|it| it.rule == rule.name() && it.spares(subject, scene))
-            };
-            for (part, fit) in rule.catches(scene) {
-                let ruling = self.object(rule, fit, &scene.parts[part], scene, &is_excepted);
-                objections.extend(ruling.map(|ruling| Objection { part, ruling }));
+        for (rule, origin) in chosen.chain(built_in) {
+            if rule.action == Action::Allow {
+                continue;
+            }
+            for (part_index, fit) in rule.catches(context) {
+                let part = &context.parts[part_index];
+                if let Some(ruling) = self.objecting_ruling(rule, origin, fit, part, context) {
+                    objections.push(Objection { part_index, ruling });
+                }
             }
         }
         objections
     }
 
     /// What a rule whose other conditions hold says to a part, once `guard`, `cost` and exceptions are counted.
-    fn object(
+    fn objecting_ruling(
         &self,
         rule: &'a Rule,
+        origin: RuleOrigin,
         fit: Fit,
         part: &Part,
-        scene: &MatchContext,
-        is_excepted: &dyn Fn(&str) -> bool,
+        context: &MatchContext,
     ) -> Option<Ruling<'a>> {
+        let is_excepted = |subject: &str| origin == RuleOrigin::BuiltIn && self.has_exception(rule, subject, context);
+
         let mut subject = &part.text;
         if let Some(guard) = rule.spec.guard {
-            subject = &part.findings.iter().find(|it| it.guard == guard && !is_excepted(&it.subject))?.subject;
+            let mut findings = part.findings.iter();
+            let finding = findings.find(|finding| finding.guard == guard && !is_excepted(&finding.subject))?;
+            subject = &finding.subject;
         }
-        let is_about_secret_file = rule.name() == Guard::Secrets.name() && part.kind != PartKind::FileTool;
-        let changes_secrets = is_about_secret_file && part.writes.iter().any(|file| file == Path::new(subject));
-        let deletes_secrets = is_about_secret_file && part.class == Class::Delete && subject.starts_with('/');
-        let subject = match Path::new(subject).strip_prefix(scene.home) {
-            Ok(rest) if rule.spec.guard.is_some() => format!("~/{}", rest.display()),
-            _ => subject.clone(),
-        };
-        let mut reason = match (&rule.spec.reason, rule.action) {
-            (_, Action::Ask) if changes_secrets => format!("changes a file of secrets: {}", clip(&subject, 200)),
-            (_, Action::Ask) if deletes_secrets => format!("may delete a file of secrets: {}", clip(&subject, 200)),
-            (Some(reason), _) => reason.trim().replace("{subject}", &clip(&subject, 200)),
-            (None, Action::Deny) => {
-                format!("The rule `{}` forbids this. Do not work around it: ask your user how to go on.", rule.name())
-            }
-            (None, _) => format!("the rule `{}` asks about this", rule.name()),
-        };
+
+        let mut reason = reason_for_objection(rule, part, subject, context.home);
         if let Some(spec) = &rule.spec.cost {
             let tables: Vec<_> = self.sets.iter().filter_map(|set| set.prices.as_ref()).collect();
-            let expense = cost::expenses(spec, &tables, part, scene).into_iter().find(|it| !is_excepted(&it.model))?;
-            reason = format!("{}: {reason}", clip(&expense.why, 200));
+            let expenses = cost::expenses(spec, &tables, part, context);
+            let expense = expenses.into_iter().find(|expense| !is_excepted(&expense.model))?;
+            reason = format!("{}: {reason}", clip(&expense.why, MAX_QUOTED_COLUMNS));
         }
         if fit == Fit::Maybe {
             reason = format!("whether the rule `{}` applies depends on what is not known until it runs", rule.name());
         }
+
         let denies = rule.action == Action::Deny && fit == Fit::Yes;
-        Some(Ruling {
-            standing: if denies { Standing::Denied } else { Standing::NeedsPerson },
-            reason,
-            rule: Some(rule),
-        })
+        let standing = if denies { Standing::Denied } else { Standing::NeedsPerson };
+        Some(Ruling { standing, reason, rule: Some(rule) })
     }
 
-    /// The rest of line 2, and line 3, for a part that no rule objects to.
-    fn rule_on(&self, part: &Part, scene: &MatchContext) -> Ruling<'a> {
-        let unruled = |standing, reason: &str| Ruling { standing, reason: reason.to_owned(), rule: None };
+    /// Rules on a part that no rule objects to. A part in doubt needs a person. Any other is allowed if it is a
+    /// harmless read, or if an allow rule or a grant covers it.
+    fn unopposed_ruling(&self, part: &Part, context: &MatchContext) -> Ruling<'a> {
         if let Some(doubt) = &part.doubt {
-            return unruled(Standing::NeedsPerson, doubt);
+            return Ruling::without_rule(Standing::NeedsPerson, doubt);
         }
+
         // Any findings left are those that the user has excepted or switched off.
-        let is_harmless = part.harmless || (!part.findings.is_empty() && part.harmless_but_for_findings);
-        let is_glue = part.kind != PartKind::Command && part.kind != PartKind::FileTool && part.reads.is_empty();
-        if is_harmless && (self.settings.auto_approve_read || is_glue) {
+        let is_excepted_read = !part.findings.is_empty() && part.harmless_but_for_findings;
+        let is_harmless = part.harmless || is_excepted_read;
+        let is_command_or_file_tool = matches!(part.kind, PartKind::Command | PartKind::FileTool);
+        let is_only_syntax = !is_command_or_file_tool && part.reads.is_empty();
+        if is_harmless && (self.settings.auto_approve_read || is_only_syntax) {
             let reason = if part.harmless { &part.reason } else { "a read that your rules except from asking" };
-            return unruled(Standing::Harmless, reason);
+            return Ruling::without_rule(Standing::Harmless, reason);
         }
-        if let Some(rule) =
-            self.chosen_rules().filter(|rule| rule.action == Action::Allow).find(|rule| rule.covers(part, scene))
-        {
+
+        let mut allow_rules = self.chosen_rules().filter(|rule| rule.action == Action::Allow);
+        if let Some(rule) = allow_rules.find(|rule| rule.covers(part, context)) {
             let reason = rule.spec.reason.clone().unwrap_or_else(|| format!("allowed by the rule `{}`", rule.name()));
-            return Ruling { standing: Standing::Ruled, reason, rule: Some(rule) };
+            return Ruling { standing: Standing::AllowedByRule, reason, rule: Some(rule) };
         }
-        if let Some(grant) = self.grants.iter().find(|grant| grant.covers(part, scene)) {
-            return Ruling {
-                standing: Standing::Granted,
-                reason: format!("granted: {}", grant.name()),
-                rule: Some(grant),
-            };
+        if let Some(grant) = self.grants.iter().find(|grant| grant.covers(part, context)) {
+            let reason = format!("granted: {}", grant.name());
+            return Ruling { standing: Standing::Granted, reason, rule: Some(grant) };
         }
-        unruled(Standing::Open, if is_harmless { "a read, and auto_approve_read is off" } else { &part.reason })
+
+        let reason = if is_harmless { "a read, and auto_approve_read is off" } else { &part.reason };
+        Ruling::without_rule(Standing::Open, reason)
     }
 
-    fn agents_restriction(&self, scene: &MatchContext) -> Option<String> {
-        let mut parts = scene.parts.iter().flat_map(|part| [part].into_iter().chain(&part.wrapped));
-        parts.find_map(|part| self.own_permissions.restriction_on(part, scene))
+    /// The first entry of the agent's own `deny` or `ask` list that a part, or a command that it wraps, may fall under.
+    fn agents_restriction(&self, context: &MatchContext) -> Option<String> {
+        let mut parts = context.parts.iter().flat_map(|part| iter::once(part).chain(&part.wrapped));
+        parts.find_map(|part| self.own_permissions.restriction_on(part, context))
     }
 
-    /// Line 4.
-    fn left_to_agent(
+    /// Why the agent should decide a call with open parts: because of its mode, or of its own permissions.
+    fn reason_to_leave_to_agent(
         &self,
         agent: AgentKind,
         mode: PermissionMode,
         class: Class,
         rulings: &[Ruling],
-        scene: &MatchContext,
+        context: &MatchContext,
     ) -> Option<String> {
-        let open = scene.parts.iter().zip(rulings).filter(|(_, ruling)| ruling.standing == Standing::Open);
-        let open: Vec<&Part> = open.map(|(part, _)| part).collect();
-        let is_project_edit = |part: &&Part| {
-            let mut changes = context::changes(part).peekable();
-            part.kind == PartKind::FileTool
-                && changes.peek().is_some()
-                && changes.all(|path| scene.checkout_of(path).is_some())
-        };
-        let by_mode = match mode {
-            _ if open.is_empty() => return None,
+        let mut open = Vec::new();
+        for (part, ruling) in context.parts.iter().zip(rulings) {
+            if ruling.standing == Standing::Open {
+                open.push(part);
+            }
+        }
+        if open.is_empty() {
+            return None;
+        }
+
+        let mode_decides = match mode {
             PermissionMode::Bypass | PermissionMode::DontAsk | PermissionMode::Plan => true,
             PermissionMode::Auto => class != Class::Delete,
-            PermissionMode::AcceptEdits => open.iter().all(is_project_edit),
+            PermissionMode::AcceptEdits => open.iter().all(|part| is_project_edit(part, context)),
             PermissionMode::Manual => false,
         };
-        if by_mode {
-            Some(format!("{agent} decides in {mode} mode"))
-        } else if let Some(why) = self.own_permissions.reason_to_defer(scene) {
-            Some(why.to_owned())
-        } else if scene.parts.iter().any(|part| self.own_permissions.denies(part, scene)) {
-            Some(format!("{agent}'s own permissions.deny covers it"))
-        } else {
-            let is_allowed = open.iter().all(|part| self.own_permissions.allows(part, scene));
-            is_allowed.then(|| format!("{agent}'s own permissions.allow covers it"))
+        if mode_decides {
+            return Some(format!("{agent} decides in {mode} mode"));
         }
+        if let Some(why) = self.own_permissions.reason_to_defer(context) {
+            return Some(why.to_owned());
+        }
+        if context.parts.iter().any(|part| self.own_permissions.denies(part, context)) {
+            return Some(format!("{agent}'s own permissions.deny covers it"));
+        }
+        if open.iter().all(|part| self.own_permissions.allows(part, context)) {
+            return Some(format!("{agent}'s own permissions.allow covers it"));
+        }
+        None
     }
 }
 
 impl Standing {
     fn action(self) -> Action {
         match self {
-            Self::Harmless | Self::Ruled | Self::Granted => Action::Allow,
+            Self::Harmless | Self::AllowedByRule | Self::Granted => Action::Allow,
             Self::Open | Self::NeedsPerson => Action::Ask,
             Self::Denied => Action::Deny,
         }
@@ -276,7 +353,7 @@ impl Standing {
         match self {
             Self::Harmless | Self::Open => Responder::Analyser,
             Self::Granted => Responder::Grant,
-            Self::Ruled | Self::NeedsPerson | Self::Denied => Responder::Rule,
+            Self::AllowedByRule | Self::NeedsPerson | Self::Denied => Responder::Rule,
         }
     }
 }
@@ -288,25 +365,81 @@ impl Objection<'_> {
 }
 
 impl Ruling<'_> {
+    fn without_rule(standing: Standing, reason: &str) -> Self {
+        Self { standing, reason: reason.to_owned(), rule: None }
+    }
+
+    fn rule_name(&self) -> Option<String> {
+        self.rule.map(|rule| rule.name().to_owned())
+    }
+
     fn shown_for(&self, part: &Part) -> PartVerdict {
+        let source = match self.rule {
+            Some(rule) => Some(rule.source.clone()),
+            None => part.source.clone(),
+        };
         PartVerdict {
             text: part.text.clone(),
             class: part.class,
             action: self.standing.action(),
             reason: self.reason.clone(),
-            rule: self.rule.map(|rule| rule.name().to_owned()),
-            source: self.rule.map(|rule| rule.source.clone()).or_else(|| part.source.clone()),
+            rule: self.rule_name(),
+            source,
         }
     }
 }
 
-/// Full where the text shows the class, half where EXEC only means "unknown", and none beside a doubt.
+/// Of the parts with the strictest standing, the first of the worst class speaks for the call.
+fn deciding_ruling<'r, 'a>(rulings: &'r [Ruling<'a>], parts: &[Part]) -> &'r Ruling<'a> {
+    let rank = |index: &usize| (rulings[*index].standing, parts[*index].class);
+    // Among equals `max_by_key` takes the last, so the search runs backwards.
+    let index = (0..rulings.len()).rev().max_by_key(rank).unwrap_or_default();
+    &rulings[index]
+}
+
+/// `subject` is what the rule's guard found, or else the text of the part.
+fn reason_for_objection(rule: &Rule, part: &Part, subject: &str, home: &Path) -> String {
+    let shown = match Path::new(subject).strip_prefix(home) {
+        Ok(rest) if rule.spec.guard.is_some() => format!("~/{}", rest.display()),
+        _ => subject.to_owned(),
+    };
+    let quoted = || clip(&shown, MAX_QUOTED_COLUMNS);
+
+    let asks_about_secrets = rule.action == Action::Ask && rule.name() == Guard::Secrets.name();
+    if asks_about_secrets && part.kind != PartKind::FileTool {
+        if part.writes.iter().any(|file| file == Path::new(subject)) {
+            return format!("changes a file of secrets: {}", quoted());
+        }
+        if part.class == Class::Delete && subject.starts_with('/') {
+            return format!("may delete a file of secrets: {}", quoted());
+        }
+    }
+
+    match &rule.spec.reason {
+        Some(reason) => reason.trim().replace("{subject}", &quoted()),
+        None if rule.action == Action::Deny => {
+            format!("The rule `{}` forbids this. Do not work around it: ask your user how to go on.", rule.name())
+        }
+        None => format!("the rule `{}` asks about this", rule.name()),
+    }
+}
+
+/// Whether the part is a file tool that changes files, all of them in a checkout of the project.
+fn is_project_edit(part: &Part, context: &MatchContext) -> bool {
+    if part.kind != PartKind::FileTool {
+        return false;
+    }
+    let changes_files = changed_files(part).next().is_some();
+    changes_files && changed_files(part).all(|path| context.checkout_of(path).is_some())
+}
+
+/// How sure the class is: fully where the text shows it, half where EXEC only means "unknown", and not at all
+/// where a part is in doubt.
 fn confidence(parts: &[Part], class: Class) -> f32 {
     if parts.iter().any(|part| part.doubt.is_some()) {
-        0.0
-    } else if class != Class::Exec || parts.iter().any(|part| part.class == class && part.source.is_some()) {
-        1.0
-    } else {
-        0.5
+        return 0.0;
     }
+    let is_known_exec = |part: &Part| part.class == Class::Exec && part.source.is_some();
+    let is_guess = class == Class::Exec && !parts.iter().any(is_known_exec);
+    if is_guess { 0.5 } else { 1.0 }
 }

@@ -10,27 +10,28 @@ pub const SHELL_NAMES: [&str; 6] = ["Shell", "sh", "zsh", "Terminal", "Command",
 /// Stands before the words of a command that asks to leave its agent's sandbox, so that no plain rule covers it.
 const UNSANDBOXED: &str = "unsandboxed";
 
-/// Whether a name in a rule means the call's tool. `Bash` and `Edit` stand for their kin too.
+/// Whether a name in a rule means the call's tool. `Bash` and `Edit` also stand for the tools that are like them.
 pub fn is_same_tool(name: &str, call: &Call) -> bool {
-    let kin = match call.tool.as_str() {
+    let related = match call.tool.as_str() {
         "Monitor" if call.shell_command().is_some() => "Bash",
         "MultiEdit" | "NotebookEdit" => "Edit",
         "Agent" => "Task",
         "Task" => "Agent",
         other => other,
     };
-    wildcard_in_any_case(name, &call.tool) || name.eq_ignore_ascii_case(kin)
+    wildcard_in_any_case(name, &call.tool) || name.eq_ignore_ascii_case(related)
 }
 
 /// What people write for a tool without knowing its name: `Shell`, or an MCP server for all its tools.
 pub fn is_other_name_of_tool(name: &str, call: &Call) -> bool {
-    let is_shell = SHELL_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name));
+    let names_a_shell = SHELL_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name));
+    let is_shell = names_a_shell && call.shell_command().is_some();
     let is_server = name.starts_with("mcp") && wildcard_in_any_case(&format!("{name}__*"), &call.tool);
     let is_edit = name.eq_ignore_ascii_case("MultiEdit") && call.tool == "Edit";
-    is_shell && call.shell_command().is_some() || is_server || is_edit
+    is_shell || is_server || is_edit
 }
 
-/// Never empty, so that a rule about the call always has a part to match.
+/// The parts of a call. There is at least one, so that a rule about the call always has a part to match.
 pub fn analyse_call(call: &Call, agent: &dyn AgentRules, context: &Context) -> Vec<Part> {
     let own_effect = agent.describe_tool(call);
     let on_file = |access| shell::analyse_file(access, context).parts;

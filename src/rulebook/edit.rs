@@ -5,85 +5,93 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Rulebook;
-use crate::call::{Action, Caller, Suggestion};
-use crate::config::{parse, write_atomically};
-use crate::gate::{Pack, RuleSet, RuleSpec};
-use crate::project::Project;
+use super::NEW_RULE;
+use super::rule_files::shown_path;
+use crate::config::{Paths, parse, write_atomically};
+use crate::gate::{RuleSet, RuleSpec};
 
-impl Rulebook {
-    /// A `rules:` document with a rule for each pattern, for `replay` and `append_rule`.
-    pub fn rule_yaml(&self, patterns: &[Suggestion], action: Action) -> Result<String> {
-        self.project_rule_yaml(patterns, action, None)
-    }
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+/// For the items of a list that has none yet.
+const DEFAULT_INDENTATION: usize = 2;
 
-    /// As [`rule_yaml`](Self::rule_yaml), with rules that hold only in the project with this root.
-    pub fn project_rule_yaml(&self, patterns: &[Suggestion], action: Action, root: Option<&Path>) -> Result<String> {
-        let folder = root.unwrap_or(&self.paths.config).to_owned();
-        let caller = Caller { project: Project { root: folder.clone(), worktree: folder }, ..Caller::default() };
-        let mut document = "rules:\n".to_owned();
-        for rule in self.rules_from(patterns, action, &caller)? {
-            let spec: RuleSpec =
-                root.into_iter().fold(rule.spec, |spec, root| spec.only_in(&super::files::resolve(root)));
-            document.extend(serde_saphyr::to_string(&[spec])?.lines().map(|line| format!("  {line}\n")));
+/// Whether a name is to be in a list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Membership {
+    Listed,
+    Unlisted,
+}
+
+/// A `rules:` document with these rules.
+pub fn rules_document(specs: Vec<RuleSpec>) -> Result<String> {
+    let mut document = "rules:\n".to_owned();
+    for spec in specs {
+        let item = serde_saphyr::to_string(&[spec])?;
+        for line in item.lines() {
+            document.push_str(&format!("  {line}\n"));
         }
-        Ok(document)
     }
+    Ok(document)
+}
 
-    /// Adds the rules of a `rules:` document to the user's file. Nothing is added if it already has them all.
-    pub fn append_rule(&self, yaml: &str) -> Result<()> {
-        let added = specs(&RuleSet::parse(yaml, Path::new("the new rule"))?);
-        ensure!(!added.is_empty(), "there is no rule to add");
-        self.edit_rules(|lines, set| {
-            let known = specs(set);
-            if !added.iter().all(|spec| known.contains(spec)) {
-                append_items(lines, &yaml.lines().map(str::to_owned).collect::<Vec<_>>());
-                set.rules.extend(RuleSet::parse(yaml, Path::new("")).into_iter().flat_map(|new| new.rules));
-            }
-        })
-    }
-
-    /// Switches on `edits`, `build` or `git`.
-    pub fn enable_pack(&self, name: &str) -> Result<()> {
-        let name = Pack::named(name)?.name;
-        self.edit_rules(|lines, set| set_member(lines, "packs", &mut set.packs, name, true))
-    }
-
-    pub fn disable_pack(&self, name: &str) -> Result<()> {
-        let name = Pack::named(name)?.name;
-        self.edit_rules(|lines, set| set_member(lines, "packs", &mut set.packs, name, false))
-    }
-
-    pub fn switch_built_in(&self, name: &str, on: bool) -> Result<()> {
-        let name = RuleSet::built_in_name(name)?;
-        self.edit_rules(|lines, set| set_member(lines, "disabled", &mut set.disabled, name, !on))
-    }
-
-    /// `change` edits the lines, and the rules as they should then read. Nothing is written unless the two agree.
-    fn edit_rules(&self, change: impl FnOnce(&mut Vec<String>, &mut RuleSet)) -> Result<()> {
-        let file = self.paths.rules_file();
-        let before = parse::read(&file)?.unwrap_or_default();
-        let mut expected = RuleSet::parse(&before, &self.shown(&file)).context("mend the rules first")?;
-        let mark = if before.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-        let original: Vec<String> = before[mark.len()..].lines().map(str::to_owned).collect();
-        let mut lines = original.clone();
-        change(&mut lines, &mut expected);
-        if lines == original {
-            return Ok(());
+/// Adds the rules of a `rules:` document, unless the file already has them all.
+pub fn append_rules(paths: &Paths, yaml: &str) -> Result<()> {
+    let added = RuleSet::parse(yaml, Path::new(NEW_RULE))?.rules;
+    ensure!(!added.is_empty(), "there is no rule to add");
+    edit_rules(paths, |lines, expected| {
+        let known = specs(expected);
+        if added.iter().all(|rule| known.contains(&rule.spec)) {
+            return;
         }
-        let newline = if before.contains("\r\n") { "\r\n" } else { "\n" };
-        let after = format!("{mark}{}{newline}", lines.join(newline));
-        let meaning = |set: &RuleSet| (specs(set), set.packs.clone(), set.disabled.clone(), set.loosenings());
-        let is_faithful = RuleSet::parse(&after, &file).is_ok_and(|found| meaning(&found) == meaning(&expected));
-        ensure!(is_faithful, "{} is laid out in a way that cube cannot edit; make this change by hand", file.display());
-        write_atomically(&file, after)
+        append_items(lines, &owned_lines(yaml));
+        expected.rules.extend(added);
+    })
+}
+
+pub fn change_packs(paths: &Paths, pack: &'static str, membership: Membership) -> Result<()> {
+    edit_rules(paths, |lines, expected| set_membership(lines, "packs", &mut expected.packs, pack, membership))
+}
+
+pub fn change_disabled(paths: &Paths, rule: &'static str, membership: Membership) -> Result<()> {
+    edit_rules(paths, |lines, expected| set_membership(lines, "disabled", &mut expected.disabled, rule, membership))
+}
+
+/// `change` edits the lines, and the rules as they should then read. Nothing is written unless the two agree.
+fn edit_rules(paths: &Paths, change: impl FnOnce(&mut Vec<String>, &mut RuleSet)) -> Result<()> {
+    let file = paths.rules_file();
+    let before = parse::read(&file)?.unwrap_or_default();
+    let mut expected = RuleSet::parse(&before, &shown_path(paths, &file)).context("mend the rules first")?;
+
+    let mark = if before.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+    let original = owned_lines(&before[mark.len()..]);
+    let mut lines = original.clone();
+    change(&mut lines, &mut expected);
+    if lines == original {
+        return Ok(());
     }
+
+    let newline = if before.contains("\r\n") { "\r\n" } else { "\n" };
+    let after = format!("{mark}{}{newline}", lines.join(newline));
+    let is_faithful = RuleSet::parse(&after, &file).is_ok_and(|found| mean_the_same(&found, &expected));
+    ensure!(is_faithful, "{} is laid out in a way that cube cannot edit; make this change by hand", file.display());
+    write_atomically(&file, after)
+}
+
+fn mean_the_same(found: &RuleSet, expected: &RuleSet) -> bool {
+    specs(found) == specs(expected)
+        && found.packs == expected.packs
+        && found.disabled == expected.disabled
+        && found.loosenings() == expected.loosenings()
 }
 
 fn specs(set: &RuleSet) -> Vec<RuleSpec> {
     set.rules.iter().map(|rule| rule.spec.clone()).collect()
 }
 
+fn owned_lines(text: &str) -> Vec<String> {
+    text.lines().map(str::to_owned).collect()
+}
+
+/// Whether a line is neither blank nor a comment.
 fn is_content(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with('#')
 }
@@ -93,51 +101,90 @@ fn block(lines: &[String], key: &str) -> Option<Range<usize>> {
     let is_key =
         |line: &String| line.split_once(':').is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(key));
     let start = lines.iter().position(is_key)?;
-    let inside = lines[start + 1..].iter().take_while(|line| !is_content(line) || line.starts_with([' ', '-', ']']));
-    let length = inside.enumerate().filter(|(_, line)| is_content(line)).last().map_or(0, |(index, _)| index + 1);
-    Some(start..start + 1 + length)
+
+    let mut end = start + 1;
+    for (index, line) in lines.iter().enumerate().skip(start + 1) {
+        if !is_content(line) {
+            continue;
+        }
+        let belongs_to_value = line.starts_with([' ', '-', ']']);
+        if !belongs_to_value {
+            break;
+        }
+        end = index + 1;
+    }
+    Some(start..end)
 }
 
 fn comment(line: &str) -> Option<&str> {
     line.find('#').map(|start| &line[start..])
 }
 
-/// Adds a name to a top-level list, or takes it out.
-fn set_member(lines: &mut Vec<String>, key: &str, names: &mut Vec<&'static str>, name: &'static str, member: bool) {
-    if names.contains(&name) == member {
-        return;
+/// Adds a name to the top-level list under `key`, or takes it out. `names` are what the list holds.
+fn set_membership(
+    lines: &mut Vec<String>,
+    key: &str,
+    names: &mut Vec<&'static str>,
+    name: &'static str,
+    wanted: Membership,
+) {
+    match wanted {
+        Membership::Listed if !names.contains(&name) => names.push(name),
+        Membership::Unlisted if names.contains(&name) => names.retain(|known| *known != name),
+        _ => return,
     }
-    names.retain(|known| *known != name);
-    names.extend(member.then_some(name));
-    let list = format!("{key}: [{}]", names.join(", "));
-    // Before the rules, so that rules can be added at the end of the file.
-    let mut top = block(lines, "rules").map_or(lines.len(), |rules| rules.start);
-    while top > 0
-        && top < lines.len()
-        && lines[top - 1].starts_with('#')
-        && lines[..top].iter().any(|it| is_content(it))
-    {
-        top -= 1;
+
+    let old = block(lines, key).unwrap_or_else(|| {
+        let place = place_for_new_list(lines);
+        place..place
+    });
+    // The list is written anew on one line, so its comments move above it.
+    let comments = lines[old.clone()].iter().filter_map(|line| comment(line));
+    let mut new: Vec<String> = comments.map(str::to_owned).collect();
+    new.push(format!("{key}: [{}]", names.join(", ")));
+    lines.splice(old, new);
+}
+
+/// A new list goes before the rules, so that rules can be added at the end of the file. It also goes before the
+/// comment on the rules, unless that comment opens the file.
+fn place_for_new_list(lines: &[String]) -> usize {
+    let Some(rules) = block(lines, "rules") else { return lines.len() };
+    let mut place = rules.start;
+    let has_content_above = lines[..place].iter().any(|line| is_content(line));
+    if has_content_above {
+        while lines[place - 1].starts_with('#') {
+            place -= 1;
+        }
     }
-    let old = block(lines, key).unwrap_or(top..top);
-    let comments: Vec<String> = lines[old.clone()].iter().filter_map(|line| comment(line)).map(str::to_owned).collect();
-    lines.splice(old, comments.into_iter().chain([list]));
+    place
 }
 
 /// Adds the items under `rules:` in `document` to those in `lines`, at their indentation.
 fn append_items(lines: &mut Vec<String>, document: &[String]) {
-    let indentation =
-        |items: &[String]| items.iter().find(|it| is_content(it)).map(|it| it.len() - it.trim_start().len());
-    let new = block(document, "rules").map_or(&[][..], |rules| &document[rules.start + 1..rules.end]);
-    let rules = block(lines, "rules").unwrap_or_else(|| {
-        lines.push("rules:".into());
-        lines.len() - 1..lines.len()
-    });
+    let new_items = match block(document, "rules") {
+        Some(rules) => &document[rules.start + 1..rules.end],
+        None => &[],
+    };
+    let rules = match block(lines, "rules") {
+        Some(rules) => rules,
+        None => {
+            lines.push("rules:".into());
+            lines.len() - 1..lines.len()
+        }
+    };
     lines[rules.start] = lines[rules.start].replacen(" []", "", 1);
-    let (from, to) = (indentation(new).unwrap_or(0), indentation(&lines[rules.start + 1..rules.end]).unwrap_or(2));
-    let shifted = new.iter().map(|line| {
-        let line = line.strip_prefix(&" ".repeat(from)).unwrap_or(line);
-        format!("{}{line}", " ".repeat(to)).trim_end().to_owned()
+
+    let old_items = &lines[rules.start + 1..rules.end];
+    let margin_in_document = " ".repeat(indentation(new_items).unwrap_or(0));
+    let margin_in_file = " ".repeat(indentation(old_items).unwrap_or(DEFAULT_INDENTATION));
+    let shifted = new_items.iter().map(|line| {
+        let line = line.strip_prefix(&margin_in_document).unwrap_or(line);
+        format!("{margin_in_file}{line}").trim_end().to_owned()
     });
     lines.splice(rules.end..rules.end, shifted);
+}
+
+fn indentation(items: &[String]) -> Option<usize> {
+    let first = items.iter().find(|line| is_content(line))?;
+    Some(first.len() - first.trim_start().len())
 }

@@ -8,8 +8,9 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde_json::Value;
 
 use super::{Stance, spelling, wildcard};
+use crate::gate::MatchContext;
+use crate::gate::context::touched_files;
 use crate::gate::format::{PatternKind, PatternSpec};
-use crate::gate::{MatchContext, context};
 use crate::shell::{Part, PartKind};
 
 const PATH_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
@@ -33,72 +34,90 @@ pub struct FieldPattern {
 
 impl FieldPattern {
     pub fn new(field: &str, spec: &PatternSpec, stance: Stance) -> Result<Self> {
-        let (field, pattern) = (field.to_ascii_lowercase(), &spec.pattern);
+        let field = field.to_ascii_lowercase();
+        let pattern = &spec.pattern;
         let test = match spec.kind {
             None if stance == Stance::Tighten => Test::Untyped(pattern.clone()),
             None | Some(PatternKind::Literal) => Test::Literal(pattern.clone()),
             Some(PatternKind::Glob) => {
                 // In a rule that stops calls, `*.sql` is such a file at any depth.
-                let stays_in_name =
-                    PATH_FIELDS.contains(&field.as_str()) && (stance == Stance::Loosen || pattern.contains('/'));
-                Test::Glob(GlobBuilder::new(pattern).literal_separator(stays_in_name).build()?.compile_matcher())
+                let is_at_any_depth = stance == Stance::Tighten && !pattern.contains('/');
+                let star_stops_at_slash = PATH_FIELDS.contains(&field.as_str()) && !is_at_any_depth;
+                let glob = GlobBuilder::new(pattern).literal_separator(star_stops_at_slash).build()?;
+                Test::Glob(glob.compile_matcher())
             }
             Some(PatternKind::Regex) => {
-                Test::Regex(Regex::new(pattern).with_context(|| format!("`{pattern}` is not a regular expression"))?)
+                let regex = Regex::new(pattern).with_context(|| format!("`{pattern}` is not a regular expression"))?;
+                Test::Regex(regex)
             }
         };
         Ok(Self { field, test, stance })
     }
 
     /// Whether the field matches as one part of the call spells it.
-    pub fn matches_part(&self, part: &Part, scene: &MatchContext) -> bool {
-        if scene.call.shell_command().is_some() {
-            let is_plain_command = part.kind == PartKind::Command && part.altered_by.is_empty();
-            return self.field == "command"
-                && (is_plain_command || self.stance == Stance::Tighten)
-                && (self.accepts(&spelling(&part.words)) || self.accepts(&part.text));
+    pub fn matches_part(&self, part: &Part, context: &MatchContext) -> bool {
+        if context.call.shell_command().is_some() {
+            return self.matches_command(part);
         }
-        let values = self.values(scene);
-        let matches = |written: &String| self.matches_value(written, part, scene);
+        let values = self.values(context);
+        let matches = |written: &String| self.matches_value(written, part, context);
         match self.stance {
             Stance::Loosen => !values.is_empty() && values.iter().all(matches),
             Stance::Tighten => values.iter().any(matches),
         }
     }
 
-    fn matches_value(&self, written: &str, part: &Part, scene: &MatchContext) -> bool {
+    fn matches_command(&self, part: &Part) -> bool {
+        if self.field != "command" {
+            return false;
+        }
+        let is_plain_command = part.kind == PartKind::Command && part.altered_by.is_empty();
+        if self.stance == Stance::Loosen && !is_plain_command {
+            return false;
+        }
+        self.accepts(&spelling(&part.words)) || self.accepts(&part.text)
+    }
+
+    fn matches_value(&self, written: &str, part: &Part, context: &MatchContext) -> bool {
         if part.kind != PartKind::FileTool || !PATH_FIELDS.contains(&self.field.as_str()) {
             return self.accepts(written);
         }
         // The real target counts, not the link that leads there.
-        let target = context::paths(part).next().cloned();
-        let target = target.unwrap_or_else(|| scene.surroundings.resolve(&scene.call.cwd.join(written)));
-        let from = |start: &str, path: Option<&Path>| Some(Path::new(start).join(path?));
-        let from_home = from("~", target.strip_prefix(scene.home).ok());
-        let from_top = from(".", scene.within_project(&target));
-        let mut spellings = vec![Some(target.as_path()), scene.within_project(&target)];
-        if self.stance == Stance::Tighten {
-            spellings.extend([from_home.as_deref(), from_top.as_deref()]);
+        let target = match touched_files(part).next() {
+            Some(file) => file.clone(),
+            None => context.surroundings.resolve(&context.call.cwd.join(written)),
+        };
+        self.matches_file(&target, context)
+    }
+
+    /// Tries the whole path and the path within the project. A rule that stops calls also tries `~/…` and `./…`.
+    fn matches_file(&self, file: &Path, context: &MatchContext) -> bool {
+        let accepts = |path: &Path| self.accepts(&path.to_string_lossy());
+        let in_project = context.within_project(file);
+        if accepts(file) || in_project.is_some_and(accepts) {
+            return true;
         }
-        spellings.into_iter().flatten().any(|path| self.accepts(&path.to_string_lossy()))
+        if self.stance == Stance::Loosen {
+            return false;
+        }
+        let in_home = file.strip_prefix(context.home).ok();
+        in_home.is_some_and(|rest| accepts(&Path::new("~").join(rest)))
+            || in_project.is_some_and(|rest| accepts(&Path::new(".").join(rest)))
     }
 
     /// Whether the field matches as a whole, as it was sent.
-    pub fn matches_call(&self, scene: &MatchContext) -> bool {
-        self.values(scene).iter().any(|value| self.accepts(value))
+    pub fn matches_call(&self, context: &MatchContext) -> bool {
+        self.values(context).iter().any(|value| self.accepts(value))
     }
 
-    /// Several, if the input has the key in several letter cases. Which of them the tool reads is not known.
-    fn values(&self, scene: &MatchContext) -> Vec<String> {
-        fn children<'a>(value: &'a Value, name: &str) -> Vec<&'a Value> {
-            let item = name.parse::<usize>().ok().and_then(|index| value.get(index));
-            let fields = value.as_object().into_iter().flatten().filter(|(key, _)| key.eq_ignore_ascii_case(name));
-            fields.map(|(_, field)| field).chain(item).collect()
+    /// The field's value. There are several if the input has the key in several letter cases.
+    /// Which of them the tool reads is not known.
+    fn values(&self, context: &MatchContext) -> Vec<String> {
+        let mut found = vec![&context.call.input];
+        for name in self.field.split('.') {
+            found = found.into_iter().flat_map(|value| children_named(value, name)).collect();
         }
-        let found = self.field.split('.').fold(vec![&scene.call.input], |values, name| {
-            values.into_iter().flat_map(|value| children(value, name)).collect()
-        });
-        found.into_iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).collect()
+        found.into_iter().map(as_text).collect()
     }
 
     fn accepts(&self, text: &str) -> bool {
@@ -112,5 +131,27 @@ impl FieldPattern {
             // A search that gives up must not let anything through.
             Test::Regex(regex) => regex.is_match(text).unwrap_or(self.stance == Stance::Tighten),
         }
+    }
+}
+
+/// The fields of an object with this name in any letter case, or the item of a list with this number.
+fn children_named<'a>(value: &'a Value, name: &str) -> Vec<&'a Value> {
+    let mut children = Vec::new();
+    for (key, field) in value.as_object().into_iter().flatten() {
+        if key.eq_ignore_ascii_case(name) {
+            children.push(field);
+        }
+    }
+    if let Ok(index) = name.parse::<usize>() {
+        children.extend(value.get(index));
+    }
+    children
+}
+
+/// A string without its quotes, or any other value as JSON.
+fn as_text(value: &Value) -> String {
+    match value.as_str() {
+        Some(text) => text.to_owned(),
+        None => value.to_string(),
     }
 }

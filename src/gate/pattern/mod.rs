@@ -21,10 +21,13 @@ pub enum Stance {
 pub fn wildcard(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inside = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    inside.is_some_and(|inside| {
-        middle.split('*').try_fold(inside, |left, piece| Some(&left[left.find(piece)? + piece.len()..])).is_some()
-    })
+    let Some(after_start) = text.strip_prefix(start) else { return false };
+    let Some(mut unmatched) = after_start.strip_suffix(end) else { return false };
+    for piece in middle.split('*') {
+        let Some(found) = unmatched.find(piece) else { return false };
+        unmatched = &unmatched[found + piece.len()..];
+    }
+    true
 }
 
 pub fn wildcard_in_any_case(pattern: &str, text: &str) -> bool {

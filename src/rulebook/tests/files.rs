@@ -242,7 +242,7 @@ fn past_the_limits_of_counting_and_searching_nothing_is_vouched_for() {
     assert!(verdict.needs_person && verdict.reason.contains("too many files"), "{verdict:?}");
 }
 
-const SLIPS: [(&str, &str); 32] = [
+const NEVER_MATCHING: [(&str, &str); 32] = [
     ("command: 'Bash(git push:*)'", "is in Claude Code's syntax"),
     ("command: 'git push, git rebase'", "is a list without brackets"),
     ("command: 'git push,git rebase'", "list each"),
@@ -279,10 +279,10 @@ const SLIPS: [(&str, &str); 32] = [
 
 #[test]
 fn a_deny_rule_that_can_never_match_is_refused_with_the_cause() {
-    for (condition, cause) in SLIPS {
+    for (condition, cause) in NEVER_MATCHING {
         let home = Home::with_rules(&format!("rules:\n- {{name: A, action: deny, {condition}}}"));
-        let trouble = home.rulebook.problems().pop().unwrap_or_else(|| panic!("{condition}"));
-        assert!(trouble.contains("rules.yaml:2: rule `A`") && trouble.contains(cause), "{trouble}");
+        let problem = home.rulebook.problems().pop().unwrap_or_else(|| panic!("{condition}"));
+        assert!(problem.contains("rules.yaml:2: rule `A`") && problem.contains(cause), "{problem}");
         assert_eq!(home.action("ls"), Ask);
     }
 }
@@ -297,7 +297,7 @@ fn an_allow_rule_that_can_never_match_is_reported_and_the_rest_of_its_file_holds
 }
 
 #[test]
-fn rules_that_only_look_like_slips_load() {
+fn rules_that_only_look_like_mistakes_load() {
     for condition in [
         r#"command: ["psql -c 'drop table (a|b);'", "kubectl get pods,secrets", "cat .env.*", "rm *.*", "rm -rf $HOME"]"#,
         r#"command: ["git {push, rebase}", "[ -f a ]", "* --force", "find * -exec * {} *", "curl *?id=*", "python3.* -c"]"#,
@@ -312,7 +312,8 @@ fn rules_that_only_look_like_slips_load() {
 #[test]
 fn the_edits_pack_leaves_out_the_settings_through_which_a_read_runs_code() {
     let home = Home::with_rules("packs: [edits]");
-    let actions = ["touch a.toml", "echo x > .cargo/config.toml", "cp a web/.yarnrc.yml"].map(|it| home.action(it));
+    let actions =
+        ["touch a.toml", "echo x > .cargo/config.toml", "cp a web/.yarnrc.yml"].map(|command| home.action(command));
     assert_eq!(actions, [Allow, Ask, Ask]);
 }
 

@@ -15,7 +15,8 @@ use crate::text::Named;
 impl Home {
     fn offered(&self, call: &Call) -> String {
         let patterns = self.rulebook.suggest(call, &self.caller, &self.config);
-        patterns.iter().map(|it| format!("{} {}", it.label, it.pattern)).collect::<Vec<_>>().join("; ")
+        let offers: Vec<_> = patterns.iter().map(|offer| format!("{} {}", offer.label, offer.pattern)).collect();
+        offers.join("; ")
     }
 
     fn record(&self, command: &str, decision: Decision) -> RequestId {
@@ -124,7 +125,9 @@ fn a_grant_covers_nothing_worse_than_what_was_asked() {
 fn a_grant_holds_in_its_scope_and_outlives_the_process() {
     let mut home = Home::new();
     let commands = ["cargo build", "cargo test", "cargo doc"];
-    commands.iter().zip(Scope::ALL).for_each(|(command, scope)| home.allow_similar(&home.bash(command), *scope));
+    for (command, scope) in commands.iter().zip(Scope::ALL) {
+        home.allow_similar(&home.bash(command), *scope);
+    }
     home.rulebook = Rulebook::new(home.paths.clone(), Some(home.audit.clone()), crate::agent::rules());
     assert_eq!(commands.map(|command| home.action(command)), [Allow, Allow, Allow]);
     assert_eq!(home.decide(&home.bash("cargo test")).responder, Responder::Grant);
@@ -173,7 +176,9 @@ fn an_edited_pattern_is_checked_before_anything_is_stored() {
     }
     assert!(home.rulebook.grants().unwrap().is_empty());
     let wider = Suggestion { pattern: "cargo …".into(), ..good };
-    (0..2).for_each(|_| home.rulebook.grant(std::slice::from_ref(&wider), Scope::Always, &home.caller).unwrap());
+    for _ in 0..2 {
+        home.rulebook.grant(std::slice::from_ref(&wider), Scope::Always, &home.caller).unwrap();
+    }
     assert_eq!((home.rulebook.grants().unwrap().len(), home.action("cargo build")), (1, Allow));
 }
 
@@ -266,7 +271,8 @@ fn history_shows_what_a_grant_or_a_rule_would_have_done() {
     assert_eq!((covered(Scope::Session), covered(Scope::Project)), (1, 3));
 
     let proposals = home.rulebook.proposals(2, 100, &home.config).unwrap();
-    let proposed: Vec<_> = proposals.iter().map(|it| (it.pattern.pattern.as_str(), it.approvals)).collect();
+    let proposed: Vec<_> =
+        proposals.iter().map(|proposal| (proposal.pattern.pattern.as_str(), proposal.approvals)).collect();
     assert_eq!(proposed, [("cargo test", 4)]);
 
     let yaml = home.rulebook.rule_yaml(&patterns, Deny).unwrap();

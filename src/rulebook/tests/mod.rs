@@ -55,7 +55,10 @@ impl Home {
 
     /// `name` starts at the session's checkout, or with `~/`.
     fn path(&self, name: &str) -> PathBuf {
-        name.strip_prefix("~/").map_or_else(|| self.caller.project.worktree.join(name), |it| self.paths.home.join(it))
+        match name.strip_prefix("~/") {
+            Some(rest) => self.paths.home.join(rest),
+            None => self.caller.project.worktree.join(name),
+        }
     }
 
     fn write(&self, name: &str, text: &str) {
@@ -67,11 +70,12 @@ impl Home {
         self.write("~/.config/cube/rules.yaml", text);
     }
 
-    /// Sets a scene in the checkout.
+    /// Runs a script that prepares the checkout.
     fn shell(&self, script: &str) {
         let mut shell = Command::new("sh");
         shell.args(["-c", script]).current_dir(&self.caller.project.worktree).env_clear();
-        assert!(shell.env("HOME", &self.paths.home).env("PATH", env!("PATH")).status().unwrap().success(), "{script}");
+        shell.env("HOME", &self.paths.home).env("PATH", env!("PATH"));
+        assert!(shell.status().unwrap().success(), "{script}");
     }
 
     fn commit_all(&self) {

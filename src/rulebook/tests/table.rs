@@ -26,7 +26,7 @@ struct Case {
     links: BTreeMap<String, String>,
     /// Shell text, run in the project once it is a repository with `files` in its first commit.
     repository: Option<String>,
-    /// Manual if left out. `all` is every mode, and `none` is a caller with no Claude Code behind it.
+    /// Manual if left out. `all` is every mode, and `none` is a caller with no agent behind it.
     modes: Option<String>,
     must_ask: Option<String>,
     /// A call is a command, or `{Tool: input}`, in which `~/` is the home folder.
@@ -41,36 +41,51 @@ fn outcome(verdict: &Verdict) -> &'static str {
     }
 }
 
-fn faults(case: &Case) -> Vec<String> {
+fn home_for(case: &Case) -> Home {
     let mut home = Home::with_rules(case.rules.as_deref().unwrap_or_default());
     home.config = parse::toml(case.config.as_deref().unwrap_or_default(), Path::new("config")).unwrap();
     home.caller.must_ask.clone_from(&case.must_ask);
-    case.files.iter().for_each(|(name, text)| home.write(name, text));
-    case.links.iter().for_each(|(name, to)| std::os::unix::fs::symlink(home.path(to), home.path(name)).unwrap());
+    for (name, text) in &case.files {
+        home.write(name, text);
+    }
+    for (name, target) in &case.links {
+        std::os::unix::fs::symlink(home.path(target), home.path(name)).unwrap();
+    }
     if let Some(script) = &case.repository {
         home.write("~/.gitconfig", "[user]\nname = t\nemail = t@example.com\n[init]\ndefaultBranch = work\n");
         home.shell(&format!("set -e; git init -q; git add -A; git commit -qm first --allow-empty\n{script}"));
     }
-    let modes: Vec<Option<PermissionMode>> = match case.modes.as_deref().unwrap_or("default") {
+    home
+}
+
+fn modes_of(case: &Case) -> Vec<Option<PermissionMode>> {
+    match case.modes.as_deref().unwrap_or("default") {
         "all" => PermissionMode::ALL.iter().copied().map(Some).chain([None]).collect(),
         "none" => vec![None],
         names => names.split(' ').map(|name| Some(name.parse().unwrap())).collect(),
+    }
+}
+
+fn call_from(written: &Value, home: &Home) -> Call {
+    let Some((tool, input)) = written.as_object().and_then(|tools| tools.iter().next()) else {
+        return home.bash(written.as_str().unwrap());
     };
+    let input = input.to_string().replace("\"~/", &format!("\"{}/", home.paths.home.display()));
+    Call { tool: tool.clone(), input: serde_json::from_str(&input).unwrap(), ..home.bash("") }
+}
+
+fn faults(case: &Case) -> Vec<String> {
+    let mut home = home_for(case);
     let mut faults = Vec::new();
-    for mode in modes {
+    for mode in modes_of(case) {
         home.caller.mode = mode;
-        for (expected, written) in case.expect.iter().flat_map(|(key, calls)| calls.iter().map(move |it| (key, it))) {
-            let call = match written.as_object().and_then(|tools| tools.iter().next()) {
-                None => home.bash(written.as_str().unwrap()),
-                Some((tool, input)) => {
-                    let input = input.to_string().replace("\"~/", &format!("\"{}/", home.paths.home.display()));
-                    Call { tool: tool.clone(), input: serde_json::from_str(&input).unwrap(), ..home.bash("") }
+        for (expected, calls) in &case.expect {
+            for written in calls {
+                let verdict = home.decide(&call_from(written, &home));
+                if outcome(&verdict) != expected || verdict.reason.is_empty() {
+                    let found = format!("{} {}: {}", outcome(&verdict), verdict.class, verdict.reason);
+                    faults.push(format!("{}: {written} in {mode:?}: not {expected} but {found}", case.about));
                 }
-            };
-            let verdict = home.decide(&call);
-            if outcome(&verdict) != expected || verdict.reason.is_empty() {
-                let found = format!("{} {}: {}", outcome(&verdict), verdict.class, verdict.reason);
-                faults.push(format!("{}: {written} in {mode:?}: not {expected} but {found}", case.about));
             }
         }
     }
