@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::Terminal;
-
 const INTERVAL: Duration = Duration::from_millis(400);
+/// The click after a triple click is a single one again.
+const LONGEST_RUN: u8 = 3;
 
 #[derive(Clone, Copy)]
 struct Click {
@@ -14,17 +14,21 @@ struct Click {
     count: u8,
 }
 
-/// Kept with the pane because copy mode, which asks, may end between one click and the next.
+/// This is kept with the pane because copy mode, which asks for the count, may end between one click and the next.
 #[derive(Default)]
-pub struct Clicks(Cell<Option<Click>>);
+pub struct Clicks {
+    last: Cell<Option<Click>>,
+}
 
-impl Terminal {
-    /// Notes a press, and returns 1, 2 or 3 for its place in a run of them on one cell.
-    pub fn count_click(&self, column: u16, row: u16, time: Instant) -> u8 {
+impl Clicks {
+    /// Notes a press, and returns its place in a run of them on one cell.
+    pub fn count(&self, column: u16, row: u16, time: Instant) -> u8 {
         let cell = (column, row);
-        let earlier = self.clicks.0.get().filter(|last| last.cell == cell && time - last.time <= INTERVAL);
-        let count = earlier.map_or(1, |last| last.count % 3 + 1);
-        self.clicks.0.set(Some(Click { cell, time, count }));
+        let count = match self.last.get() {
+            Some(last) if last.cell == cell && time - last.time <= INTERVAL => last.count % LONGEST_RUN + 1,
+            _ => 1,
+        };
+        self.last.set(Some(Click { cell, time, count }));
         count
     }
 }

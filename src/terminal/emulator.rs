@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use ratatui::style::Color;
-
-use super::grid::{self, EMOJI_SELECTOR, Grid};
+use super::ansi::{self, BACKSPACE, BEL, ESC, FORM_FEED, SHIFT_IN, SHIFT_OUT, VERTICAL_TAB};
+use super::effects::{Effect, Effects};
+use super::function::Function;
+use super::grid::{self, Command, EMOJI_SELECTOR, Grid};
 use super::history::History;
-use super::modes::{Modes, Page};
+use super::modes::{Charset, Charsets, MODIFY_OTHER_KEYS_OPTION, Mode, Modes, ModifyOtherKeys, ScreenModes, Switch};
 use super::pen::simplify_sgr;
-use super::queries::Titles;
-use super::scan::{BEL, Csi, ESC, Token};
-use super::{Effect, HostColours};
+use super::scan::{Csi, Token};
+use super::{queries, reflow};
 
 /// What `_` to `~` mean in DEC's line-drawing set.
 const LINE_DRAWING: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
@@ -18,9 +18,7 @@ const LINE_DRAWING: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻�
 pub struct Emulator {
     pub grid: Grid,
     pub modes: Modes,
-    pub effects: Vec<Effect>,
-    pub colours: HostColours,
-    pub titles: Titles,
+    pub effects: Effects,
     last_printed: Option<char>,
 }
 
@@ -29,22 +27,9 @@ impl Emulator {
         Self {
             grid: Grid::new(columns, rows, History::new(history_lines)),
             modes: Modes::default(),
-            effects: Vec::new(),
-            colours: HostColours::default(),
-            titles: Titles::default(),
+            effects: Effects::default(),
             last_printed: None,
         }
-    }
-
-    /// Replaces a screen that may be inconsistent with an empty one that takes input in the same way.
-    pub fn recover(&mut self, columns: u16, rows: u16) {
-        let screen = self.grid.screen();
-        let switch = if screen.alternate_screen() { "\x1b[?47h" } else { "" };
-        let modes = screen.input_mode_formatted() + switch;
-        self.grid.renew(columns, rows);
-        self.grid.send(modes.as_bytes());
-        self.modes.forget_margins();
-        self.modes.synchronized = false;
     }
 
     pub fn apply(&mut self, token: Token<'_>) {
@@ -53,78 +38,67 @@ impl Emulator {
             Token::Control(control) => self.control(control),
             Token::Escape(sequence) => self.escape(sequence),
             Token::Csi(csi) => self.control_sequence(csi),
-            Token::Interrupted(bytes) => {
-                let (controls, sequence): (Vec<u8>, Vec<u8>) =
-                    bytes.iter().partition(|byte| **byte < b' ' && **byte != ESC);
-                controls.into_iter().for_each(|control| self.control(control));
-                self.control_sequence(Csi(&sequence));
-            }
-            Token::Osc { body, terminator } => self.command(body, terminator),
+            Token::Interrupted(bytes) => self.interrupted_sequence(bytes),
+            Token::Osc { body, terminator } => self.effects.apply_osc(body, terminator),
             Token::Ignored => {}
         }
     }
 
+    pub fn resize(&mut self, columns: u16, rows: u16) {
+        reflow::resize(&mut self.grid, columns, rows);
+        self.modes.forget_margins();
+    }
+
+    /// Replaces a screen that may be inconsistent with an empty one that takes input in the same way.
+    pub fn recover(&mut self, columns: u16, rows: u16) {
+        let input_modes = self.grid.screen().input_mode_formatted();
+        let was_alternate = self.grid.is_alternate();
+        self.grid.renew(columns, rows);
+        self.grid.send(input_modes.as_bytes());
+        if was_alternate {
+            self.grid.send(ansi::USE_ALTERNATE_SCREEN);
+        }
+        self.modes.forget_margins();
+        self.modes.synchronized = false;
+    }
+
     /// Whether a line feed now would scroll a plain row into the whole main screen, with text printed as it comes.
     pub fn about_to_scroll_plainly(&self) -> bool {
-        self.grid.cursor() == (self.grid.rows - 1, 0)
-            && self.scrolls_into_history()
-            && self.modes.prints_plainly()
-            && self.grid.pen().bg == Color::Reset
+        let cursor = self.grid.cursor();
+        let starts_last_row = cursor.row == self.grid.rows - 1 && cursor.column == 0;
+        starts_last_row && self.scrolls_into_history() && self.modes.prints_plainly() && !self.grid.pen_has_background()
     }
 
-    fn scrolls_into_history(&self) -> bool {
-        !self.grid.screen().alternate_screen() && self.region() == (0..self.grid.rows)
+    /// The modes of whichever screen is showing.
+    pub fn screen_modes(&self) -> &ScreenModes {
+        if self.grid.is_alternate() { &self.modes.alternate_screen } else { &self.modes.main_screen }
     }
 
-    pub fn page(&self) -> &Page {
-        &self.modes.pages[usize::from(self.grid.screen().alternate_screen())]
-    }
-
-    pub fn page_mut(&mut self) -> &mut Page {
-        &mut self.modes.pages[usize::from(self.grid.screen().alternate_screen())]
+    fn screen_modes_mut(&mut self) -> &mut ScreenModes {
+        if self.grid.is_alternate() { &mut self.modes.alternate_screen } else { &mut self.modes.main_screen }
     }
 
     /// The rows that scroll.
     pub fn region(&self) -> Range<u16> {
-        self.page().margins.clone().unwrap_or(0..self.grid.rows)
+        self.screen_modes().margins.clone().unwrap_or(0..self.grid.rows)
     }
 
-    fn print(&mut self, text: &str) {
-        self.last_printed = text.chars().next_back();
-        if self.modes.prints_plainly() {
-            return self.grid.print(text);
-        }
-        for mut character in text.chars() {
-            if self.modes.charsets.draws_lines() && ('_'..='~').contains(&character) {
-                character = LINE_DRAWING.chars().nth(character as usize - '_' as usize).unwrap_or(character);
-            }
-            let width = grid::width(character);
-            if character == EMOJI_SELECTOR && self.modes.no_wrap && self.grid.outgrown_emoji().is_some() {
-                continue;
-            }
-            if self.grid.cursor().1.saturating_add(width) > self.grid.columns {
-                if self.modes.no_wrap {
-                    self.grid.set_column(self.grid.columns - width);
-                } else if self.modes.insert {
-                    self.next_line();
-                }
-            }
-            if self.modes.insert && width > 0 {
-                self.grid.send_csi(width, '@');
-            }
-            self.grid.put(character);
-        }
+    fn scrolls_into_history(&self) -> bool {
+        !self.grid.is_alternate() && self.region() == (0..self.grid.rows)
     }
+
+    // What each control and sequence does.
 
     fn control(&mut self, control: u8) {
         match control {
-            BEL => self.emit(Effect::Bell),
-            0x08 => self.send_settled(&[control]),
+            BEL => self.effects.emit(Effect::Bell),
+            BACKSPACE => self.step(&[BACKSPACE]),
             b'\t' => self.tab_forward(1),
-            b'\n'..=0x0c if self.modes.newline => self.next_line(),
-            b'\n'..=0x0c => self.line_feed(),
+            b'\n' | VERTICAL_TAB | FORM_FEED if self.modes.newline => self.next_line(),
+            b'\n' | VERTICAL_TAB | FORM_FEED => self.line_feed(),
             b'\r' => self.grid.send(b"\r"),
-            0x0e | 0x0f => self.modes.charsets.shifted = control == 0x0e,
+            SHIFT_OUT => self.modes.charsets.uses_g1 = true,
+            SHIFT_IN => self.modes.charsets.uses_g1 = false,
             _ => {}
         }
     }
@@ -133,85 +107,184 @@ impl Emulator {
         match sequence[1..] {
             [b'7'] => self.save_cursor(),
             [b'8'] => self.restore_cursor(),
+            // These switch the keypad's mode, which vt100 keeps.
             [b'=' | b'>'] => self.grid.send(sequence),
             [b'D'] => self.line_feed(),
             [b'E'] => self.next_line(),
-            [b'H'] => self.modes.tabs.set(self.grid.cursor().1, true),
-            [b'M'] if self.grid.cursor().0 == self.region().start => self.scroll(self.region(), 1, 'T'),
-            [b'M'] => self.send_settled(b"\x1b[A"),
-            [b'c'] => {
-                self.grid.renew(self.grid.columns, self.grid.rows);
-                self.modes = Modes::default();
-            }
-            [b'#', b'8'] => self.fill_with_e(),
-            [slot @ (b'(' | b')'), set] => self.modes.charsets.lines[usize::from(slot == b')')] = set == b'0',
+            [b'H'] => self.modes.tab_stops.add(self.grid.cursor().column),
+            [b'M'] => self.reverse_line_feed(),
+            [b'c'] => self.full_reset(),
+            [b'#', b'8'] => self.show_alignment_pattern(),
+            [b'(', name] => self.modes.charsets.g0 = Charset::named(name),
+            [b')', name] => self.modes.charsets.g1 = Charset::named(name),
             _ => {}
         }
+    }
+
+    fn interrupted_sequence(&mut self, bytes: &[u8]) {
+        let mut sequence = Vec::new();
+        for &byte in bytes {
+            if byte < b' ' && byte != ESC {
+                self.control(byte);
+            } else {
+                sequence.push(byte);
+            }
+        }
+        self.control_sequence(Csi(&sequence));
     }
 
     fn control_sequence(&mut self, csi: Csi<'_>) {
-        match csi.name() {
-            (None, None, b'm') => self.grid.send(&simplify_sgr(csi)),
-            (None | Some(b'?'), None, b'K') => {
+        match Function::of(csi) {
+            Function::SetPen => self.grid.send(&simplify_sgr(csi)),
+            Function::SetCursorShape | Function::Move => self.grid.send(csi.0),
+            Function::SetModes => self.set_modes(csi, Switch::On),
+            Function::ResetModes => self.set_modes(csi, Switch::Off),
+            Function::SetMargins => self.set_margins(csi.count(), csi.number(1)),
+            Function::SoftReset => self.soft_reset(),
+
+            Function::Step => self.step(csi.0),
+            Function::RelativeColumn => self.grid.run(Command::MoveRight, csi.count()),
+            Function::RelativeRow => self.grid.run(Command::MoveDown, csi.count()),
+            Function::AbsoluteRow => self.go_to_row(csi.count()),
+            Function::SaveCursor => self.save_cursor(),
+            Function::RestoreCursor => self.restore_cursor(),
+            Function::TabForward => self.tab_forward(csi.count()),
+            Function::TabBackward => self.tab_backward(csi.count()),
+            Function::ClearTabStops => self.clear_tab_stops(csi.number(0)),
+
+            Function::EraseInRow => {
                 self.grid.touch_row();
                 self.grid.send(csi.0);
             }
-            (None | Some(b'?'), None, b'J') => self.erase_screen(csi.number(0)),
-            (marker @ (None | Some(b'?')), None, last @ (b'h' | b'l')) => {
-                csi.numbers().for_each(|mode| self.set_mode(marker.is_some(), mode, last == b'h'));
+            Function::EraseInScreen => self.erase_in_screen(csi.number(0)),
+            Function::InsertCells => self.edit_cells(Command::InsertCells, csi.count()),
+            Function::DeleteCells => self.edit_cells(Command::DeleteCells, csi.count()),
+            Function::EraseCells => self.edit_cells(Command::EraseCells, csi.count()),
+            Function::InsertRows => self.edit_rows(Command::InsertRows, csi.count()),
+            Function::DeleteRows => self.edit_rows(Command::DeleteRows, csi.count()),
+            Function::ScrollUp => self.scroll(self.region(), Command::ScrollUp, csi.count()),
+            Function::ScrollDown => self.scroll(self.region(), Command::ScrollDown, csi.count()),
+            Function::RepeatCharacter => self.repeat_character(csi.count()),
+
+            Function::PushKittyFlags => self.screen_modes_mut().kitty.push(csi.number(0)),
+            Function::PopKittyFlags => self.screen_modes_mut().kitty.pop(csi.count()),
+            Function::SetKittyFlags => self.screen_modes_mut().kitty.set(csi.number(0), csi.number(1)),
+            Function::SetKeyModifierOption => self.set_key_modifier_option(csi),
+
+            Function::Window => self.window_operation(csi),
+            Function::Query(query) => {
+                if let Some(answer) = queries::answer(self, query, csi) {
+                    self.effects.reply(answer);
+                }
             }
-            (None, None, b'c' | b'n' | b't') => self.query(csi),
-            (None, None, function) => self.edit(function, csi),
-            (None, Some(b' '), b'q') => self.grid.send(csi.0),
-            (None, Some(b'!'), b'p') => self.soft_reset(),
-            (Some(b'<' | b'=' | b'>'), None, b'u') | (Some(b'>'), None, b'm' | b'n') => self.set_keyboard(csi),
-            _ => self.query(csi),
+            Function::Unsupported => {}
         }
     }
 
-    /// The functions that move the cursor, or cells and rows.
-    fn edit(&mut self, function: u8, csi: Csi<'_>) {
-        let ((row, column), region, count) = (self.grid.cursor(), self.region(), csi.count());
-        match function {
-            b'C' | b'E' | b'F' | b'G' | b'H' | b'f' | b'`' => self.grid.send(csi.0),
-            b'A' | b'B' | b'D' => self.send_settled(csi.0),
-            b'a' => self.grid.send_csi(count, 'C'),
-            b'e' => self.grid.send_csi(count, 'B'),
-            b'd' => {
-                self.grid.send_csi(count, 'H');
-                self.grid.set_column(column);
-            }
-            b'I' => self.tab_forward(count),
-            b'Z' => self.grid.set_column(self.modes.tabs.before(column, count)),
-            b'g' if csi.number(0) == 0 => self.modes.tabs.set(column, false),
-            b'g' if csi.number(0) == 3 => self.modes.tabs.clear(),
-            b'@' | b'P' | b'X' => self.edit_cells(function, count),
-            b'L' | b'M' if region.contains(&row) => self.scroll(row..region.end, count, function.into()),
-            b'S' | b'T' => self.scroll(region, count, function.into()),
-            b'b' => {
-                let repeats = usize::from(count.min(self.grid.columns));
-                self.print(&self.last_printed.map(String::from).unwrap_or_default().repeat(repeats));
-            }
-            b'r' => self.set_margins(count, csi.number(1)),
-            b's' => self.save_cursor(),
-            b'u' => self.restore_cursor(),
+    fn window_operation(&mut self, csi: Csi<'_>) {
+        const REPORT_SIZE: u16 = 18;
+        const PUSH_TITLE: u16 = 22;
+        const POP_TITLE: u16 = 23;
+        const ICON_NAME_ONLY: u16 = 1;
+        match (csi.number(0), csi.number(1)) {
+            (REPORT_SIZE, _) => self.effects.reply(queries::size_report(&self.grid)),
+            // The icon's name is not kept.
+            (_, ICON_NAME_ONLY) => {}
+            (PUSH_TITLE, _) => self.effects.push_title(),
+            (POP_TITLE, _) => self.effects.pop_title(),
             _ => {}
         }
     }
 
-    /// vt100 keeps the cursor past the last column while a wrap is pending; most functions must first take it back.
-    fn send_settled(&mut self, sequence: &[u8]) {
-        if self.grid.cursor().1 >= self.grid.columns {
-            self.grid.set_column(self.grid.columns - 1);
+    // Printing.
+
+    fn print(&mut self, text: &str) {
+        self.last_printed = text.chars().next_back();
+        if self.modes.prints_plainly() {
+            self.grid.print(text);
+            return;
         }
+        for character in text.chars() {
+            self.put_in_special_modes(character);
+        }
+    }
+
+    /// Prints one character with line drawing on, insert mode on or wrapping off, none of which vt100 has.
+    fn put_in_special_modes(&mut self, mut character: char) {
+        if self.modes.charsets.draws_lines() {
+            character = line_drawing(character);
+        }
+        // Without wrapping, an emoji in the last column has nowhere to grow, so it stays narrow.
+        let is_selector_without_wrap = character == EMOJI_SELECTOR && self.modes.no_wrap;
+        if is_selector_without_wrap && self.grid.outgrown_emoji().is_some() {
+            return;
+        }
+        let width = grid::width(character);
+        let fits = self.grid.cursor().column.saturating_add(width) <= self.grid.columns;
+        if !fits {
+            if self.modes.no_wrap {
+                self.grid.set_column(self.grid.columns - width);
+            } else if self.modes.insert {
+                self.next_line();
+            }
+        }
+        if self.modes.insert && width > 0 {
+            self.grid.run(Command::InsertCells, width);
+        }
+        self.grid.put(character);
+    }
+
+    fn repeat_character(&mut self, count: u16) {
+        let Some(character) = self.last_printed else { return };
+        let repeats = usize::from(count.min(self.grid.columns));
+        self.print(&String::from(character).repeat(repeats));
+    }
+
+    /// Fills the screen with `E`.
+    fn show_alignment_pattern(&mut self) {
+        self.reset_margins();
+        let pen = self.grid.pen();
+        let text = "E".repeat(self.grid.columns.into());
+        self.grid.send(ansi::RESET_PEN);
+        self.grid.wipe();
+        for row in (0..self.grid.rows).rev() {
+            self.grid.set_row(row);
+            self.grid.print(&text);
+            self.grid.send(b"\r");
+        }
+        self.grid.set_pen(pen);
+    }
+
+    // Moving the cursor.
+
+    /// Sends a movement that must start from a real cell.
+    fn step(&mut self, sequence: &[u8]) {
+        self.grid.cancel_pending_wrap();
         self.grid.send(sequence);
     }
 
+    /// `row` counts from 1, and from the top margin in origin mode.
+    fn go_to_row(&mut self, row: u16) {
+        let column = self.grid.cursor().column;
+        self.grid.run(Command::GoToStartOfRow, row);
+        self.grid.set_column(column);
+    }
+
     fn line_feed(&mut self) {
-        let row = self.grid.cursor().0;
-        self.send_settled(b"\n");
-        if row + 1 == self.region().end {
+        let row = self.grid.cursor().row;
+        self.step(b"\n");
+        let has_scrolled = row + 1 == self.region().end;
+        if has_scrolled {
             self.colour_new_rows(row..row + 1);
+        }
+    }
+
+    fn reverse_line_feed(&mut self) {
+        let region = self.region();
+        if self.grid.cursor().row == region.start {
+            self.scroll(region, Command::ScrollDown, 1);
+        } else {
+            self.step(ansi::CURSOR_UP);
         }
     }
 
@@ -221,68 +294,255 @@ impl Emulator {
     }
 
     fn tab_forward(&mut self, count: u16) {
-        let column = self.grid.cursor().1;
+        let column = self.grid.cursor().column;
         if column < self.grid.columns {
-            self.grid.set_column(self.modes.tabs.after(column, count, self.grid.columns));
+            let stop = self.modes.tab_stops.after(column, count, self.grid.columns);
+            self.grid.set_column(stop);
         }
     }
 
-    fn scroll(&mut self, rows: Range<u16>, count: u16, function: char) {
+    fn tab_backward(&mut self, count: u16) {
+        let stop = self.modes.tab_stops.before(self.grid.cursor().column, count);
+        self.grid.set_column(stop);
+    }
+
+    fn clear_tab_stops(&mut self, which: u16) {
+        const AT_CURSOR: u16 = 0;
+        const ALL: u16 = 3;
+        match which {
+            AT_CURSOR => self.modes.tab_stops.remove(self.grid.cursor().column),
+            ALL => self.modes.tab_stops.clear(),
+            _ => {}
+        }
+    }
+
+    fn save_cursor(&mut self) {
+        let charsets = self.modes.charsets;
+        let screen_modes = self.screen_modes_mut();
+        screen_modes.saved_origin = screen_modes.origin;
+        screen_modes.saved_charsets = charsets;
+        self.grid.send(ansi::SAVE_CURSOR);
+    }
+
+    fn restore_cursor(&mut self) {
+        let screen_modes = self.screen_modes_mut();
+        screen_modes.origin = screen_modes.saved_origin;
+        self.modes.charsets = screen_modes.saved_charsets;
+        self.grid.send(ansi::RESTORE_CURSOR);
+    }
+
+    // Scrolling and erasing.
+
+    /// Inserts or deletes rows at the cursor, if that is between the margins.
+    fn edit_rows(&mut self, command: Command, count: u16) {
+        let row = self.grid.cursor().row;
+        let region = self.region();
+        if region.contains(&row) {
+            self.scroll(row..region.end, command, count);
+        }
+    }
+
+    /// Runs a command that shifts `rows` up or down by `count`.
+    fn scroll(&mut self, rows: Range<u16>, command: Command, count: u16) {
         let count = count.min(rows.end - rows.start);
-        self.grid.send_csi(count, function);
-        let down = matches!(function, 'L' | 'T');
-        self.colour_new_rows(if down { rows.start..rows.start + count } else { rows.end - count..rows.end });
+        self.grid.run(command, count);
+        let shifts_down = matches!(command, Command::InsertRows | Command::ScrollDown);
+        let new_rows = if shifts_down { rows.start..rows.start + count } else { rows.end - count..rows.end };
+        self.colour_new_rows(new_rows);
     }
 
     /// What scrolls in takes the pen's background, as `TERM=xterm-256color` promises; vt100 leaves it plain.
     fn colour_new_rows(&mut self, rows: Range<u16>) {
         self.grid.touch_all();
-        if self.grid.pen().bg != Color::Reset {
-            let cursor_row = self.grid.cursor().0;
-            for row in rows {
-                self.grid.set_row(row);
-                self.grid.send(b"\x1b[2K");
-            }
-            self.grid.set_row(cursor_row);
+        if !self.grid.pen_has_background() {
+            return;
         }
+        let cursor_row = self.grid.cursor().row;
+        for row in rows {
+            self.grid.set_row(row);
+            self.grid.send(ansi::ERASE_ROW);
+        }
+        self.grid.set_row(cursor_row);
     }
 
-    fn edit_cells(&mut self, function: u8, count: u16) {
-        self.send_settled(b"");
-        let column = self.grid.cursor().1;
+    /// Inserts, deletes or erases cells at the cursor. The blanks that this makes take the pen's background.
+    fn edit_cells(&mut self, command: Command, count: u16) {
+        self.grid.cancel_pending_wrap();
+        let column = self.grid.cursor().column;
         let count = count.min(self.grid.columns - column);
         self.grid.touch_row();
-        self.grid.send_csi(count, function.into());
-        if self.grid.pen().bg != Color::Reset {
-            self.grid.set_column(if function == b'P' { self.grid.columns - count } else { column });
-            self.grid.send_csi(count, 'X');
+        self.grid.run(command, count);
+        if self.grid.pen_has_background() {
+            let first_blank = if command == Command::DeleteCells { self.grid.columns - count } else { column };
+            self.grid.set_column(first_blank);
+            self.grid.run(Command::EraseCells, count);
             self.grid.set_column(column);
         }
     }
 
-    pub fn erase_screen(&mut self, part: u16) {
+    fn erase_in_screen(&mut self, part: u16) {
+        const WHOLE_SCREEN: u16 = 2;
+        const HISTORY: u16 = 3;
         match part {
-            // As in tmux, what Ctrl-l wipes can still be scrolled back to.
-            2 => self.grid.wipe(self.scrolls_into_history()),
-            3 => self.grid.history_mut().clear(),
+            WHOLE_SCREEN => self.erase_screen(),
+            HISTORY => self.grid.history_mut().clear(),
             _ => {
                 self.grid.touch_all();
-                self.grid.send_csi(part, 'J');
+                self.grid.run(Command::EraseInScreen, part);
             }
         }
     }
 
-    /// The screen alignment pattern.
-    fn fill_with_e(&mut self) {
-        self.set_margins(1, 0);
-        let (pen, text) = (self.grid.pen(), "E".repeat(self.grid.columns.into()));
-        self.grid.send(b"\x1b[m");
-        self.grid.wipe(false);
-        for row in (0..self.grid.rows).rev() {
-            self.grid.set_row(row);
-            self.grid.print(&text);
-            self.grid.send(b"\r");
+    fn erase_screen(&mut self) {
+        // As in tmux, what Ctrl-l wipes can still be scrolled back to.
+        if self.scrolls_into_history() {
+            self.grid.scroll_text_into_history();
         }
-        self.grid.set_pen(pen);
+        self.grid.wipe();
     }
+
+    // Modes, margins and resets.
+
+    fn set_modes(&mut self, csi: Csi<'_>, switch: Switch) {
+        for number in csi.numbers() {
+            self.set_mode(Mode::named_in(csi, number), switch);
+        }
+    }
+
+    fn set_mode(&mut self, mode: Mode, switch: Switch) {
+        let is_on = switch == Switch::On;
+        match mode {
+            Mode::INSERT => self.modes.insert = is_on,
+            Mode::NEWLINE => self.modes.newline = is_on,
+            Mode::WRAP => self.modes.no_wrap = !is_on,
+            Mode::FOCUS_REPORTS => self.modes.focus_reports = is_on,
+            Mode::WHEEL_AS_ARROWS => self.modes.no_wheel_arrows = !is_on,
+            Mode::DECIMAL_MOUSE => self.modes.decimal_mouse = is_on,
+            Mode::SYNCHRONIZED => self.modes.synchronized = is_on,
+            Mode::APPLICATION_CURSOR_KEYS
+            | Mode::CURSOR_VISIBLE
+            | Mode::UTF8_MOUSE
+            | Mode::SGR_MOUSE
+            | Mode::BRACKETED_PASTE => self.forward_mode(mode, switch),
+            Mode::MOUSE_PRESSES | Mode::MOUSE_BUTTONS | Mode::MOUSE_DRAGS | Mode::MOUSE_MOTION => match switch {
+                Switch::On => self.forward_mode(mode, switch),
+                // Turning off any one kind of mouse tracking turns off whichever is on.
+                Switch::Off => self.grid.send(ansi::ALL_MOUSE_TRACKING_OFF),
+            },
+            // A program may not change the pane's width, but it counts on the side effects of doing so.
+            Mode::COLUMNS_132 => {
+                self.reset_margins();
+                self.erase_screen();
+            }
+            Mode::ORIGIN => {
+                self.screen_modes_mut().origin = is_on;
+                self.forward_mode(mode, switch);
+            }
+            Mode::ALTERNATE_SCREEN | Mode::ALTERNATE_SCREEN_ERASING | Mode::ALTERNATE_SCREEN_SAVING_CURSOR => {
+                match switch {
+                    Switch::On => self.enter_alternate_screen(mode),
+                    Switch::Off => self.leave_alternate_screen(mode),
+                }
+            }
+            Mode::SAVED_CURSOR if is_on => self.save_cursor(),
+            Mode::SAVED_CURSOR => self.restore_cursor(),
+            _ => {}
+        }
+    }
+
+    /// Passes on a mode that vt100 keeps.
+    fn forward_mode(&mut self, mode: Mode, switch: Switch) {
+        self.grid.send(mode.sequence(switch).as_bytes());
+    }
+
+    fn enter_alternate_screen(&mut self, mode: Mode) {
+        if self.grid.is_alternate() {
+            return;
+        }
+        let cursor = self.grid.cursor();
+        if mode == Mode::ALTERNATE_SCREEN_SAVING_CURSOR {
+            self.save_cursor();
+            self.grid.send(ansi::USE_ALTERNATE_SCREEN);
+            self.grid.send(ansi::RESET_MARGINS);
+            self.grid.send(ansi::ORIGIN_MODE_OFF);
+            self.grid.send(ansi::ERASE_SCREEN);
+            self.modes.alternate_screen.margins = None;
+            self.modes.alternate_screen.origin = false;
+        } else {
+            self.grid.send(ansi::USE_ALTERNATE_SCREEN);
+        }
+        self.grid.touch_all();
+        self.grid.set_cursor(cursor);
+    }
+
+    fn leave_alternate_screen(&mut self, mode: Mode) {
+        if !self.grid.is_alternate() {
+            return;
+        }
+        let cursor = self.grid.cursor();
+        if mode == Mode::ALTERNATE_SCREEN_ERASING {
+            self.grid.send(ansi::ERASE_SCREEN);
+        }
+        self.grid.send(ansi::USE_MAIN_SCREEN);
+        self.grid.touch_all();
+        if mode == Mode::ALTERNATE_SCREEN_SAVING_CURSOR {
+            self.restore_cursor();
+        } else {
+            self.grid.set_cursor(cursor);
+        }
+    }
+
+    /// Of xterm's key modifier options, only modifyOtherKeys is kept.
+    fn set_key_modifier_option(&mut self, csi: Csi<'_>) {
+        const RESET_ALL_OPTIONS: &[u8] = b"\x1b[>m";
+        if csi.number(0) == MODIFY_OTHER_KEYS_OPTION || csi.0 == RESET_ALL_OPTIONS {
+            self.modes.modify_other_keys = ModifyOtherKeys::from_level(csi.number(1));
+        }
+    }
+
+    /// Both count from 1, and a bottom of 0 is the last row.
+    fn set_margins(&mut self, top: u16, bottom: u16) {
+        let bottom = if bottom == 0 { self.grid.rows } else { bottom.min(self.grid.rows) };
+        if top >= bottom {
+            return;
+        }
+        self.screen_modes_mut().margins = Some(top - 1..bottom);
+        self.grid.send(format!("\x1b[{top};{bottom}r").as_bytes());
+        self.grid.send(ansi::CURSOR_HOME);
+    }
+
+    fn reset_margins(&mut self) {
+        self.set_margins(1, self.grid.rows);
+    }
+
+    /// Resets the pen and the modes of printing and typing, and leaves the text and the cursor where they are.
+    fn soft_reset(&mut self) {
+        let cursor = self.grid.cursor();
+        self.modes.insert = false;
+        self.modes.no_wrap = false;
+        self.modes.charsets = Charsets::default();
+        self.screen_modes_mut().forget_margins();
+        self.grid.send(ansi::RESET_PEN);
+        self.grid.send(ansi::RESET_MARGINS);
+        self.grid.send(ansi::NORMAL_CURSOR_KEYS);
+        self.grid.send(ansi::ORIGIN_MODE_OFF);
+        self.grid.send(ansi::SHOW_CURSOR);
+        self.grid.send(ansi::NUMERIC_KEYPAD);
+        self.save_cursor();
+        self.grid.set_cursor(cursor);
+    }
+
+    fn full_reset(&mut self) {
+        self.grid.renew(self.grid.columns, self.grid.rows);
+        self.modes = Modes::default();
+    }
+}
+
+/// What a character shows as while the line-drawing set is in use.
+fn line_drawing(character: char) -> char {
+    if !('_'..='~').contains(&character) {
+        return character;
+    }
+    let index = character as usize - '_' as usize;
+    LINE_DRAWING.chars().nth(index).unwrap_or(character)
 }

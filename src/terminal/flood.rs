@@ -1,22 +1,23 @@
 //! The fast path for floods: plain lines that would scroll off before anyone saw them go straight to the history.
 
-use std::borrow::Cow;
-
-use super::grid::Grid;
+use super::ansi::ESC;
+use super::function::Function;
+use super::grid::{Command, Grid};
 use super::history::FILL;
 use super::pen::{Pen, simplify_sgr};
-use super::scan::{self, ESC, Token};
+use super::scan::{self, Token};
 
 const LINE_END: &[u8] = b"\r\n";
 
 /// The whole lines, each with its CR LF, that `bytes` starts with and that the history can hold as they are.
 pub fn plain_lines(bytes: &[u8]) -> Vec<&[u8]> {
     let mut lines = Vec::new();
-    let (mut start, mut end) = (0, 0);
+    let mut start = 0;
+    let mut end = 0;
     while let Some((token, length)) = scan::next(&bytes[end..]) {
         match token {
             Token::Text(_) => end += length,
-            Token::Csi(csi) if csi.name() == (None, None, b'm') || csi.0 == FILL => end += length,
+            Token::Csi(csi) if Function::of(csi) == Function::SetPen || csi.0 == FILL => end += length,
             Token::Control(_) if bytes[end..].starts_with(LINE_END) => {
                 end += LINE_END.len();
                 lines.push(&bytes[start..end]);
@@ -28,33 +29,40 @@ pub fn plain_lines(bytes: &[u8]) -> Vec<&[u8]> {
     lines
 }
 
-impl Grid {
-    /// Takes all but the last screenful of `lines`, and returns their length in bytes.
-    /// The cursor must be at the start of an empty last row.
-    pub fn pass_to_history(&mut self, lines: &[&[u8]]) -> usize {
-        let above = self.rows - 1;
-        let unseen = &lines[..lines.len().saturating_sub(above.into())];
-        if unseen.is_empty() {
-            return 0;
-        }
-        self.send_csi(above, 'S');
-        self.set_row(0);
-        let mut pen = Vec::new();
-        for line in unseen {
-            pen.clear();
-            self.pen().write_after(Pen::default(), &mut pen);
-            self.history_mut().push_line(&pen, &line[..line.len() - LINE_END.len()]);
-            for sequence in pen_changes(line) {
-                self.send(&sequence);
-            }
-        }
-        unseen.iter().map(|line| line.len()).sum()
+/// Puts all but the last screenful of `lines` in the history, and returns their length in bytes.
+/// The cursor must be at the start of an empty last row.
+pub fn pass_to_history(grid: &mut Grid, lines: &[&[u8]]) -> usize {
+    let rows_above_cursor = grid.rows - 1;
+    let unseen_count = lines.len().saturating_sub(rows_above_cursor.into());
+    let unseen = &lines[..unseen_count];
+    if unseen.is_empty() {
+        return 0;
     }
+    // What is on the screen is older, and so must reach the history first.
+    grid.run(Command::ScrollUp, rows_above_cursor);
+    grid.set_row(0);
+    let mut opening_pen = Vec::new();
+    for line in unseen {
+        opening_pen.clear();
+        grid.pen().write_after(Pen::default(), &mut opening_pen);
+        let text = &line[..line.len() - LINE_END.len()];
+        grid.history_mut().push_line(&opening_pen, text);
+        apply_pen_changes(grid, line);
+    }
+    total_bytes(unseen)
 }
 
-fn pen_changes(line: &[u8]) -> impl Iterator<Item = Cow<'_, [u8]>> {
-    memchr::memchr_iter(ESC, line).filter_map(|at| match scan::next(&line[at..]) {
-        Some((Token::Csi(csi), _)) if csi.0 != FILL => Some(simplify_sgr(csi)),
-        _ => None,
-    })
+pub fn total_bytes(lines: &[&[u8]]) -> usize {
+    lines.iter().map(|line| line.len()).sum()
+}
+
+/// Leaves the grid with the pen that it would have had after printing `line`.
+fn apply_pen_changes(grid: &mut Grid, line: &[u8]) {
+    for start in memchr::memchr_iter(ESC, line) {
+        if let Some((Token::Csi(csi), _)) = scan::next(&line[start..])
+            && csi.0 != FILL
+        {
+            grid.send(&simplify_sgr(csi));
+        }
+    }
 }

@@ -1,59 +1,105 @@
-//! vt100's screen, with its history and a note of when each row last changed.
+//! Wraps vt100's screen, with its history and a note of when each row last changed.
 
 use std::borrow::Cow;
 use std::num::NonZeroU16;
 
+use ratatui::style::Color;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::ansi::{self, ESC};
 use super::history::History;
 use super::pen::Pen;
-use super::scan::ESC;
 
 /// Holds the last column when a wide character did not fit there; vt100 counts a row as wrapped only if it is full.
 pub const SPACER: &str = "\u{fdd0}";
+const SPACER_CHARACTER: char = '\u{fdd0}';
 /// Stands for U+FFFD, which vt100 will not print. Like the spacer, it is a noncharacter.
 const REPLACEMENT: &str = "\u{fdd1}";
 /// Asks for the character before it as an emoji, which can make it wide.
 pub const EMOJI_SELECTOR: char = '\u{fe0f}';
+
+/// The fewest columns or rows. In a single column vt100 drops wide characters, and in a single row it forgets what
+/// wrapped.
+pub const MIN_LENGTH: u16 = 2;
 /// The most columns or rows, whatever size is asked for.
-const LENGTH_LIMIT: u16 = 2000;
+const MAX_LENGTH: u16 = 2000;
+
+/// A place on the screen, counted from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Position {
+    pub row: u16,
+    pub column: u16,
+}
+
+/// The functions of vt100 that take one parameter, each with the final byte of its control sequence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Command {
+    MoveDown = b'B',
+    MoveRight = b'C',
+    GoToColumn = b'G',
+    /// This counts from the top of the screen in any mode.
+    GoToRow = b'd',
+    /// This counts from the top margin in origin mode.
+    GoToStartOfRow = b'H',
+    InsertCells = b'@',
+    DeleteCells = b'P',
+    EraseCells = b'X',
+    InsertRows = b'L',
+    DeleteRows = b'M',
+    ScrollUp = b'S',
+    ScrollDown = b'T',
+    EraseInScreen = b'J',
+}
 
 pub struct Grid {
     parser: vt100::Parser<History>,
     pub columns: u16,
     pub rows: u16,
-    /// Goes up whenever somebody has looked at the changes.
+    /// The number that changes are marked with. It goes up whenever somebody has looked at them.
     epoch: u64,
+    /// The epoch in which each row last changed by itself.
     row_changed: Vec<u64>,
+    /// The epoch in which all rows last changed at once.
     all_changed: u64,
     /// No row from this one down has been touched since the screen was wiped.
     untouched_from: u16,
 }
 
-/// In a single column vt100 drops wide characters, and in a single row it forgets what wrapped.
-fn usable(length: u16) -> NonZeroU16 {
-    NonZeroU16::MIN.saturating_add(length.clamp(2, LENGTH_LIMIT) - 1)
-}
-
-pub fn blank_parser<C: vt100::Callbacks>(columns: u16, rows: u16, callbacks: C) -> vt100::Parser<C> {
-    vt100::Parser::new_with_callbacks(usable(rows), usable(columns), 0, callbacks)
-}
-
 impl Grid {
     pub fn new(columns: u16, rows: u16, history: History) -> Self {
-        let parser = blank_parser(columns, rows, history);
-        let (columns, rows) = (usable(columns).get(), usable(rows).get());
-        Self { parser, columns, rows, epoch: 1, row_changed: vec![0; rows.into()], all_changed: 1, untouched_from: 0 }
+        let columns = usable(columns).get();
+        let rows = usable(rows).get();
+        Self {
+            parser: blank_parser(columns, rows, history),
+            columns,
+            rows,
+            epoch: 1,
+            row_changed: vec![0; rows.into()],
+            all_changed: 1,
+            untouched_from: 0,
+        }
     }
 
     /// Starts again with an empty screen and the same history.
     pub fn renew(&mut self, columns: u16, rows: u16) {
         let history = std::mem::take(self.history_mut());
-        *self = Self { epoch: self.epoch, all_changed: self.epoch, ..Self::new(columns, rows, history) };
+        let epoch = self.epoch;
+        *self = Self::new(columns, rows, history);
+        self.epoch = epoch;
+        self.all_changed = epoch;
     }
 
     pub fn screen(&self) -> &vt100::Screen {
         self.parser.screen()
+    }
+
+    pub fn is_alternate(&self) -> bool {
+        self.screen().alternate_screen()
+    }
+
+    pub fn last_column(&self) -> u16 {
+        self.columns - 1
     }
 
     pub fn history(&self) -> &History {
@@ -64,13 +110,18 @@ impl Grid {
         self.parser.callbacks_mut()
     }
 
-    /// Row and column. The column is one past the last while a wrap is pending.
-    pub fn cursor(&self) -> (u16, u16) {
-        self.screen().cursor_position()
+    /// The column is one past the last while a wrap is pending.
+    pub fn cursor(&self) -> Position {
+        let (row, column) = self.screen().cursor_position();
+        Position { row, column }
     }
 
     pub fn pen(&self) -> Pen {
         self.screen().into()
+    }
+
+    pub fn pen_has_background(&self) -> bool {
+        self.pen().bg != Color::Reset
     }
 
     pub fn set_pen(&mut self, pen: Pen) {
@@ -83,24 +134,37 @@ impl Grid {
         (0..self.columns).filter_map(move |column| self.screen().cell(row, column))
     }
 
-    /// How many rows there are down to the last with any text.
-    pub fn rows_with_text(&self) -> u16 {
-        (0..self.untouched_from).rfind(|row| self.cells(*row).any(vt100::Cell::has_contents)).map_or(0, |row| row + 1)
+    pub fn has_text(&self, row: u16) -> bool {
+        self.cells(row).any(vt100::Cell::has_contents)
     }
 
-    /// Empties the screen, having scrolled its text into the history if that is to be kept.
-    pub fn wipe(&mut self, keep_text: bool) {
-        if keep_text && let rows @ 1.. = self.rows_with_text() {
-            self.send_csi(rows, 'S');
+    /// How many rows there are down to the last with any text.
+    pub fn rows_with_text(&self) -> u16 {
+        let last = (0..self.untouched_from).rfind(|row| self.has_text(*row));
+        last.map_or(0, |row| row + 1)
+    }
+
+    pub fn scroll_text_into_history(&mut self) {
+        let rows = self.rows_with_text();
+        if rows > 0 {
+            self.run(Command::ScrollUp, rows);
         }
-        self.send(b"\x1b[2J");
-        (self.all_changed, self.untouched_from) = (self.epoch, 0);
+    }
+
+    /// Empties the screen.
+    pub fn wipe(&mut self) {
+        self.send(ansi::ERASE_SCREEN);
+        self.all_changed = self.epoch;
+        self.untouched_from = 0;
     }
 
     /// Cuts or pads both screens.
     pub fn set_size(&mut self, columns: u16, rows: u16) {
-        self.parser.screen_mut().set_size(usable(rows), usable(columns));
-        (self.columns, self.rows) = (usable(columns).get(), usable(rows).get());
+        let columns = usable(columns);
+        let rows = usable(rows);
+        self.parser.screen_mut().set_size(rows, columns);
+        self.columns = columns.get();
+        self.rows = rows.get();
         self.row_changed.resize(self.rows.into(), 0);
         self.touch_all();
     }
@@ -110,26 +174,45 @@ impl Grid {
         self.parser.process(bytes);
     }
 
-    pub fn send_csi(&mut self, parameter: u16, function: char) {
-        let [a, b, c, d, e] = [10_000, 1000, 100, 10, 1].map(|place| b'0' + (parameter / place % 10) as u8);
-        self.send(&[ESC, b'[', a, b, c, d, e, function as u8]);
+    /// Sends a command with its parameter, which is always spelt with five digits so that nothing is allocated.
+    pub fn run(&mut self, command: Command, parameter: u16) {
+        let digit = |place: u16| b'0' + (parameter / place % 10) as u8;
+        self.send(&[ESC, b'[', digit(10_000), digit(1000), digit(100), digit(10), digit(1), command as u8]);
     }
 
     pub fn set_column(&mut self, column: u16) {
-        self.send_csi(column.saturating_add(1), 'G');
+        self.run(Command::GoToColumn, column.saturating_add(1));
     }
 
     pub fn set_row(&mut self, row: u16) {
-        self.send_csi(row.saturating_add(1), 'd');
+        self.run(Command::GoToRow, row.saturating_add(1));
+    }
+
+    pub fn set_cursor(&mut self, position: Position) {
+        self.set_row(position.row);
+        self.set_column(position.column);
+    }
+
+    /// vt100 keeps the cursor past the last column while a wrap is pending; most functions must first take it back.
+    pub fn cancel_pending_wrap(&mut self) {
+        if self.cursor().column >= self.columns {
+            self.set_column(self.last_column());
+        }
     }
 
     /// Writes text without controls at the cursor, wrapping as needed.
     pub fn print(&mut self, text: &str) {
-        if text.is_empty() || !text.is_ascii() {
-            return text.chars().for_each(|character| self.put(character));
+        if text.is_empty() {
+            return;
         }
-        self.make_way(text.len());
-        self.send(text.as_bytes());
+        if text.is_ascii() {
+            self.prepare_to_write(text.len());
+            self.send(text.as_bytes());
+            return;
+        }
+        for character in text.chars() {
+            self.put(character);
+        }
     }
 
     pub fn put(&mut self, character: char) {
@@ -137,70 +220,103 @@ impl Grid {
             return;
         }
         let width = width(character);
-        self.make_way(width.into());
-        if width == 2 && self.cursor().1 == self.columns - 1 {
+        self.prepare_to_write(width.into());
+        if width == 2 && self.cursor().column == self.last_column() {
             self.send(SPACER.as_bytes());
         }
         match character {
-            // Left to vt100, moving it to the next row corrupts the screen if that scrolls.
+            // If vt100 moved the emoji to the next row itself, it would corrupt the screen whenever that scrolls.
             EMOJI_SELECTOR if let Some(emoji) = self.outgrown_emoji() => {
-                self.set_column(self.columns - 1);
-                self.send([SPACER, &emoji].concat().as_bytes());
+                self.set_column(self.last_column());
+                self.send(SPACER.as_bytes());
+                self.send(emoji.as_bytes());
             }
-            '\u{fffd}' | '\u{fdd0}' => self.send(REPLACEMENT.as_bytes()),
+            char::REPLACEMENT_CHARACTER | SPACER_CHARACTER => self.send(REPLACEMENT.as_bytes()),
             _ => self.send(character.encode_utf8(&mut [0; 4]).as_bytes()),
         }
     }
 
     /// The emoji that a selector now would make of the last column, which is too narrow for it.
     pub fn outgrown_emoji(&self) -> Option<String> {
-        let (row, column) = self.cursor();
-        let last = self.cells(row).next_back().filter(|_| column == self.columns)?;
-        Some(format!("{}{EMOJI_SELECTOR}", last.contents())).filter(|emoji| emoji.width() > 1)
+        let cursor = self.cursor();
+        if cursor.column != self.columns {
+            return None;
+        }
+        let last_cell = self.cells(cursor.row).next_back()?;
+        let emoji = format!("{}{EMOJI_SELECTOR}", last_cell.contents());
+        if emoji.width() > 1 { Some(emoji) } else { None }
     }
 
-    /// Readies the screen for text of this width at the cursor.
-    fn make_way(&mut self, width: usize) {
-        let (row, column) = self.cursor();
-        if usize::from(column) + width.max(1) > self.columns.into() {
+    /// Marks the rows that text of this width at the cursor will change, and saves any emoji that it would cut in half.
+    fn prepare_to_write(&mut self, width: usize) {
+        let Position { row, column } = self.cursor();
+        let may_wrap = usize::from(column) + width.max(1) > self.columns.into();
+        if may_wrap {
             self.touch_all();
         }
         self.touch_row();
-        if width > 0 && column > 0 && self.screen().cell(row, column).is_some_and(vt100::Cell::is_wide_continuation) {
+        if width == 0 || column == 0 {
+            return;
+        }
+        let is_on_right_half = self.screen().cell(row, column).is_some_and(vt100::Cell::is_wide_continuation);
+        if is_on_right_half {
             self.narrow_emoji(row, column - 1);
         }
     }
 
-    /// vim takes an emoji that a selector widened for narrow, and writes over its right half. The rest should stay.
+    /// vim takes an emoji that a selector widened for narrow, and writes over its right half. The emoji is printed
+    /// again without the selector, so that it stays.
     fn narrow_emoji(&mut self, row: u16, column: u16) {
         let Some(cell) = self.screen().cell(row, column) else { return };
-        let Some(narrow) = cell.contents().chars().next().filter(|first| width(*first) == 1) else { return };
-        let (emoji_pen, pen) = (Pen::from(cell), self.pen());
+        let Some(base) = cell.contents().chars().next() else { return };
+        if width(base) != 1 {
+            return;
+        }
+        let emoji_pen = Pen::from(cell);
+        let pen = self.pen();
         self.set_column(column);
         self.set_pen(emoji_pen);
-        self.put(narrow);
+        self.put(base);
         self.set_pen(pen);
     }
 
+    /// Marks the cursor's row as changed.
     pub fn touch_row(&mut self) {
-        let row = self.cursor().0;
+        let row = self.cursor().row;
         self.row_changed[usize::from(row)] = self.epoch;
         self.untouched_from = self.untouched_from.max(row + 1);
     }
 
+    /// Marks every row as changed.
     pub fn touch_all(&mut self) {
-        (self.all_changed, self.untouched_from) = (self.epoch, self.rows);
+        self.all_changed = self.epoch;
+        self.untouched_from = self.rows;
     }
 
     pub fn changed_since(&self, row: u16, epoch: u64) -> bool {
-        self.all_changed > epoch || self.row_changed.get(usize::from(row)).is_some_and(|changed| *changed > epoch)
+        if self.all_changed > epoch {
+            return true;
+        }
+        self.row_changed.get(usize::from(row)).is_some_and(|changed| *changed > epoch)
     }
 
     /// Returns an epoch that all changes so far belong to, and no later one will.
     pub fn end_epoch(&mut self) -> u64 {
+        let ended = self.epoch;
         self.epoch += 1;
-        self.epoch - 1
+        ended
     }
+}
+
+/// The number of columns or rows that a screen gets when `length` is asked for.
+fn usable(length: u16) -> NonZeroU16 {
+    let length = length.clamp(MIN_LENGTH, MAX_LENGTH);
+    NonZeroU16::new(length).expect("the least length is above zero")
+}
+
+/// A parser with an empty screen, and no scrollback of vt100's own.
+pub fn blank_parser<C: vt100::Callbacks>(columns: u16, rows: u16, callbacks: C) -> vt100::Parser<C> {
+    vt100::Parser::new_with_callbacks(usable(rows), usable(columns), 0, callbacks)
 }
 
 /// The columns that vt100 gives a character.
@@ -210,9 +326,11 @@ pub fn width(character: char) -> u16 {
 
 /// Text from cells as the program wrote it, without this module's stand-ins.
 pub fn restored(text: &str) -> Cow<'_, str> {
-    if text.len() >= SPACER.len() && text.as_bytes().contains(&SPACER.as_bytes()[0]) {
-        text.replace(SPACER, "").replace(REPLACEMENT, "\u{fffd}").into()
-    } else {
-        text.into()
+    // Both stand-ins have the same length and the same first byte.
+    let first_byte = SPACER.as_bytes()[0];
+    let may_hold_stand_in = text.len() >= SPACER.len() && text.as_bytes().contains(&first_byte);
+    if !may_hold_stand_in {
+        return text.into();
     }
+    text.replace(SPACER, "").replace(REPLACEMENT, "\u{fffd}").into()
 }

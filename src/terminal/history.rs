@@ -1,18 +1,19 @@
-//! The lines that scrolled off a screen: text with SGR sequences, wrapped rows joined, in compressed blocks.
+//! Keeps the lines that scrolled off a screen, as text with SGR sequences in compressed blocks.
 //!
-//! Every line starts with the default pen and ends in a newline, but for the last if it goes on in the screen.
+//! Wrapped rows are joined into one line. Every line starts with the default pen and ends in a newline, except that
+//! the last has no newline if it continues on the screen.
 
 use std::collections::VecDeque;
 use std::fmt;
 
 use vt100::capture::{BasicFormattedCaptureState, RowContents};
 
-use super::scan::ESC;
+use super::ansi::{self, ESC};
 
 /// A cell that nothing was written to.
 pub const GAP: u8 = 0;
 /// Fills the rest of the row with the pen's background.
-pub const FILL: &[u8] = b"\x1b[K";
+pub const FILL: &[u8] = ansi::ERASE_REST_OF_ROW;
 
 const BLOCK_BYTES: usize = 32 << 10;
 /// A longer line is broken, so that output without newlines can be forgotten too.
@@ -34,6 +35,7 @@ impl Block {
 
 #[derive(Default)]
 pub struct History {
+    /// How many lines to keep.
     limit: usize,
     blocks: VecDeque<Block>,
     lines_in_blocks: usize,
@@ -61,7 +63,7 @@ impl History {
         self.end_line();
     }
 
-    /// Removes the start of the line that goes on in the screen's first row.
+    /// Removes the start of the line that continues in the screen's first row.
     pub fn take_unfinished(&mut self) -> Vec<u8> {
         self.tail.split_off(self.line_start)
     }
@@ -75,16 +77,20 @@ impl History {
             self.tail = block.text();
         }
         let (_newline, lines) = self.tail.split_last()?;
-        self.line_start = memchr::memrchr(b'\n', lines).map_or(0, |end| end + 1);
+        let previous_newline = memchr::memrchr(b'\n', lines);
+        self.line_start = previous_newline.map_or(0, |newline| newline + 1);
         Some(self.take_unfinished())
     }
 
     /// The newest lines up to the limit, oldest first.
     pub fn contents(&self) -> Vec<u8> {
         let mut text = Vec::with_capacity(self.bytes_in_blocks + self.tail.len());
-        self.blocks.iter().for_each(|block| text.extend(block.text()));
+        for block in &self.blocks {
+            text.extend(block.text());
+        }
         text.extend(&self.tail);
-        let start = memchr::memrchr_iter(b'\n', &text).nth(self.limit).map_or(0, |end| end + 1);
+        let last_dropped_newline = memchr::memrchr_iter(b'\n', &text).nth(self.limit);
+        let start = last_dropped_newline.map_or(0, |newline| newline + 1);
         text.drain(..start);
         text
     }
@@ -92,24 +98,45 @@ impl History {
     fn end_line(&mut self) {
         self.tail.push(b'\n');
         if self.tail.len() >= BLOCK_BYTES {
-            self.seal();
+            self.compress_tail();
+            self.drop_old_blocks();
         }
         self.line_start = self.tail.len();
     }
 
-    fn seal(&mut self) {
-        let (lines, bytes) = (memchr::memchr_iter(b'\n', &self.tail).count(), self.tail.len());
-        self.blocks.push_back(Block { compressed: lz4_flex::block::compress(&self.tail)[..].into(), lines, bytes });
+    fn compress_tail(&mut self) {
+        let lines = memchr::memchr_iter(b'\n', &self.tail).count();
+        let bytes = self.tail.len();
+        let compressed = Box::from(lz4_flex::block::compress(&self.tail).as_slice());
+        self.blocks.push_back(Block { compressed, lines, bytes });
         self.lines_in_blocks += lines;
         self.bytes_in_blocks += bytes;
         self.tail.clear();
         self.tail.shrink_to(2 * BLOCK_BYTES);
-        while let Some(oldest) = self.blocks.pop_front_if(|oldest| {
-            self.lines_in_blocks - oldest.lines >= self.limit
-                || self.bytes_in_blocks - oldest.bytes >= self.limit.saturating_mul(MEAN_LINE_BYTES)
-        }) {
-            self.lines_in_blocks -= oldest.lines;
-            self.bytes_in_blocks -= oldest.bytes;
+    }
+
+    /// Drops the oldest block for as long as the others reach a limit without it.
+    fn drop_old_blocks(&mut self) {
+        let byte_limit = self.limit.saturating_mul(MEAN_LINE_BYTES);
+        while let Some(oldest) = self.blocks.front() {
+            let other_lines = self.lines_in_blocks - oldest.lines;
+            let other_bytes = self.bytes_in_blocks - oldest.bytes;
+            if other_lines < self.limit && other_bytes < byte_limit {
+                return;
+            }
+            self.blocks.pop_front();
+            self.lines_in_blocks = other_lines;
+            self.bytes_in_blocks = other_bytes;
+        }
+    }
+
+    /// Replaces the gaps at the end of the newest row with a fill, which suits any width.
+    fn fill_trailing_gaps(&mut self, row_start: usize) {
+        let row = &self.tail[row_start..];
+        let gaps = row.iter().rev().take_while(|byte| **byte == GAP).count();
+        if gaps > 0 {
+            self.tail.truncate(self.tail.len() - gaps);
+            self.tail.extend(FILL);
         }
     }
 }
@@ -120,26 +147,26 @@ impl vt100::Callbacks for History {
             return;
         }
         self.scrolled += 1;
-        let start = self.tail.len();
+        let row_start = self.tail.len();
         let mut state = BasicFormattedCaptureState::new();
         _ = row.write_formatted_basic(&mut RowWriter(&mut self.tail), &mut state);
+
         // vt100 tells whether a row wraps only by whether it starts the next one with a newline.
-        let mut next = FirstWrite::default();
-        _ = row.write_formatted_basic(&mut next, &mut state);
-        if next.is_newline || self.tail.len() - self.line_start > LINE_BYTES {
-            let gaps = self.tail[start..].iter().rev().take_while(|byte| **byte == GAP).count();
-            if gaps > 0 {
-                self.tail.truncate(self.tail.len() - gaps);
-                self.tail.extend(FILL);
-            }
+        let mut next_row = FirstWrite::default();
+        _ = row.write_formatted_basic(&mut next_row, &mut state);
+        let is_too_long = self.tail.len() - self.line_start > LINE_BYTES;
+        if next_row.is_newline || is_too_long {
+            self.fill_trailing_gaps(row_start);
             self.end_line();
-        } else if self.tail[start..].contains(&ESC) {
-            self.tail.extend(b"\x1b[m");
+        } else if self.tail[row_start..].contains(&ESC) {
+            // The next row will be written as if it started with the default pen.
+            self.tail.extend(ansi::RESET_PEN);
         }
     }
 }
 
-/// vt100 writes a cell's contents as a string, and an empty cell as a space character in whatever pen came before.
+/// Appends a row with a [`GAP`] for each empty cell. Such a cell can be told from a space because vt100 writes a cell's contents
+/// as a string, and an empty cell as a space character in whatever pen came before.
 struct RowWriter<'a>(&'a mut Vec<u8>);
 
 impl fmt::Write for RowWriter<'_> {
@@ -157,6 +184,7 @@ impl fmt::Write for RowWriter<'_> {
     }
 }
 
+/// Looks at the first thing that is written to it, and then fails so that the writing stops.
 #[derive(Default)]
 struct FirstWrite {
     is_newline: bool,

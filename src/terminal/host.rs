@@ -3,19 +3,43 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-/// Saves the title; turns on the alternate screen, bracketed paste, focus reports, and kitty's and xterm's
-/// unambiguous keys; turns wrapping off; and asks for the foreground and background.
-pub const ENTER: &[u8] =
-    b"\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[>4;2m\x1b[>5u\x1b[m\x1b]10;?\x1b\\\x1b]11;?\x1b\\";
+/// Sets the user's terminal up for cube.
+pub const ENTER: &[u8] = concat!(
+    "\x1b[22;0t",      // Save the title.
+    "\x1b[?1049h",     // Switch to the alternate screen.
+    "\x1b[?7l",        // Turn wrapping off.
+    "\x1b[?2004h",     // Turn bracketed paste on.
+    "\x1b[?1004h",     // Turn focus reports on.
+    "\x1b[>4;2m",      // Turn xterm's unambiguous keys on.
+    "\x1b[>5u",        // Turn kitty's unambiguous keys on.
+    "\x1b[m",          // Reset the pen.
+    "\x1b]10;?\x1b\\", // Ask for the foreground.
+    "\x1b]11;?\x1b\\", // Ask for the background.
+)
+.as_bytes();
 
 /// Undoes [`ENTER`], [`mouse_reporting`] and whatever a frame, even half of one, left set.
-pub const LEAVE: &[u8] =
-    b"\x1b[?2026l\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l\x1b[<u\x1b[>4m\x1b[?1004l\x1b[?2004l\
-    \x1b[?7h\x1b[m\x1b[0 q\x1b[?25h\x1b[?1049l\x1b[23;0t";
+pub const LEAVE: &[u8] = concat!(
+    "\x1b[?2026l",                       // End any synchronized frame.
+    "\x1b[?1003l\x1b[?1002l\x1b[?1000l", // Turn mouse tracking off.
+    "\x1b[?1006l",                       // Turn the SGR encoding of the mouse off.
+    "\x1b[<u",                           // Turn kitty's unambiguous keys off.
+    "\x1b[>4m",                          // Turn xterm's unambiguous keys off.
+    "\x1b[?1004l",                       // Turn focus reports off.
+    "\x1b[?2004l",                       // Turn bracketed paste off.
+    "\x1b[?7h",                          // Turn wrapping on.
+    "\x1b[m",                            // Reset the pen.
+    "\x1b[0 q",                          // Reset the cursor's shape.
+    "\x1b[?25h",                         // Show the cursor.
+    "\x1b[?1049l",                       // Switch to the main screen.
+    "\x1b[23;0t",                        // Restore the title.
+)
+.as_bytes();
 
 /// The query that every terminal answers (DA1), once it has taken in all that came before.
 pub const ASK_ATTRIBUTES: &[u8] = b"\x1b[c";
 
+/// The most characters of a title or a notification.
 const TEXT_LIMIT: usize = 512;
 
 pub type Rgb = [u8; 3];
@@ -37,6 +61,7 @@ pub enum MouseLevel {
     Motion,
 }
 
+/// Mode 1000 reports buttons, 1002 drags and 1003 all movement. Mode 1006 chooses the SGR encoding.
 pub fn mouse_reporting(level: MouseLevel) -> &'static [u8] {
     match level {
         MouseLevel::Off => b"\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l",
@@ -55,8 +80,8 @@ pub fn title(text: &str) -> Vec<u8> {
 
 /// A desktop notification in the dialect of the terminal that `TERM_PROGRAM`, or else `TERM`, names.
 pub fn notification(title: &str, body: &str, term_program: &str) -> Vec<u8> {
-    // A semicolon would start another field, or make one of ConEmu's commands of a leading number.
-    let [title, body] = [title, body].map(|text| printable(text).replace(';', ","));
+    let title = notification_field(title);
+    let body = notification_field(body);
     let terminal = term_program.to_lowercase();
     let sequence = if terminal.contains("kitty") {
         format!("\x1b]99;i=cube:d=0;{title}\x1b\\\x1b]99;i=cube:p=body;{body}\x1b\\")
@@ -68,7 +93,13 @@ pub fn notification(title: &str, body: &str, term_program: &str) -> Vec<u8> {
     sequence.into_bytes()
 }
 
+/// A semicolon would start another field, or make one of ConEmu's commands of a leading number.
+fn notification_field(text: &str) -> String {
+    printable(text).replace(';', ",")
+}
+
 /// The start of `text`, with spaces for its control characters.
 pub fn printable(text: &str) -> String {
-    text.chars().take(TEXT_LIMIT).map(|character| if character.is_control() { ' ' } else { character }).collect()
+    let start = text.chars().take(TEXT_LIMIT);
+    start.map(|character| if character.is_control() { ' ' } else { character }).collect()
 }

@@ -2,46 +2,59 @@
 
 use terminput::{Event, KeyCode, KeyEvent, KeyEventKind, KeyEventState, KeyModifiers};
 
+use super::ansi::{ESC, OTHER_KEY};
 use super::scan::{Csi, number};
 
+/// A control character is this far below the capital that types it with Ctrl.
+const CONTROL_OFFSET: u8 = 0x40;
+/// The keypad's digits and signs are spelt with the letters this far above them.
+const KEYPAD_OFFSET: u8 = 0x40;
+const LAST_ASCII: u32 = 0x7f;
+
 pub fn from_character(character: char) -> KeyEvent {
-    let control = |character| KeyEvent::new(KeyCode::Char(character)).modifiers(KeyModifiers::CTRL);
     match character {
         '\r' => KeyCode::Enter.into(),
         '\t' => KeyCode::Tab.into(),
         '\x1b' => KeyCode::Esc.into(),
         '\x7f' => KeyCode::Backspace.into(),
-        '\0' => control(' '),
-        '\x01'..='\x1f' => control(char::from(character as u8 + 0x40).to_ascii_lowercase()),
+        '\0' => with_ctrl(' '),
+        '\x01'..='\x1f' => {
+            let capital = char::from(character as u8 + CONTROL_OFFSET);
+            with_ctrl(capital.to_ascii_lowercase())
+        }
         _ => KeyCode::Char(character).into(),
     }
+}
+
+fn with_ctrl(character: char) -> KeyEvent {
+    KeyEvent::new(KeyCode::Char(character)).modifiers(KeyModifiers::CTRL)
 }
 
 /// The key that `ESC O` and one more byte spell.
 pub fn from_single_shift(last: u8) -> Option<KeyEvent> {
     match last {
         b'M' => Some(KeyCode::Enter.into()),
-        b'j'..=b'y' => Some(from_character(char::from(last - 0x40))),
+        b'j'..=b'y' => Some(from_character(char::from(last - KEYPAD_OFFSET))),
         b'E' => Some(KeyCode::KeypadBegin.into()),
-        _ => parse(&[0x1b, b'O', last])?.as_key(),
+        _ => parse(&[ESC, b'O', last])?.as_key(),
     }
 }
 
 /// The event in a control sequence. Replies to queries and released keys give none.
 pub fn from_sequence(csi: Csi<'_>) -> Option<Event> {
-    let modifiers = csi.number(1).max(1);
     let event = match csi.name() {
-        // terminput overflows on a position of 0.
+        // terminput overflows on a mouse report with a position of 0.
         (None | Some(b'<'), None, b'M' | b'm') if csi.number(1) == 0 || csi.number(2) == 0 => return None,
-        (None, None, b'~') if csi.number(0) == 27 => {
-            parse(format!("\x1b[{};{modifiers}u", number(csi.fields().nth(2)?)).as_bytes())?
+        (None, None, b'~') if csi.number(0) == OTHER_KEY => {
+            let key = number(csi.fields().nth(2)?);
+            parse_as_kitty_key(key, csi)?
         }
         (None, None, b'u') => match latin_key(csi) {
-            Some(key) => parse(format!("\x1b[{key};{modifiers}u").as_bytes())?,
+            Some(key) => parse_as_kitty_key(key, csi)?,
             None => parse(csi.0)?,
         },
         (None, None, b'E') => Event::Key(KeyCode::KeypadBegin.into()),
-        // The position of the cursor, which only on the first row looks like F3.
+        // This reports the position of the cursor. Only on the first row does it look like F3.
         (None, None, b'R') if csi.number(0) > 1 => return None,
         (None | Some(b'<'), None, _) => parse(csi.0)?,
         _ => return None,
@@ -56,33 +69,60 @@ pub fn parse(sequence: &[u8]) -> Option<Event> {
     Event::parse_from(sequence).ok().flatten()
 }
 
-/// With Ctrl on a Cyrillic or Greek layout, kitty's protocol also names the key in that place on a US keyboard.
-fn latin_key(csi: Csi<'_>) -> Option<u32> {
-    let codes: Vec<u32> = csi.fields().next()?.split(|byte| *byte == b':').map(number).collect();
-    let with_ctrl = (csi.number(1).max(1) - 1) & u16::from(KeyModifiers::CTRL.bits()) != 0;
-    codes.get(2).copied().filter(|_| with_ctrl && codes[0] > 0x7f)
+/// The event for `key` with the modifiers of `csi`, by way of a spelling that terminput knows.
+fn parse_as_kitty_key(key: u32, csi: Csi<'_>) -> Option<Event> {
+    let sequence = format!("\x1b[{key};{}u", modifier_parameter(csi));
+    parse(sequence.as_bytes())
 }
 
+/// This is 1 more than the bits of the modifiers.
+fn modifier_parameter(csi: Csi<'_>) -> u16 {
+    csi.number(1).max(1)
+}
+
+/// With Ctrl on a Cyrillic or Greek layout, kitty's protocol also names the key in that place on a US keyboard.
+fn latin_key(csi: Csi<'_>) -> Option<u32> {
+    let mut codes = csi.fields().next()?.split(|byte| *byte == b':').map(number);
+    let typed = codes.next()?;
+    let _shifted = codes.next()?;
+    let on_us_keyboard = codes.next()?;
+    let modifier_bits = modifier_parameter(csi) - 1;
+    let has_ctrl = modifier_bits & u16::from(KeyModifiers::CTRL.bits()) != 0;
+    if has_ctrl && typed > LAST_ASCII { Some(on_us_keyboard) } else { None }
+}
+
+/// The one form of a pressed key. Releases, modifiers on their own and lock keys give none.
 fn normalise(key: KeyEvent) -> Option<KeyEvent> {
+    if key.kind == KeyEventKind::Release {
+        return None;
+    }
     let KeyEvent { mut code, mut modifiers, .. } = key;
     match code {
-        _ if key.kind == KeyEventKind::Release => return None,
         KeyCode::Modifier(..) | KeyCode::CapsLock | KeyCode::NumLock | KeyCode::ScrollLock => return None,
-        // xterm's name for the backspace key.
+        // This is xterm's name for the backspace key.
         KeyCode::Char('\x08') => code = KeyCode::Backspace,
         KeyCode::Char(character) if character.is_control() => {
-            let key = from_character(character);
-            (code, modifiers) = (key.code, key.modifiers | modifiers);
+            let typed = from_character(character);
+            code = typed.code;
+            modifiers |= typed.modifiers;
         }
         KeyCode::Char(character) => {
-            let locked = key.state.contains(KeyEventState::CAPS_LOCK) && !modifiers.contains(KeyModifiers::CTRL);
-            if modifiers.contains(KeyModifiers::SHIFT) || locked {
-                let mut capital = character.to_uppercase();
-                code = KeyCode::Char(capital.next().filter(|_| capital.len() == 0).unwrap_or(character));
+            let is_locked = key.state.contains(KeyEventState::CAPS_LOCK) && !modifiers.contains(KeyModifiers::CTRL);
+            if modifiers.contains(KeyModifiers::SHIFT) || is_locked {
+                code = KeyCode::Char(capital_of(character));
             }
             modifiers -= KeyModifiers::SHIFT;
         }
         _ => {}
     }
     Some(KeyEvent::new(code).modifiers(modifiers))
+}
+
+/// A character whose capital is several characters, such as `ß`, stays as it is.
+fn capital_of(character: char) -> char {
+    let mut capitals = character.to_uppercase();
+    match capitals.next() {
+        Some(capital) if capitals.next().is_none() => capital,
+        _ => character,
+    }
 }

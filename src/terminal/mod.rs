@@ -1,14 +1,18 @@
-//! One pane's screen: bytes in; cells, history and replies out. Also both directions of the user's own terminal.
+//! One pane's screen, which takes a program's output and gives cells, history and replies.
 //!
-//! Output goes `scan` → `emulator` (what vt100 lacks) → `grid` (vt100) → `history`. Nothing here does I/O or reads
-//! a clock.
+//! `scan` cuts the output into tokens, `emulator` applies them and adds what vt100 lacks, `grid` wraps vt100, and
+//! `history` keeps what scrolls off. The user's own terminal is handled here too: `decoder` reads from it and
+//! `painter` writes to it. Nothing here does I/O or reads a clock.
 
+mod ansi;
 mod clicks;
 mod decoder;
 mod draw;
+mod effects;
 mod emulator;
 mod encode;
 mod flood;
+mod function;
 mod grid;
 mod history;
 mod host;
@@ -25,12 +29,19 @@ mod styled;
 mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
 
 use memchr::memmem;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use terminput::Event;
 
+use self::clicks::Clicks;
 pub use self::decoder::{Decoded, Decoder};
 pub use self::draw::{Cursor, CursorShape, Seen};
+pub use self::effects::{AgentStatus, Effect};
 use self::emulator::Emulator;
+use self::encode::Encoder;
 pub use self::host::{
     ASK_ATTRIBUTES, ENTER, HostColours, LEAVE, MouseLevel, Rgb, clipboard, mouse_reporting, notification, title,
 };
@@ -40,43 +51,21 @@ pub use self::snapshot::Snapshot;
 
 /// The most output that waits for the end of one string or one synchronized frame.
 const UNREAD_LIMIT: usize = 2 << 20;
-const END_OF_FRAME: &[u8] = b"\x1b[?2026l";
-
-/// What a program asks of the world outside its screen.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Effect {
-    /// The answer to a query, to be written to the program.
-    Reply(Vec<u8>),
-    Bell,
-    Title(String),
-    Clipboard(String),
-    Notify(String),
-    Agent(AgentStatus),
-}
-
-/// What an agent says of itself through OSC 7501.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum AgentStatus {
-    Idle,
-    Working,
-    Blocked,
-    Done,
-    Error,
-    Clear,
-}
 
 pub struct Terminal {
     emulator: Emulator,
-    size: (u16, u16),
+    /// The size that was asked for. The grid's own size differs if this is tiny or huge.
+    columns: u16,
+    rows: u16,
     /// An unfinished sequence, or an unfinished synchronized frame.
     unread: Vec<u8>,
-    clicks: clicks::Clicks,
+    clicks: Clicks,
 }
 
 impl Terminal {
     pub fn new(columns: u16, rows: u16, history_lines: usize) -> Self {
         let emulator = Emulator::new(columns, rows, history_lines);
-        Self { emulator, size: (columns, rows), unread: Vec::new(), clicks: Default::default() }
+        Self { emulator, columns, rows, unread: Vec::new(), clicks: Clicks::default() }
     }
 
     /// Takes a program's output, cut anywhere. A flood goes fastest in large pieces.
@@ -89,29 +78,36 @@ impl Terminal {
             &unread
         };
         let Some(rest) = self.guarded(|emulator| consume(emulator, bytes)) else { return };
-        self.unread = if rest.len() > UNREAD_LIMIT { scan::IGNORED_STRING.to_vec() } else { rest.to_vec() };
+        if rest.len() > UNREAD_LIMIT {
+            // The string is too long to keep, but the rest of it must still be skipped and not printed.
+            self.unread = scan::IGNORED_STRING.to_vec();
+        } else {
+            self.unread = rest.to_vec();
+        }
     }
 
     /// Reflows the screen and the history. An alternate screen is cut instead, since its program draws it anew.
     pub fn resize(&mut self, columns: u16, rows: u16) {
-        if self.size != (columns, rows) {
-            self.end_synchronized();
-            self.size = (columns, rows);
-            self.guarded(|emulator| emulator.resize(columns, rows));
+        if self.size() == (columns, rows) {
+            return;
         }
+        self.end_synchronized();
+        self.columns = columns;
+        self.rows = rows;
+        self.guarded(|emulator| emulator.resize(columns, rows));
     }
 
     /// Columns and rows.
     pub fn size(&self) -> (u16, u16) {
-        self.size
+        (self.columns, self.rows)
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
-        std::mem::take(&mut self.emulator.effects)
+        self.emulator.effects.take()
     }
 
     pub fn set_colours(&mut self, colours: HostColours) {
-        self.emulator.colours = colours;
+        self.emulator.effects.colours = colours;
     }
 
     /// Whether half a frame is being held back. The screen is the last whole one meanwhile, and can be drawn.
@@ -142,6 +138,51 @@ impl Terminal {
         self.screen().bracketed_paste()
     }
 
+    /// The bytes to write to the program; none if it did not ask for such events. Mouse positions count from 0.
+    pub fn encode(&self, event: &Event) -> Vec<u8> {
+        Encoder::new(&self.emulator).encode(event)
+    }
+
+    /// Notes a press, and returns 1, 2 or 3 for its place in a run of them on one cell.
+    pub fn count_click(&self, column: u16, row: u16, time: Instant) -> u8 {
+        self.clicks.count(column, row, time)
+    }
+
+    /// Draws the rows that were written to since `seen`, clipped or padded to `area`. Returns their rows in the buffer.
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, seen: &mut Seen) -> Vec<u16> {
+        draw::changed_rows(&mut self.emulator.grid, area, buffer, seen)
+    }
+
+    /// The cursor within the pane, unless the program hid it.
+    pub fn cursor(&self) -> Option<Cursor> {
+        if self.screen().hide_cursor() {
+            return None;
+        }
+        let position = self.emulator.grid.cursor();
+        Some(Cursor {
+            column: position.column.min(self.columns.saturating_sub(1)),
+            row: position.row.min(self.rows.saturating_sub(1)),
+            shape: draw::cursor_shape(self.screen()),
+        })
+    }
+
+    /// The row being typed on.
+    pub fn input_row(&self) -> u16 {
+        let row = draw::input_row(&self.emulator.grid);
+        row.min(self.rows.saturating_sub(1))
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let grid = &self.emulator.grid;
+        Snapshot::new(&grid.history().contents(), grid)
+    }
+
+    /// The screen as plain text, a line for each row, down to the last that has any.
+    pub fn text(&self, with_history: bool) -> String {
+        let snapshot = if with_history { self.snapshot() } else { Snapshot::new(&[], &self.emulator.grid) };
+        snapshot.wrapped_text()
+    }
+
     fn screen(&self) -> &vt100::Screen {
         self.emulator.grid.screen()
     }
@@ -150,7 +191,7 @@ impl Terminal {
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Emulator) -> T) -> Option<T> {
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut self.emulator)));
         if outcome.is_err() {
-            self.emulator.recover(self.size.0, self.size.1);
+            self.emulator.recover(self.columns, self.rows);
         }
         outcome.ok()
     }
@@ -158,26 +199,30 @@ impl Terminal {
 
 /// Applies what is complete in `bytes`, and returns what must wait for more.
 fn consume<'a>(emulator: &mut Emulator, mut bytes: &'a [u8]) -> &'a [u8] {
+    // These two keep the searches for the end of a frame and for a flood from covering the same bytes again.
     let mut frame_is_whole = false;
-    // Counted from the end: how far the search for a flood has already looked.
-    let mut unsearched = bytes.len();
+    let mut unsearched_bytes = bytes.len();
     loop {
-        if emulator.modes.synchronized && !frame_is_whole && memmem::find(bytes, END_OF_FRAME).is_none() {
+        let is_new_frame = emulator.modes.synchronized && !frame_is_whole;
+        if is_new_frame && memmem::find(bytes, ansi::END_FRAME).is_none() {
             if bytes.len() <= UNREAD_LIMIT {
                 return bytes;
             }
             emulator.modes.synchronized = false;
         }
         frame_is_whole = emulator.modes.synchronized;
+
         let Some((token, length)) = scan::next(bytes) else { return bytes };
         bytes = &bytes[length..];
-        if token == Token::Control(b'\n') && bytes.len() <= unsearched && emulator.about_to_scroll_plainly() {
-            emulator.apply(token);
+        let is_unsearched_line = token == Token::Control(b'\n') && bytes.len() <= unsearched_bytes;
+        let may_start_flood = is_unsearched_line && emulator.about_to_scroll_plainly();
+        emulator.apply(token);
+
+        if may_start_flood {
             let lines = flood::plain_lines(bytes);
-            unsearched = bytes.len() - lines.iter().map(|line| line.len()).sum::<usize>();
-            bytes = &bytes[emulator.grid.pass_to_history(&lines)..];
-        } else {
-            emulator.apply(token);
+            unsearched_bytes = bytes.len() - flood::total_bytes(&lines);
+            let passed_bytes = flood::pass_to_history(&mut emulator.grid, &lines);
+            bytes = &bytes[passed_bytes..];
         }
     }
 }

@@ -1,23 +1,81 @@
-//! The modes that a program can set, beyond those that vt100 keeps.
+//! The modes that a program can set, and the state of those that vt100 does not keep.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use vt100::{MouseProtocolEncoding, MouseProtocolMode};
-
-use super::emulator::Emulator;
 use super::scan::Csi;
 
-pub const KITTY_DISAMBIGUATE: u16 = 1;
-pub const KITTY_ALTERNATE_KEYS: u16 = 4;
-const KITTY_STACK_LIMIT: usize = 16;
+/// The number of modifyOtherKeys among xterm's key modifier options.
+pub const MODIFY_OTHER_KEYS_OPTION: u16 = 4;
+const TAB_WIDTH: u16 = 8;
+
+/// A mode's number. The standard modes and the private ones, which are written with `?`, are numbered separately.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Standard(u16),
+    Private(u16),
+}
+
+impl Mode {
+    pub const INSERT: Self = Self::Standard(4);
+    /// A line feed also returns the carriage, and Enter sends both.
+    pub const NEWLINE: Self = Self::Standard(20);
+
+    pub const APPLICATION_CURSOR_KEYS: Self = Self::Private(1);
+    pub const COLUMNS_132: Self = Self::Private(3);
+    /// Positions count from the top margin.
+    pub const ORIGIN: Self = Self::Private(6);
+    pub const WRAP: Self = Self::Private(7);
+    pub const CURSOR_VISIBLE: Self = Self::Private(25);
+    pub const FOCUS_REPORTS: Self = Self::Private(1004);
+    pub const BRACKETED_PASTE: Self = Self::Private(2004);
+    pub const SYNCHRONIZED: Self = Self::Private(2026);
+
+    pub const ALTERNATE_SCREEN: Self = Self::Private(47);
+    /// The alternate screen is erased on leaving it.
+    pub const ALTERNATE_SCREEN_ERASING: Self = Self::Private(1047);
+    /// Setting it saves the cursor, and resetting it restores the cursor.
+    pub const SAVED_CURSOR: Self = Self::Private(1048);
+    /// The alternate screen starts empty, and leaving it restores the cursor.
+    pub const ALTERNATE_SCREEN_SAVING_CURSOR: Self = Self::Private(1049);
+
+    // Each kind of mouse tracking reports all that the one before it does.
+    pub const MOUSE_PRESSES: Self = Self::Private(9);
+    pub const MOUSE_BUTTONS: Self = Self::Private(1000);
+    pub const MOUSE_DRAGS: Self = Self::Private(1002);
+    pub const MOUSE_MOTION: Self = Self::Private(1003);
+    pub const UTF8_MOUSE: Self = Self::Private(1005);
+    pub const SGR_MOUSE: Self = Self::Private(1006);
+    pub const WHEEL_AS_ARROWS: Self = Self::Private(1007);
+    pub const DECIMAL_MOUSE: Self = Self::Private(1015);
+
+    /// The mode that `number` stands for as a parameter of `csi`.
+    pub fn named_in(csi: Csi<'_>, number: u16) -> Self {
+        if csi.is_private() { Self::Private(number) } else { Self::Standard(number) }
+    }
+
+    /// The sequence that turns the mode on or off.
+    pub fn sequence(self, switch: Switch) -> String {
+        let last = if switch == Switch::On { 'h' } else { 'l' };
+        match self {
+            Self::Standard(number) => format!("\x1b[{number}{last}"),
+            Self::Private(number) => format!("\x1b[?{number}{last}"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Switch {
+    On,
+    Off,
+}
 
 #[derive(Default)]
 pub struct Modes {
-    /// The main screen's and the alternate screen's.
-    pub pages: [Page; 2],
+    pub main_screen: ScreenModes,
+    pub alternate_screen: ScreenModes,
     pub charsets: Charsets,
-    pub tabs: Tabs,
+    pub tab_stops: TabStops,
     pub insert: bool,
     pub newline: bool,
     pub no_wrap: bool,
@@ -25,218 +83,181 @@ pub struct Modes {
     pub focus_reports: bool,
     pub decimal_mouse: bool,
     pub no_wheel_arrows: bool,
-    pub modify_other_keys: u16,
+    pub modify_other_keys: ModifyOtherKeys,
+}
+
+impl Modes {
+    /// Whether text can go to vt100 as it is.
+    pub fn prints_plainly(&self) -> bool {
+        !self.insert && !self.no_wrap && !self.charsets.draws_lines()
+    }
+
+    pub fn forget_margins(&mut self) {
+        self.main_screen.forget_margins();
+        self.alternate_screen.forget_margins();
+    }
 }
 
 /// What each of the two screens has for itself. Margins and origin mirror vt100's, which cannot be read.
 #[derive(Default)]
-pub struct Page {
+pub struct ScreenModes {
     pub margins: Option<Range<u16>>,
     pub origin: bool,
-    saved_origin: bool,
-    saved_charsets: Charsets,
-    pub kitty_flags: u16,
-    kitty_stack: Vec<u16>,
+    pub saved_origin: bool,
+    pub saved_charsets: Charsets,
+    pub kitty: KittyKeyboard,
 }
 
+impl ScreenModes {
+    pub fn forget_margins(&mut self) {
+        self.margins = None;
+        self.origin = false;
+        self.saved_origin = false;
+    }
+}
+
+/// Which keys are spelt out with their modifiers, by the levels of xterm's option.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum ModifyOtherKeys {
+    #[default]
+    Off = 0,
+    /// Only those that have no traditional spelling.
+    WhereNeeded = 1,
+    All = 2,
+}
+
+impl ModifyOtherKeys {
+    pub fn from_level(level: u16) -> Self {
+        match level {
+            0 => Self::Off,
+            1 => Self::WhereNeeded,
+            _ => Self::All,
+        }
+    }
+}
+
+/// The flags of kitty's keyboard protocol. Those that cube does not support are never set.
+#[derive(Default)]
+pub struct KittyKeyboard {
+    pub flags: u16,
+    stack: Vec<u16>,
+}
+
+impl KittyKeyboard {
+    const DISAMBIGUATE: u16 = 1;
+    const ALTERNATE_KEYS: u16 = 4;
+    const SUPPORTED: u16 = Self::DISAMBIGUATE | Self::ALTERNATE_KEYS;
+    const STACK_LIMIT: usize = 16;
+
+    pub fn disambiguates(&self) -> bool {
+        self.flags & Self::DISAMBIGUATE != 0
+    }
+
+    pub fn reports_alternate_keys(&self) -> bool {
+        self.flags & Self::ALTERNATE_KEYS != 0
+    }
+
+    pub fn push(&mut self, flags: u16) {
+        if self.stack.len() == Self::STACK_LIMIT {
+            self.stack.remove(0);
+        }
+        self.stack.push(self.flags);
+        self.flags = flags & Self::SUPPORTED;
+    }
+
+    pub fn pop(&mut self, count: u16) {
+        // Popping an empty stack clears the flags, and further pops change nothing.
+        let count = usize::from(count).min(Self::STACK_LIMIT + 1);
+        for _ in 0..count {
+            self.flags = self.stack.pop().unwrap_or(0);
+        }
+    }
+
+    /// Adds, removes or replaces flags, as the protocol's number for the `operation` says.
+    pub fn set(&mut self, flags: u16, operation: u16) {
+        const ADD: u16 = 2;
+        const REMOVE: u16 = 3;
+        let flags = flags & Self::SUPPORTED;
+        match operation {
+            ADD => self.flags |= flags,
+            REMOVE => self.flags &= !flags,
+            _ => self.flags = flags,
+        }
+    }
+}
+
+/// The two slots for character sets, G0 and G1, and which of them is in use.
 #[derive(Default, Clone, Copy)]
 pub struct Charsets {
-    /// Whether G0 and G1 hold the line-drawing set.
-    pub lines: [bool; 2],
-    pub shifted: bool,
+    pub g0: Charset,
+    pub g1: Charset,
+    pub uses_g1: bool,
 }
 
 impl Charsets {
     pub fn draws_lines(self) -> bool {
-        self.lines[usize::from(self.shifted)]
+        let in_use = if self.uses_g1 { self.g1 } else { self.g0 };
+        in_use == Charset::LineDrawing
     }
 }
 
-/// A stop every eight columns unless those were cleared, and the exceptions.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub enum Charset {
+    #[default]
+    Ascii,
+    LineDrawing,
+}
+
+impl Charset {
+    /// The set that the last byte of a designation names. The national sets are all taken for ASCII.
+    pub fn named(name: u8) -> Self {
+        if name == b'0' { Self::LineDrawing } else { Self::Ascii }
+    }
+}
+
+/// There is a stop every eight columns until a program clears them all, and it may add or remove single ones.
 #[derive(Default)]
-pub struct Tabs {
+pub struct TabStops {
     cleared: bool,
+    /// Whether there is a stop, for each column where a program has said so.
     exceptions: BTreeMap<u16, bool>,
 }
 
-impl Tabs {
-    pub fn set(&mut self, column: u16, stop: bool) {
-        self.exceptions.insert(column, stop);
+impl TabStops {
+    pub fn add(&mut self, column: u16) {
+        self.exceptions.insert(column, true);
+    }
+
+    pub fn remove(&mut self, column: u16) {
+        self.exceptions.insert(column, false);
     }
 
     pub fn clear(&mut self) {
-        *self = Self { cleared: true, ..Self::default() };
+        self.cleared = true;
+        self.exceptions.clear();
     }
 
+    /// The stop that is `count` stops to the right of `column`, or else the last of the screen's `columns`.
     pub fn after(&self, column: u16, count: u16, columns: u16) -> u16 {
-        self.nth(column + 1..columns, count).unwrap_or(columns - 1)
+        let to_the_right = column + 1..columns;
+        self.nth_stop(to_the_right, count).unwrap_or(columns - 1)
     }
 
+    /// The stop that is `count` stops to the left of `column`, or else the first column.
     pub fn before(&self, column: u16, count: u16) -> u16 {
-        self.nth((0..column).rev(), count).unwrap_or(0)
+        let to_the_left = (0..column).rev();
+        self.nth_stop(to_the_left, count).unwrap_or(0)
     }
 
-    fn nth(&self, columns: impl Iterator<Item = u16>, count: u16) -> Option<u16> {
-        let regular = |column: &u16| !self.cleared && column.is_multiple_of(8);
-        columns.filter(|column| *self.exceptions.get(column).unwrap_or(&regular(column))).nth(usize::from(count) - 1)
-    }
-}
-
-impl Modes {
-    pub fn prints_plainly(&self) -> bool {
-        !(self.insert || self.no_wrap || self.charsets.draws_lines())
+    fn nth_stop(&self, columns: impl Iterator<Item = u16>, count: u16) -> Option<u16> {
+        let mut stops = columns.filter(|column| self.is_stop(*column));
+        stops.nth(usize::from(count) - 1)
     }
 
-    pub fn forget_margins(&mut self) {
-        self.pages.iter_mut().for_each(Page::forget_margins);
-    }
-}
-
-impl Page {
-    fn forget_margins(&mut self) {
-        (self.margins, self.origin, self.saved_origin) = (None, false, false);
-    }
-}
-
-impl Emulator {
-    pub fn set_mode(&mut self, private: bool, mode: u16, on: bool) {
-        match (private, mode) {
-            (false, 4) => self.modes.insert = on,
-            (false, 20) => self.modes.newline = on,
-            (true, 1 | 9 | 25 | 1000 | 1002 | 1003 | 1005 | 1006 | 2004) => self.forward_mode(mode, on),
-            // The width is not a program's to change, but it counts on the side effects.
-            (true, 3) => {
-                self.set_margins(1, 0);
-                self.erase_screen(2);
-            }
-            (true, 6) => {
-                self.page_mut().origin = on;
-                self.forward_mode(mode, on);
-            }
-            (true, 7) => self.modes.no_wrap = !on,
-            (true, 47 | 1047 | 1049) => self.switch_screen(mode, on),
-            (true, 1004) => self.modes.focus_reports = on,
-            (true, 1007) => self.modes.no_wheel_arrows = !on,
-            (true, 1015) => self.modes.decimal_mouse = on,
-            (true, 1048) if on => self.save_cursor(),
-            (true, 1048) => self.restore_cursor(),
-            (true, 2026) => self.modes.synchronized = on,
-            _ => {}
-        }
-    }
-
-    /// Whether a mode is on, if it is supported at all.
-    pub fn mode(&self, private: bool, mode: u16) -> Option<bool> {
-        let screen = self.grid.screen();
-        Some(match (private, mode) {
-            (false, 4) => self.modes.insert,
-            (false, 20) => self.modes.newline,
-            (true, 1) => screen.application_cursor(),
-            (true, 6) => self.page().origin,
-            (true, 7) => !self.modes.no_wrap,
-            (true, 9) => screen.mouse_protocol_mode() == MouseProtocolMode::Press,
-            (true, 25) => !screen.hide_cursor(),
-            (true, 47 | 1047 | 1049) => screen.alternate_screen(),
-            (true, 1000) => screen.mouse_protocol_mode() == MouseProtocolMode::PressRelease,
-            (true, 1002) => screen.mouse_protocol_mode() == MouseProtocolMode::ButtonMotion,
-            (true, 1003) => screen.mouse_protocol_mode() == MouseProtocolMode::AnyMotion,
-            (true, 1004) => self.modes.focus_reports,
-            (true, 1005) => screen.mouse_protocol_encoding() == MouseProtocolEncoding::Utf8,
-            (true, 1006) => screen.mouse_protocol_encoding() == MouseProtocolEncoding::Sgr,
-            (true, 1007) => !self.modes.no_wheel_arrows,
-            (true, 1015) => self.modes.decimal_mouse,
-            (true, 2004) => screen.bracketed_paste(),
-            (true, 2026) => self.modes.synchronized,
-            _ => return None,
-        })
-    }
-
-    fn forward_mode(&mut self, mode: u16, on: bool) {
-        let sequence = match (mode, on) {
-            // Turning off any one kind of mouse tracking turns off whichever is on.
-            (9 | 1000..=1003, false) => "\x1b[?9;1000;1002;1003l".into(),
-            _ => format!("\x1b[?{mode}{}", if on { 'h' } else { 'l' }),
-        };
-        self.grid.send(sequence.as_bytes());
-    }
-
-    fn switch_screen(&mut self, mode: u16, alternate: bool) {
-        if alternate == self.grid.screen().alternate_screen() {
-            return;
-        }
-        let (row, column) = self.grid.cursor();
-        match (mode, alternate) {
-            (1049, true) => {
-                self.save_cursor();
-                self.grid.send(b"\x1b[?47h\x1b[r\x1b[?6l\x1b[2J");
-                (self.page_mut().margins, self.page_mut().origin) = (None, false);
-            }
-            (1047, false) => self.grid.send(b"\x1b[2J\x1b[?47l"),
-            _ => self.forward_mode(47, alternate),
-        }
-        self.grid.touch_all();
-        if (mode, alternate) == (1049, false) {
-            return self.restore_cursor();
-        }
-        self.grid.set_row(row);
-        self.grid.set_column(column);
-    }
-
-    /// Both count from 1, and a bottom of 0 is the last row.
-    pub fn set_margins(&mut self, top: u16, bottom: u16) {
-        let bottom = if bottom == 0 { self.grid.rows } else { bottom.min(self.grid.rows) };
-        if top < bottom {
-            self.page_mut().margins = Some(top - 1..bottom);
-            self.grid.send(format!("\x1b[{top};{bottom}r\x1b[H").as_bytes());
-        }
-    }
-
-    pub fn save_cursor(&mut self) {
-        let charsets = self.modes.charsets;
-        let page = self.page_mut();
-        (page.saved_origin, page.saved_charsets) = (page.origin, charsets);
-        self.grid.send(b"\x1b7");
-    }
-
-    pub fn restore_cursor(&mut self) {
-        self.page_mut().origin = self.page().saved_origin;
-        self.modes.charsets = self.page().saved_charsets;
-        self.grid.send(b"\x1b8");
-    }
-
-    pub fn soft_reset(&mut self) {
-        let (row, column) = self.grid.cursor();
-        (self.modes.insert, self.modes.no_wrap, self.modes.charsets) = Default::default();
-        self.page_mut().forget_margins();
-        self.grid.send(b"\x1b[m\x1b[r\x1b[?1;6l\x1b[?25h\x1b>");
-        self.save_cursor();
-        self.grid.set_row(row);
-        self.grid.set_column(column);
-    }
-
-    /// kitty's keyboard flags and xterm's modifyOtherKeys.
-    pub fn set_keyboard(&mut self, csi: Csi<'_>) {
-        let flags = csi.number(0) & (KITTY_DISAMBIGUATE | KITTY_ALTERNATE_KEYS);
-        let page = self.page_mut();
-        match csi.name() {
-            (Some(b'>'), _, b'u') => {
-                if page.kitty_stack.len() == KITTY_STACK_LIMIT {
-                    page.kitty_stack.remove(0);
-                }
-                page.kitty_stack.push(std::mem::replace(&mut page.kitty_flags, flags));
-            }
-            (Some(b'<'), _, b'u') => {
-                for _ in 0..usize::from(csi.count()).min(KITTY_STACK_LIMIT + 1) {
-                    page.kitty_flags = page.kitty_stack.pop().unwrap_or(0);
-                }
-            }
-            (_, _, b'u') => match csi.number(1) {
-                2 => page.kitty_flags |= flags,
-                3 => page.kitty_flags &= !flags,
-                _ => page.kitty_flags = flags,
-            },
-            _ if csi.number(0) == 4 || csi.0 == b"\x1b[>m" => self.modes.modify_other_keys = csi.number(1).min(2),
-            _ => {}
+    fn is_stop(&self, column: u16) -> bool {
+        match self.exceptions.get(&column) {
+            Some(is_stop) => *is_stop,
+            None => !self.cleared && column.is_multiple_of(TAB_WIDTH),
         }
     }
 }

@@ -6,31 +6,33 @@ use std::io::Write;
 use ratatui::buffer::{Buffer, Cell, CellWidth};
 use ratatui::layout::Size;
 
+use super::ansi;
 use super::pen::Pen;
 use super::{Cursor, CursorShape};
 
-const BEGIN: &[u8] = b"\x1b[?2026h";
-const END: &[u8] = b"\x1b[?2026l";
 /// Fewer blanks than this are shorter to print than to erase and step over.
 const WORTH_ERASING: usize = 10;
+const PACKED_SYMBOL_BYTES: usize = 6;
+const NEVER_IN_UTF8: u8 = 0xff;
 
-/// A cell as the terminal shows it, in a third of the room of ratatui's.
+/// A cell as the terminal shows it, in a third of the memory that ratatui's takes.
 #[derive(Clone, Copy, PartialEq)]
 struct Shown {
     /// The symbol's bytes, or a hash of them after a byte that UTF-8 never has.
-    symbol: [u8; 6],
+    symbol: [u8; PACKED_SYMBOL_BYTES],
     pen: Pen,
 }
 
 impl Shown {
     fn new(symbol: &str, pen: Pen) -> Self {
-        let mut packed = [0; 6];
+        let mut packed = [0; PACKED_SYMBOL_BYTES];
         match symbol.as_bytes() {
             [byte] => packed[0] = *byte,
             bytes if bytes.len() <= packed.len() => packed[..bytes.len()].copy_from_slice(bytes),
             bytes => {
-                let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes) | 0xff;
-                packed.copy_from_slice(&hash.to_le_bytes()[..6]);
+                let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes);
+                packed.copy_from_slice(&hash.to_le_bytes()[..PACKED_SYMBOL_BYTES]);
+                packed[0] = NEVER_IN_UTF8;
             }
         }
         Self { symbol: packed, pen }
@@ -40,7 +42,7 @@ impl Shown {
         Self::new(" ", Pen::default())
     }
 
-    /// Equal to no cell of a frame: the right half of a wide glyph, or a cell that one may have spilled into.
+    /// The right half of a wide glyph, or a cell that one may have spilled into. It equals no cell of a frame.
     fn covered() -> Self {
         Self::new("", Pen::default())
     }
@@ -61,8 +63,9 @@ pub struct Painter {
 
 impl Painter {
     pub fn set_true_colour(&mut self, true_colour: bool) {
-        if self.only_256_colours == true_colour {
-            self.only_256_colours = !true_colour;
+        let only_256_colours = !true_colour;
+        if self.only_256_colours != only_256_colours {
+            self.only_256_colours = only_256_colours;
             self.invalidate();
         }
     }
@@ -78,103 +81,172 @@ impl Painter {
             return;
         }
         let start = out.len();
-        out.extend(BEGIN);
-        if self.shown.is_empty() || self.size != next.area.as_size() {
-            self.clear(next.area.as_size(), out);
+        out.extend(ansi::BEGIN_FRAME);
+        let size = next.area.as_size();
+        if self.shown.is_empty() || self.size != size {
+            self.clear(size, out);
             rows = None;
         }
-        let lines = (0..self.size.height).zip(next.content.chunks(self.size.width.into()));
-        let mut painted = 0;
-        for (row, cells) in lines.filter(|(row, _)| rows.is_none_or(|rows| rows.contains(row))) {
-            // Where frames are not synchronized, the cursor would be seen darting from row to row.
-            if painted == 1 {
-                self.show_cursor(false, out);
-            }
-            let before = out.len();
-            self.paint_row(row, cells, out);
-            painted += usize::from(out.len() > before);
-        }
+        self.paint_rows(next, rows, out);
         self.place_cursor(cursor, out);
-        if out.len() == start + BEGIN.len() { out.truncate(start) } else { out.extend(END) }
+        let nothing_changed = out.len() == start + ansi::BEGIN_FRAME.len();
+        if nothing_changed {
+            out.truncate(start);
+        } else {
+            out.extend(ansi::END_FRAME);
+        }
     }
 
     fn clear(&mut self, size: Size, out: &mut Vec<u8>) {
-        out.extend(b"\x1b[?25l\x1b[m\x1b[2J");
+        out.extend(ansi::HIDE_CURSOR);
+        out.extend(ansi::RESET_PEN);
+        out.extend(ansi::ERASE_SCREEN);
         self.shown = vec![Shown::blank(); usize::from(size.width) * usize::from(size.height)];
-        (self.size, self.pen, self.position, self.cursor_visible, self.shape) =
-            (size, Pen::default(), None, false, None);
+        self.size = size;
+        self.pen = Pen::default();
+        self.position = None;
+        self.cursor_visible = false;
+        self.shape = None;
+    }
+
+    fn paint_rows(&mut self, next: &Buffer, only_rows: Option<&[u16]>, out: &mut Vec<u8>) {
+        let cells_by_row = next.content.chunks(self.size.width.into());
+        let mut has_painted = false;
+        for (row, cells) in (0..self.size.height).zip(cells_by_row) {
+            if only_rows.is_some_and(|rows| !rows.contains(&row)) {
+                continue;
+            }
+            // Where frames are not synchronized, the cursor would be seen darting from row to row.
+            if has_painted {
+                self.hide_cursor(out);
+            }
+            let length_before = out.len();
+            self.paint_row(row, cells, out);
+            has_painted |= out.len() > length_before;
+        }
     }
 
     fn paint_row(&mut self, row: u16, cells: &[Cell], out: &mut Vec<u8>) {
-        let start = usize::from(row) * cells.len();
+        let row_start = usize::from(row) * cells.len();
         let mut column = 0;
         while column < cells.len() {
-            let (symbol, width) = glyph(&cells[column..]);
-            let wanted = Shown::new(symbol, Pen::from(&cells[column]));
-            let shown = &self.shown[start + column..start + cells.len()];
-            if shown[0] == wanted && (width == 1 || shown[1] == Shown::covered()) {
+            let rest_of_row = &cells[column..];
+            let index = row_start + column;
+            let (symbol, width) = glyph(rest_of_row);
+            let wanted = Shown::new(symbol, Pen::from(&rest_of_row[0]));
+            if self.shows(index, wanted, width) {
                 column += width;
                 continue;
             }
             self.move_to(column, row, out);
             self.set_pen(wanted.pen, out);
-            let is_blank = |cell: &&Cell| cell.symbol() == " " && Pen::from(*cell) == Pen::default();
-            let blanks = cells[column..].iter().take_while(is_blank).count();
-            column += if blanks >= WORTH_ERASING {
-                _ = if column + blanks == cells.len() { write!(out, "\x1b[K") } else { write!(out, "\x1b[{blanks}X") };
-                self.shown[start + column..][..blanks].fill(wanted);
-                blanks
+
+            let blanks = rest_of_row.iter().take_while(|cell| is_blank(cell)).count();
+            if blanks >= WORTH_ERASING {
+                write_erasure(blanks, rest_of_row.len(), out);
+                self.shown[index..index + blanks].fill(wanted);
+                column += blanks;
             } else {
-                self.shown[start + column] = wanted;
-                let reach = self.write_glyph(symbol, width, out).min(cells.len() - column);
-                self.shown[start + column + 1..start + column + reach].fill(Shown::covered());
-                width
-            };
+                let touched = self.write_glyph(symbol, width, out).min(rest_of_row.len());
+                self.shown[index] = wanted;
+                self.shown[index + 1..index + touched].fill(Shown::covered());
+                column += width;
+            }
         }
+    }
+
+    /// Whether the terminal already shows the whole of a glyph at this index.
+    fn shows(&self, index: usize, wanted: Shown, width: usize) -> bool {
+        if self.shown[index] != wanted {
+            return false;
+        }
+        width == 1 || self.shown[index + 1] == Shown::covered()
     }
 
     /// Returns how many cells the glyph may have touched.
     fn write_glyph(&mut self, symbol: &str, width: usize, out: &mut Vec<u8>) -> usize {
-        let certain = has_agreed_width(symbol);
-        if width == 2 && !certain {
+        if has_agreed_width(symbol) {
+            out.extend(symbol.as_bytes());
+            self.advance(width);
+            return width;
+        }
+        if width == 2 {
             // A terminal that takes it for narrow would leave the second cell as it was.
-            out.extend(b"\x1b[2X");
+            out.extend(ansi::ERASE_TWO_CELLS);
         }
         out.extend(symbol.as_bytes());
-        let next = self.position.map(|(column, row)| (column + width, row));
-        self.position = next.filter(|(column, _)| certain && *column < self.size.width.into());
-        if certain { width } else { 2 }
+        self.position = None;
+        2
+    }
+
+    /// Follows the terminal's cursor over a glyph. After the last column, its position is no longer certain.
+    fn advance(&mut self, width: usize) {
+        let Some((column, row)) = self.position else { return };
+        let next_column = column + width;
+        let is_inside = next_column < self.size.width.into();
+        self.position = is_inside.then_some((next_column, row));
     }
 
     fn set_pen(&mut self, pen: Pen, out: &mut Vec<u8>) {
         let pen = if self.only_256_colours { pen.in_256_colours() } else { pen };
-        pen.write_after(std::mem::replace(&mut self.pen, pen), out);
+        pen.write_after(self.pen, out);
+        self.pen = pen;
     }
 
+    /// Moves the terminal's cursor with the shortest sequence that is sure to work.
     fn move_to(&mut self, column: usize, row: u16, out: &mut Vec<u8>) {
-        _ = match self.position.replace((column, row)) {
-            Some(position) if position == (column, row) => Ok(()),
-            Some((from, same)) if same == row && from + 1 == column => write!(out, "\x1b[C"),
-            Some((_, same)) if same == row => write!(out, "\x1b[{}G", column + 1),
-            _ => write!(out, "\x1b[{};{}H", row + 1, column + 1),
+        let column_on_this_row = match self.position {
+            Some((from_column, from_row)) if from_row == row => Some(from_column),
+            _ => None,
         };
+        match column_on_this_row {
+            Some(from) if from == column => {}
+            Some(from) if from + 1 == column => out.extend(ansi::CURSOR_RIGHT),
+            Some(_) => _ = write!(out, "\x1b[{}G", column + 1),
+            None => _ = write!(out, "\x1b[{};{}H", row + 1, column + 1),
+        }
+        self.position = Some((column, row));
     }
 
     fn place_cursor(&mut self, cursor: Option<Cursor>, out: &mut Vec<u8>) {
-        let cursor = cursor.filter(|cursor| cursor.column < self.size.width && cursor.row < self.size.height);
-        if let Some(cursor) = cursor {
-            self.move_to(cursor.column.into(), cursor.row, out);
-            if self.shape.replace(cursor.shape) != Some(cursor.shape) {
-                _ = write!(out, "\x1b[{} q", cursor.shape as u8);
-            }
+        let inside = cursor.filter(|cursor| cursor.column < self.size.width && cursor.row < self.size.height);
+        let Some(cursor) = inside else {
+            self.hide_cursor(out);
+            return;
+        };
+        self.move_to(cursor.column.into(), cursor.row, out);
+        if self.shape != Some(cursor.shape) {
+            _ = write!(out, "\x1b[{} q", cursor.shape as u8);
+            self.shape = Some(cursor.shape);
         }
-        self.show_cursor(cursor.is_some(), out);
+        self.show_cursor(out);
     }
 
-    fn show_cursor(&mut self, visible: bool, out: &mut Vec<u8>) {
-        if std::mem::replace(&mut self.cursor_visible, visible) != visible {
-            out.extend(if visible { b"\x1b[?25h" } else { b"\x1b[?25l" });
+    fn show_cursor(&mut self, out: &mut Vec<u8>) {
+        if !self.cursor_visible {
+            out.extend(ansi::SHOW_CURSOR);
+            self.cursor_visible = true;
         }
+    }
+
+    fn hide_cursor(&mut self, out: &mut Vec<u8>) {
+        if self.cursor_visible {
+            out.extend(ansi::HIDE_CURSOR);
+            self.cursor_visible = false;
+        }
+    }
+}
+
+fn is_blank(cell: &Cell) -> bool {
+    cell.symbol() == " " && Pen::from(cell) == Pen::default()
+}
+
+/// Erases `blanks` cells from the cursor, which stays where it is.
+fn write_erasure(blanks: usize, cells_left_in_row: usize, out: &mut Vec<u8>) {
+    if blanks == cells_left_in_row {
+        out.extend(ansi::ERASE_REST_OF_ROW);
+    } else {
+        _ = write!(out, "\x1b[{blanks}X");
     }
 }
 
@@ -197,8 +269,15 @@ fn glyph(cells: &[Cell]) -> (&str, usize) {
 /// Terminals differ on emoji, symbols and clusters, but not on alphabets, box drawing, kana, Han and Hangul.
 fn has_agreed_width(symbol: &str) -> bool {
     let mut characters = symbol.chars();
-    matches!(
-        (characters.next(), characters.next()),
-        (Some(..'\u{530}' | '\u{2500}'..='\u{259f}' | '\u{3041}'..='\u{30ff}' | '\u{4e00}'..='\u{d7a3}'), None)
-    )
+    let Some(only) = characters.next() else { return false };
+    if characters.next().is_some() {
+        return false;
+    }
+    match only {
+        ..'\u{530}' => true,             // Latin, Greek and Cyrillic
+        '\u{2500}'..='\u{259f}' => true, // Box drawing and blocks
+        '\u{3041}'..='\u{30ff}' => true, // Kana
+        '\u{4e00}'..='\u{d7a3}' => true, // Han to Hangul
+        _ => false,
+    }
 }

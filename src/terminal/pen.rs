@@ -6,8 +6,34 @@ use std::io::Write;
 use ratatui::buffer::Cell;
 use ratatui::style::{Color, Modifier};
 
+use super::ansi::{self, CSI};
 use super::scan::{Csi, number};
 
+// The codes of SGR, the sequence that sets the pen.
+const UNDERLINE: u32 = 4;
+const DOUBLE_UNDERLINE: u32 = 21;
+const EXTENDED_FOREGROUND: u32 = 38;
+const EXTENDED_BACKGROUND: u32 = 48;
+const UNDERLINE_COLOUR: u32 = 58;
+/// After the code for an extended colour, this says that red, green and blue follow.
+const RGB: u32 = 2;
+/// After the code for an extended colour, this says that an index into the 256 colours follows.
+const INDEXED: u32 = 5;
+
+/// The SGR codes that set either the foreground or the background.
+struct ColourCodes {
+    /// The first of the eight plain colours.
+    plain: u8,
+    /// The first of the eight bright colours.
+    bright: u8,
+    extended: u32,
+    default: u8,
+}
+
+const FOREGROUND: ColourCodes = ColourCodes { plain: 30, bright: 90, extended: EXTENDED_FOREGROUND, default: 39 };
+const BACKGROUND: ColourCodes = ColourCodes { plain: 40, bright: 100, extended: EXTENDED_BACKGROUND, default: 49 };
+
+/// Each attribute with its SGR code, which is a single digit.
 const ATTRIBUTES: [(Modifier, u8); 8] = [
     (Modifier::BOLD, 1),
     (Modifier::DIM, 2),
@@ -19,6 +45,7 @@ const ATTRIBUTES: [(Modifier, u8); 8] = [
     (Modifier::CROSSED_OUT, 9),
 ];
 
+/// ratatui's names for the first sixteen of the 256 colours.
 const NAMED: [Color; 16] = {
     use Color::*;
     [
@@ -99,7 +126,9 @@ impl Pen {
         if symbol != " " {
             cell.set_symbol(symbol);
         }
-        (cell.fg, cell.bg, cell.modifier) = (self.fg, self.bg, self.modifier);
+        cell.fg = self.fg;
+        cell.bg = self.bg;
+        cell.modifier = self.modifier;
     }
 
     /// Appends the sequence that changes `previous` into this pen.
@@ -107,27 +136,32 @@ impl Pen {
         if self == previous {
             return;
         }
-        out.extend(b"\x1b[");
         if self == Self::default() {
-            return out.push(b'm');
+            out.extend(ansi::RESET_PEN);
+            return;
         }
-        if !self.modifier.contains(previous.modifier) {
+        out.extend(CSI);
+        let loses_attributes = !self.modifier.contains(previous.modifier);
+        if loses_attributes {
             out.extend(b"0;");
             previous = Self::default();
         }
+        let added = self.modifier - previous.modifier;
         for (attribute, code) in ATTRIBUTES {
-            if (self.modifier - previous.modifier).contains(attribute) {
+            if added.contains(attribute) {
                 out.extend([b'0' + code, b';']);
             }
         }
-        for (colour, old, base) in [(self.fg, previous.fg, 30), (self.bg, previous.bg, 40)] {
-            if colour != old {
-                write_colour(colour, base, out);
-            }
+        if self.fg != previous.fg {
+            write_colour(self.fg, &FOREGROUND, out);
+        }
+        if self.bg != previous.bg {
+            write_colour(self.bg, &BACKGROUND, out);
         }
         match out.last_mut() {
             Some(last @ b';') => *last = b'm',
-            _ => _ = out.drain(out.len() - 2..),
+            // The pens differ only in an attribute that has no code here.
+            _ => out.truncate(out.len() - CSI.len()),
         }
     }
 
@@ -136,59 +170,125 @@ impl Pen {
     }
 }
 
-fn write_colour(colour: Color, base: u8, out: &mut Vec<u8>) {
-    let index = match colour {
-        Color::Rgb(red, green, blue) => return drop(write!(out, "{};2;{red};{green};{blue};", base + 8)),
-        Color::Indexed(index) => Some(index),
-        named => NAMED.iter().position(|known| *known == named).map(|index| index as u8),
-    };
-    _ = match index {
-        None => write!(out, "{};", base + 9),
-        Some(index @ ..8) => write!(out, "{};", base + index),
-        Some(index @ 8..16) => write!(out, "{};", base + 52 + index),
-        Some(index) => write!(out, "{};5;{index};", base + 8),
+/// Appends the parameters that set a colour, each with a semicolon after it.
+fn write_colour(colour: Color, codes: &ColourCodes, out: &mut Vec<u8>) {
+    if let Color::Rgb(red, green, blue) = colour {
+        _ = write!(out, "{};{RGB};{red};{green};{blue};", codes.extended);
+        return;
+    }
+    _ = match palette_index(colour) {
+        None => write!(out, "{};", codes.default),
+        Some(index @ ..8) => write!(out, "{};", codes.plain + index),
+        Some(index @ 8..16) => write!(out, "{};", codes.bright + (index - 8)),
+        Some(index) => write!(out, "{};{INDEXED};{index};", codes.extended),
     };
 }
 
-/// The nearer of the closest colour in the 6x6x6 cube and the closest of the 24 greys.
+fn palette_index(colour: Color) -> Option<u8> {
+    if let Color::Indexed(index) = colour {
+        return Some(index);
+    }
+    let index = NAMED.iter().position(|named| *named == colour)?;
+    Some(index as u8)
+}
+
+/// One of the 256 colours.
+struct PaletteColour {
+    index: u8,
+    rgb: [u8; 3],
+}
+
 fn nearest_of_256(colour: Color) -> Color {
-    const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
     let Color::Rgb(red, green, blue) = colour else { return colour };
     let wanted = [red, green, blue];
-    let error = |found: [u8; 3]| (0..3).map(|part| u32::from(wanted[part].abs_diff(found[part])).pow(2)).sum::<u32>();
-    let steps = wanted.map(|value| if value < 115 { u8::from(value >= 48) } else { (value - 35) / 40 });
-    let mean = wanted.iter().map(|value| u16::from(*value)).sum::<u16>() / 3;
-    let grey = (mean.saturating_sub(3) / 10).min(23) as u8;
-    if error([8 + 10 * grey; 3]) < error(steps.map(|step| LEVELS[usize::from(step)])) {
-        Color::Indexed(232 + grey)
-    } else {
-        Color::Indexed(16 + 36 * steps[0] + 6 * steps[1] + steps[2])
-    }
+    let grey = nearest_grey(wanted);
+    let in_cube = nearest_in_colour_cube(wanted);
+    let grey_is_nearer = squared_distance(wanted, grey.rgb) < squared_distance(wanted, in_cube.rgb);
+    let nearest = if grey_is_nearer { grey } else { in_cube };
+    Color::Indexed(nearest.index)
+}
+
+/// The palette has a colour for each mix of six levels of red, green and blue.
+fn nearest_in_colour_cube(wanted: [u8; 3]) -> PaletteColour {
+    const FIRST_INDEX: u8 = 16;
+    const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
+    // The bounds lie halfway between the levels, which are 40 apart after the first.
+    let steps = wanted.map(|value| match value {
+        ..48 => 0,
+        48..115 => 1,
+        115.. => (value - 35) / 40,
+    });
+    let [red, green, blue] = steps;
+    PaletteColour { index: FIRST_INDEX + 36 * red + 6 * green + blue, rgb: steps.map(|step| LEVELS[usize::from(step)]) }
+}
+
+/// The palette ends with 24 evenly spaced greys.
+fn nearest_grey(wanted: [u8; 3]) -> PaletteColour {
+    const FIRST_INDEX: u8 = 232;
+    const LAST_STEP: u8 = 23;
+    const DARKEST: u8 = 8;
+    const SPACING: u8 = 10;
+    let sum: u16 = wanted.into_iter().map(u16::from).sum();
+    let mean = (sum / 3) as u8;
+    let rounded_step = mean.saturating_sub(DARKEST - SPACING / 2) / SPACING;
+    let step = rounded_step.min(LAST_STEP);
+    PaletteColour { index: FIRST_INDEX + step, rgb: [DARKEST + SPACING * step; 3] }
+}
+
+fn squared_distance(first: [u8; 3], second: [u8; 3]) -> u32 {
+    let differences = first.into_iter().zip(second).map(|(one, other)| u32::from(one.abs_diff(other)));
+    differences.map(|difference| difference.pow(2)).sum()
 }
 
 /// An SGR sequence without the forms that vt100 drops or misreads: underline styles and colours, and colour spaces.
 pub fn simplify_sgr(csi: Csi<'_>) -> Cow<'_, [u8]> {
-    if !csi.0.windows(2).any(|pair| matches!(pair, [b':', _] | b"58" | b"21")) {
+    // Most sequences have no sub-parameter, no underline colour and no double underline.
+    let may_need_change = csi.0.windows(2).any(|pair| matches!(pair, [b':', _] | b"58" | b"21"));
+    if !may_need_change {
         return Cow::Borrowed(csi.0);
     }
     let mut kept: Vec<&[u8]> = Vec::new();
     let mut fields = csi.fields();
     while let Some(field) = fields.next() {
-        let mut parts: Vec<&[u8]> = field.split(|byte| *byte == b':').collect();
-        let code = number(field);
-        if matches!(code, 38 | 48 | 58) && parts.len() == 1 {
-            parts.extend(fields.next());
-            let values = if parts.last().is_some_and(|kind| number(kind) == 2) { 3 } else { 1 };
-            parts.extend(fields.by_ref().take(values));
-        }
-        match (code, &parts[..]) {
-            (58, _) => {}
-            (4, [_, style]) if number(style) == 0 => kept.push(b"24"),
-            (4 | 21, _) => kept.push(b"4"),
-            (38 | 48, &[target, kind, _space, red, green, blue, ..]) => kept.extend([target, kind, red, green, blue]),
-            (38 | 48, _) | (_, [_]) => kept.extend(parts),
-            _ => {}
-        }
+        let parts = parts_of_attribute(field, &mut fields);
+        keep_simplified(&parts, &mut kept);
     }
-    if kept.is_empty() { Cow::Borrowed(b"") } else { [b"\x1b[", &kept.join(&b';')[..], b"m"].concat().into() }
+    // An SGR sequence without parameters would reset the pen.
+    if kept.is_empty() {
+        return Cow::Borrowed(b"");
+    }
+    let parameters = kept.join(&b';');
+    Cow::Owned([CSI, &parameters, b"m"].concat())
+}
+
+/// An attribute's code and its arguments. Those of a colour may follow as fields of their own, and are then taken.
+fn parts_of_attribute<'a>(field: &'a [u8], later_fields: &mut impl Iterator<Item = &'a [u8]>) -> Vec<&'a [u8]> {
+    let mut parts: Vec<&[u8]> = field.split(|byte| *byte == b':').collect();
+    let is_colour = matches!(number(field), EXTENDED_FOREGROUND | EXTENDED_BACKGROUND | UNDERLINE_COLOUR);
+    if is_colour
+        && parts.len() == 1
+        && let Some(kind) = later_fields.next()
+    {
+        let values = if number(kind) == RGB { 3 } else { 1 };
+        parts.push(kind);
+        parts.extend(later_fields.take(values));
+    }
+    parts
+}
+
+/// Appends to `kept` the parameters that tell vt100 as much of one attribute as it can understand.
+fn keep_simplified<'a>(parts: &[&'a [u8]], kept: &mut Vec<&'a [u8]>) {
+    const UNDERLINE_ON: &[u8] = b"4";
+    const UNDERLINE_OFF: &[u8] = b"24";
+    match (number(parts[0]), parts) {
+        (UNDERLINE_COLOUR, _) => {}
+        (UNDERLINE, [_, style]) if number(style) == 0 => kept.push(UNDERLINE_OFF),
+        (UNDERLINE | DOUBLE_UNDERLINE, _) => kept.push(UNDERLINE_ON),
+        (EXTENDED_FOREGROUND | EXTENDED_BACKGROUND, &[code, kind, _colour_space, red, green, blue, ..]) => {
+            kept.extend([code, kind, red, green, blue]);
+        }
+        (EXTENDED_FOREGROUND | EXTENDED_BACKGROUND, _) => kept.extend(parts),
+        (_, &[code]) => kept.push(code),
+        _ => {}
+    }
 }

@@ -1,123 +1,88 @@
-//! What a program asks of its terminal and tells it: queries, titles, the clipboard, notifications and its status.
+//! Words the answers to a program's queries about its terminal.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
+use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
 use super::emulator::Emulator;
-use super::host::{self, Rgb};
+use super::function::Query;
+use super::grid::Grid;
+use super::modes::{MODIFY_OTHER_KEYS_OPTION, Mode};
 use super::scan::Csi;
-use super::{AgentStatus, Effect};
 
-const TITLE_STACK_LIMIT: usize = 10;
+/// cube calls itself a VT220 with colour that can set the clipboard.
+const PRIMARY_ATTRIBUTES: &str = "\x1b[?62;22;52c";
+const SECONDARY_ATTRIBUTES: &str = "\x1b[>1;10;0c";
+const VERSION: &str = concat!("\x1bP>|cube ", env!("CARGO_PKG_VERSION"), "\x1b\\");
+const HEALTHY: &str = "\x1b[0n";
 
-#[derive(Default)]
-pub struct Titles {
-    current: String,
-    stack: Vec<String>,
-}
+// The parameters of a status query.
+const ASK_HEALTH: u16 = 5;
+const ASK_CURSOR_POSITION: u16 = 6;
 
-impl Emulator {
-    /// Runs of one kind of effect are merged, so that a flood of bells or titles costs the server little.
-    pub fn emit(&mut self, effect: Effect) {
-        match (self.effects.last_mut(), effect) {
-            (Some(Effect::Reply(replies)), Effect::Reply(reply)) => replies.extend(reply),
-            (Some(Effect::Title(last)), Effect::Title(text))
-            | (Some(Effect::Clipboard(last)), Effect::Clipboard(text)) => *last = text,
-            (Some(last), effect) if *last == effect => {}
-            (_, effect) => self.effects.push(effect),
+// The states in a report on a mode.
+const MODE_UNKNOWN: u8 = 0;
+const MODE_ON: u8 = 1;
+const MODE_OFF: u8 = 2;
+
+/// The answer to the query that `csi` spells, unless it asks for something that is not supported.
+pub fn answer(emulator: &Emulator, query: Query, csi: Csi<'_>) -> Option<String> {
+    let marker = if csi.is_private() { "?" } else { "" };
+    let answer = match (query, csi.number(0)) {
+        (Query::PrimaryAttributes, 0) => PRIMARY_ATTRIBUTES.into(),
+        (Query::SecondaryAttributes, 0) => SECONDARY_ATTRIBUTES.into(),
+        (Query::Version, 0) => VERSION.into(),
+        (Query::Status, ASK_HEALTH) if !csi.is_private() => HEALTHY.into(),
+        (Query::Status, ASK_CURSOR_POSITION) => cursor_report(emulator, marker),
+        (Query::Mode, number) => {
+            let state = mode_state(emulator, Mode::named_in(csi, number));
+            format!("\x1b[{marker}{number};{state}$y")
         }
-    }
-
-    fn reply(&mut self, reply: String) {
-        self.emit(Effect::Reply(reply.into_bytes()));
-    }
-
-    pub fn query(&mut self, csi: Csi<'_>) {
-        let reply = match (csi.name(), csi.number(0)) {
-            // A VT220 with colour that can set the clipboard.
-            ((None, None, b'c'), 0) => "\x1b[?62;22;52c".into(),
-            ((Some(b'>'), None, b'c'), 0) => "\x1b[>1;10;0c".into(),
-            ((Some(b'>'), None, b'q'), 0) => concat!("\x1bP>|cube ", env!("CARGO_PKG_VERSION"), "\x1b\\").into(),
-            ((None, None, b'n'), 5) => "\x1b[0n".into(),
-            ((marker @ (None | Some(b'?')), None, b'n'), 6) => {
-                let (row, column) = self.grid.cursor();
-                let row = row.saturating_sub(if self.page().origin { self.region().start } else { 0 });
-                format!("\x1b[{}{};{}R", marker.map_or("", |_| "?"), row + 1, column.min(self.grid.columns - 1) + 1)
-            }
-            ((marker @ (None | Some(b'?')), Some(b'$'), b'p'), mode) => {
-                let state = self.mode(marker.is_some(), mode).map_or(0, |on| if on { 1 } else { 2 });
-                format!("\x1b[{}{mode};{state}$y", marker.map_or("", |_| "?"))
-            }
-            ((Some(b'?'), None, b'u'), _) => format!("\x1b[?{}u", self.page().kitty_flags),
-            ((Some(b'?'), None, b'm'), 4) => format!("\x1b[>4;{}m", self.modes.modify_other_keys),
-            ((None, None, b't'), 18) => format!("\x1b[8;{};{}t", self.grid.rows, self.grid.columns),
-            // A second parameter of 1 means the icon's name, which is not kept.
-            ((None, None, b't'), action @ (22 | 23)) if csi.number(1) != 1 => return self.stack_title(action == 22),
-            _ => return,
-        };
-        self.reply(reply);
-    }
-
-    fn stack_title(&mut self, push: bool) {
-        if !push {
-            self.titles.stack.pop().into_iter().for_each(|title| self.set_title(title));
-        } else if self.titles.stack.len() < TITLE_STACK_LIMIT {
-            self.titles.stack.push(self.titles.current.clone());
+        (Query::KittyFlags, _) => format!("\x1b[?{}u", emulator.screen_modes().kitty.flags),
+        (Query::KeyModifierOption, MODIFY_OTHER_KEYS_OPTION) => {
+            let level = emulator.modes.modify_other_keys as u8;
+            format!("\x1b[>{MODIFY_OTHER_KEYS_OPTION};{level}m")
         }
-    }
-
-    fn set_title(&mut self, title: String) {
-        self.titles.current.clone_from(&title);
-        self.emit(Effect::Title(title));
-    }
-
-    /// An operating system command.
-    pub fn command(&mut self, body: &[u8], terminator: &str) {
-        let body = String::from_utf8_lossy(body);
-        let Some((number, rest)) = body.split_once(';') else { return };
-        match (number, rest) {
-            ("0" | "2", title) => self.set_title(host::printable(title)),
-            // A number here starts one of ConEmu's commands, such as a progress bar.
-            ("9", text) if text.split(';').next().is_some_and(|first| first.parse::<u8>().is_err()) => {
-                self.emit(Effect::Notify(host::printable(text)));
-            }
-            ("10", "?") => self.report_colour(10, self.colours.foreground, terminator),
-            ("11", "?") => self.report_colour(11, self.colours.background, terminator),
-            ("52", request) => copied_text(request).into_iter().for_each(|text| self.emit(Effect::Clipboard(text))),
-            ("777", request) => {
-                if let Some(text) = request.strip_prefix("notify;") {
-                    self.emit(Effect::Notify(host::printable(&text.replacen(';', ": ", 1))));
-                }
-            }
-            ("7501", "?") => self.reply(format!("\x1b]7501;?{terminator}")),
-            ("7501", fields) => agent_status(fields).into_iter().for_each(|status| self.emit(Effect::Agent(status))),
-            _ => {}
-        }
-    }
-
-    fn report_colour(&mut self, number: u8, colour: Option<Rgb>, terminator: &str) {
-        if let Some(colour) = colour {
-            let [red, green, blue] = colour.map(|part| u16::from(part) * 0x101);
-            self.reply(format!("\x1b]{number};rgb:{red:04x}/{green:04x}/{blue:04x}{terminator}"));
-        }
-    }
-}
-
-/// A request to read the clipboard has `?` for its data, and so gives nothing.
-fn copied_text(request: &str) -> Option<String> {
-    let (_selection, data) = request.split_once(';')?;
-    let bytes = STANDARD_NO_PAD.decode(data.replace(['\r', '\n', '='], "")).ok()?;
-    (!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).into_owned())
-}
-
-fn agent_status(fields: &str) -> Option<AgentStatus> {
-    Some(match fields.split(':').find_map(|field| field.strip_prefix("state="))? {
-        "idle" => AgentStatus::Idle,
-        "working" => AgentStatus::Working,
-        "blocked" => AgentStatus::Blocked,
-        "done" => AgentStatus::Done,
-        "error" => AgentStatus::Error,
-        "clear" => AgentStatus::Clear,
         _ => return None,
-    })
+    };
+    Some(answer)
+}
+
+pub fn size_report(grid: &Grid) -> String {
+    format!("\x1b[8;{};{}t", grid.rows, grid.columns)
+}
+
+fn cursor_report(emulator: &Emulator, marker: &str) -> String {
+    let cursor = emulator.grid.cursor();
+    let first_row = if emulator.screen_modes().origin { emulator.region().start } else { 0 };
+    let row = cursor.row.saturating_sub(first_row);
+    let column = cursor.column.min(emulator.grid.last_column());
+    format!("\x1b[{marker}{};{}R", row + 1, column + 1)
+}
+
+fn mode_state(emulator: &Emulator, mode: Mode) -> u8 {
+    let screen = emulator.grid.screen();
+    let modes = &emulator.modes;
+    let is_on = match mode {
+        Mode::INSERT => modes.insert,
+        Mode::NEWLINE => modes.newline,
+        Mode::APPLICATION_CURSOR_KEYS => screen.application_cursor(),
+        Mode::ORIGIN => emulator.screen_modes().origin,
+        Mode::WRAP => !modes.no_wrap,
+        Mode::CURSOR_VISIBLE => !screen.hide_cursor(),
+        Mode::ALTERNATE_SCREEN | Mode::ALTERNATE_SCREEN_ERASING | Mode::ALTERNATE_SCREEN_SAVING_CURSOR => {
+            screen.alternate_screen()
+        }
+        Mode::MOUSE_PRESSES => screen.mouse_protocol_mode() == MouseProtocolMode::Press,
+        Mode::MOUSE_BUTTONS => screen.mouse_protocol_mode() == MouseProtocolMode::PressRelease,
+        Mode::MOUSE_DRAGS => screen.mouse_protocol_mode() == MouseProtocolMode::ButtonMotion,
+        Mode::MOUSE_MOTION => screen.mouse_protocol_mode() == MouseProtocolMode::AnyMotion,
+        Mode::UTF8_MOUSE => screen.mouse_protocol_encoding() == MouseProtocolEncoding::Utf8,
+        Mode::SGR_MOUSE => screen.mouse_protocol_encoding() == MouseProtocolEncoding::Sgr,
+        Mode::DECIMAL_MOUSE => modes.decimal_mouse,
+        Mode::WHEEL_AS_ARROWS => !modes.no_wheel_arrows,
+        Mode::FOCUS_REPORTS => modes.focus_reports,
+        Mode::BRACKETED_PASTE => screen.bracketed_paste(),
+        Mode::SYNCHRONIZED => modes.synchronized,
+        _ => return MODE_UNKNOWN,
+    };
+    if is_on { MODE_ON } else { MODE_OFF }
 }

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::Terminal;
-use super::draw::draw_glyph;
+use super::draw::{draw_glyph, reset_cells};
+use super::grid::Grid;
 use super::pen::Pen;
 use super::styled::{Styled, glyphs};
 
@@ -20,40 +20,43 @@ pub struct Snapshot {
     pub cursor: usize,
 }
 
-impl Terminal {
-    pub fn snapshot(&self) -> Snapshot {
-        self.snapshot_after(&self.emulator.grid.history().contents())
-    }
-
-    /// The screen as plain text, a line for each row, down to the last that has any.
-    pub fn text(&self, with_history: bool) -> String {
-        let snapshot = if with_history { self.snapshot() } else { self.snapshot_after(&[]) };
-        let rows = (0..snapshot.rows()).map(|row| snapshot.text()[snapshot.row(row)].trim_end_matches(' '));
-        let mut text = rows.collect::<Vec<_>>().join("\n");
-        text.truncate(text.trim_end_matches('\n').len());
-        if text.is_empty() { text } else { text + "\n" }
-    }
-
-    fn snapshot_after(&self, history: &[u8]) -> Snapshot {
-        let grid = &self.emulator.grid;
+impl Snapshot {
+    /// The lines of `history`, and then the screen of `grid`.
+    pub(super) fn new(history: &[u8], grid: &Grid) -> Self {
         let mut styled = Styled::from_history(history);
-        if self.alternate_screen() && !styled.at_line_start() {
+        // An unfinished line of the history continues on the main screen, and not on this one.
+        if grid.is_alternate() && !styled.at_line_start() {
             styled.push("\n", Pen::default());
         }
         let cursor = styled.push_screen(grid, grid.rows);
-        Snapshot { row_starts: styled.row_starts(grid.columns), styled, columns: grid.columns, cursor }
+        let row_starts = styled.row_starts(grid.columns);
+        Self { styled, columns: grid.columns, row_starts, cursor }
     }
-}
 
-impl Snapshot {
     /// Unwrapped lines, each with its newline. It is never empty.
     pub fn text(&self) -> &str {
         &self.styled.text
     }
 
+    /// A line for each row, without trailing spaces, down to the last row that has any text.
+    pub(super) fn wrapped_text(&self) -> String {
+        let mut text = String::with_capacity(self.text().len() + self.rows());
+        for row in 0..self.rows() {
+            let line = &self.text()[self.row(row)];
+            text.push_str(line.trim_end_matches(' '));
+            text.push('\n');
+        }
+        text.truncate(text.trim_end_matches('\n').len());
+        if !text.is_empty() {
+            text.push('\n');
+        }
+        text
+    }
+
     pub fn wrap_at(&mut self, columns: u16) {
         if self.columns != columns {
-            (self.columns, self.row_starts) = (columns, self.styled.row_starts(columns));
+            self.columns = columns;
+            self.row_starts = self.styled.row_starts(columns);
         }
     }
 
@@ -64,8 +67,12 @@ impl Snapshot {
     /// A row's text, without a newline. Rows past the end are the last one.
     pub fn row(&self, row: usize) -> Range<usize> {
         let row = row.min(self.rows() - 1);
-        let end = self.row_starts.get(row + 1).map_or(self.text().len(), |next| *next);
-        self.row_starts[row]..end - usize::from(self.text()[..end].ends_with('\n'))
+        let start = self.row_starts[row];
+        let mut end = self.row_starts.get(row + 1).copied().unwrap_or(self.text().len());
+        if self.text()[..end].ends_with('\n') {
+            end -= 1;
+        }
+        start..end
     }
 
     pub fn row_of(&self, offset: usize) -> usize {
@@ -73,52 +80,77 @@ impl Snapshot {
     }
 
     pub fn column_of(&self, offset: usize) -> u16 {
-        glyphs(&self.text()[self.row(self.row_of(offset)).start..offset]).map(|glyph| glyph.width).sum()
+        let row_start = self.row(self.row_of(offset)).start;
+        let before = &self.text()[row_start..offset];
+        glyphs(before).map(|glyph| glyph.width).sum()
     }
 
-    /// The glyph in a cell; past the end of a row, its newline or else its last glyph.
+    /// The offset of the glyph in a cell. Past the end of a row, it is that of its newline or else its last glyph.
     pub fn offset_at(&self, row: usize, column: u16) -> usize {
         let range = self.row(row);
-        let (mut used, mut last) = (0, range.start);
+        let mut used_columns = 0;
+        let mut offset = range.start;
         for glyph in glyphs(&self.text()[range.clone()]) {
-            (used, last) = (used + glyph.width, range.start + glyph.offset);
-            if used > column {
-                return last;
+            used_columns += glyph.width;
+            offset = range.start + glyph.offset;
+            if used_columns > column {
+                return offset;
             }
         }
-        if self.text()[range.end..].starts_with('\n') { range.end } else { last }
+        if self.is_newline(range.end) { range.end } else { offset }
     }
 
     /// The end of the glyph or newline at `offset`.
     pub fn after(&self, offset: usize) -> usize {
-        let end = self.row(self.row_of(offset)).end;
-        offset + glyphs(&self.text()[offset..end]).next().map_or(1, |glyph| glyph.text.len())
+        let row_end = self.row(self.row_of(offset)).end;
+        match glyphs(&self.text()[offset..row_end]).next() {
+            Some(glyph) => offset + glyph.text.len(),
+            None => offset + 1,
+        }
     }
 
     /// Draws the rows from `top`, with whatever style `highlight` adds at each offset and column.
     pub fn draw(&self, top: usize, area: Rect, buffer: &mut Buffer, highlight: impl Fn(usize, u16) -> Style) {
-        for (row, line) in (top..).zip(area.intersection(buffer.area).rows().filter(|line| !line.is_empty())) {
+        let area = area.intersection(buffer.area);
+        if area.is_empty() {
+            return;
+        }
+        for (row, line) in (top..).zip(area.rows()) {
             let start = buffer.index_of(line.x, line.y);
             let cells = &mut buffer.content[start..start + usize::from(line.width)];
-            if row >= self.rows() {
-                cells.iter_mut().for_each(|cell| cell.reset());
-                continue;
-            }
-            let range = self.row(row);
-            let ends_line = self.text()[range.end..].starts_with('\n');
-            let fill = if ends_line { self.styled.pen_at(range.end) } else { Pen::default() };
-            cells.iter_mut().for_each(|cell| fill.draw(" ", cell));
-            let mut column = 0;
-            for glyph in glyphs(&self.text()[range.clone()]) {
-                let Some(room @ [_, ..]) = cells.get_mut(usize::from(column)..) else { break };
-                let offset = range.start + glyph.offset;
-                draw_glyph(glyph.text, glyph.width, self.styled.pen_at(offset), room);
-                room[0].set_style(highlight(offset, column));
-                column += glyph.width;
-            }
-            if let Some(cell) = cells.get_mut(usize::from(column)).filter(|_| ends_line) {
-                cell.set_style(highlight(range.end, column));
+            if row < self.rows() {
+                self.draw_row(row, cells, &highlight);
+            } else {
+                reset_cells(cells);
             }
         }
+    }
+
+    fn draw_row(&self, row: usize, cells: &mut [Cell], highlight: &impl Fn(usize, u16) -> Style) {
+        let range = self.row(row);
+        let ends_line = self.is_newline(range.end);
+        let fill = if ends_line { self.styled.pen_at(range.end) } else { Pen::default() };
+        for cell in cells.iter_mut() {
+            fill.draw(" ", cell);
+        }
+        let mut column = 0;
+        for glyph in glyphs(&self.text()[range.clone()]) {
+            if usize::from(column) >= cells.len() {
+                break;
+            }
+            let rest_of_row = &mut cells[usize::from(column)..];
+            let offset = range.start + glyph.offset;
+            draw_glyph(glyph.text, glyph.width, self.styled.pen_at(offset), rest_of_row);
+            rest_of_row[0].set_style(highlight(offset, column));
+            column += glyph.width;
+        }
+        // The cell after the text stands for the newline.
+        if ends_line && let Some(cell) = cells.get_mut(usize::from(column)) {
+            cell.set_style(highlight(range.end, column));
+        }
+    }
+
+    fn is_newline(&self, offset: usize) -> bool {
+        self.text()[offset..].starts_with('\n')
     }
 }

@@ -29,8 +29,12 @@ fn its_queries_are_answered_and_its_status_is_heard() {
     for reply in ["\x1bP>|cube ", "\x1b[?0u", "\x1b]7501;?", "\x1b[?62;", "\x1b[?2026;2$y"] {
         assert!(replies(&effects).contains(reply), "{reply:?}");
     }
-    let mut heard: Vec<_> =
-        effects.iter().filter_map(|it| if let Effect::Agent(it) = it { Some(*it) } else { None }).collect();
+    let mut heard = Vec::new();
+    for effect in &effects {
+        if let Effect::Agent(status) = effect {
+            heard.push(*status);
+        }
+    }
     heard.dedup();
     assert_eq!(heard, [Idle, Working, Blocked, Working, Done, Working, Done, Clear]);
 }
@@ -60,6 +64,7 @@ fn the_row_of_its_prompt_is_found_though_the_cursor_is_hidden() {
         let terminal = replayed(&recording[..recording.len() / 3]);
         let text = terminal.text(false);
         assert_eq!(terminal.cursor(), None);
-        assert!(text.lines().nth(terminal.input_row().into()).unwrap().starts_with('❯'), "{text}");
+        let input_line = text.lines().nth(terminal.input_row().into()).unwrap();
+        assert!(input_line.starts_with('❯'), "{text}");
     }
 }

@@ -12,7 +12,9 @@ fn numbered(lines: std::ops::Range<usize>, end: &str) -> String {
 fn exactly_the_newest_lines_are_kept_however_they_arrive() {
     for piece in [100, usize::MAX] {
         let mut terminal = Terminal::new(40, 5, 3000);
-        numbered(0..8000, "\r\n").as_bytes().chunks(piece).for_each(|bytes| terminal.feed(bytes));
+        for bytes in numbered(0..8000, "\r\n").as_bytes().chunks(piece) {
+            terminal.feed(bytes);
+        }
         assert_eq!(terminal.text(true), numbered(4996..8000, "\n"));
     }
 }
@@ -36,10 +38,8 @@ fn clearing_the_screen_keeps_its_text_until_the_history_is_cleared() {
 fn narrowing_wraps_and_widening_joins_with_the_cursor_following() {
     let mut terminal = showing(10, 3, "0123456789abc\r\n$ ls");
     terminal.resize(4, 3);
-    assert_eq!(
-        (terminal.text(false).as_str(), terminal.text(true).as_str()),
-        ("89ab\nc\n$ ls\n", "0123\n4567\n89ab\nc\n$ ls\n")
-    );
+    assert_eq!(terminal.text(false), "89ab\nc\n$ ls\n");
+    assert_eq!(terminal.text(true), "0123\n4567\n89ab\nc\n$ ls\n");
     terminal.resize(20, 3);
     assert_eq!((terminal.text(false).as_str(), cursor_of(&terminal)), ("0123456789abc\n$ ls\n", (4, 1)));
 }

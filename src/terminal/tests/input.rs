@@ -19,8 +19,13 @@ fn key(code: KeyCode, modifiers: KeyModifiers) -> Decoded {
 /// What a program that has set `modes` reads when the user's terminal sends `typed`.
 fn relayed(modes: &str, typed: &str) -> String {
     let pane = showing(80, 24, modes);
-    let events = decode(typed).into_iter().filter_map(|it| if let Decoded::Event(it) = it { Some(it) } else { None });
-    String::from_utf8_lossy(&events.flat_map(|event| pane.encode(&event)).collect::<Vec<_>>()).into_owned()
+    let mut read = Vec::new();
+    for decoded in decode(typed) {
+        if let Decoded::Event(event) = decoded {
+            read.extend(pane.encode(&event));
+        }
+    }
+    String::from_utf8_lossy(&read).into_owned()
 }
 
 #[test]
@@ -51,9 +56,10 @@ fn every_spelling_of_a_key_is_the_same_event() {
 
 #[test]
 fn traditional_keys_reach_a_pane_unchanged() {
-    let plain =
-        (0..=0x7f).map(char::from).chain(['é', 'Ж', '日', '🙂']).flat_map(|it| [it.to_string(), format!("\x1b{it}")]);
-    let sequences = "[A [H [F [Z [2~ [3;5~ [5~ [1;6D OP OS [1;2Q [15~ [24;3~".split(' ').map(|it| format!("\x1b{it}"));
+    let characters = (0..=0x7f).map(char::from).chain(['é', 'Ж', '日', '🙂']);
+    let plain = characters.flat_map(|character| [character.to_string(), format!("\x1b{character}")]);
+    let after_escape = "[A [H [F [Z [2~ [3;5~ [5~ [1;6D OP OS [1;2Q [15~ [24;3~".split(' ');
+    let sequences = after_escape.map(|rest| format!("\x1b{rest}"));
     for typed in plain.chain(sequences) {
         assert_eq!(relayed("", &typed), typed);
     }
@@ -130,8 +136,10 @@ fn colours_are_heard_even_if_their_reply_is_slow() {
 #[test]
 fn escape_waits_for_a_flush_and_what_is_typed_after_it_is_kept() {
     let mut decoder = Decoder::default();
-    assert_eq!((decoder.push(b"\x1b"), decoder.pending()), (vec![], true));
-    assert_eq!((decoder.flush(), decoder.pending()), (vec![key(KeyCode::Esc, KeyModifiers::NONE)], false));
+    assert_eq!(decoder.push(b"\x1b"), []);
+    assert!(decoder.pending());
+    assert_eq!(decoder.flush(), [key(KeyCode::Esc, KeyModifiers::NONE)]);
+    assert!(!decoder.pending());
     let typed = [decoder.push(b"["), decoder.flush(), decoder.push(b"2"), decoder.push(b"j")].concat();
     assert_eq!(typed, decode("[2j"));
 }
@@ -141,11 +149,17 @@ fn a_huge_paste_comes_in_pieces_and_none_of_it_as_keys() {
     let text = "日a".repeat(1 << 20) + "€ and more";
     let mut decoder = Decoder::default();
     let bytes = format!("\x1b[200~x{text}\x1b[201~");
-    let decoded: Vec<_> =
-        bytes.as_bytes().chunks(4099).flat_map(|read| [decoder.push(read), decoder.flush()].concat()).collect();
+    let mut in_reads = Vec::new();
+    for read in bytes.as_bytes().chunks(4099) {
+        in_reads.extend(decoder.push(read));
+        in_reads.extend(decoder.flush());
+    }
     let whole = decode(&bytes);
-    for decoded in [decoded, whole] {
-        let pieces = decoded.iter().map(|it| if let Decoded::Event(Event::Paste(it)) = it { &it[..] } else { "key" });
+    for decoded in [in_reads, whole] {
+        let pieces = decoded.iter().map(|piece| match piece {
+            Decoded::Event(Event::Paste(text)) => text.as_str(),
+            _ => "key",
+        });
         assert!(pieces.collect::<String>() == format!("x{text}"));
     }
 }

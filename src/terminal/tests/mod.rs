@@ -1,4 +1,4 @@
-//! Tests of the terminal through its public face, and what they share.
+//! Tests of the terminal through its public methods, and the helpers that they share.
 
 mod claude;
 mod history;
@@ -20,7 +20,8 @@ fn showing(columns: u16, rows: u16, output: &str) -> Terminal {
 }
 
 fn area_of(terminal: &Terminal) -> Rect {
-    Rect::new(0, 0, terminal.size().0, terminal.size().1)
+    let (columns, rows) = terminal.size();
+    Rect::new(0, 0, columns, rows)
 }
 
 fn drawn(terminal: &mut Terminal) -> Buffer {
@@ -31,10 +32,16 @@ fn drawn(terminal: &mut Terminal) -> Buffer {
 
 /// Column and row.
 fn cursor_of(terminal: &Terminal) -> (u16, u16) {
-    terminal.cursor().map(|cursor| (cursor.column, cursor.row)).unwrap()
+    let cursor = terminal.cursor().unwrap();
+    (cursor.column, cursor.row)
 }
 
 fn replies(effects: &[Effect]) -> String {
-    let replies = effects.iter().map(|effect| if let Effect::Reply(reply) = effect { &reply[..] } else { b"" });
-    String::from_utf8(replies.collect::<Vec<_>>().concat()).unwrap()
+    let mut bytes = Vec::new();
+    for effect in effects {
+        if let Effect::Reply(reply) = effect {
+            bytes.extend_from_slice(reply);
+        }
+    }
+    String::from_utf8(bytes).unwrap()
 }

@@ -9,7 +9,8 @@ fn painted(painter: &mut Painter, frame: &Buffer, cursor: Option<Cursor>) -> Str
     let mut out = Vec::new();
     painter.paint(frame, None, cursor, &mut out);
     let out = String::from_utf8(out).unwrap();
-    out.strip_prefix("\x1b[?2026h").and_then(|rest| rest.strip_suffix("\x1b[?2026l")).unwrap_or(&out).to_owned()
+    let inside = out.strip_prefix("\x1b[?2026h").and_then(|rest| rest.strip_suffix("\x1b[?2026l"));
+    inside.unwrap_or(&out).to_owned()
 }
 
 fn change(from: &str, to: &Buffer) -> String {

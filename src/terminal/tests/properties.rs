@@ -23,24 +23,44 @@ fn lines(rng: &mut Rng, pieces: usize) -> String {
 
 /// Text, every kind of sequence, and plain noise.
 fn anything(rng: &mut Rng, pieces: usize) -> Vec<u8> {
-    let mut piece = || match rng.u8(..10) {
-        0..3 => lines(rng, 3).into_bytes(),
-        3..6 => {
-            let mut number = || pick(rng, &["", "0", "1", "2", "3", "4", "7", "44", "65535"]);
-            let numbers = format!("{};{}", number(), number());
-            format!("\x1b[{numbers}{}", char::from(*rng.choice(b"@ABCDEFGHIJKLMPSTXZ`abdeghlmnrsu").unwrap())).into()
-        }
-        6 => format!("\x1b[?{}{}", pick(rng, &["6", "7", "47", "1047", "1049", "2026"]), pick(rng, &["h", "l"])).into(),
-        7 => format!("\x1b{}", pick(rng, &["7", "8", "D", "E", "H", "M", "(0", "(B", "#8", "[!p", "c", "]2;"])).into(),
-        8 => pick(rng, &["\t", "\x08", "\n", "\r", "\u{fe0f}", "❤", "\u{200d}", "\u{17d8}", "ｶﾞ"]).into(),
-        _ => (0..rng.u8(..6)).map(|_| rng.u8(..)).collect(),
-    };
-    (0..pieces).flat_map(|_| piece()).collect()
+    (0..pieces).flat_map(|_| any_piece(rng)).collect()
 }
 
+fn any_piece(rng: &mut Rng) -> Vec<u8> {
+    match rng.u8(..10) {
+        0..3 => lines(rng, 3).into_bytes(),
+        3..6 => {
+            let numbers = ["", "0", "1", "2", "3", "4", "7", "44", "65535"];
+            let first = pick(rng, &numbers);
+            let second = pick(rng, &numbers);
+            let last = char::from(*rng.choice(b"@ABCDEFGHIJKLMPSTXZ`abdeghlmnrsu").unwrap());
+            format!("\x1b[{first};{second}{last}").into()
+        }
+        6 => {
+            let mode = pick(rng, &["6", "7", "47", "1047", "1049", "2026"]);
+            let switch = pick(rng, &["h", "l"]);
+            format!("\x1b[?{mode}{switch}").into()
+        }
+        7 => {
+            let rest = pick(rng, &["7", "8", "D", "E", "H", "M", "(0", "(B", "#8", "[!p", "c", "]2;"]);
+            format!("\x1b{rest}").into()
+        }
+        8 => pick(rng, &["\t", "\x08", "\n", "\r", "\u{fe0f}", "❤", "\u{200d}", "\u{17d8}", "ｶﾞ"]).into(),
+        _ => (0..rng.u8(..6)).map(|_| rng.u8(..)).collect(),
+    }
+}
+
+/// Cuts `bytes` into short reads.
 fn cut<'a>(rng: &mut Rng, mut bytes: &'a [u8]) -> Vec<&'a [u8]> {
-    let piece = || bytes.split_off(..rng.usize(1..12).min(bytes.len())).filter(|piece| !piece.is_empty());
-    std::iter::from_fn(piece).collect()
+    let mut pieces = Vec::new();
+    loop {
+        let length = rng.usize(1..12).min(bytes.len());
+        if length == 0 {
+            return pieces;
+        }
+        pieces.push(&bytes[..length]);
+        bytes = &bytes[length..];
+    }
 }
 
 fn unwrapped(terminal: &Terminal) -> Vec<String> {
@@ -57,14 +77,18 @@ fn no_output_or_size_makes_the_emulator_panic() {
         let rng = &mut Rng::with_seed(seed);
         let mut terminal = any_terminal(rng);
         for _ in 0..10 {
-            // Past the guard, which would hide a panic.
-            scan::tokens(&anything(rng, 40)).for_each(|token| terminal.emulator.apply(token));
-            terminal.size = (rng.u16(..20), rng.u16(..8));
-            terminal.emulator.resize(terminal.size.0, terminal.size.1);
+            // The emulator is called directly, since the terminal's guard would hide a panic.
+            for token in scan::tokens(&anything(rng, 40)) {
+                terminal.emulator.apply(token);
+            }
+            terminal.columns = rng.u16(..20);
+            terminal.rows = rng.u16(..8);
+            terminal.emulator.resize(terminal.columns, terminal.rows);
             let snapshot = terminal.snapshot();
             snapshot.draw(0, area_of(&terminal), &mut drawn(&mut terminal), |_, _| Default::default());
             assert!(snapshot.text().is_char_boundary(snapshot.cursor), "seed {seed}");
-            assert!(!terminal.text(true).contains(|it: char| it.is_control() && it != '\n'), "seed {seed}");
+            let is_stray_control = |character: char| character.is_control() && character != '\n';
+            assert!(!terminal.text(true).contains(is_stray_control), "seed {seed}");
         }
     }
 }
@@ -76,9 +100,12 @@ fn where_reads_end_makes_no_difference() {
         // Whole, a flood of lines takes the fast path; in pieces it cannot.
         let is_flood = seed % 2 == 0;
         let output = if is_flood { lines(rng, 300).into_bytes() } else { anything(rng, 100) };
-        let [mut whole, mut pieces] = [rng.clone(), rng.clone()].map(|mut rng| any_terminal(&mut rng));
+        let mut whole = any_terminal(&mut rng.clone());
+        let mut pieces = any_terminal(&mut rng.clone());
         whole.feed(&output);
-        cut(rng, &output).into_iter().for_each(|piece| pieces.feed(piece));
+        for piece in cut(rng, &output) {
+            pieces.feed(piece);
+        }
         assert_eq!(whole.take_effects(), pieces.take_effects(), "seed {seed}");
         for (columns, rows) in [whole.size(), (30, 100)] {
             whole.resize(columns, rows);
@@ -95,7 +122,8 @@ fn where_reads_end_makes_no_difference() {
 fn resizing_never_loses_text_or_breaks_a_line() {
     for seed in SEEDS {
         let rng = &mut Rng::with_seed(seed);
-        let (mut resized, mut still) = (any_terminal(rng), Terminal::new(25, 6, 10_000));
+        let mut resized = any_terminal(rng);
+        let mut still = Terminal::new(25, 6, 10_000);
         for _ in 0..8 {
             let output = lines(rng, 15);
             resized.feed(output.as_bytes());
@@ -111,8 +139,11 @@ fn painting_only_the_changes_reproduces_the_screen_in_another_terminal() {
     for seed in SEEDS {
         let rng = &mut Rng::with_seed(seed);
         let mut pane = any_terminal(rng);
-        let mut host = Terminal::new(pane.size().0, pane.size().1, 0);
-        let (mut painter, mut seen, mut frame) = (Painter::default(), Seen::default(), drawn(&mut pane));
+        let (columns, rows) = pane.size();
+        let mut host = Terminal::new(columns, rows, 0);
+        let mut painter = Painter::default();
+        let mut seen = Seen::default();
+        let mut frame = drawn(&mut pane);
         host.feed(ENTER);
         for _ in 0..30 {
             pane.feed(&anything(rng, 4));
@@ -149,10 +180,13 @@ fn pasted_bytes_are_never_keys_whatever_came_before_and_whenever_the_reads_pause
         let rng = &mut Rng::with_seed(seed);
         let pasted = [b"\x11a", &any_input(rng, 20)[..]].concat();
         let input = [&any_input(rng, 3)[..], b"\x1b[200~", &pasted, b"\x1b[201~"].concat();
-        let (mut decoder, mut decoded) = (Decoder::default(), Vec::new());
+        let mut decoder = Decoder::default();
+        let mut decoded = Vec::new();
         for piece in cut(rng, &input) {
             decoded.extend(decoder.push(piece));
-            decoded.extend(if rng.bool() { decoder.flush() } else { Vec::new() });
+            if rng.bool() {
+                decoded.extend(decoder.flush());
+            }
         }
         let paste = Event::Paste(String::from_utf8_lossy(&pasted).into_owned());
         assert_eq!(decoded.last(), Some(&Decoded::Event(paste)), "seed {seed}");

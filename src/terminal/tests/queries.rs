@@ -76,7 +76,9 @@ fn text_cannot_break_out_of_a_sequence_for_the_users_terminal() {
 fn leaving_restores_every_mode_that_entering_set() {
     let report = |host: &mut Terminal| {
         host.take_effects();
-        (0..2100).for_each(|mode| host.feed(format!("\x1b[?{mode}$p").as_bytes()));
+        for mode in 0..2100 {
+            host.feed(format!("\x1b[?{mode}$p").as_bytes());
+        }
         host.feed(b"\x1b[?u\x1b[?4m");
         replies(&host.take_effects())
     };

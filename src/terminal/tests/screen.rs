@@ -113,7 +113,8 @@ fn drawing_clips_and_pads_to_the_area() {
 #[test]
 fn an_echo_redraws_one_row_for_each_client() {
     let mut terminal = showing(10, 4, "one\r\n$ ");
-    let (area, mut buffer) = (Rect::new(0, 1, 10, 4), Buffer::empty(Rect::new(0, 0, 10, 5)));
+    let area = Rect::new(0, 1, 10, 4);
+    let mut buffer = Buffer::empty(Rect::new(0, 0, 10, 5));
     let mut clients = [Seen::default(), Seen::default()];
     for (output, rows) in [("", vec![1, 2, 3, 4]), ("", vec![]), ("x", vec![2])] {
         terminal.feed(output.as_bytes());
