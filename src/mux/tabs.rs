@@ -28,7 +28,9 @@ impl Tab {
 
     pub fn focus_on(&mut self, pane: PaneId) {
         if pane != self.focus && self.holds(pane) {
-            (self.previous_focus, self.focus, self.zoomed) = (self.focus, pane, false);
+            self.previous_focus = self.focus;
+            self.focus = pane;
+            self.zoomed = false;
         }
     }
 
@@ -36,7 +38,7 @@ impl Tab {
     pub fn pane_after(&self, step: isize) -> PaneId {
         let panes = self.root.panes();
         let here = panes.iter().position(|&pane| pane == self.focus).unwrap_or(0);
-        panes[(here as isize + step).rem_euclid(panes.len() as isize) as usize]
+        panes[index_after(here, step, panes.len())]
     }
 
     pub fn split(&mut self, axis: Axis, new: PaneId) {
@@ -49,14 +51,25 @@ impl Tab {
     pub fn swap_with(&mut self, other: PaneId) {
         let focus = self.focus;
         self.replace(|pane| {
-            Node::Pane(if pane == focus {
-                other
+            if pane == focus {
+                Node::Pane(other)
             } else if pane == other {
-                focus
+                Node::Pane(focus)
             } else {
-                pane
-            })
+                Node::Pane(pane)
+            }
         });
+    }
+
+    /// Takes a pane out, unless it is the only one. If it had the focus, that returns to where it was before.
+    fn remove(&mut self, removed: PaneId) {
+        let Some(root) = self.root.without(removed) else { return };
+        let pane_before_focus = self.pane_after(-1);
+        self.root = root;
+        if self.focus == removed {
+            let next_focus = if self.holds(self.previous_focus) { self.previous_focus } else { pane_before_focus };
+            self.focus_on(next_focus);
+        }
     }
 
     fn replace(&mut self, change: impl Fn(PaneId) -> Node) {
@@ -91,15 +104,19 @@ impl Tabs {
 
     /// The tab `step` places after this one, going round.
     pub fn after(&self, id: TabId, step: isize) -> Option<TabId> {
-        let here = self.tabs.iter().position(|tab| tab.id == id)?;
-        Some(self.tabs[(here as isize + step).rem_euclid(self.tabs.len() as isize) as usize].id)
+        let here = self.index_of(id)?;
+        let there = index_after(here, step, self.tabs.len());
+        Some(self.tabs[there].id)
     }
 
     /// Swaps a tab with its neighbour on that side, if it has one.
     pub fn shift(&mut self, id: TabId, step: isize) {
-        let Some(here) = self.tabs.iter().position(|tab| tab.id == id) else { return };
+        let Some(here) = self.index_of(id) else { return };
         let there = here.saturating_add_signed(step).min(self.tabs.len() - 1);
-        (self.tabs[here].number, self.tabs[there].number) = (self.tabs[there].number, self.tabs[here].number);
+        // The numbers stay in their places, so that the row stays in order.
+        let number_here = self.tabs[here].number;
+        self.tabs[here].number = self.tabs[there].number;
+        self.tabs[there].number = number_here;
         self.tabs.swap(here, there);
     }
 
@@ -107,27 +124,33 @@ impl Tabs {
         self.tabs.iter().find(|tab| tab.number == number)
     }
 
-    /// It gets the first number from `least` on that is free.
+    /// Opens a tab, which gets the first number from `least` on that is free.
     pub fn open(&mut self, root: Node, least: u16) -> &mut Tab {
         self.last_id += 1;
-        let (focus, number) =
-            (root.panes()[0], (least..=u16::MAX).find(|it| self.numbered(*it).is_none()).unwrap_or(0));
-        let place = self.tabs.partition_point(|tab| tab.number < number);
-        self.tabs.insert_mut(place, Tab { id: self.last_id, number, root, focus, previous_focus: focus, zoomed: false })
+        let focus = root.panes()[0];
+        let free_number = (least..=u16::MAX).find(|number| self.numbered(*number).is_none());
+        let number = free_number.unwrap_or(0);
+        let tab = Tab { id: self.last_id, number, root, focus, previous_focus: focus, zoomed: false };
+        let index = self.tabs.partition_point(|tab| tab.number < number);
+        self.tabs.insert_mut(index, tab)
     }
 
     /// Takes a pane out of its tab, and the tab too if that empties it.
-    pub fn remove(&mut self, gone: PaneId) {
-        self.tabs.retain_mut(|tab| {
-            let Some(root) = tab.root.map(&mut |pane| (pane != gone).then_some(Node::Pane(pane))) else { return false };
-            let successor = tab.pane_after(-1);
-            tab.root = root;
-            if tab.focus == gone {
-                tab.focus_on(if tab.holds(tab.previous_focus) { tab.previous_focus } else { successor });
-            }
-            true
-        });
+    pub fn remove(&mut self, removed: PaneId) {
+        self.tabs.retain(|tab| tab.root.without(removed).is_some());
+        for tab in &mut self.tabs {
+            tab.remove(removed);
+        }
     }
+
+    fn index_of(&self, id: TabId) -> Option<usize> {
+        self.tabs.iter().position(|tab| tab.id == id)
+    }
+}
+
+/// The index that is `step` places after `index` among `count` items, going round.
+fn index_after(index: usize, step: isize, count: usize) -> usize {
+    (index as isize + step).rem_euclid(count as isize) as usize
 }
 
 #[cfg(test)]
@@ -154,7 +177,9 @@ mod tests {
     fn a_tab_keeps_its_number_and_a_new_one_fills_the_first_gap() {
         let mut tabs = Tabs::default();
         let numbers = |tabs: &Tabs| tabs.all().iter().map(|tab| (tab.number, tab.focus)).collect::<Vec<_>>();
-        (10..13).for_each(|pane| _ = tabs.open(Node::Pane(pane), 0));
+        for pane in 10..13 {
+            tabs.open(Node::Pane(pane), 0);
+        }
         tabs.remove(10);
         tabs.remove(11);
         assert_eq!(numbers(&tabs), [(2, 12)]);
