@@ -16,6 +16,7 @@ pub use self::status::{ModelState, ModelStatus};
 use crate::call::Guess;
 use crate::config::{ModelSettings, Paths};
 
+/// Takes the guess for a command, or `None` if there will be none.
 type Done = Box<dyn FnOnce(Option<Guess>) + Send>;
 
 /// The server's handle. Dropping it tells the thread to end, and does not wait for that.
@@ -44,7 +45,8 @@ impl Model {
     pub fn guess(&self, command: &str, done: Done) {
         #[cfg(feature = "model")]
         if let Some(queue) = &self.queue {
-            return queue.push(command, done);
+            queue.push(command, done);
+            return;
         }
         done(None);
     }

@@ -32,8 +32,10 @@ impl Source {
 
     /// The state before anything is loaded.
     pub fn resting_state(&self) -> ModelState {
+        if !cfg!(feature = "model") {
+            return ModelState::NotBuiltIn;
+        }
         match self {
-            _ if !cfg!(feature = "model") => ModelState::NotBuiltIn,
             Self::Default(file) if !file.exists() => ModelState::NotFetched,
             _ => ModelState::Idle,
         }

@@ -25,14 +25,14 @@ pub enum ModelState {
     Off,
     NotBuiltIn,
     NotFetched,
-    /// On disk, and loaded on first need.
+    /// The model is on disk, and will be loaded when it is first needed.
     Idle,
     Fetching {
         percent: u8,
     },
     Loading,
     Ready,
-    /// With why: the gist first, then after a colon the detail.
+    /// Holds the reason: a few words first, and then the detail after a colon.
     Unavailable(String),
 }
 

@@ -23,6 +23,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30 * 60);
 
 pub struct Queue {
     worker: Arc<Worker>,
+    /// The thread starts with the first job.
     jobs: OnceLock<SyncSender<Job>>,
 }
 
@@ -31,6 +32,7 @@ struct Worker {
     timeout: Duration,
     status: Arc<Mutex<ModelStatus>>,
     on_change: Box<dyn Fn() + Send + Sync>,
+    /// Set when the queue is dropped, to make the thread end.
     abandoned: AtomicBool,
 }
 
@@ -64,9 +66,12 @@ impl Queue {
 
     pub fn push(&self, command: &str, done: Done) {
         // A few bytes past the limit are kept, so that the classifier can tell that it has not seen everything.
-        let command = command[..command.ceil_char_boundary(engine::MAX_COMMAND_BYTES + 1)].to_owned();
+        let kept_bytes = command.ceil_char_boundary(engine::MAX_COMMAND_BYTES + 1);
+        let command = command[..kept_bytes].to_owned();
         let job = Job { command, queued: Instant::now(), guess: None, done: Some(done) };
-        drop(self.jobs.get_or_init(|| self.start()).try_send(job));
+        let sender = self.jobs.get_or_init(|| self.start());
+        // A job that does not fit in the queue is dropped, and so answers at once with no guess.
+        drop(sender.try_send(job));
     }
 
     fn start(&self) -> SyncSender<Job> {
@@ -89,19 +94,21 @@ impl Drop for Queue {
 impl Worker {
     fn run(&self, jobs: &Receiver<Job>) {
         engine::lower_priority();
-        let (mut retry_at, mut pause) = (Instant::now(), FIRST_PAUSE);
-        for first in jobs {
+        let mut retry_at = Instant::now();
+        let mut pause = FIRST_PAUSE;
+        for first_job in jobs {
             if Instant::now() < retry_at {
                 continue;
             }
-            let mut waiting = iter::once(first).chain(jobs);
+            let mut waiting = iter::once(first_job).chain(jobs);
             let served = engine::load(&self.source, &|state| self.report(state), |classifier| {
                 self.serve(classifier, &mut waiting);
                 Ok(())
             });
             if let Err(error) = served
-                && self.report(ModelState::Unavailable(format!("{error:#}"))).is_ok()
+                && !self.is_abandoned()
             {
+                self.show(ModelState::Unavailable(format!("{error:#}")));
                 tracing::warn!("the model is unavailable: {error:#}");
             }
             retry_at = Instant::now() + pause;
@@ -109,21 +116,18 @@ impl Worker {
         }
     }
 
+    /// Answers jobs until the queue is dropped.
     fn serve(&self, classifier: &mut Classifier, jobs: impl Iterator<Item = Job>) {
         let loaded = Instant::now();
-        let mut status = self.status.lock();
-        status.memory_bytes = classifier.memory_bytes;
-        status.load_milliseconds = Some(classifier.load_time.as_millis() as u64);
-        drop(status);
+        self.record_load(classifier);
         self.show(ModelState::Ready);
-        for mut job in jobs.take_while(|_| !self.abandoned.load(Ordering::Relaxed)) {
+        for mut job in jobs {
+            if self.is_abandoned() {
+                return;
+            }
             // Time spent fetching and loading is not held against the requests that waited for it.
             let since = job.queued.max(loaded);
-            let in_time = || {
-                ensure!(since.elapsed() < self.timeout, "too slow: a guess took over {} ms", self.timeout.as_millis());
-                Ok(())
-            };
-            match classifier.guess(&job.command, &in_time) {
+            match classifier.guess(&job.command, &|| self.check_time(since)) {
                 Ok(guess) => {
                     job.guess = Some(guess);
                     self.show(ModelState::Ready);
@@ -133,8 +137,24 @@ impl Worker {
         }
     }
 
+    fn record_load(&self, classifier: &Classifier) {
+        let mut status = self.status.lock();
+        status.memory_bytes = classifier.memory_bytes;
+        status.load_milliseconds = Some(classifier.load_time.as_millis() as u64);
+    }
+
+    fn check_time(&self, since: Instant) -> Result<()> {
+        ensure!(since.elapsed() < self.timeout, "too slow: a guess took over {} ms", self.timeout.as_millis());
+        Ok(())
+    }
+
+    fn is_abandoned(&self) -> bool {
+        self.abandoned.load(Ordering::Relaxed)
+    }
+
+    /// Shows how a fetch or a load is going, or stops it if nobody is waiting for it any more.
     fn report(&self, state: ModelState) -> Result<()> {
-        ensure!(!self.abandoned.load(Ordering::Relaxed), "no longer needed");
+        ensure!(!self.is_abandoned(), "no longer needed");
         self.show(state);
         Ok(())
     }

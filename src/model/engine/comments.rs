@@ -4,11 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Matches a string, to be kept as group 1, or else a comment.
-fn pattern(comment: &str) -> Regex {
-    Regex::new(&format!(r#"(?m){comment}|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`)"#)).expect("a valid pattern")
-}
-
+/// A string in double quotes, single quotes or backticks.
+const STRING: &str = r#""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"#;
 const BLOCK: &str = r"/\*(?s:.*?)\*/";
 /// A string that stands alone on its lines is a docstring.
 const DOCSTRING: &str = r#"^[ \t]*(?:"""(?s:.*?)"""|'''(?s:.*?)''')[ \t]*$"#;
@@ -19,6 +16,11 @@ static SQL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{BLOCK}|--.*|(
 /// In an unknown language, only a mark that is set off by spaces is taken for a comment.
 static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?:^|[\s;])(?:{BLOCK}|(?:#|--|//)[ \t].*)")));
 
+/// Matches a comment, or else a string. A string is group 1, so that it can be kept with any comment marks in it.
+fn pattern(comment: &str) -> Regex {
+    Regex::new(&format!("(?m){comment}|({STRING})")).expect("a valid pattern")
+}
+
 /// `code` without comments, in the language of the last of `words` that names one.
 pub fn strip<'a>(code: &str, words: impl DoubleEndedIterator<Item = &'a str>) -> String {
     let language = words.rev().find_map(language).unwrap_or(&UNKNOWN);
@@ -26,8 +28,9 @@ pub fn strip<'a>(code: &str, words: impl DoubleEndedIterator<Item = &'a str>) ->
 }
 
 fn language(word: &str) -> Option<&'static Regex> {
-    let name = word.rsplit('/').next()?.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-    match name {
+    let file_name = word.rsplit('/').next()?;
+    let without_version = file_name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    match without_version {
         "python" | "ipython" | "pypy" | "ruby" | "rails" | "perl" | "Rscript" | "pwsh" | "sh" | "bash" => Some(&SCRIPT),
         "node" | "deno" | "bun" | "tsx" | "ts-node" | "mongo" | "mongosh" | "php" => Some(&CURLY),
         "psql" | "mysql" | "mariadb" | "sqlite" | "duckdb" | "sqlcmd" | "cqlsh" | "snowsql" => Some(&SQL),

@@ -8,11 +8,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
+use ureq::http::StatusCode;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::platform::proxy;
 
-const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
+const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
+/// How long resolving, connecting and each read may take.
+const TIMEOUT: Duration = Duration::from_secs(30);
+const BUFFER_BYTES: usize = 64 << 10;
 
 pub struct Download {
     pub repository: &'static str,
@@ -26,27 +30,7 @@ impl Download {
     /// The file's checked contents. They are also kept in `folder`, which the caller must have to itself.
     pub fn fetch(&self, folder: &Path, on_percent: &dyn Fn(u8) -> Result<()>) -> Result<Vec<u8>> {
         let path = folder.join(self.name);
-        let cannot_write = || format!("cannot write {}", path.display());
-        let mut file = File::options().create(true).append(true).open(&path).with_context(cannot_write)?;
-        let mut held = file.metadata()?.len();
-        if held < self.bytes {
-            let response = self.request(held)?;
-            if response.status() != 206 {
-                file.set_len(0).with_context(cannot_write)?;
-                held = 0;
-            }
-            let mut body = response.into_body().into_reader().take(self.bytes - held);
-            let mut buffer = vec![0; 1 << 16];
-            while held < self.bytes {
-                on_percent((held * 100 / self.bytes) as u8)?;
-                let count = body.read(&mut buffer).context("download interrupted")?;
-                if count == 0 {
-                    break;
-                }
-                file.write_all(&buffer[..count]).with_context(cannot_write)?;
-                held += count as u64;
-            }
-        }
+        self.complete(&path, on_percent)?;
         let contents = fs::read(&path)?;
         if !has_checksum(&contents, self.sha256) {
             fs::remove_file(&path)?;
@@ -55,19 +39,41 @@ impl Download {
         Ok(contents)
     }
 
+    /// Appends to the file at `path` whatever it still lacks.
+    fn complete(&self, path: &Path, on_percent: &dyn Fn(u8) -> Result<()>) -> Result<()> {
+        let cannot_write = || format!("cannot write {}", path.display());
+        let mut file = File::options().create(true).append(true).open(path).with_context(cannot_write)?;
+        let mut saved_bytes = file.metadata()?.len();
+        if saved_bytes >= self.bytes {
+            return Ok(());
+        }
+        let response = self.request(saved_bytes)?;
+        let starts_from_beginning = response.status() != StatusCode::PARTIAL_CONTENT;
+        if starts_from_beginning {
+            file.set_len(0).with_context(cannot_write)?;
+            saved_bytes = 0;
+        }
+        let mut body = response.into_body().into_reader().take(self.bytes - saved_bytes);
+        let mut buffer = vec![0; BUFFER_BYTES];
+        while saved_bytes < self.bytes {
+            let percent = saved_bytes * 100 / self.bytes;
+            on_percent(percent as u8)?;
+            let count = body.read(&mut buffer).context("download interrupted")?;
+            if count == 0 {
+                break;
+            }
+            file.write_all(&buffer[..count]).with_context(cannot_write)?;
+            saved_bytes += count as u64;
+        }
+        Ok(())
+    }
+
+    /// Asks for the file from the byte at `from`.
     fn request(&self, from: u64) -> Result<ureq::http::Response<ureq::Body>> {
-        let endpoint = env::var("HF_ENDPOINT").ok().filter(|endpoint| !endpoint.is_empty());
-        let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
-        let agent = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-            .proxy(proxy::for_address(endpoint))
-            .http_status_as_error(false)
-            .timeout_resolve(PATIENCE)
-            .timeout_connect(PATIENCE)
-            .timeout_per_read(PATIENCE)
-            .build()
-            .new_agent();
-        let mut request = agent.get(format!("{endpoint}/{}/resolve/{}/{}", self.repository, self.revision, self.name));
+        let mirror = env::var("HF_ENDPOINT").unwrap_or_default();
+        let endpoint = if mirror.is_empty() { DEFAULT_ENDPOINT } else { mirror.trim_end_matches('/') };
+        let address = format!("{endpoint}/{}/resolve/{}/{}", self.repository, self.revision, self.name);
+        let mut request = http_client(endpoint).get(address);
         if from > 0 {
             request = request.header("Range", format!("bytes={from}-"));
         }
@@ -77,6 +83,19 @@ impl Download {
         ensure!(response.status().is_success(), "download refused: {host} answered {}", response.status());
         Ok(response)
     }
+}
+
+fn http_client(endpoint: &str) -> ureq::Agent {
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    ureq::Agent::config_builder()
+        .tls_config(tls)
+        .proxy(proxy::for_address(endpoint))
+        .http_status_as_error(false)
+        .timeout_resolve(Some(TIMEOUT))
+        .timeout_connect(Some(TIMEOUT))
+        .timeout_per_read(Some(TIMEOUT))
+        .build()
+        .new_agent()
 }
 
 pub fn has_checksum(contents: &[u8], sha256: &str) -> bool {

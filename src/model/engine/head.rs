@@ -11,27 +11,38 @@ use half::f16;
 use super::minilm::WIDTH;
 use crate::call::Class;
 
-/// From mildest to worst.
+/// The classes, from mildest to worst.
 pub const CLASSES: [Class; 4] = [Class::Read, Class::Create, Class::Update, Class::Delete];
+/// The trained head, in the form that [`Head::to_bytes`] writes.
 pub const BUILT_IN: &[u8] = include_bytes!("../../../model/head.bin");
 
 /// The chance of each of [`CLASSES`].
 pub type Odds = [f32; 4];
 /// A vote for each class, then a claim on attention.
 pub type Row = [f32; 5];
+/// Where the claim on attention is in a [`Row`].
+const ATTENTION: usize = 4;
 
+const EVEN_ODDS: Odds = [0.25; 4];
+/// Fewer guesses than this say too little of how often a confidence is right.
+const MIN_SURE_GUESSES: usize = 10;
+/// A threshold that no confidence reaches.
+const NEVER_SURE: f32 = 2.0;
+
+/// What the head is told of one word.
 #[derive(Clone)]
 pub struct Features {
     pub embedding: Rc<[f32]>,
     pub hashes: Vec<u32>,
 }
 
+/// What the head is told of one statement.
 #[derive(Clone)]
 pub struct Input {
     /// Hashed facts about the statement as a whole.
     pub traits: Vec<u32>,
     pub words: Vec<Features>,
-    /// It names a verb that deletes, or may have lost one: only a guess of DELETE can be sure.
+    /// It names a verb that deletes, or may have lost one, so only a guess of DELETE can be sure.
     pub may_delete: bool,
 }
 
@@ -46,80 +57,124 @@ impl Head {
     pub const FIRST_BUCKET: usize = WIDTH;
 
     pub(super) fn built_in() -> Self {
-        let numbers: Vec<f32> = BUILT_IN.as_chunks().0.iter().map(|&pair| f16::from_le_bytes(pair).to_f32()).collect();
-        Self { sure_from: numbers[0], rows: numbers[1..].as_chunks().0.to_vec() }
+        let (encoded_numbers, _) = BUILT_IN.as_chunks();
+        let numbers: Vec<f32> = encoded_numbers.iter().map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect();
+        let (rows, _) = numbers[1..].as_chunks();
+        Self { sure_from: numbers[0], rows: rows.to_vec() }
     }
 
+    /// The threshold and then the rows, as half-precision floats.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let numbers = [self.sure_from].into_iter().chain(self.rows.iter().flatten().copied());
-        numbers.flat_map(|number| f16::from_f32(number).to_le_bytes()).collect()
+        let mut bytes = f16::from_f32(self.sure_from).to_le_bytes().to_vec();
+        for &weight in self.rows.as_flattened() {
+            bytes.extend(f16::from_f32(weight).to_le_bytes());
+        }
+        bytes
     }
 
     /// The odds for the worst of several statements.
     pub fn odds(&self, inputs: &[Input]) -> Odds {
         if inputs.is_empty() {
-            return [0.25; 4];
+            return EVEN_ODDS;
         }
-        worst(inputs.iter().map(|input| self.weigh(input).0))
+        worst(inputs.iter().map(|input| {
+            let (odds, _words) = self.weigh(input);
+            odds
+        }))
     }
 
     /// The odds for one statement, and each word's votes with its share of attention.
     #[inline]
     pub fn weigh(&self, input: &Input) -> (Odds, Vec<Row>) {
         let mut words: Vec<Row> = input.words.iter().map(|word| self.vote(&word.embedding, &word.hashes)).collect();
-        let mut shares: Vec<f32> = words.iter().map(|word| word[4]).collect();
+        let mut shares: Vec<f32> = words.iter().map(|word| word[ATTENTION]).collect();
         softmax(&mut shares);
-        words.iter_mut().zip(shares).for_each(|(word, share)| word[4] = share);
-        let own = self.vote(&[], &input.traits);
-        let mut odds = array::from_fn(|class| own[class] + words.iter().map(|word| word[class] * word[4]).sum::<f32>());
+        for (word, share) in words.iter_mut().zip(shares) {
+            word[ATTENTION] = share;
+        }
+        let from_traits = self.vote(&[], &input.traits);
+        let mut odds = array::from_fn(|class| {
+            let from_words: f32 = words.iter().map(|word| word[class] * word[ATTENTION]).sum();
+            from_traits[class] + from_words
+        });
         softmax(&mut odds);
         (odds, words)
     }
 
+    /// The index of the row that holds the weights for a hash.
     #[inline]
     pub fn bucket(&self, hash: u32) -> usize {
-        Self::FIRST_BUCKET + hash as usize % (self.rows.len() - Self::FIRST_BUCKET)
+        let buckets = self.rows.len() - Self::FIRST_BUCKET;
+        Self::FIRST_BUCKET + hash as usize % buckets
     }
 
     #[inline]
     fn vote(&self, embedding: &[f32], hashes: &[u32]) -> Row {
-        let dense = self.rows.iter().zip(embedding.iter().copied());
-        let sparse = hashes.iter().map(|&hash| (&self.rows[self.bucket(hash)], 1.0));
-        dense
-            .chain(sparse)
-            .fold([0.0; 5], |sum, (row, value)| array::from_fn(|column| sum[column] + row[column] * value))
+        let mut sum = Row::default();
+        for (row, &value) in self.rows.iter().zip(embedding) {
+            add_scaled(&mut sum, row, value);
+        }
+        for &hash in hashes {
+            add_scaled(&mut sum, &self.rows[self.bucket(hash)], 1.0);
+        }
+        sum
     }
 }
 
-/// The worst is no worse than a class only if every statement is no worse than it.
-fn worst(statements: impl Iterator<Item = Odds>) -> Odds {
-    let at_most = statements
-        .fold([1.0; 4], |all: Odds, odds| array::from_fn(|class| all[class] * odds[..=class].iter().sum::<f32>()));
-    array::from_fn(|class| (at_most[class] - if class == 0 { 0.0 } else { at_most[class - 1] }).clamp(0.0, 1.0))
+#[inline]
+fn add_scaled(sum: &mut Row, row: &Row, factor: f32) {
+    for (total, weight) in sum.iter_mut().zip(row) {
+        *total += weight * factor;
+    }
 }
 
+/// The odds for the class of the worst statement. That is no worse than a class only if every statement is no worse.
+fn worst(statements: impl Iterator<Item = Odds>) -> Odds {
+    let mut no_worse_than: Odds = [1.0; 4];
+    for odds in statements {
+        for (class, chance_for_all) in no_worse_than.iter_mut().enumerate() {
+            let chance_for_this: f32 = odds[..=class].iter().sum();
+            *chance_for_all *= chance_for_this;
+        }
+    }
+    array::from_fn(|class| {
+        let milder = if class == 0 { 0.0 } else { no_worse_than[class - 1] };
+        (no_worse_than[class] - milder).clamp(0.0, 1.0)
+    })
+}
+
+/// Turns scores into chances that add up to 1.
 pub fn softmax(scores: &mut [f32]) {
     let highest = scores.iter().copied().fold(f32::MIN, f32::max);
-    scores.iter_mut().for_each(|score| *score = (*score - highest).exp());
+    for score in scores.iter_mut() {
+        *score = (*score - highest).exp();
+    }
     let total: f32 = scores.iter().sum();
-    scores.iter_mut().for_each(|score| *score /= total);
+    for score in scores {
+        *score /= total;
+    }
 }
 
 /// The best class and its chance. A tie goes to the worse class.
 pub fn likeliest(odds: &Odds) -> (Class, f32) {
-    CLASSES.into_iter().zip(*odds).max_by(|a, b| a.1.total_cmp(&b.1)).expect("there are four classes")
+    let chances = CLASSES.into_iter().zip(*odds);
+    chances.max_by(|(_, one), (_, other)| one.total_cmp(other)).expect("there are four classes")
 }
 
 /// The lowest confidence from which at least ten of these guesses remain, and `share` of them are right.
-/// Above 1 if there is none.
+/// It is above 1 if there is none. Each guess is its confidence, and whether it was right.
 pub fn sure_from(mut guesses: Vec<(f32, bool)>, share: f32) -> f32 {
-    guesses.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut seen, mut right, mut lowest) = (0, 0, 2.0);
-    for equals in guesses.chunk_by(|a, b| a.0 == b.0) {
-        seen += equals.len();
-        right += equals.iter().filter(|guess| guess.1).count();
-        if seen >= 10 && right as f32 >= share * seen as f32 {
-            lowest = equals[0].0;
+    guesses.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    let mut seen = 0;
+    let mut right = 0;
+    let mut lowest = NEVER_SURE;
+    for equally_confident in guesses.chunk_by(|(one, _), (other, _)| one == other) {
+        let (confidence, _) = equally_confident[0];
+        seen += equally_confident.len();
+        right += equally_confident.iter().filter(|(_, was_right)| *was_right).count();
+        let is_right_often_enough = right as f32 >= share * seen as f32;
+        if seen >= MIN_SURE_GUESSES && is_right_often_enough {
+            lowest = confidence;
         }
     }
     lowest
@@ -127,7 +182,14 @@ pub fn sure_from(mut guesses: Vec<(f32, bool)>, share: f32) -> f32 {
 
 /// FNV-1a. The trained weights depend on it, so it cannot be a hash that changes between releases of Rust.
 pub fn hash(bytes: impl AsRef<[u8]>) -> u32 {
-    bytes.as_ref().iter().fold(0x811c_9dc5, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    const OFFSET_BASIS: u32 = 0x811c_9dc5;
+    const PRIME: u32 = 0x0100_0193;
+    let mut hash = OFFSET_BASIS;
+    for &byte in bytes.as_ref() {
+        hash ^= u32::from(byte);
+        hash = hash.wrapping_mul(PRIME);
+    }
+    hash
 }
 
 #[cfg(test)]
@@ -136,7 +198,8 @@ mod tests {
 
     #[test]
     fn the_worst_statement_decides_and_doubt_adds_up() {
-        let (read, delete) = ([0.75, 0.25, 0.0, 0.0], [0.0, 0.0, 0.0, 1.0]);
+        let read = [0.75, 0.25, 0.0, 0.0];
+        let delete = [0.0, 0.0, 0.0, 1.0];
         assert_eq!(likeliest(&worst([read, delete, read].into_iter())), (Class::Delete, 1.0));
         assert_eq!(likeliest(&worst([read, read].into_iter())), (Class::Read, 0.5625));
     }

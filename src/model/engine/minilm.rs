@@ -14,6 +14,7 @@ use crate::config::create_private_folder;
 
 pub const WIDTH: usize = 384;
 const LAYERS: u32 = 6;
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub const TENSORS: Download = Download {
     repository: "sentence-transformers/all-MiniLM-L6-v2",
@@ -39,19 +40,18 @@ pub fn fetch(file: &Path, report: Report) -> Result<bool> {
     if is_intact(file) {
         return Ok(false);
     }
-    let damaged = file.exists();
-    let made = make(file, report);
-    if damaged {
-        made.context("damaged file: cannot fetch it again")?
+    if file.exists() {
+        make(file, report).context("damaged file: cannot fetch it again")?;
     } else {
-        made?
+        make(file, report)?;
     }
     Ok(true)
 }
 
 fn make(file: &Path, report: Report) -> Result<()> {
     let fetching = |percent| report(ModelState::Fetching { percent });
-    let _turn = wait_for_turn(file, &|| fetching(0))?;
+    let _lock = wait_for_lock(file, &|| fetching(0))?;
+    // Whoever held the lock may have made the file meanwhile.
     if is_intact(file) {
         return report(ModelState::Loading);
     }
@@ -66,11 +66,12 @@ fn make(file: &Path, report: Report) -> Result<()> {
     fs::write(&draft, &converted).with_context(|| format!("cannot write {}", draft.display()))?;
     ensure!(is_intact(&draft), "bad conversion: the result does not match its checksum");
     fs::rename(&draft, file).with_context(|| format!("cannot write {}", file.display()))?;
-    Ok(fs::remove_dir_all(&parts)?)
+    fs::remove_dir_all(&parts)?;
+    Ok(())
 }
 
 /// A server and `cube model pull` may both want the file at once.
-fn wait_for_turn(file: &Path, still_wanted: &dyn Fn() -> Result<()>) -> Result<File> {
+fn wait_for_lock(file: &Path, still_wanted: &dyn Fn() -> Result<()>) -> Result<File> {
     let folder = file.parent().context("a file needs a folder")?;
     create_private_folder(folder)?;
     let path = file.with_extension("lock");
@@ -81,12 +82,20 @@ fn wait_for_turn(file: &Path, still_wanted: &dyn Fn() -> Result<()>) -> Result<F
             Err(TryLockError::WouldBlock) => still_wanted()?,
             Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the model's folder"),
         }
-        thread::sleep(Duration::from_millis(100));
+        thread::sleep(LOCK_POLL_INTERVAL);
     }
 }
 
 fn convert(tensors: &[u8], vocabulary: &str) -> Result<Vec<u8>> {
     let mut gguf = Gguf::default();
+    describe_model(&mut gguf);
+    let tokens: Vec<String> = vocabulary.lines().map(respell_token).collect();
+    gguf.vocabulary(&tokens, is_control_token);
+    copy_tensors(&SafeTensors::deserialize(tensors)?, &mut gguf)?;
+    Ok(gguf.finish())
+}
+
+fn describe_model(gguf: &mut Gguf) {
     gguf.text("general.architecture", "bert");
     gguf.integer("bert.context_length", 512);
     gguf.integer("bert.embedding_length", WIDTH as u32);
@@ -97,37 +106,54 @@ fn convert(tensors: &[u8], vocabulary: &str) -> Result<Vec<u8>> {
     gguf.switch("bert.attention.causal", false);
     gguf.text("tokenizer.ggml.model", "bert");
     gguf.integer("tokenizer.ggml.token_type_count", 2);
+}
 
-    // WordPiece marks the pieces that continue a word; llama.cpp marks those that start one.
-    let is_control = |token: &str| token.starts_with('[') && token.ends_with(']');
-    let respell = |token: &str| match token.strip_prefix("##") {
+fn is_control_token(token: &str) -> bool {
+    token.starts_with('[') && token.ends_with(']')
+}
+
+/// WordPiece marks the pieces that continue a word; llama.cpp marks those that start one.
+fn respell_token(token: &str) -> String {
+    match token.strip_prefix("##") {
         Some(rest) => rest.to_owned(),
-        None if is_control(token) => token.to_owned(),
+        None if is_control_token(token) => token.to_owned(),
         None => format!("▁{token}"),
-    };
-    gguf.vocabulary(&vocabulary.lines().map(respell).collect::<Vec<_>>(), is_control);
+    }
+}
 
-    let tensors = SafeTensors::deserialize(tensors)?;
-    let mut copy = |from: &str, to: &str, quantise: bool| -> Result<()> {
+#[derive(Clone, Copy, PartialEq)]
+enum Precision {
+    Full,
+    QuantisedIfMatrix,
+}
+
+fn copy_tensors(tensors: &SafeTensors, gguf: &mut Gguf) -> Result<()> {
+    let mut copy = |from: &str, to: &str, precision: Precision| -> Result<()> {
         let tensor = tensors.tensor(from)?;
-        let values: Vec<f32> = tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
-        gguf.tensor(to, tensor.shape(), &values, quantise && tensor.shape().len() == 2);
+        let (encoded_values, _) = tensor.data().as_chunks();
+        let values: Vec<f32> = encoded_values.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        let is_matrix = tensor.shape().len() == 2;
+        let quantise = is_matrix && precision == Precision::QuantisedIfMatrix;
+        gguf.tensor(to, tensor.shape(), &values, quantise);
         Ok(())
     };
-    copy("embeddings.word_embeddings.weight", "token_embd.weight", true)?;
-    copy("embeddings.position_embeddings.weight", "position_embd.weight", false)?;
-    copy("embeddings.token_type_embeddings.weight", "token_types.weight", false)?;
+    copy("embeddings.word_embeddings.weight", "token_embd.weight", Precision::QuantisedIfMatrix)?;
+    copy("embeddings.position_embeddings.weight", "position_embd.weight", Precision::Full)?;
+    copy("embeddings.token_type_embeddings.weight", "token_types.weight", Precision::Full)?;
     for part in ["weight", "bias"] {
-        copy(&format!("embeddings.LayerNorm.{part}"), &format!("token_embd_norm.{part}"), false)?;
+        copy(&format!("embeddings.LayerNorm.{part}"), &format!("token_embd_norm.{part}"), Precision::Full)?;
         for layer in 0..LAYERS {
-            for (from, to) in LAYER_NAMES {
-                copy(&format!("encoder.layer.{layer}.{from}.{part}"), &format!("blk.{layer}.{to}.{part}"), true)?;
+            for (published_name, gguf_name) in LAYER_NAMES {
+                let from = format!("encoder.layer.{layer}.{published_name}.{part}");
+                let to = format!("blk.{layer}.{gguf_name}.{part}");
+                copy(&from, &to, Precision::QuantisedIfMatrix)?;
             }
         }
     }
-    Ok(gguf.finish())
+    Ok(())
 }
 
+/// What the publisher and llama.cpp call each tensor of a layer.
 const LAYER_NAMES: [(&str, &str); 8] = [
     ("attention.self.query", "attn_q"),
     ("attention.self.key", "attn_k"),

@@ -39,6 +39,7 @@ pub struct Classifier<'a> {
     pub memory_bytes: u64,
     pub load_time: Duration,
     version: String,
+    /// The confidence from which a guess is called sure.
     sure_from: f32,
     reader: Reader<'a>,
 }
@@ -48,51 +49,75 @@ enum Reader<'a> {
     Chat(Chat<'a>),
 }
 
+/// What a model made of a command.
+struct Estimate {
+    odds: Odds,
+    /// The model was shown all of the command, and there was no sign in it of a DELETE that the model might miss.
+    rules_out_delete: bool,
+}
+
+impl Reader<'_> {
+    fn estimate(&mut self, command: &str, in_time: InTime) -> Result<Estimate> {
+        match self {
+            Self::Encoder(encoder, head) => {
+                let reading = encoder.read(command, in_time)?;
+                let may_delete = reading.inputs.iter().any(|input| input.may_delete);
+                Ok(Estimate { odds: head.odds(&reading.inputs), rules_out_delete: reading.whole && !may_delete })
+            }
+            Self::Chat(chat) => chat.estimate(command, in_time),
+        }
+    }
+}
+
 /// Fetches or tries the model as needed, loads it, and lends it to `work`.
 pub fn load<T>(source: &Source, report: Report, work: impl FnOnce(&mut Classifier) -> Result<T>) -> Result<T> {
     check_processor()?;
     report(ModelState::Loading)?;
     let mut started = Instant::now();
     let weights;
-    let (version, sure_from, reader) = match source {
+    let version;
+    let sure_from;
+    let reader;
+    match source {
         Source::Default(file) => {
-            if fetch(file, report)? {
+            let was_fetched = fetch(file, report)?;
+            // A download does not count towards the time that loading takes.
+            if was_fetched {
                 started = Instant::now();
             }
             weights = Weights::load(file)?;
             let head = Head::built_in();
-            let version = format!("{}+{:08x}", source.name(), hash(head::BUILT_IN));
-            (version, head.sure_from, Reader::Encoder(Encoder::new(&weights)?, head))
+            version = format!("{}+{:08x}", source.name(), hash(head::BUILT_IN));
+            sure_from = head.sure_from;
+            reader = Reader::Encoder(Encoder::new(&weights)?, head);
         }
         Source::Chat(file) => {
-            let sure_from = trial::try_in_child(file, report)?;
+            sure_from = trial::try_in_child(file, report)?;
             weights = Weights::load(file)?;
-            (source.name(), sure_from, Reader::Chat(Chat::new(&weights)?))
+            version = source.name();
+            reader = Reader::Chat(Chat::new(&weights)?);
         }
-    };
-    work(&mut Classifier { memory_bytes: weights.bytes(), load_time: started.elapsed(), version, sure_from, reader })
+    }
+    let mut classifier =
+        Classifier { memory_bytes: weights.bytes(), load_time: started.elapsed(), version, sure_from, reader };
+    work(&mut classifier)
 }
 
 impl Classifier<'_> {
     pub fn guess(&mut self, command: &str, in_time: InTime) -> Result<Guess> {
         let started = Instant::now();
         let seen = &command[..command.floor_char_boundary(MAX_COMMAND_BYTES)];
-        let (odds, rules_out_delete) = match &mut self.reader {
-            Reader::Encoder(encoder, head) => {
-                let reading = encoder.read(seen, in_time)?;
-                (head.odds(&reading.inputs), reading.whole && !reading.inputs.iter().any(|input| input.may_delete))
-            }
-            Reader::Chat(chat) => chat.odds(seen, in_time)?,
-        };
+        let Estimate { odds, rules_out_delete } = self.reader.estimate(seen, in_time)?;
         in_time()?;
         ensure!(odds.iter().all(|chance| chance.is_finite()), "the model gave no number");
         let (classification, confidence) = likeliest(&odds);
         // The costly mistake is to be sure that a DELETE is something milder.
-        let seen_enough = (rules_out_delete && seen.len() == command.len()) || classification == Class::Delete;
+        let is_whole = seen.len() == command.len();
+        let may_be_sure = (is_whole && rules_out_delete) || classification == Class::Delete;
         Ok(Guess {
             classification,
             confidence,
-            sure: seen_enough && confidence >= self.sure_from,
+            sure: may_be_sure && confidence >= self.sure_from,
             model: self.version.clone(),
             milliseconds: started.elapsed().as_secs_f32() * 1000.0,
         })

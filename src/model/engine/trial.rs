@@ -12,21 +12,17 @@ use nix::sys::resource::{Resource, setrlimit};
 use super::{Chat, ModelState, Report, Weights, likeliest, sure_from};
 use crate::text::Named;
 
-/// A class and a command on each line.
+/// Each line has a class and a command.
 const QUESTIONS: &str = include_str!("../../../model/trial.txt");
-/// Nine in ten, with a margin for so few questions.
+/// Nine in ten sure guesses should be right. This adds a margin, because there are so few questions.
 const RIGHT_WHEN_SURE: f32 = 0.95;
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The confidence from which the model's guesses may be called sure.
 pub fn try_in_child(file: &Path, report: Report) -> Result<f32> {
     ensure!(file.is_file(), "no such file: {}", file.display());
-    // Linux can still run this program after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
-    let mut command = Command::new(program);
-    command.args(["model", "try", "--"]).arg(file).env("GGML_NO_BACKTRACE", "1");
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = command.spawn().context("cannot start its trial")?;
+    let mut child = start_child(file)?;
     if let Err(error) = wait(&mut child, report) {
         child.kill()?;
         child.wait()?;
@@ -37,33 +33,50 @@ pub fn try_in_child(file: &Path, report: Report) -> Result<f32> {
         bail!("bad file: {} crashed llama.cpp (signal {signal})", file.display());
     }
     let verdict: Result<f32, String> = serde_json::from_slice(&output.stdout).context("its trial gave no result")?;
-    verdict.or_else(|why| bail!("bad file: {}: {why}", file.display()))
+    match verdict {
+        Ok(threshold) => Ok(threshold),
+        Err(why) => bail!("bad file: {}: {why}", file.display()),
+    }
+}
+
+fn start_child(file: &Path) -> Result<Child> {
+    // Linux can still run this program after an upgrade has replaced its file.
+    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
+    let mut command = Command::new(program);
+    command.args(["model", "try", "--"]).arg(file);
+    command.env("GGML_NO_BACKTRACE", "1");
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.spawn().context("cannot start its trial")
 }
 
 fn wait(child: &mut Child, report: Report) -> Result<()> {
     let started = Instant::now();
     while child.try_wait()?.is_none() {
         report(ModelState::Loading)?;
-        ensure!(started.elapsed() < PATIENCE, "too slow: its trial took over {} s", PATIENCE.as_secs());
-        thread::sleep(Duration::from_millis(50));
+        ensure!(started.elapsed() < TIMEOUT, "too slow: its trial took over {} s", TIMEOUT.as_secs());
+        thread::sleep(POLL_INTERVAL);
     }
     Ok(())
 }
 
-/// The child's side: the threshold, or why the file is of no use.
+/// Runs the trial in the child. It gives the threshold, or the reason why the file is of no use.
 pub fn try_here(file: &Path) -> Result<f32, String> {
     examine(file).map_err(|error| format!("{error:#}"))
 }
 
 fn examine(file: &Path) -> Result<f32> {
+    // An abort is an expected outcome here, and should leave no core file.
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
     let weights = Weights::load(file)?;
     let mut chat = Chat::new(&weights)?;
     let mut guesses = Vec::new();
-    for (label, command) in QUESTIONS.lines().filter_map(|line| line.split_once(' ')) {
-        let (class, confidence) = likeliest(&chat.odds(command, &|| Ok(()))?.0);
+    for line in QUESTIONS.lines() {
+        let Some((label, command)) = line.split_once(' ') else { continue };
+        let estimate = chat.estimate(command, &|| Ok(()))?;
+        let (class, confidence) = likeliest(&estimate.odds);
         ensure!(confidence.is_finite(), "its weights are damaged");
-        guesses.push((confidence, class.name() == label));
+        let is_right = class.name() == label;
+        guesses.push((confidence, is_right));
     }
     Ok(sure_from(guesses, RIGHT_WHEN_SURE))
 }

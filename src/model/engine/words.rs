@@ -1,15 +1,21 @@
 //! Breaks a statement into plain words, each with the part that it plays.
+//!
+//! The names of roles and places and the wording of traits are hashed, so changing one means training the head again.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::statements::{Argument, Statement, is_among};
+use super::statements::{Argument, Redirect, Statement, is_among};
 
 const MAX_WORDS: usize = 48;
 const MAX_WORD_BYTES: usize = 24;
+/// Subcommands and kinds of file are counted only this far.
+const MAX_SUBCOMMANDS: u8 = 3;
+const MAX_FILE_KINDS: usize = 2;
 const INTERPRETERS: &str = "python python3 node bash sh zsh ruby perl php tsx ts-node deno bun pwsh Rscript";
+/// Flags whose value is written for people.
 const PROSE_FLAGS: &str = "-m -b -t -s --message --title --body --description --text --subject --comment --reason";
 
 fn regex(pattern: &str) -> Regex {
@@ -18,15 +24,28 @@ fn regex(pattern: &str) -> Regex {
 
 /// Each verb, and whether it is one that deletes.
 static VERBS: LazyLock<BTreeMap<&str, bool>> = LazyLock::new(|| {
-    let lines = include_str!("../../../model/verbs.txt").lines().filter(|line| !line.starts_with('#'));
-    lines.flat_map(|line| line.split(' ').skip(1).map(|verb| (verb, line.starts_with('D')))).collect()
+    let mut verbs = BTreeMap::new();
+    for line in include_str!("../../../model/verbs.txt").lines() {
+        if line.starts_with('#') {
+            continue;
+        }
+        // A line has the name of a class, and then verbs of that class.
+        let deletes = line.starts_with('D');
+        for verb in line.split(' ').skip(1) {
+            verbs.insert(verb, deletes);
+        }
+    }
+    verbs
 });
+/// Matches one word of a name such as `dropUsers` or `list-users`.
 static PIECE: LazyLock<Regex> = LazyLock::new(|| regex("[A-Z]?[a-z]+|[A-Z]+"));
-static FILE: LazyLock<Regex> = LazyLock::new(|| regex(r"\.([A-Za-z][a-z0-9]{0,3}|parquet|sqlite)$"));
+/// Matches the extension of a file's name.
+static EXTENSION: LazyLock<Regex> = LazyLock::new(|| regex(r"\.([A-Za-z][a-z0-9]{0,3}|parquet|sqlite)$"));
+/// Matches a name in code, and notes whether it opens a statement and whether it is called.
 static NAME: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"(?<opens>(?:^|[;"'])\s*)?(?<name>[A-Za-z_][\w-]*)(?<called>\()?"#));
 
-/// In the order in which words are kept when there are too many.
+/// The roles are in the order in which words are kept when there are too many.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     Program,
@@ -44,12 +63,53 @@ pub enum Role {
     Prose,
 }
 
+/// Where a word stands in a name such as `list-users`, or else where it came from.
+#[derive(Debug, Clone, Copy)]
+pub enum Place {
+    Alone,
+    First,
+    Inner,
+    Last,
+    /// It is a verb that was found at the start of another word.
+    Prefix,
+    /// It is a verb that was found at the end of another word.
+    Suffix,
+    /// It stands for a redirect.
+    Redirect(Redirect),
+}
+
+impl Place {
+    /// The place of the word at `index` in a name of `count` words.
+    fn in_name(index: usize, count: usize) -> Self {
+        if count == 1 {
+            Self::Alone
+        } else if index == 0 {
+            Self::First
+        } else if index + 1 == count {
+            Self::Last
+        } else {
+            Self::Inner
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Alone => "alone",
+            Self::First => "first",
+            Self::Inner => "inner",
+            Self::Last => "last",
+            Self::Prefix => "prefix",
+            Self::Suffix => "suffix",
+            Self::Redirect(redirect) => redirect.symbol(),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Word {
     pub text: String,
     pub role: Role,
-    /// Where it stands in a name such as `list-users`: alone, first, inner or last. Or else prefix, suffix or a redirect.
-    pub place: &'static str,
+    pub place: Place,
     /// The word before it.
     pub after: String,
 }
@@ -65,100 +125,174 @@ pub struct Outline {
 
 pub fn outline(statement: &Statement, is_english: &dyn Fn(&str) -> bool) -> Outline {
     let mut outline = Outline::default();
-    statement.stages.iter().for_each(|stage| outline.add_stage(stage));
-    // As a word, a redirect can take attention from a verb that only reads.
-    if let Some(redirect) = statement.redirect {
-        let text = if redirect == ">" { "save" } else { "amend" }.into();
-        outline.words.push(Word { text, role: Role::Flag, place: redirect, after: redirect.into() });
+    for stage in &statement.stages {
+        outline.add_stage(stage);
     }
-    let mut seen = HashSet::new();
-    outline.words.retain(|word| seen.insert((word.text.clone(), word.role)));
+    if let Some(redirect) = statement.redirect {
+        outline.add_redirect(redirect);
+    }
+    outline.remove_repeats();
     outline.words.sort_by_key(|word| word.role);
-    let deletes = |word: &Word| word.role < Role::Path && VERBS.get(word.text.as_str()) == Some(&true);
-    let loses_verbs = outline.words.get(MAX_WORDS).is_some_and(|first_lost| first_lost.role <= Role::Keyword);
-    outline.may_delete = loses_verbs || outline.words.iter().any(deletes);
+
+    let loses_verbs = outline.words.get(MAX_WORDS).is_some_and(|first_lost| may_be_verb(first_lost.role));
+    outline.may_delete = loses_verbs || outline.words.iter().any(is_deleting_verb);
     outline.words.truncate(MAX_WORDS);
-    let coined = outline.words.iter().filter(|word| word.role <= Role::Keyword && !is_english(&word.text));
-    let verbs: Vec<Word> = coined.flat_map(verbs_within).collect();
-    outline.words.extend(verbs);
+
+    let mut hidden_verbs = Vec::new();
+    for word in &outline.words {
+        if may_be_verb(word.role) && !is_english(&word.text) {
+            hidden_verbs.extend(verbs_within(word));
+        }
+    }
+    outline.words.extend(hidden_verbs);
     outline
 }
 
+/// Whether the verb of a statement is likely to have this role.
+fn may_be_verb(role: Role) -> bool {
+    role <= Role::Keyword
+}
+
+fn is_deleting_verb(word: &Word) -> bool {
+    if matches!(word.role, Role::Path | Role::Prose) {
+        return false;
+    }
+    VERBS.get(word.text.as_str()) == Some(&true)
+}
+
 /// The longest known verb at each end of a word such as `dropdb` or `userdel`.
-fn verbs_within(word: &Word) -> impl Iterator<Item = Word> {
-    let verbs = || VERBS.keys().filter(|verb| verb.len() < word.text.len());
-    let first = verbs().filter(|verb| word.text.starts_with(**verb)).max_by_key(|verb| verb.len());
-    let last = verbs().filter(|verb| word.text.ends_with(**verb)).max_by_key(|verb| verb.len());
-    [(first, "prefix"), (last, "suffix")].into_iter().filter_map(|(verb, place)| {
-        Some(Word { text: (*verb?).to_owned(), role: word.role, place, after: String::new() })
-    })
+fn verbs_within(word: &Word) -> Vec<Word> {
+    let shorter_verbs = || VERBS.keys().copied().filter(|verb| verb.len() < word.text.len());
+    let prefix = shorter_verbs().filter(|verb| word.text.starts_with(verb)).max_by_key(|verb| verb.len());
+    let suffix = shorter_verbs().filter(|verb| word.text.ends_with(verb)).max_by_key(|verb| verb.len());
+    let mut verbs = Vec::new();
+    for (verb, place) in [(prefix, Place::Prefix), (suffix, Place::Suffix)] {
+        if let Some(verb) = verb {
+            verbs.push(Word { text: verb.to_owned(), role: word.role, place, after: String::new() });
+        }
+    }
+    verbs
 }
 
 impl Outline {
     fn add_stage(&mut self, stage: &[Argument]) {
-        let stage = &stage[script(stage).unwrap_or(0)..];
-        let program = &stage[0].text;
-        let role = if program.contains(['/', '.']) { Role::Script } else { Role::Program };
-        self.add(&FILE.replace(program.rsplit('/').next().unwrap_or_default(), ""), role);
-        let (mut subcommands, mut extensions) = (0_u8, HashSet::new());
-        for (before, Argument { text, is_passage }) in stage.iter().zip(&stage[1..]) {
-            if *is_passage && is_among(PROSE_FLAGS, &before.text) {
+        let start = script_index(stage).unwrap_or(0);
+        let stage = &stage[start..];
+        self.add_program(&stage[0].text);
+
+        let mut subcommands = 0;
+        let mut extensions = HashSet::new();
+        for (previous, argument) in stage.iter().zip(&stage[1..]) {
+            let text = &argument.text;
+            let follows_flag = is_flag(&previous.text);
+            if argument.is_passage && is_among(PROSE_FLAGS, &previous.text) {
                 self.add(text, Role::Prose);
-            } else if *is_passage {
+            } else if argument.is_passage {
                 self.add_code(text);
-            } else if text.starts_with('-') {
+            } else if is_flag(text) {
                 self.traits.push(format!("flag {text}"));
                 self.add(text, Role::Flag);
-            } else if text.contains(['/', '=', '@', '$']) || FILE.is_match(text) {
-                extensions.extend(FILE.find(text).map(|extension| extension.as_str()));
-                self.traits
-                    .push(format!("path after {}", if before.text.starts_with('-') { &before.text } else { "" }));
-                self.add(text.rsplit('/').next().unwrap_or_default(), Role::Path);
-            } else if before.text.starts_with('-') {
+            } else if looks_like_path(text) {
+                if let Some(extension) = EXTENSION.find(text) {
+                    extensions.insert(extension.as_str());
+                }
+                let flag = if follows_flag { previous.text.as_str() } else { "" };
+                self.traits.push(format!("path after {flag}"));
+                self.add(file_name(text), Role::Path);
+            } else if follows_flag {
                 self.add(text, Role::Value);
             } else if PIECE.is_match(text) {
                 self.add(text, Role::Subcommand(subcommands));
-                subcommands = 3.min(subcommands + 1);
+                subcommands = MAX_SUBCOMMANDS.min(subcommands + 1);
             }
         }
         self.traits.push(format!("{subcommands} subcommands"));
-        self.traits.push(format!("{} kinds of file", extensions.len().min(2)));
+        self.traits.push(format!("{} kinds of file", extensions.len().min(MAX_FILE_KINDS)));
+    }
+
+    fn add_program(&mut self, program: &str) {
+        let role = if program.contains(['/', '.']) { Role::Script } else { Role::Program };
+        let stem = EXTENSION.replace(file_name(program), "");
+        self.add(&stem, role);
     }
 
     fn add_code(&mut self, code: &str) {
         self.traits.push("code".into());
         for found in NAME.captures_iter(code) {
             let name = &found["name"];
-            let is_keyword = found.name("opens").is_some() || !name.contains(char::is_lowercase);
-            let role = if is_keyword { Role::Keyword } else { Role::Code };
-            self.add(name, if found.name("called").is_some() { Role::Call } else { role });
+            let opens_statement = found.name("opens").is_some();
+            let is_in_capitals = !name.contains(char::is_lowercase);
+            let role = if found.name("called").is_some() {
+                Role::Call
+            } else if opens_statement || is_in_capitals {
+                Role::Keyword
+            } else {
+                Role::Code
+            };
+            self.add(name, role);
         }
     }
 
+    /// A redirect is added as a word, so that it can take attention from a verb that only reads.
+    fn add_redirect(&mut self, redirect: Redirect) {
+        let verb = match redirect {
+            Redirect::Overwrite => "save",
+            Redirect::Append => "amend",
+        };
+        self.words.push(Word {
+            text: verb.into(),
+            role: Role::Flag,
+            place: Place::Redirect(redirect),
+            after: redirect.symbol().into(),
+        });
+    }
+
+    /// Adds each word of a name.
     fn add(&mut self, name: &str, role: Role) {
         let pieces: Vec<&str> = PIECE.find_iter(name).map(|piece| piece.as_str()).collect();
         for (index, piece) in pieces.iter().enumerate() {
-            let place = match (index == 0, index + 1 == pieces.len()) {
-                (true, true) => "alone",
-                (true, false) => "first",
-                (false, false) => "inner",
-                (false, true) => "last",
-            };
+            let place = Place::in_name(index, pieces.len());
             let after = self.words.last().map(|word| word.text.clone()).unwrap_or_default();
-            let text = piece[..piece.len().min(MAX_WORD_BYTES)].to_ascii_lowercase();
+            let length = piece.len().min(MAX_WORD_BYTES);
+            let text = piece[..length].to_ascii_lowercase();
             self.words.push(Word { text, role, place, after });
         }
     }
+
+    /// Keeps only the first of the words that have the same text and role.
+    fn remove_repeats(&mut self) {
+        let mut seen = HashSet::new();
+        self.words.retain(|word| seen.insert((word.text.clone(), word.role)));
+    }
+}
+
+fn is_flag(text: &str) -> bool {
+    text.starts_with('-')
+}
+
+/// Addresses, assignments and variables count as paths too.
+fn looks_like_path(text: &str) -> bool {
+    text.contains(['/', '=', '@', '$']) || EXTENSION.is_match(text)
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
 }
 
 /// Where the script or module is, if the program is only its interpreter.
-fn script(stage: &[Argument]) -> Option<usize> {
-    if !is_among(INTERPRETERS, stage[0].text.rsplit('/').next()?) {
+fn script_index(stage: &[Argument]) -> Option<usize> {
+    if !is_among(INTERPRETERS, file_name(&stage[0].text)) {
         return None;
     }
-    let index = 1 + stage[1..].iter().position(|argument| !argument.text.starts_with('-') && argument.text != "run")?;
-    let found = &stage[index];
-    (!found.is_passage && (FILE.is_match(&found.text) || stage[index - 1].text == "-m")).then_some(index)
+    let is_operand = |argument: &Argument| !is_flag(&argument.text) && argument.text != "run";
+    let index = (1..stage.len()).find(|index| is_operand(&stage[*index]))?;
+    let operand = &stage[index];
+    if operand.is_passage {
+        return None;
+    }
+    let is_script = EXTENSION.is_match(&operand.text);
+    let is_module = stage[index - 1].text == "-m";
+    if is_script || is_module { Some(index) } else { None }
 }
 
 #[cfg(test)]
@@ -167,11 +301,8 @@ mod tests {
     use super::*;
 
     fn words(command: &str) -> Vec<String> {
-        outline(&statements(command)[0], &|word| word != "userdel")
-            .words
-            .iter()
-            .map(|word| format!("{} {:?}", word.text, word.role))
-            .collect()
+        let outline = outline(&statements(command)[0], &|word| word != "userdel");
+        outline.words.iter().map(|word| format!("{} {:?}", word.text, word.role)).collect()
     }
 
     #[test]
