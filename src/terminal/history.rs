@@ -165,8 +165,8 @@ impl vt100::Callbacks for History {
     }
 }
 
-/// Appends a row with a [`GAP`] for each empty cell. Such a cell can be told from a space because vt100 writes a cell's contents
-/// as a string, and an empty cell as a space character in whatever pen came before.
+/// Appends a row with a [`GAP`] for each empty cell. Such a cell can be told from a space because vt100 writes a
+/// cell's contents as a string, and an empty cell as a space character in whatever pen came before.
 struct RowWriter<'a>(&'a mut Vec<u8>);
 
 impl fmt::Write for RowWriter<'_> {
