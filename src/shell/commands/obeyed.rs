@@ -4,46 +4,61 @@ use std::path::Path;
 
 use super::Step;
 use crate::call::Class;
+use crate::shell::Entry;
 use crate::shell::programs::spec::Spec;
-use crate::shell::{Entry, world};
+use crate::shell::world::{self, World};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 
-impl Step<'_> {
-    pub fn check_obeyed_files(&mut self, program: &Spec) {
-        if program.obeys.0.is_empty() || !self.part.harmless {
-            return;
-        }
-        let world = self.world;
-        let Some(start) = self.cwd.as_deref().map(|cwd| world.real_folder(cwd)) else {
-            return self.part.raise(Class::Exec, "obeys the settings of a folder that is not known");
-        };
+pub fn check_files(step: &mut Step, program: &Spec) {
+    if program.obeys.0.is_empty() || !step.part.harmless {
+        return;
+    }
+    let Some(start) = step.real_cwd() else {
+        step.part.raise(Class::Exec, "obeys the settings of a folder that is not known");
+        return;
+    };
+    if let Some(file) = find_obeyed_file(step.world, program, &start) {
+        step.part.raise(Class::Exec, format!("obeys {file}, which can make it run a program"));
+    }
+}
+
+/// Looks in `start` and in the folders above it.
+fn find_obeyed_file(world: &World, program: &Spec, start: &str) -> Option<String> {
+    for folder in Path::new(start).ancestors().map(world::text_of) {
         // What lies in home or above it is the user's own set-up.
-        let folders = Path::new(&start).ancestors().map(world::text_of);
-        for folder in folders.take_while(|folder| world::below(&world.home, folder).is_none()) {
-            for (names, words) in &program.obeys.0 {
-                let mut files = names.split_whitespace().map(|name| format!("{folder}/{name}"));
-                if let Some(file) = files.find(|file| self.names_code(file, words, &folder)) {
-                    return self.part.raise(Class::Exec, format!("obeys {file}, which can make it run a program"));
+        if world::below(&world.home, &folder).is_some() {
+            break;
+        }
+        for (names, telltale_words) in &program.obeys.0 {
+            for name in names.split_whitespace() {
+                let file = format!("{folder}/{name}");
+                if may_name_code(world, &file, telltale_words, &folder) {
+                    return Some(file);
                 }
             }
         }
     }
+    None
+}
 
-    fn names_code(&self, file: &str, words: &str, folder: &str) -> bool {
-        let world = self.world;
-        if world.find_written(|written| written == file).is_some() {
-            return true;
-        }
-        let real = world.entry(file).map(|_| world.place(file).real);
-        let Some(real) = real.filter(|real| world.entry(real) == Some(Entry::File)) else { return false };
-        if words.is_empty() {
-            // A virtual environment's `python` is a link to the system's.
-            return world::below(&real, folder).is_some();
-        }
-        // An escape could spell any word.
-        let gives_away =
-            |text: String| text.contains("\\u") || words.split_whitespace().any(|word| text.contains(word));
-        world.read(&real, MAX_FILE_BYTES).is_none_or(gives_away)
+/// Without `telltale_words`, the file counts whatever it holds.
+fn may_name_code(world: &World, file: &str, telltale_words: &str, folder: &str) -> bool {
+    if world.find_written(|written| written == file).is_some() {
+        return true;
     }
+    if world.entry(file).is_none() {
+        return false;
+    }
+    let real = world.place(file).real;
+    if world.entry(&real) != Some(Entry::File) {
+        return false;
+    }
+    if telltale_words.is_empty() {
+        // A link out of the folder does not count, since a virtual environment's `python` is a link to the system's.
+        return world::below(&real, folder).is_some();
+    }
+    let Some(text) = world.read(&real, MAX_FILE_BYTES) else { return true };
+    // An escape could spell any word.
+    text.contains("\\u") || telltale_words.split_whitespace().any(|word| text.contains(word))
 }

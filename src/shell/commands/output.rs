@@ -2,281 +2,275 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::CommandAnalyser;
+use super::{CommandAnalyser, Invocation, Step, git, listings};
 use crate::shell::programs::vocabulary::{Role, Trait};
-use crate::shell::value::{Gap, HOLE, Listing, Reach, Value};
-use crate::shell::{Entry, wildcard, world};
+use crate::shell::value::{Gap, HOLE, Taint, Value};
+use crate::shell::world;
 
-impl CommandAnalyser<'_, '_> {
-    pub fn work_out_output(&mut self, arguments: &[Value]) {
-        let mut taint = self.outcome.output.taint.clone();
-        if self.call.has(Trait::Downloads) {
-            let mut addresses = self.call.values(Role::Url).map(Value::shown).peekable();
-            let unnamed = addresses.peek().is_none().then(|| self.title());
-            addresses.chain(unnamed).for_each(|address| taint.add_download(&address.into()));
-        }
-        // As in `ps ax | grep cube`.
-        taint.cube |= self.call.values(Role::Pattern).any(|pattern| matches!(pattern.text.as_str(), "cube" | "[c]ube"))
-            && !self.call.has(Trait::Inverts);
-        let is_plain =
-            self.call.unknown_flag.is_none() && self.outcome.inner.is_empty() && !self.call.has(Trait::Reshapes);
-        let output = is_plain.then(|| self.printed_text(arguments).or_else(|| self.printed_kind())).flatten();
-        let output = output.or_else(|| self.git_folder_printed(arguments));
-        let names_commits = self.name == "git" && prints_only_commits(arguments);
-        if let Some(output) = output.or_else(|| names_commits.then(|| Value::hole(Gap::Name))) {
-            self.outcome.output = output;
-        }
-        self.outcome.output.taint = taint;
+/// What `printf` prints counts as unknown if its format, once for each argument, is longer than this.
+const MAX_PRINTF_BYTES: usize = 1 << 16;
+
+/// Replaces the unknown output of a command with what can be told of it.
+pub fn work_out(command: &mut CommandAnalyser, arguments: &[Value]) {
+    let taint = taint(command);
+    if let Some(output) = known_output(command, arguments) {
+        command.outcome.output = output;
     }
+    command.outcome.output.taint = taint;
+}
 
-    /// The programs whose output follows from their arguments.
-    fn printed_text(&self, arguments: &[Value]) -> Option<Value> {
-        let line = |text: &str| Some(Value::known(format!("{text}\n")));
-        let operand = match arguments {
-            [only] if !only.splits && !only.text.starts_with('-') => only.literal(),
-            _ => None,
-        };
-        match (self.name, arguments) {
-            ("true" | "false" | "sleep", _) => Some(Value::default()),
-            ("echo", _) => self.whole_folder(arguments).or_else(|| echo(arguments)),
-            ("printf", [format, rest @ ..])
-                if matches!(format.text.as_str(), "%s\\n" | "%s\\0")
-                    && let Some(all) = self.whole_folder(rest) =>
-            {
-                Some(all)
-            }
-            ("printf", [format, rest @ ..]) => printf(format.literal()?, rest),
-            ("cat", []) => Some(self.input.clone()),
-            ("pwd", []) => line(self.step.cwd.as_deref()?),
-            ("dirname", _) => {
-                line(world::parent(Some(operand?.trim_end_matches('/')).filter(|path| !path.is_empty())?))
-            }
-            ("basename", _) => line(Some(world::file_name(operand?)).filter(|name| !name.is_empty())?),
-            ("realpath", [path]) => line(&self.real_path(path)?),
-            ("readlink", [flag, path]) if flag.is("-f") => line(&self.real_path(path)?),
-            ("which", _) if !operand?.contains('/') => Some(Value::hole(Gap::Program(operand?.into()))),
-            ("date", [.., format]) => date(format.literal()?.strip_prefix('+')?),
-            ("base64", [flag]) if matches!(flag.text.as_str(), "-d" | "-D" | "--decode") => decoded(self.input),
-            ("seq", _)
-                if arguments.iter().all(|word| word.with_numbers().is_some_and(|text| text.parse::<u64>().is_ok())) =>
-            {
-                Some(Value::hole(Gap::Number))
-            }
-            ("nproc", []) => Some(Value::hole(Gap::Number)),
-            ("id", [flag]) if flag.is("-u") || flag.is("-g") => Some(Value::hole(Gap::Number)),
-            ("git", [command, flag, _]) if command.is("rev-list") && flag.is("--count") => {
-                Some(Value::hole(Gap::Number))
-            }
-            ("git", _) => self.commit_printed(),
-            ("stat", [flag, format, _])
-                if matches!((flag.literal(), format.literal()), (Some("-c"), Some("%s" | "%Y"))) =>
-            {
-                Some(Value::hole(Gap::Number))
-            }
-            ("gh", _) if self.call.flag(&["json"]).is_some() => {
-                let field = self.call.flag(&["q", "jq"])??.literal()?.trim_start_matches(['.', '[', '0', ']']);
-                matches!(field, "number" | "databaseId").then(|| Value::hole(Gap::Name))
-            }
-            ("cut", _) if self.input.gap == Gap::NumberedLines && self.input.is_hole() => {
-                let spelled: String = arguments.iter().map(|word| word.text.as_str()).collect();
-                matches!(spelled.as_str(), "-d:-f1" | "-f1-d:").then(|| Value::hole(Gap::Number))
-            }
-            _ => None,
+fn taint(command: &CommandAnalyser) -> Taint {
+    let call = command.call;
+    let mut taint = command.outcome.output.taint.clone();
+    if call.has(Trait::Downloads) {
+        for address in call.values(Role::Url) {
+            taint.add_download(&address.shown().into());
+        }
+        if !call.has_role(Role::Url) {
+            taint.add_download(&command.title().into());
         }
     }
-
-    fn git_folder_printed(&self, arguments: &[Value]) -> Option<Value> {
-        let [command, flag] = arguments else { return None };
-        let asks_for_it =
-            self.name == "git" && command.is("rev-parse") && flag.text.contains("-git-") && flag.text.ends_with("-dir");
-        let repository = asks_for_it.then(|| self.repository())??;
-        Some(Value::known(if flag.is("--git-common-dir") { repository.common } else { repository.git }))
+    // A search for cube picks out its process, as in `ps ax | grep cube`.
+    let seeks_cube = call.values(Role::Pattern).any(|pattern| pattern.is("cube") || pattern.is("[c]ube"));
+    if seeks_cube && !call.has(Trait::Inverts) {
+        taint.cube = true;
     }
+    taint
+}
 
-    /// As `echo ~/*` prints. For a folder that is not vital, the exact text says more.
-    fn whole_folder(&self, words: &[Value]) -> Option<Value> {
-        let (step, world) = (&*self.step, self.step.world);
-        let swept = step.swept_folder(words.first()?).filter(|folder| world.is_vital(&world.place(folder), true))?;
-        let roots = words.iter().map(|word| step.absolute(word).filter(|_| word.sweeps)).collect::<Option<_>>()?;
-        let reach = Reach { depth: Some(1), ..Reach::default() };
-        let (base, swept) = (step.cwd.clone(), Some(swept));
-        Some(Value::listed(Listing { roots, base, swept, whole: true, reach, ..Listing::default() }))
+fn known_output(command: &CommandAnalyser, arguments: &[Value]) -> Option<Value> {
+    let call = command.call;
+    let is_plain = call.unknown_flag.is_none() && command.outcome.inner.is_empty() && !call.has(Trait::Reshapes);
+    if is_plain && let Some(output) = by_program(command, arguments).or_else(|| by_traits(command)) {
+        return Some(output);
     }
-
-    /// Nothing is printed for a path that is missing.
-    fn real_path(&self, path: &Value) -> Option<String> {
-        let world = self.step.world;
-        let written = self.step.absolute(path).filter(|_| !path.text.starts_with('-') && !path.is(""))?;
-        (world.entry(&written).is_some() || world.is_imagined()).then(|| world.place(&written).real)
+    if command.name != "git" {
+        return None;
     }
+    git::printed_folder(command.step, arguments).or_else(|| git::printed_hashes(arguments))
+}
 
-    fn printed_kind(&self) -> Option<Value> {
-        let call = self.call;
-        if !call.uncertain.iter().all(|word| matches!(word.gap, Gap::Listed(_))) {
-            return None;
+/// The output of the programs for which it follows from their arguments.
+fn by_program(command: &CommandAnalyser, arguments: &[Value]) -> Option<Value> {
+    let step = &*command.step;
+    match (command.name, arguments) {
+        _ if prints_number(command, arguments) => Some(Value::hole(Gap::Number)),
+        ("true" | "false" | "sleep", _) => Some(Value::default()),
+        ("echo", _) => listings::swept_vital_folder(step, arguments).or_else(|| echo(arguments)),
+        ("printf", [format, rest @ ..]) => {
+            let prints_each_apart = format.is("%s\\n") || format.is("%s\\0");
+            if prints_each_apart && let Some(listing) = listings::swept_vital_folder(step, rest) {
+                return Some(listing);
+            }
+            printf(format.literal()?, rest)
         }
-        let files: Vec<_> = call.values(Role::Read).collect();
-        let searches = call.values(Role::Pattern).next().is_some();
-        // Given several files, a search puts a name before each line.
-        let is_single = match files.as_slice() {
-            [] => !call.has(Trait::Recursive) || !self.input.is(""),
-            [file] => searches && !file.splits && (!call.has(Trait::Recursive) || self.is_file(file)),
-            _ => false,
-        };
-        if call.has(Trait::PrintsProject) {
-            let world = self.step.world;
-            let top = self.repository().and_then(|repository| repository.top);
-            top.or_else(|| world.is_imagined().then(|| world::text_of(world.context.project))).map(Value::known)
-        } else if call.has(Trait::PrintsName) {
-            // `git rev-parse` repeats the arguments that it does not understand.
-            let repeats = |(_, word): &(Role, Value)| {
-                word.is_open() || word.text.starts_with(['-', '.', '/']) || word.text.contains([' ', '\n', '\t'])
-            };
-            (!call.items.iter().any(repeats)).then(|| Value::hole(Gap::Name))
-        } else if call.has(Trait::PrintsNumber) {
-            is_single.then(|| Value::hole(Gap::Number))
-        } else if call.has(Trait::Lists) {
-            self.listed_files()
-        } else if call.has(Trait::NumbersLines) {
-            is_single.then(|| Value::hole(Gap::NumberedLines))
-        } else if call.has(Trait::Trims) {
-            (self.input.gap == Gap::Number && self.input.is_hole()).then(|| self.input.clone())
-        } else if call.has(Trait::Filters) && files.is_empty() && is_single && self.input.is_hole() {
-            Some(match &self.input.gap {
-                Gap::Listed(listing) => {
-                    let sought = call.values(Role::Pattern).filter(|_| !call.has(Trait::Inverts));
-                    let mut listing =
-                        Listing { whole: listing.whole && self.name == "sort", ..Listing::clone(listing) };
-                    listing.names_in.take_if(|_| self.name != "sort");
-                    listing.names.extend(sought.map(|pattern| format!("*{}", as_glob(pattern))));
-                    Value::listed(listing)
-                }
-                _ => self.input.clone(),
-            })
-        } else {
-            None
-        }
-    }
-
-    pub fn is_file(&self, value: &Value) -> bool {
-        self.step.absolute(value).is_some_and(|path| self.step.world.entry(&path) == Some(Entry::File))
-    }
-
-    pub fn listed_files(&self) -> Option<Value> {
-        let call = self.call;
-        let named: Vec<_> = call.values(Role::Read).chain(call.values(Role::Name)).collect();
-        if let [only] = named.as_slice()
-            && let Gap::Listed(listing) = &only.gap
-            && only.is_hole()
-            && !call.has(Trait::Recursive)
-            && !call.has(Trait::Shallow)
-        {
-            // `grep -l` passes on only some.
-            let whole = listing.whole && call.values(Role::Pattern).next().is_none();
-            return Some(Value::listed(Listing { whole, names_in: None, ..Listing::clone(listing) }));
-        }
-        let mut listing = Listing { base: self.step.cwd.clone(), ..self.reading().filter };
-        listing.reach.depth = listing.reach.depth.filter(|_| !call.has(Trait::OpensFolders));
-        listing.roots = named.iter().map(|value| self.step.absolute(value)).collect::<Option<_>>()?;
-        // `ls folder` prints names without their folder, and `ls -d` prints just what it is given.
-        let repeats = call.has(Trait::Shallow) && call.flag(&["d", "directory"]).is_some();
-        let prints_bare = call.has(Trait::Shallow)
-            && !repeats
-            && !named.iter().all(|value| self.is_file(value) || wildcard::is_pattern(&value.text));
-        listing.whole = repeats || named.is_empty() && call.has(Trait::Shallow);
-        listing.swept = named.iter().filter(|_| repeats).find_map(|value| self.step.swept_folder(value));
-        // A flag that is not listed may leave names out.
-        if prints_bare && named.len() == 1 && call.flags.iter().all(|(name, _)| !name.is_empty()) {
-            listing.names_in = listing.roots.first().cloned();
-        }
-        if named.is_empty() || prints_bare {
-            listing.roots.push(self.step.cwd.as_deref()?.to_owned());
-        }
-        listing.names.extend(call.values(Role::Revision).chain(call.values(Role::Sought)).map(as_glob));
-        for extension in call.values(Role::Extension) {
-            listing.names.push(format!("*.{}", extension.text.trim_start_matches('.').replace(HOLE, "*")));
-            listing.only_names = true;
-        }
-        if call.has(Trait::Shallow) && call.has(Trait::Recursive) {
-            return None;
-        }
-        Some(Value::listed(listing))
+        ("cat", []) => Some(command.input.clone()),
+        ("pwd", []) => step.cwd.as_deref().map(line),
+        ("dirname", [path]) => dirname(plain_operand(path)?),
+        ("basename", [path]) => basename(plain_operand(path)?),
+        ("realpath", [path]) => real_path(step, path),
+        ("readlink", [flag, path]) if flag.is("-f") => real_path(step, path),
+        ("which", [program]) => which(plain_operand(program)?),
+        ("date", [.., format]) => date(format.literal()?.strip_prefix('+')?),
+        ("base64", [flag]) if matches!(flag.text.as_str(), "-d" | "-D" | "--decode") => decoded(command.input),
+        ("git", _) => git::printed_commit(step, command.call),
+        ("gh", _) => github_id(command.call),
+        _ => None,
     }
 }
 
-/// As `git log -5 --format=%h` does.
-fn prints_only_commits(arguments: &[Value]) -> bool {
-    let Some((command, arguments)) = arguments.split_first() else { return false };
-    let is_hash = |word: &Value| {
-        ["--format=%h", "--pretty=%h", "--pretty=format:%h"].iter().any(|flag| word.text.eq_ignore_ascii_case(flag))
-    };
-    let only_selects = |word: &Value| match word.text.strip_prefix('-') {
-        Some("-all" | "-reverse" | "-merges" | "-no-merges" | "-first-parent" | "-") => true,
-        Some(count) => count.trim_start_matches('n').bytes().all(|byte| byte.is_ascii_digit()),
-        None => matches!(word.gap, Gap::None | Gap::Name),
-    };
-    (command.is("rev-list") || command.is("log") && arguments.iter().take_while(|word| !word.is("--")).any(is_hash))
-        && arguments.iter().all(|word| is_hash(word) || only_selects(word))
+/// Whether the arguments make the program print nothing but numbers.
+fn prints_number(command: &CommandAnalyser, arguments: &[Value]) -> bool {
+    let is_number = |word: &Value| word.with_numbers().is_some_and(|text| text.parse::<u64>().is_ok());
+    match (command.name, arguments) {
+        ("seq", _) => arguments.iter().all(is_number),
+        ("nproc", []) => true,
+        ("id", [flag]) => flag.is("-u") || flag.is("-g"),
+        ("git", [subcommand, flag, _]) => subcommand.is("rev-list") && flag.is("--count"),
+        ("stat", [flag, format, _]) => flag.literal() == Some("-c") && matches!(format.literal(), Some("%s" | "%Y")),
+        ("cut", _) if command.input.gap == Gap::NumberedLines && command.input.is_hole() => {
+            let joined: String = arguments.iter().map(|word| word.text.as_str()).collect();
+            matches!(joined.as_str(), "-d:-f1" | "-f1-d:")
+        }
+        _ => false,
+    }
 }
 
-/// A hole follows the text, so that the guards see what it hides and yet nothing is approved for it.
+/// The kind of output that the program's description promises.
+fn by_traits(command: &CommandAnalyser) -> Option<Value> {
+    let call = command.call;
+    let input = command.input;
+    if !call.possible_flags.iter().all(|word| matches!(word.gap, Gap::Listed(_))) {
+        return None;
+    }
+    let has_one_source = has_one_source(command);
+    if call.has(Trait::PrintsProject) {
+        top_of_checkout(command.step).map(Value::known)
+    } else if call.has(Trait::PrintsName) {
+        let repeats_argument = call.arguments.iter().any(|(_, word)| may_be_repeated(word));
+        (!repeats_argument).then(|| Value::hole(Gap::Name))
+    } else if call.has(Trait::PrintsNumber) {
+        has_one_source.then(|| Value::hole(Gap::Number))
+    } else if call.has(Trait::Lists) {
+        listings::listed_files(command)
+    } else if call.has(Trait::NumbersLines) {
+        has_one_source.then(|| Value::hole(Gap::NumberedLines))
+    } else if call.has(Trait::Trims) {
+        let is_number = input.gap == Gap::Number && input.is_hole();
+        is_number.then(|| input.clone())
+    } else if call.has(Trait::Filters) {
+        let reads_only_input = has_one_source && !call.has_role(Role::Read);
+        (reads_only_input && input.is_hole()).then(|| listings::filtered_input(command))
+    } else {
+        None
+    }
+}
+
+/// Whether the program reads just its input, or searches just one file. Given several, it names one before each line.
+fn has_one_source(command: &CommandAnalyser) -> bool {
+    let call = command.call;
+    let is_recursive = call.has(Trait::Recursive);
+    let files: Vec<_> = call.values(Role::Read).collect();
+    match files[..] {
+        [] => !is_recursive || !command.input.is(""),
+        [file] => call.has_role(Role::Pattern) && !file.splits && (!is_recursive || command.step.is_file(file)),
+        _ => false,
+    }
+}
+
+fn top_of_checkout(step: &Step) -> Option<String> {
+    let world = step.world;
+    git::top_of_checkout(step).or_else(|| world.is_imagined().then(|| world::text_of(world.context.project)))
+}
+
+/// `git rev-parse` repeats the arguments that it does not understand.
+fn may_be_repeated(word: &Value) -> bool {
+    word.is_open() || word.text.starts_with(['-', '.', '/']) || word.text.contains([' ', '\n', '\t'])
+}
+
+fn line(text: &str) -> Value {
+    Value::known(format!("{text}\n"))
+}
+
+/// The text of a word that is known, stays one word, and is no flag.
+fn plain_operand(word: &Value) -> Option<&str> {
+    if word.splits || word.text.starts_with('-') {
+        return None;
+    }
+    word.literal()
+}
+
+fn dirname(path: &str) -> Option<Value> {
+    let path = path.trim_end_matches('/');
+    (!path.is_empty()).then(|| line(world::parent(path)))
+}
+
+fn basename(path: &str) -> Option<Value> {
+    let name = world::file_name(path);
+    (!name.is_empty()).then(|| line(name))
+}
+
+fn which(program: &str) -> Option<Value> {
+    (!program.contains('/')).then(|| Value::hole(Gap::Program(program.into())))
+}
+
+fn real_path(step: &Step, path: &Value) -> Option<Value> {
+    let world = step.world;
+    if path.text.starts_with('-') || path.is("") {
+        return None;
+    }
+    let written = step.absolute(path)?;
+    // Nothing is printed for a path that is missing.
+    let exists = world.entry(&written).is_some() || world.is_imagined();
+    exists.then(|| line(&world.place(&written).real))
+}
+
+/// What `gh … --json number --jq '.[0].number'` prints.
+fn github_id(call: &Invocation) -> Option<Value> {
+    if !call.has_flag(&["json"]) {
+        return None;
+    }
+    let filter = call.flag_value(&["q", "jq"])?.literal()?;
+    let field = filter.trim_start_matches(['.', '[', '0', ']']);
+    matches!(field, "number" | "databaseId").then(|| Value::hole(Gap::Name))
+}
+
+/// A hole follows the decoded text, so that the guards see what it hides and yet nothing is approved for it.
 fn decoded(input: &Value) -> Option<Value> {
-    let bytes = BASE64_STANDARD.decode(input.literal()?.trim()).ok()?;
-    Some(Value { text: format!("{}\n{HOLE}", String::from_utf8(bytes).ok()?), ..Value::unknown() })
+    let encoded = input.literal()?.trim();
+    let bytes = BASE64_STANDARD.decode(encoded).ok()?;
+    let text = String::from_utf8(bytes).ok()?;
+    Some(Value { text: format!("{text}\n{HOLE}"), ..Value::unknown() })
 }
 
-/// Roughly what a regex for file names is after.
-fn as_glob(pattern: &Value) -> String {
-    pattern.text.replace(['\\', '^', '$'], "")
+/// An expansion that fails takes the text around it along, so text with a hole in it says nothing for sure.
+fn is_all_known_or_all_hole(output: &Value) -> bool {
+    output.gap == Gap::None || output.is_hole()
 }
 
 fn echo(arguments: &[Value]) -> Option<Value> {
     let is_flag = |word: &&Value| {
         word.text.strip_prefix('-').is_some_and(|letters| letters.chars().all(|letter| "neE".contains(letter)))
     };
-    let (flags, words) = arguments.split_at(arguments.iter().take_while(is_flag).count());
+    let flag_count = arguments.iter().take_while(is_flag).count();
+    let (flags, words) = arguments.split_at(flag_count);
     // Shells differ on backslashes, and on a lone dash.
-    if words.iter().any(|word| word.text.contains('\\') || word.splits && word.gap == Gap::None)
-        || flags.iter().any(|flag| flag.is("-"))
-    {
+    let has_backslash = words.iter().any(|word| word.text.contains('\\'));
+    let has_lone_dash = flags.iter().any(|flag| flag.is("-"));
+    let may_expand_further = words.iter().any(|word| word.splits && word.gap == Gap::None);
+    if has_backslash || has_lone_dash || may_expand_further {
         return None;
     }
     let mut output = Value::default();
     for (index, word) in words.iter().enumerate() {
-        output.text.extend((index > 0).then_some(' '));
+        if index > 0 {
+            output.text.push(' ');
+        }
         output.append(word);
     }
-    output.text.extend((!flags.iter().any(|flag| flag.text.contains('n'))).then_some('\n'));
-    // An expansion that fails takes the text around it along.
-    (output.gap == Gap::None || output.is_hole()).then_some(Value { splits: false, ..output })
+    let omits_line_end = flags.iter().any(|flag| flag.text.contains('n'));
+    if !omits_line_end {
+        output.text.push('\n');
+    }
+    output.splits = false;
+    is_all_known_or_all_hole(&output).then_some(output)
 }
 
+/// Only a format with at most one `%s`, and with no escape but `\n`, is followed.
 fn printf(format: &str, arguments: &[Value]) -> Option<Value> {
     let format = format.replace("\\n", "\n");
     let (before, after) = format.split_once("%s").unwrap_or((&format, ""));
-    if before.starts_with('-')
-        || [before, after].iter().any(|text| text.contains(['%', '\\']))
-        || format.len() * arguments.len() > 1 << 16
-    {
+    let is_flag = before.starts_with('-');
+    let has_other_directive = before.contains(['%', '\\']) || after.contains(['%', '\\']);
+    let is_too_long = format.len() * arguments.len() > MAX_PRINTF_BYTES;
+    if is_flag || has_other_directive || is_too_long {
         return None;
     }
     if arguments.is_empty() || !format.contains("%s") {
         return Some(Value::known(format!("{before}{after}")));
     }
+    let before = Value::known(before);
+    let after = Value::known(after);
     let mut output = Value::default();
     for argument in arguments {
-        [&Value::known(before), argument, &Value::known(after)].into_iter().for_each(|piece| output.append(piece));
+        output.append(&before);
+        output.append(argument);
+        output.append(&after);
     }
-    (!output.splits && (output.gap == Gap::None || output.is_hole())).then_some(output)
+    (!output.splits && is_all_known_or_all_hole(&output)).then_some(output)
 }
 
+/// Only a format that makes a number or a plain time stamp is followed.
 fn date(format: &str) -> Option<Value> {
-    let is_stamp = |piece: &str| {
-        piece
-            .strip_prefix(|letter| "YymdHMSsFTjNuVab".contains(letter))
-            .is_some_and(|rest| rest.chars().all(|letter| "-_:TZ".contains(letter)))
+    let is_part_of_stamp = |field: &str| {
+        let separators = field.strip_prefix(|letter| "YymdHMSsFTjNuVab".contains(letter));
+        separators.is_some_and(|separators| separators.chars().all(|letter| "-_:TZ".contains(letter)))
     };
+    let is_only_digits = |field: &str| field.len() == 1 && !"FTab".contains(field);
     let fields = format.strip_prefix('%')?;
-    let is_number = fields.split('%').all(|piece| piece.len() == 1 && !"FTab".contains(piece));
-    fields.split('%').all(is_stamp).then(|| Value::hole(if is_number { Gap::Number } else { Gap::Name }))
+    if !fields.split('%').all(is_part_of_stamp) {
+        return None;
+    }
+    let gap = if fields.split('%').all(is_only_digits) { Gap::Number } else { Gap::Name };
+    Some(Value::hole(gap))
 }

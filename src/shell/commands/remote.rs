@@ -1,99 +1,118 @@
 //! The roles of a client's arguments: where its request goes, and whether it changes anything there.
 
-use super::{CommandAnalyser, Reading};
+use super::{Access, CommandAnalyser, Invocation, Reading, Step, git};
 use crate::call::Class;
 use crate::shell::programs::vocabulary::Role;
 use crate::shell::value::Value;
 
-impl CommandAnalyser<'_, '_> {
-    pub fn check_address(&mut self, value: &Value) {
-        match value.text.get(..5).filter(|scheme| scheme.eq_ignore_ascii_case("file:")) {
-            Some(scheme) => self.step.read(&value.with_text(&value.text[scheme.len()..]), &Reading::default()),
-            None => self.step.mention(value, false),
-        }
-    }
+const FILE_SCHEME: &str = "file:";
 
-    /// A file for a program that also takes `scheme:…` for an address, or `|command` for a command.
-    pub fn read_file_or_address(&mut self, value: &Value, reading: &Reading) {
-        self.step.read(value, reading);
-        let first_name = value.text.split('/').next().unwrap_or_default();
-        // Each line of a playlist is such a name too.
-        let is_playlist = [".m3u", ".pls"].iter().any(|ending| value.text.to_lowercase().ends_with(ending));
-        if is_playlist || first_name.contains(':') || value.text.starts_with(['|', '@']) || value.is_open() {
-            self.refuse(value);
+pub fn check_address(step: &mut Step, address: &Value) {
+    match address.text.split_at_checked(FILE_SCHEME.len()) {
+        Some((scheme, path)) if scheme.eq_ignore_ascii_case(FILE_SCHEME) => {
+            step.read(&address.with_text(path), &Reading::default());
         }
-    }
-
-    pub fn check_host(&mut self, role: Role, value: &Value) {
-        if role != Role::Local {
-            if !stays_close(role, value) {
-                self.step.mention(value, false);
-                self.step.part.raise(Class::Read, format!("{} may lead to another host, or to code", value.shown()));
-            }
-        } else if value.is_open() || names_a_host(&value.text) {
-            self.step.part.raise(Class::Read, format!("may talk to another host ({})", value.shown()));
-        } else {
-            self.step.mention(value, !self.only_reads());
-        }
-    }
-
-    pub fn check_method(&mut self, method: &Value) {
-        let call = self.call;
-        let discards = match method.text.to_uppercase().as_str() {
-            "GET" | "HEAD" => return,
-            "DELETE" => true,
-            _ => call.values(Role::Field).any(|field| field.is("force=true")),
-        };
-        let class = if discards { Class::Delete } else { Class::Update };
-        self.step.part.raise(class, format!("sends a {} request", method.shown()));
-        let branches = call.values(Role::Local).filter_map(|path| path.text.split_once("/git/refs/"));
-        branches.filter(|_| discards).for_each(|(_, branch)| self.check_branch(&Value::known(branch)));
-    }
-
-    /// A field makes a request a POST, unless the method is given. `name=@file` sends a file.
-    pub fn check_field(&mut self, field: &Value) {
-        if self.call.values(Role::Method).next().is_none() || field.is_open() || field.text.contains("=@") {
-            self.step.mention(field, false);
-            self.step.part.raise(Class::Update, format!("`{}` sends data", self.title()));
-        }
-    }
-
-    pub fn check_graphql(&mut self, query: &Value) {
-        if query.is_open() || query.text.contains("mutation") || query.text.contains("=@") {
-            self.step.mention(query, false);
-            self.step.part.raise(Class::Update, "may send a mutation");
-        }
+        _ => step.mention_with(address, Access::OnlyReads),
     }
 }
 
-/// Whether an argument keeps a client with the host, the registry or the request that it uses anyway.
-fn stays_close(role: Role, value: &Value) -> bool {
-    let text = value.text.to_lowercase();
-    !value.is_open()
-        && match role {
-            Role::Host => {
-                matches!(text.as_str(), "localhost" | "127.0.0.1" | "::1")
-                    || text.starts_with('/') && !text.contains(',')
-            }
-            Role::Header => text.starts_with("accept:") || text.starts_with("x-github-api-version:"),
-            Role::Repository => {
-                let path = text.trim_start_matches("https://");
-                path.starts_with("github.com/")
-                    || !path.contains([':', '@'])
-                        && path.split_once('/').is_none_or(|(first, rest)| !first.contains('.') && !rest.contains('/'))
-            }
-            _ => {
-                !text.contains([':', '%'])
-                    && !text.starts_with(['.', '/'])
-                    && !text.ends_with(".rb")
-                    && (text.starts_with('@') || !text.contains('/'))
-            }
-        }
+/// Reads a file for a program that also takes `scheme:…` for an address, or `|command` for a command.
+pub fn read_file_or_address(command: &mut CommandAnalyser, value: &Value, reading: &Reading) {
+    command.step.read(value, reading);
+    let first_name = value.text.split('/').next().unwrap_or_default();
+    let is_no_file = first_name.contains(':') || value.text.starts_with(['|', '@']);
+    // Each line of a playlist is such a name too.
+    let lowercase = value.text.to_lowercase();
+    let is_playlist = lowercase.ends_with(".m3u") || lowercase.ends_with(".pls");
+    if is_no_file || is_playlist || value.is_open() {
+        command.refuse(value);
+    }
+}
+
+/// Checks an argument that is a name or a path, unless it spells out another host.
+pub fn check_local(command: &mut CommandAnalyser, value: &Value) {
+    if value.is_open() || names_a_host(&value.text) {
+        command.step.part.raise(Class::Read, format!("may talk to another host ({})", value.shown()));
+    } else {
+        command.mention(value);
+    }
 }
 
 fn names_a_host(text: &str) -> bool {
-    text.contains("://")
-        || text.split('/').next().is_some_and(|start| start.contains([':', '@']))
-        // A PostgreSQL connection string, in which `hostaddr` and `service` lead elsewhere too.
-        || ["host", "service"].iter().any(|key| text.contains(key)) && text.contains('=')
+    let first_name = text.split('/').next().unwrap_or_default();
+    // In a PostgreSQL connection string, `hostaddr` and `service` lead elsewhere too.
+    let is_connection_string = text.contains('=') && (text.contains("host") || text.contains("service"));
+    text.contains("://") || first_name.contains([':', '@']) || is_connection_string
+}
+
+/// Checks that an argument keeps a client with the host, the registry or the request that it uses anyway.
+/// `stays_close` is given the text in lower case.
+pub fn check_stays_close(step: &mut Step, value: &Value, stays_close: fn(&str) -> bool) {
+    if value.is_open() || !stays_close(&value.text.to_lowercase()) {
+        step.mention_with(value, Access::OnlyReads);
+        step.part.raise(Class::Read, format!("{} may lead to another host, or to code", value.shown()));
+    }
+}
+
+pub fn is_this_machine(host: &str) -> bool {
+    let is_one_socket = host.starts_with('/') && !host.contains(',');
+    matches!(host, "localhost" | "127.0.0.1" | "::1") || is_one_socket
+}
+
+pub fn is_harmless_header(header: &str) -> bool {
+    header.starts_with("accept:") || header.starts_with("x-github-api-version:")
+}
+
+/// Whether the text is an address on GitHub, or a short name such as `owner/repository`.
+pub fn is_on_github(repository: &str) -> bool {
+    let path = repository.trim_start_matches("https://");
+    if path.starts_with("github.com/") {
+        return true;
+    }
+    let starts_with_host = path.split_once('/').is_some_and(|(first, rest)| first.contains('.') || rest.contains('/'));
+    !path.contains([':', '@']) && !starts_with_host
+}
+
+/// Whether the text is a package's plain name, and not an address, a file or a repository.
+pub fn is_in_usual_registry(package: &str) -> bool {
+    let is_address = package.contains([':', '%']);
+    let is_file = package.starts_with(['.', '/']) || package.ends_with(".rb");
+    let is_repository = package.contains('/') && !package.starts_with('@');
+    !is_address && !is_file && !is_repository
+}
+
+pub fn check_method(step: &mut Step, call: &Invocation, method: &Value) {
+    let discards = match method.text.to_uppercase().as_str() {
+        "GET" | "HEAD" => return,
+        "DELETE" => true,
+        _ => call.values(Role::Field).any(|field| field.is("force=true")),
+    };
+    let class = if discards { Class::Delete } else { Class::Update };
+    step.part.raise(class, format!("sends a {} request", method.shown()));
+    if !discards {
+        return;
+    }
+    for path in call.values(Role::Local) {
+        if let Some((_, branch)) = path.text.split_once("/git/refs/") {
+            git::check_deleted_branch(step, branch);
+        }
+    }
+}
+
+/// A field makes a request a POST, unless the method is given. `name=@file` sends a file.
+pub fn check_field(command: &mut CommandAnalyser, field: &Value) {
+    let may_send_file = field.is_open() || field.text.contains("=@");
+    if !command.call.has_role(Role::Method) || may_send_file {
+        command.step.mention_with(field, Access::OnlyReads);
+        let reason = format!("`{}` sends data", command.title());
+        command.step.part.raise(Class::Update, reason);
+    }
+}
+
+pub fn check_graphql(step: &mut Step, query: &Value) {
+    let is_hidden = query.is_open() || query.text.contains("=@");
+    if is_hidden || query.text.contains("mutation") {
+        step.mention_with(query, Access::OnlyReads);
+        step.part.raise(Class::Update, "may send a mutation");
+    }
 }

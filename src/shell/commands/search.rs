@@ -1,79 +1,91 @@
 //! Works out how a program goes through the files that it reads: how deep, which ones, and what it looks for.
 
-use super::{CommandAnalyser, Reading};
+use super::{CommandAnalyser, Invocation, Reading};
 use crate::shell::programs::vocabulary::{Role, Trait};
 use crate::shell::value::{Listing, Reach, Value};
 use crate::shell::world::{Dialect, Search};
 
-impl<'a> CommandAnalyser<'a, '_> {
-    /// A recursive search that names no file goes through the current folder.
-    pub fn search_here(&mut self, reading: &Reading) {
-        let call = self.call;
-        let searches = call.items.iter().any(|(role, _)| matches!(role, Role::Pattern | Role::PatternFile));
-        let names_files = call.values(Role::Read).next().is_some() && !self.may_gain_flags();
-        // ripgrep and its like search their input instead, if there is any.
-        let is_fed = call.has(Trait::SkipsHidden) && !self.input.is("");
-        // Git is asked which of the files that it tracks hold a match.
-        let is_gits = call.inherits(Trait::InRepository) && call.flag(&["no-index", "untracked"]).is_none();
-        if searches && !is_gits && self.is_recursive() && !names_files && !is_fed {
-            self.step.read(&Value::known("."), reading);
-        }
+/// A recursive search that names no file goes through the current folder.
+pub fn read_current_folder(command: &mut CommandAnalyser, reading: &Reading) {
+    let call = command.call;
+    let searches = call.has_role(Role::Pattern) || call.has_role(Role::PatternFile);
+    let names_files = call.has_role(Role::Read) && !may_gain_flags(call);
+    // ripgrep and its like search their input instead, if there is any.
+    let searches_input = call.has(Trait::SkipsHidden) && !command.input.is("");
+    // Git is asked which of the files that it tracks hold a match.
+    let searches_tracked_files = call.inherits(Trait::InRepository) && !call.has_flag(&["no-index", "untracked"]);
+    let searches_elsewhere = names_files || searches_input || searches_tracked_files;
+    if searches && is_recursive(call) && !searches_elsewhere {
+        command.step.read(&Value::known("."), reading);
     }
+}
 
-    fn is_recursive(&self) -> bool {
-        self.call.has(Trait::Recursive) || self.may_gain_flags()
+pub fn reading<'a>(call: &'a Invocation) -> Reading<'a> {
+    Reading {
+        recursive: is_recursive(call) || call.has(Trait::OpensFolders),
+        quiet: call.has(Trait::Quiet) && !call.has(Trait::Shows),
+        search: search(call),
+        filter: filter(call),
     }
+}
 
-    /// A search whose unknown pattern could be `-r` or `-v`.
-    fn may_gain_flags(&self) -> bool {
-        self.call.uncertain.iter().any(|word| word.is_open()) && self.call.values(Role::Pattern).next().is_some()
+fn is_recursive(call: &Invocation) -> bool {
+    call.has(Trait::Recursive) || may_gain_flags(call)
+}
+
+/// Whether this is a search whose unknown pattern could be `-r` or `-v`.
+fn may_gain_flags(call: &Invocation) -> bool {
+    call.possible_flags.iter().any(|word| word.is_open()) && call.has_role(Role::Pattern)
+}
+
+/// What a line must match to be printed. `None` if that cannot be told.
+fn search<'a>(call: &'a Invocation) -> Option<Search<'a>> {
+    // Of two dialects the later one counts, and their order is not kept.
+    let has_two_dialects = call.has(Trait::Fixed) && call.has(Trait::Extended) && call.has_flag(&["E", "P"]);
+    if has_two_dialects || call.has(Trait::Inverts) || call.has_role(Role::PatternFile) {
+        return None;
     }
-
-    fn reach(&self) -> Reach {
-        let call = self.call;
-        let is_shallow = call.has(Trait::Shallow) && !call.has(Trait::Recursive);
-        let only_opens = call.has(Trait::OpensFolders) && !self.is_recursive();
-        Reach {
-            // A glob of ripgrep's brings hidden files back.
-            skips_hidden: call.has(Trait::SkipsHidden)
-                && !call.has(Trait::Hidden)
-                && call.values(Role::Include).next().is_none(),
-            follows_links: call.has(Trait::Follows),
-            depth: (is_shallow || only_opens).then_some(1),
-        }
+    let patterns: Vec<_> = call.values(Role::Pattern).map(Value::literal).collect::<Option<_>>()?;
+    if patterns.is_empty() {
+        return None;
     }
+    let dialect = if call.has(Trait::Fixed) {
+        Dialect::Fixed
+    } else if call.has(Trait::Extended) {
+        Dialect::Extended
+    } else {
+        Dialect::Basic
+    };
+    Some(Search { patterns, dialect, ignore_case: call.has(Trait::IgnoresCase), surrounds: call.has(Trait::Surrounds) })
+}
 
-    pub fn reading(&self) -> Reading<'a> {
-        let call = self.call;
-        let patterns: Option<Vec<_>> = call.values(Role::Pattern).map(Value::literal).collect();
-        // Of two dialects the later one counts, and their order is not kept.
-        let has_one_dialect =
-            !(call.has(Trait::Fixed) && call.has(Trait::Extended) && call.flag(&["E", "P"]).is_some());
-        let is_exact = has_one_dialect && !call.has(Trait::Inverts) && call.values(Role::PatternFile).next().is_none();
-        let dialect = match (call.has(Trait::Fixed), call.has(Trait::Extended)) {
-            (true, _) => Dialect::Fixed,
-            (_, true) => Dialect::Extended,
-            _ => Dialect::Basic,
-        };
-        let patterns = patterns.filter(|patterns| is_exact && !patterns.is_empty());
-        let mut filter = Listing { reach: self.reach(), ..Listing::default() };
-        call.values(Role::Include).for_each(|glob| filter.include(&glob.text));
+/// Which of the files below a folder the program takes.
+pub fn filter(call: &Invocation) -> Listing {
+    let mut filter = Listing { reach: reach(call), ..Listing::default() };
+    for glob in call.values(Role::Include) {
+        filter.include(&glob.text);
+    }
+    if filter.names.is_empty() {
+        let excluded = call.values(Role::Exclude).map(|glob| glob.text.as_str());
+        let negated = call.values(Role::Include).filter_map(|glob| glob.text.strip_prefix('!'));
+        filter.excluded = excluded.chain(negated).map(str::to_owned).collect();
+    } else if call.has_role(Role::Exclude) {
         // With both kinds of glob, which one wins depends on their order and on the program.
-        if filter.names.is_empty() {
-            let negated = call.values(Role::Include).filter_map(|glob| glob.text.strip_prefix('!'));
-            filter.excluded =
-                call.values(Role::Exclude).map(|glob| glob.text.as_str()).chain(negated).map(str::to_owned).collect();
-        } else if call.values(Role::Exclude).next().is_some() {
-            let first = call.items.iter().find(|(role, _)| matches!(role, Role::Include | Role::Exclude));
-            filter.only_names &= first.is_some_and(|(role, _)| *role == Role::Include);
-        }
-        let ignore_case = call.has(Trait::IgnoresCase);
-        let surrounds = call.has(Trait::Surrounds);
-        Reading {
-            recursive: self.is_recursive() || call.has(Trait::OpensFolders),
-            quiet: call.has(Trait::Quiet) && !call.has(Trait::Shows),
-            search: patterns.map(|patterns| Search { patterns, dialect, ignore_case, surrounds }),
-            filter,
-        }
+        let mut roles = call.arguments.iter().map(|(role, _)| *role);
+        let first_kind = roles.find(|role| matches!(role, Role::Include | Role::Exclude));
+        filter.only_names &= first_kind == Some(Role::Include);
+    }
+    filter
+}
+
+fn reach(call: &Invocation) -> Reach {
+    let is_shallow = call.has(Trait::Shallow) && !call.has(Trait::Recursive);
+    let only_opens_folders = call.has(Trait::OpensFolders) && !is_recursive(call);
+    // A glob of ripgrep's brings hidden files back.
+    let wants_hidden = call.has(Trait::Hidden) || call.has_role(Role::Include);
+    Reach {
+        skips_hidden: call.has(Trait::SkipsHidden) && !wants_hidden,
+        follows_links: call.has(Trait::Follows),
+        depth: (is_shallow || only_opens_folders).then_some(1),
     }
 }

@@ -1,18 +1,23 @@
-//! Finds the commands that a program runs for its caller: `timeout`, `xargs`, `sh -c` and their like.
+//! Finds the commands that a program runs for its caller: `timeout`, `env`, `sh -c` and their like.
 
 use std::rc::Rc;
 
-use super::{CommandAnalyser, PIPE};
+use super::{Access, CommandAnalyser, PIPE, changes, embedded, find, listings, xargs};
 use crate::call::Class;
 use crate::shell::Guard;
 use crate::shell::programs::vocabulary::{Role, Trait};
 use crate::shell::scripts::ENVIRONMENT;
 use crate::shell::syntax::is_name;
-use crate::shell::value::{Gap, HOLE, Value};
+use crate::shell::value::{HOLE, Value};
 
 /// The keys that reach cube's overlay or its prefix, as tmux and screen write them.
 const CUBE_KEYS: [&str; 9] = ["c-q", "^q", "\\021", "\x11", "c-space", "c-@", "c-\\", "^\\", "0x11"];
+/// A word that would grow by more than this when its placeholders are filled in counts as unknown.
+const MAX_FILLED_BYTES: usize = 1 << 16;
+/// fd's placeholders for a part of each path.
+const PARTS_OF_PATH: [&str; 4] = ["{/}", "{//}", "{.}", "{/.}"];
 
+/// Something that a command runs in its turn.
 pub enum Inner {
     Command {
         /// Variables that are set for it.
@@ -27,187 +32,173 @@ pub enum Inner {
     Glimpsed { line: String, folder: Option<Rc<str>>, guards: &'static [Guard] },
 }
 
-/// The words with each placeholder, such as `{}`, filled in.
-pub fn fill(words: &[Value], placeholder: &str, item: &Value) -> Vec<Value> {
-    let filled = |word: &Value| {
-        if placeholder.is_empty() || !word.text.contains(placeholder) {
-            return word.clone();
-        }
-        if word.text.matches(placeholder).count() * item.text.len() > 1 << 16 {
-            return item.blurred();
-        }
-        let mut pieces = word.text.split(placeholder).map(|piece| word.with_text(piece));
-        let mut value = pieces.next().unwrap_or_default();
-        for piece in pieces {
-            value.append(item);
-            value.append(&piece);
-        }
-        Value { written: Some(word.shown().into()), ..value }
-    };
-    words.iter().map(filled).collect()
+/// What runs a script.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Interpreter {
+    Shell,
+    Other,
 }
 
-impl CommandAnalyser<'_, '_> {
-    pub fn follow_rest(&mut self) {
-        let Some((role, words)) = self.call.rest else {
-            if self.call.values(Role::Database).next().is_some()
-                || self.call.spec().flags.list.iter().any(|flag| flag.values == [Role::Sql])
-            {
-                self.read_sql_from_input();
-            } else if self.call.has(Trait::Alters) && self.outcome.inner.is_empty() {
-                self.run_script(&[], true);
+/// The words with each placeholder, such as `{}`, filled in.
+pub fn fill(words: &[Value], placeholder: &str, item: &Value) -> Vec<Value> {
+    words.iter().map(|word| fill_word(word, placeholder, item)).collect()
+}
+
+pub fn fill_word(word: &Value, placeholder: &str, item: &Value) -> Value {
+    if placeholder.is_empty() || !word.text.contains(placeholder) {
+        return word.clone();
+    }
+    if word.text.matches(placeholder).count() * item.text.len() > MAX_FILLED_BYTES {
+        return item.blurred();
+    }
+    let mut pieces = word.text.split(placeholder).map(|piece| word.with_text(piece));
+    let mut filled = pieces.next().unwrap_or_default();
+    for piece in pieces {
+        filled.append(item);
+        filled.append(&piece);
+    }
+    filled.written = Some(word.shown().into());
+    filled
+}
+
+/// Follows the words that an operand has taken as a command or a script, or else what the program reads as one.
+pub fn follow(command: &mut CommandAnalyser) {
+    let Some((role, words)) = command.call.rest else {
+        follow_input(command);
+        return;
+    };
+    match role {
+        Role::Find => find::analyse(command, words),
+        Role::Xargs => xargs::analyse(command, words),
+        Role::Each => run_on_listed(command, words),
+        Role::Shell if let Some((code, arguments)) = words.split_first() => command.run_shell(code, arguments),
+        Role::Script => run_script(command, words, Interpreter::Other),
+        Role::ShellScript => run_script(command, words, Interpreter::Shell),
+        Role::Joined if !words.is_empty() => command.run_shell(&Value::spaced(words), &[]),
+        Role::Command => run_command(command, words),
+        _ => {}
+    }
+}
+
+fn follow_input(command: &mut CommandAnalyser) {
+    let call = command.call;
+    let has_sql_flag = call.spec().flags.list.iter().any(|flag| flag.values == [Role::Sql]);
+    if call.has_role(Role::Database) || has_sql_flag {
+        embedded::scan_sql_input(command);
+    } else if call.has(Trait::Alters) && command.outcome.inner.is_empty() {
+        run_script(command, &[], Interpreter::Shell);
+    }
+}
+
+fn run_command(command: &mut CommandAnalyser, words: &[Value]) {
+    let call = command.call;
+    let assignments =
+        if call.has(Trait::Assigns) { words.iter().take_while(|word| is_assignment(word)).count() } else { 0 };
+    let (environment, words) = words.split_at(assignments);
+    let has_odd_name = |word: &&Value| !is_name(word.text.split('=').next().unwrap_or_default());
+    if let Some(odd) = environment.iter().find(has_odd_name) {
+        command.refuse(odd);
+    }
+    if !words.is_empty() {
+        command.outcome.inner.push(Inner::Command {
+            environment: environment.to_vec(),
+            words: words.to_vec(),
+            folder: command.step.cwd.clone(),
+            input: command.input.clone(),
+        });
+    } else if call.has(Trait::Alters) {
+        // `sudo -s` is a shell.
+        command.step.part.raise(Class::Exec, format!("`{}` runs without a command", command.name));
+        run_script(command, &[], Interpreter::Shell);
+    } else if call.has(Trait::Assigns) && command.outcome.inner.is_empty() {
+        // Without a command, `env` prints every variable.
+        command.step.part.trip(Guard::Secrets, ENVIRONMENT);
+    }
+}
+
+/// Whether `env` takes the word for a change to the environment: `NAME=value`, or `-`, which empties it.
+fn is_assignment(word: &Value) -> bool {
+    let has_known_name = word.text.split_once('=').is_some_and(|(name, _)| !name.contains(HOLE));
+    word.is("-") || (has_known_name && !word.splits)
+}
+
+/// Follows an interpreter's script and its arguments. Without a script it runs its input.
+fn run_script(command: &mut CommandAnalyser, words: &[Value], interpreter: Interpreter) {
+    let input = command.input;
+    let is_shell = interpreter == Interpreter::Shell;
+    let has_inline_code = command.call.has_role(Role::Code) || command.call.has_role(Role::Shell);
+    if !has_inline_code {
+        match script_file(command, words, interpreter) {
+            None if is_shell && !input.is("") => {
+                let mut arguments = vec![Value::known(command.name)];
+                arguments.extend_from_slice(words);
+                command.run_shell(input, &arguments);
+                return;
             }
-            return;
-        };
-        match role {
-            Role::Find => self.find(words),
-            Role::Xargs => self.xargs(words),
-            Role::Each => self.run_on_listed(words),
-            Role::Shell if !words.is_empty() => self.run_shell(&words[0], &words[1..]),
-            Role::Script | Role::ShellScript => self.run_script(words, role == Role::ShellScript),
-            Role::Joined if !words.is_empty() => self.run_shell(&Value::spaced(words), &[]),
-            Role::Command => self.run_command(words),
-            _ => {}
+            None => embedded::check_code(command, input),
+            Some(script) if script.is(PIPE) => embedded::check_code(command, &script.blurred()),
+            Some(script) if is_shell => command.step.run_file(script),
+            Some(_) => {}
         }
     }
-
-    fn run_command(&mut self, words: &[Value]) {
-        let assigns = |word: &&Value| {
-            word.is("-") || word.text.split_once('=').is_some_and(|(name, _)| !name.contains(HOLE)) && !word.splits
-        };
-        let count = if self.call.has(Trait::Assigns) { words.iter().take_while(assigns).count() } else { 0 };
-        let (environment, words) = words.split_at(count);
-        if let Some(odd) = environment.iter().find(|word| !is_name(word.text.split('=').next().unwrap_or_default())) {
-            self.refuse(odd);
-        }
-        if !words.is_empty() {
-            let (environment, words, folder) = (environment.to_vec(), words.to_vec(), self.step.cwd.clone());
-            self.outcome.inner.push(Inner::Command { environment, words, folder, input: self.input.clone() });
-        } else if self.call.has(Trait::Alters) {
-            // `sudo -s` is a shell.
-            self.step.part.raise(Class::Exec, format!("`{}` runs without a command", self.name));
-            self.run_script(&[], true);
-        } else if self.call.has(Trait::Assigns) && self.outcome.inner.is_empty() {
-            self.step.part.trip(Guard::Secrets, ENVIRONMENT);
-        }
-    }
-
-    pub fn run_shell(&mut self, code: &Value, arguments: &[Value]) {
-        self.outcome.inner.push(Inner::Shell { code: code.clone(), arguments: arguments.to_vec() });
-    }
-
-    /// An interpreter's script and its arguments. Without a script it runs its input.
-    fn run_script(&mut self, words: &[Value], is_shell: bool) {
-        let is_inline = self.call.items.iter().any(|(role, _)| matches!(role, Role::Code | Role::Shell));
-        let from_input = self.call.flag(&["s"]).is_some() && is_shell
-            // As in `php -- --quiet`.
-            || !is_shell && words.first().is_some_and(|first| first.text.starts_with("--"))
-            || words.first().is_none_or(|script| matches!(script.text.as_str(), "-" | "/dev/stdin" | "/dev/fd/0"));
-        match words.first() {
-            _ if is_inline => {}
-            _ if from_input && is_shell && !self.input.is("") => {
-                return self.run_shell(self.input, &[&[Value::known(self.name)], words].concat());
-            }
-            _ if from_input => self.check_code(self.input),
-            Some(script) if script.is(PIPE) => self.check_code(&script.blurred()),
-            Some(script) if is_shell => self.step.run_file(script),
-            _ => {}
-        }
-        self.runs_code();
-        for (index, word) in words.iter().enumerate() {
-            self.step.mention(word, index > 0 || is_inline);
-            if index > 0 || is_inline {
-                self.back_up(word);
-            }
-        }
-    }
-
-    pub fn check_keys(&mut self, keys: &Value) {
-        let text = keys.text.to_lowercase();
-        let is_key = |key: &&str| text == *key || !key.starts_with(['c', '0']) && text.starts_with(key);
-        if CUBE_KEYS.iter().any(is_key) || text.split([':', '.']).next() == Some("cube") {
-            self.step.part.trip(Guard::DriveCube, format!("through {}", self.name));
-        } else if let Some(line) = keys.literal().filter(|line| line.contains("cube")) {
-            let (line, folder) = (line.to_owned(), self.step.cwd.clone());
-            self.outcome.inner.push(Inner::Glimpsed { line, folder, guards: &[Guard::DriveCube] });
-        }
-    }
-
-    /// fd's `--exec`. What follows a `;` is fd's own again.
-    fn run_on_listed(&mut self, words: &[Value]) {
-        let files = Value { splits: true, ..self.listed_files().unwrap_or_else(Value::unknown) };
-        let mut command: Vec<_> = words.iter().take_while(|word| !word.is(";")).cloned().collect();
-        if let Some(later) = words.get(command.len() + 1) {
-            self.refuse(later);
-        }
-        for part_of_path in ["{/}", "{//}", "{.}", "{/.}"] {
-            command = fill(&command, part_of_path, &Value::unknown());
-        }
-        if !words.iter().any(|word| word.text.contains('{')) {
-            command.push(Value::known("{}"));
-        }
-        self.run_for_each(fill(&command, "{}", &files), self.step.cwd.clone());
-    }
-
-    fn xargs(&mut self, words: &[Value]) {
-        let call = self.call;
-        let echo = [Value::known("echo")];
-        let words = if words.is_empty() { &echo } else { words };
-        let placeholder = call.flag(&["I", "i", "J", "replace"]).map(|given| given.map_or("{}", |value| &value.text));
-        let batch = call.flag(&["n", "L", "l", "s", "max-args", "max-lines", "max-chars"]);
-        let is_plain = call.flag(&["a", "arg-file", "d", "delimiter", "E", "e"]).is_none();
-        let text = self
-            .input
-            .literal()
-            .filter(|text| is_plain && !text.contains(['"', '\'', '\\']) && call.flag(&["0", "null"]).is_none());
-        let runs: Vec<Vec<Value>> = match (text, placeholder, batch) {
-            (Some(text), Some(_), _) if text.lines().count() <= 64 => {
-                text.lines().map(|line| vec![self.input.with_text(line.trim_start())]).collect()
-            }
-            (Some(text), None, None) if text.len() <= 1 << 14 => {
-                vec![text.split_whitespace().map(|item| self.input.with_text(item)).collect()]
-            }
-            (Some(text), None, Some(Some(size)))
-                if size.is("1") && call.flag(&["n"]).is_some() && text.len() <= 1 << 10 =>
-            {
-                text.split_whitespace().map(|item| vec![self.input.with_text(item)]).collect()
-            }
-            _ => {
-                let by_line = call.flag(&["a", "arg-file"]).is_none()
-                    && call.flag(&["d", "delimiter"]).flatten().is_none_or(|end| end.is("\\n") || end.is("\n"));
-                let keeps = by_line && self.input.is_hole() && self.input.gap != Gap::NumberedLines;
-                let item = if keeps { self.input.with_text("\0") } else { self.input.blurred() };
-                vec![vec![Value { splits: placeholder.is_none() || call.flag(&["J"]).is_some(), ..item }]]
-            }
-        };
-        // With nothing known to come in, the command is judged all the same.
-        let runs = if self.input.text.trim().is_empty() {
-            vec![vec![Value { splits: true, ..self.input.blurred() }]]
+    command.runs_code();
+    for (index, word) in words.iter().enumerate() {
+        let is_script = index == 0 && !has_inline_code;
+        if is_script {
+            command.step.mention_with(word, Access::OnlyReads);
         } else {
-            runs
-        };
-        for items in runs {
-            let words = match (placeholder, items.first()) {
-                // A later -n or -L makes GNU xargs append after all.
-                (Some(placeholder), Some(item))
-                    if batch.is_none_or(|size| size.is_some_and(|size| size.is("1")))
-                        && words.iter().any(|word| word.text.contains(placeholder)) =>
-                {
-                    fill(words, placeholder, item)
-                }
-                (Some(placeholder), Some(item)) => [fill(words, placeholder, item), items].concat(),
-                _ => [words, &items].concat(),
-            };
-            self.run_for_each(words, self.step.cwd.clone());
+            command.step.mention_with(word, Access::MayChange);
+            changes::back_up(command.step, command.call, word);
         }
     }
+}
 
-    pub fn run_for_each(&mut self, words: Vec<Value>, folder: Option<Rc<str>>) {
-        if self.step.world.budget.spend(words.iter().map(|word| 10 + word.text.len()).sum()) {
-            // xargs uses its input up, and find passes it on.
-            let is_used = self.input.is("") || matches!(self.call.rest, Some((Role::Xargs, _)));
-            let input = if is_used { Value::default() } else { self.input.blurred() };
-            self.outcome.inner.push(Inner::Command { environment: Vec::new(), words, folder, input });
-        }
+/// The word that names the script. `None` if the script comes from the input.
+fn script_file<'v>(command: &CommandAnalyser, words: &'v [Value], interpreter: Interpreter) -> Option<&'v Value> {
+    let first = words.first()?;
+    let names_input = matches!(first.text.as_str(), "-" | "/dev/stdin" | "/dev/fd/0");
+    let is_only_an_argument = match interpreter {
+        Interpreter::Shell => command.call.has_flag(&["s"]),
+        // This is so in `php -- --quiet`.
+        Interpreter::Other => first.text.starts_with("--"),
+    };
+    if names_input || is_only_an_argument { None } else { Some(first) }
+}
+
+/// Checks whether keys that are typed into a terminal, as by tmux, could drive cube.
+pub fn check_keys(command: &mut CommandAnalyser, keys: &Value) {
+    let text = keys.text.to_lowercase();
+    let presses = |key: &&str| {
+        // The name of a key stands alone, while text may follow a control character.
+        let is_key_name = key.starts_with(['c', '0']);
+        if is_key_name { text == *key } else { text.starts_with(key) }
+    };
+    let targets_cube = text.split([':', '.']).next() == Some("cube");
+    if CUBE_KEYS.iter().any(presses) || targets_cube {
+        command.step.part.trip(Guard::DriveCube, format!("through {}", command.name));
+    } else if let Some(line) = keys.literal()
+        && line.contains("cube")
+    {
+        let folder = command.step.cwd.clone();
+        command.outcome.inner.push(Inner::Glimpsed { line: line.to_owned(), folder, guards: &[Guard::DriveCube] });
     }
+}
+
+/// Follows fd's `--exec`. What comes after a `;` is fd's own again.
+fn run_on_listed(command: &mut CommandAnalyser, words: &[Value]) {
+    let mut files = listings::listed_files(command).unwrap_or_else(Value::unknown);
+    files.splits = true;
+    let mut template: Vec<_> = words.iter().take_while(|word| !word.is(";")).cloned().collect();
+    if let Some(after_end) = words.get(template.len() + 1) {
+        command.refuse(after_end);
+    }
+    for placeholder in PARTS_OF_PATH {
+        template = fill(&template, placeholder, &Value::unknown());
+    }
+    let has_placeholder = words.iter().any(|word| word.text.contains('{'));
+    if !has_placeholder {
+        template.push(Value::known("{}"));
+    }
+    let folder = command.step.cwd.clone();
+    command.run_for_each(fill(&template, "{}", &files), folder);
 }

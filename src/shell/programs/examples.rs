@@ -1,4 +1,4 @@
-//! The examples in a description, and the check that each is judged as it says.
+//! The examples in a description, and the check that each gets the verdict that it claims.
 
 use std::path::Path;
 
@@ -32,19 +32,29 @@ impl TryFrom<String> for Expected {
             "harmless" => Ok(Self::Harmless),
             "doubt" => Ok(Self::Doubt),
             "asks" => Ok(Self::AsksSomehow),
-            name => (name.parse().map(Self::Trips).or_else(|_| name.parse().map(Self::Asks)))
-                .map_err(|_| format!("`{word}` is not `harmless`, `asks`, `doubt`, a class or a guard")),
+            name if let Ok(guard) = name.parse() => Ok(Self::Trips(guard)),
+            name if let Ok(class) = name.parse() => Ok(Self::Asks(class)),
+            _ => Err(format!("`{word}` is not `harmless`, `asks`, `doubt`, a class or a guard")),
         }
     }
 }
 
 impl Expected {
     pub fn of(analysis: &Analysis) -> Self {
-        match analysis.parts.iter().flat_map(|part| &part.findings).map(|finding| finding.guard).min() {
+        let findings = analysis.parts.iter().flat_map(|part| &part.findings);
+        let gravest_guard = findings.map(|finding| finding.guard).min();
+        match gravest_guard {
             Some(guard) => Self::Trips(guard),
             None if analysis.is_harmless() => Self::Harmless,
             None if analysis.parts.iter().any(|part| part.doubt.is_some()) => Self::Doubt,
             None => Self::Asks(analysis.class()),
+        }
+    }
+
+    fn is_met_by(self, found: Self) -> bool {
+        match self {
+            Self::AsksSomehow => matches!(found, Self::AsksSomehow | Self::Asks(_) | Self::Doubt),
+            _ => found == self,
         }
     }
 
@@ -59,34 +69,30 @@ impl Expected {
     }
 }
 
-/// Judges a command in `~/project` on a machine without files, so that paths count by their text alone.
+/// Analyses a command in `~/project` on a machine without files, so that paths count by their text alone.
 pub fn analyse_example(command: &str, programs: &Programs) -> Analysis {
-    let (paths, project) = (Paths::under(Path::new("/home/me")), Path::new("/home/me/project"));
-    analyse(
-        command,
-        &Context {
-            cwd: project,
-            project,
-            paths: &paths,
-            database: None,
-            agents: &crate::agent::files(&paths),
-            programs,
-            files: &NoFiles,
-        },
-    )
+    let paths = Paths::under(Path::new("/home/me"));
+    let project = Path::new("/home/me/project");
+    let agents = crate::agent::files(&paths);
+    let context =
+        Context { cwd: project, project, paths: &paths, database: None, agents: &agents, programs, files: &NoFiles };
+    analyse(command, &context)
 }
 
-/// A sentence for each example that is judged otherwise than it says.
+/// A sentence for each example that gets another verdict than it claims.
 pub fn failures(examples: &Examples, programs: &Programs) -> Vec<String> {
-    let check = |expected: Expected, command: &String| {
-        let analysis = analyse_example(command, programs);
-        let found = Expected::of(&analysis);
-        let why = analysis.parts.iter().find(|part| !part.harmless).map_or("only reads", |part| &part.reason);
-        let fits = found == expected
-            || expected == Expected::AsksSomehow && matches!(found, Expected::Asks(_) | Expected::Doubt);
-        (!fits).then(|| format!("the example `{command}` is {} ({why}), not {}", found.name(), expected.name()))
-    };
-    let each =
-        examples.0.iter().flat_map(|(expected, commands)| commands.iter().map(move |command| (*expected, command)));
-    each.filter_map(|(expected, command)| check(expected, command)).collect()
+    let mut failures = Vec::new();
+    for (expected, commands) in &examples.0 {
+        for command in commands {
+            let analysis = analyse_example(command, programs);
+            let found = Expected::of(&analysis);
+            if expected.is_met_by(found) {
+                continue;
+            }
+            let asking_part = analysis.parts.iter().find(|part| !part.harmless);
+            let why = asking_part.map_or("only reads", |part| &part.reason);
+            failures.push(format!("the example `{command}` is {} ({why}), not {}", found.name(), expected.name()));
+        }
+    }
+    failures
 }

@@ -11,9 +11,10 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Result, bail};
 
-use self::spec::{Ordered, Short, Spec};
+use self::spec::{Nesting, Ordered, Short, Spec};
 use crate::config::parse;
 
+/// The path and the text of each named file in `rules/programs/`.
 macro_rules! built_in {
     ($($name:literal),+) => {
         [$((concat!("rules/programs/", $name, ".yaml"), include_str!(concat!("../../../rules/programs/", $name, ".yaml")))),+]
@@ -46,31 +47,38 @@ struct Section {
 static BUILT_IN: LazyLock<HashMap<&str, Arc<Section>>> = LazyLock::new(|| {
     let mut sections = HashMap::new();
     for (file, text) in FILES {
+        // Going backwards, each description ends where the one found before it starts.
         let mut end = text.len();
         let mut start = end;
         let lines: Vec<_> = text.split_inclusive('\n').collect();
         for (index, line) in lines.into_iter().enumerate().rev() {
             start -= line.len();
-            if let Some(names) = heading(line) {
-                let section =
-                    Arc::new(Section { file, line: index + 1, text: &text[start..end], spec: OnceLock::new() });
-                sections.extend(names.split_whitespace().map(|name| (name, section.clone())));
-                end = start;
+            let Some(names) = heading(line) else { continue };
+            let section = Arc::new(Section { file, line: index + 1, text: &text[start..end], spec: OnceLock::new() });
+            for name in names.split_whitespace() {
+                sections.insert(name, section.clone());
             }
+            end = start;
         }
     }
     sections
 });
 
+/// The names of the programs, if the line starts a description.
 fn heading(line: &str) -> Option<&str> {
-    if line.starts_with([' ', '#']) { None } else { Some(line.split_once(':')?.0.trim_matches('"')) }
+    if line.starts_with([' ', '#']) {
+        return None;
+    }
+    let (names, _) = line.split_once(':')?;
+    Some(names.trim_matches('"'))
 }
 
-/// The descriptions in a text that starts at line `first` of its file.
-fn descriptions(text: &str, file: &Path, first: usize) -> Result<Vec<(String, Spec)>> {
+/// The descriptions in a text that starts at `first_line` of its file.
+fn descriptions(text: &str, file: &Path, first_line: usize) -> Result<Vec<(String, Spec)>> {
     let written: Option<Ordered<String, Short<Spec>>> = parse::yaml(text, file)?;
     let mut whole = Spec { commands: written.unwrap_or_default(), ..Spec::default() };
-    whole.number_lines(&text.lines().collect::<Vec<_>>(), first, 0, true);
+    let lines: Vec<_> = text.lines().collect();
+    whole.number_lines(&lines, first_line, 0, Nesting::Programs);
     Ok(whole.commands.0.into_iter().map(|(names, Short(spec))| (names, spec)).collect())
 }
 
@@ -78,15 +86,23 @@ impl Section {
     fn spec(&self) -> &Spec {
         self.spec.get_or_init(|| {
             let parsed = descriptions(self.text, Path::new(self.file), self.line);
-            Box::new(parsed.expect("the built-in descriptions are checked by the tests").remove(0).1)
+            let (_, spec) = parsed.expect("the built-in descriptions are checked by the tests").remove(0);
+            Box::new(spec)
         })
     }
+}
+
+/// A description from one of the user's files.
+#[derive(Debug)]
+struct Added {
+    file: String,
+    spec: Spec,
 }
 
 /// What programs do. The default holds the built-in descriptions, and costs nothing until one is needed.
 #[derive(Debug, Clone, Default)]
 pub struct Programs {
-    added: HashMap<String, Arc<(String, Spec)>>,
+    added: HashMap<String, Arc<Added>>,
 }
 
 impl Programs {
@@ -96,34 +112,49 @@ impl Programs {
         let mut extended = self.clone();
         let mut new = Vec::new();
         for (names, spec) in descriptions(text, file, 1)? {
-            let described = Arc::new((file.display().to_string(), spec));
-            extended.added.extend(names.split_whitespace().map(|name| (name.to_owned(), described.clone())));
-            new.push(described);
+            let added = Arc::new(Added { file: file.display().to_string(), spec });
+            for name in names.split_whitespace() {
+                extended.added.insert(name.to_owned(), added.clone());
+            }
+            new.push(added);
         }
-        for (file, spec) in new.iter().map(Arc::as_ref) {
-            if let Some(failure) = extended.failures(spec).first() {
-                bail!("{file}:{}: {failure}", spec.line);
+        for added in &new {
+            if let Some(failure) = extended.failures(&added.spec).first() {
+                bail!("{}:{}: {failure}", added.file, added.spec.line);
             }
         }
         *self = extended;
         Ok(())
     }
 
+    /// The examples of a description and of its subcommands that do not hold.
     fn failures(&self, spec: &Spec) -> Vec<String> {
-        let below = spec.commands.0.iter().flat_map(|(_, Short(command))| self.failures(command));
-        examples::failures(&spec.examples, self).into_iter().chain(below).collect()
+        let mut failures = examples::failures(&spec.examples, self);
+        for (_, Short(subcommand)) in &spec.commands.0 {
+            failures.extend(self.failures(subcommand));
+        }
+        failures
     }
 
     /// The file that describes a program, and the description. `python3.12` is `python`, and `mkfs.ext4` is `mkfs`.
     pub(super) fn find(&self, name: &str) -> Option<(&str, &Spec)> {
-        let named = |name: &str| match self.added.get(name) {
-            Some(described) => Some((described.0.as_str(), &described.1)),
-            None => BUILT_IN.get(name).map(|section| (section.file, section.spec())),
-        };
+        if let Some(found) = self.find_exactly(name) {
+            return Some(found);
+        }
         let unversioned = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || matches!(letter, '.' | '-'));
-        named(name)
-            .or_else(|| named(&format!("{unversioned}#")))
-            .or_else(|| named(&format!("{}.*", name.split_once('.')?.0)))
+        if let Some(found) = self.find_exactly(&format!("{unversioned}#")) {
+            return Some(found);
+        }
+        let (family, _) = name.split_once('.')?;
+        self.find_exactly(&format!("{family}.*"))
+    }
+
+    fn find_exactly(&self, key: &str) -> Option<(&str, &Spec)> {
+        if let Some(added) = self.added.get(key) {
+            return Some((&added.file, &added.spec));
+        }
+        let section = BUILT_IN.get(key)?;
+        Some((section.file, section.spec()))
     }
 }
 
@@ -135,11 +166,14 @@ mod tests {
     #[test]
     fn every_built_in_description_parses_and_its_examples_hold() {
         let programs = Programs::default();
-        let (mut failures, mut names) = (Vec::new(), 0);
+        let mut failures = Vec::new();
+        let mut names = 0;
         for (file, text) in FILES {
             for (heading, spec) in descriptions(text, Path::new(file), 1).unwrap() {
                 let place = format!("{file}:{}", spec.line);
-                failures.extend(spec.examples.0.is_empty().then(|| format!("{place}: no examples")));
+                if spec.examples.0.is_empty() {
+                    failures.push(format!("{place}: no examples"));
+                }
                 failures.extend(programs.failures(&spec).iter().map(|failure| format!("{place}: {failure}")));
                 for name in heading.split_whitespace() {
                     let section = &BUILT_IN[name];
@@ -157,9 +191,8 @@ mod tests {
         let part = analyse_example("git stash drop", &Programs::default()).parts.remove(0);
         let source = part.source.unwrap();
         let line: usize = source.strip_prefix("rules/programs/git.yaml:").unwrap().parse().unwrap();
-        assert!(
-            include_str!("../../../rules/programs/git.yaml").lines().nth(line - 1).unwrap().contains("drop clear:")
-        );
+        let described_at = include_str!("../../../rules/programs/git.yaml").lines().nth(line - 1).unwrap();
+        assert!(described_at.contains("drop clear:"));
         assert_eq!(part.name_length, 3);
     }
 

@@ -14,10 +14,13 @@ static REASONS: LazyLock<HashMap<String, Ordered<String, String>>> = LazyLock::n
         .expect("the built-in reasons are checked by the tests")
 });
 
+/// A longer title gets the general wording, without being matched against the patterns.
+const MAX_TITLE_BYTES: usize = 64;
+
 pub const RUNS_CODE: &str = "runs code whose effect the text does not show";
 
 /// The words that follow `title`, a program with its subcommands. `None` for an effect that is no reason to ask.
-pub fn deed(title: &str, effect: Effect) -> Option<&'static str> {
+pub fn describe(title: &str, effect: Effect) -> Option<&'static str> {
     let (section, general) = match effect {
         Effect::Read | Effect::Secret => return None,
         Effect::Private => return Some("shows something that may be private"),
@@ -27,8 +30,15 @@ pub fn deed(title: &str, effect: Effect) -> Option<&'static str> {
         Effect::Exec | Effect::Cube => ("exec", RUNS_CODE),
         Effect::Delete | Effect::Wipe => ("delete", "removes or discards something"),
     };
-    let fits = |titles: &str| title.len() <= 64 && titles.split(", ").any(|pattern| wildcard::matches(pattern, title));
-    Some(REASONS[section].0.iter().find(|(titles, _)| fits(titles)).map_or(general, |(_, deed)| deed))
+    if title.len() > MAX_TITLE_BYTES {
+        return Some(general);
+    }
+    for (patterns, wording) in &REASONS[section].0 {
+        if patterns.split(", ").any(|pattern| wildcard::matches(pattern, title)) {
+            return Some(wording);
+        }
+    }
+    Some(general)
 }
 
 #[cfg(test)]

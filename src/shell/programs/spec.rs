@@ -53,43 +53,76 @@ impl From<Does> for When {
     }
 }
 
+/// The subcommand that a word selects.
+pub struct Subcommand<'a> {
+    pub spec: &'a Spec,
+    /// The description names it outright, and not by a pattern.
+    pub is_named_outright: bool,
+}
+
+/// What the keys of a map of descriptions name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nesting {
+    /// Each key starts a line.
+    Programs,
+    /// A key may be indented, or stand inside braces.
+    Subcommands,
+}
+
 impl Spec {
-    /// The subcommand, and whether it is named outright rather than by a pattern. The first match counts.
-    pub fn command(&self, word: &str) -> Option<(&Self, bool)> {
-        self.commands.0.iter().find_map(|(names, Short(spec))| {
-            let fits = |name: &&str| wildcard::matches(name, word) && name.starts_with('-') == word.starts_with('-');
-            names.split_whitespace().find(fits).map(|name| (spec, name == word))
-        })
+    /// The first subcommand that matches the word.
+    pub fn subcommand(&self, word: &str) -> Option<Subcommand<'_>> {
+        let fits = |name: &&str| wildcard::matches(name, word) && name.starts_with('-') == word.starts_with('-');
+        for (names, Short(spec)) in &self.commands.0 {
+            if let Some(name) = names.split_whitespace().find(fits) {
+                return Some(Subcommand { spec, is_named_outright: name == word });
+            }
+        }
+        None
     }
 
-    /// Finds the line of each subcommand in the text that this was read from, which starts at line `first`.
-    /// The search starts at `at`, and returns where it ended.
-    pub fn number_lines(&mut self, lines: &[&str], first: usize, mut at: usize, is_top: bool) -> usize {
-        self.line = first + at;
+    /// Whether `operands` lists the role. The operands that a `when` brings do not count.
+    pub fn takes_operand(&self, role: Role) -> bool {
+        self.operands.as_ref().is_some_and(|operands| operands.roles.contains(&role))
+    }
+
+    /// Finds the line of each subcommand in the text that this was read from, which starts at `first_line`.
+    /// The search starts at the index `at`, and returns where it ended.
+    pub fn number_lines(&mut self, lines: &[&str], first_line: usize, mut at: usize, nesting: Nesting) -> usize {
+        self.line = first_line + at;
         for (names, Short(spec)) in &mut self.commands.0 {
-            let is_key = |line: &&str| {
-                line.match_indices(names.as_str()).any(|(start, _)| {
-                    let before = line[..start].trim_end_matches(['"', '\'']);
-                    let starts_key = before.is_empty()
-                        || !is_top && (before.trim().is_empty() || before.trim_end().ends_with(['{', ',']));
-                    starts_key && line[start + names.len()..].trim_start_matches(['"', '\'']).starts_with(':')
-                })
-            };
-            at += lines[at..].iter().position(is_key).unwrap_or(0);
-            at = spec.number_lines(lines, first, at, false);
+            let distance = lines[at..].iter().position(|line| has_key(line, names, nesting));
+            at += distance.unwrap_or(0);
+            at = spec.number_lines(lines, first_line, at, Nesting::Subcommands);
         }
         at
     }
 }
 
+/// Whether a line of YAML holds `key` as the key of a map.
+fn has_key(line: &str, key: &str, nesting: Nesting) -> bool {
+    const QUOTES: [char; 2] = ['"', '\''];
+    line.match_indices(key).any(|(start, _)| {
+        let before = line[..start].trim_end_matches(QUOTES);
+        let after = line[start + key.len()..].trim_start_matches(QUOTES);
+        let is_where_a_key_starts = match nesting {
+            Nesting::Programs => before.is_empty(),
+            Nesting::Subcommands => before.trim().is_empty() || before.trim_end().ends_with(['{', ',']),
+        };
+        is_where_a_key_starts && after.starts_with(':')
+    })
+}
+
+/// The flags that a description lists, or the condition of a `when`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Flags {
     pub list: Vec<Flag>,
     /// Flags that are not listed are harmless too.
     pub any: bool,
-    /// In a `when`: it holds without operands, or from this many on.
+    /// The `when` holds if there are no operands.
     pub bare: bool,
+    /// The `when` holds if there are at least this many operands.
     pub least_operands: Option<usize>,
 }
 
@@ -100,6 +133,21 @@ pub struct Flag {
     pub values: Vec<Role>,
     /// The value can only be attached, and may be left out.
     pub optional: bool,
+}
+
+impl Flag {
+    /// Reads a word such as `-v`, `-n=`, `-i?suffix` or `--arg=text+read`.
+    fn parse(word: &str) -> Result<Self, String> {
+        let Some((name, roles)) = word.split_once(['=', '?']) else {
+            return Ok(Self { name: word.to_owned(), values: Vec::new(), optional: false });
+        };
+        let mut values = Vec::new();
+        for role in roles.split('+') {
+            values.push(if role.is_empty() { Role::Text } else { Role::named(role)? });
+        }
+        let optional = word[name.len()..].starts_with('?');
+        Ok(Self { name: name.to_owned(), values, optional })
+    }
 }
 
 impl TryFrom<String> for Flags {
@@ -113,13 +161,7 @@ impl TryFrom<String> for Flags {
                 "bare" => flags.bare = true,
                 "operand" => flags.least_operands = Some(1),
                 "operands" => flags.least_operands = Some(2),
-                _ if word.starts_with('-') => {
-                    let (name, roles) = word.split_at(word.find(['=', '?']).unwrap_or(word.len()));
-                    let role = |name: &str| if name.is_empty() { Ok(Role::Text) } else { Role::named(name) };
-                    let values = roles.get(1..).into_iter().flat_map(|roles| roles.split('+')).map(role);
-                    let values = values.collect::<Result<_, _>>()?;
-                    flags.list.push(Flag { name: name.to_owned(), values, optional: roles.starts_with('?') });
-                }
+                _ if word.starts_with('-') => flags.list.push(Flag::parse(word)?),
                 _ => return Err(format!("`{word}` is not a flag: it must start with a dash")),
             }
         }
@@ -142,7 +184,8 @@ impl TryFrom<String> for Operands {
         let roles = text.split_whitespace().map(|word| Role::named(word.trim_end_matches("...")));
         let roles: Vec<_> = roles.collect::<Result<_, _>>()?;
         let last = roles.len().checked_sub(1).ok_or("`operands` is empty: write `none` if there are none")?;
-        Ok(Self { roles, repeated: text.split_whitespace().position(|word| word.ends_with("...")).unwrap_or(last) })
+        let marked = text.split_whitespace().position(|word| word.ends_with("..."));
+        Ok(Self { roles, repeated: marked.unwrap_or(last) })
     }
 }
 

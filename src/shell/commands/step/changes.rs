@@ -2,158 +2,226 @@
 
 use std::path::PathBuf;
 
-use super::{Step, is_sink};
+use super::{Step, is_sink, losses};
 use crate::call::Class;
-use crate::shell::value::{Gap, HOLE, Value};
+use crate::shell::value::{Gap, HOLE, Listing, Value};
 use crate::shell::world::{self, Place};
 use crate::shell::{Entry, Guard};
 
-impl Step<'_> {
-    /// Changes a file, or makes it.
-    pub fn write(&mut self, value: &Value) {
-        self.put(value, false);
-    }
+/// How far a change reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// Only the entry that is named.
+    Single,
+    /// The entry and all that is below it.
+    Tree,
+}
 
-    /// With `as_tree` a whole entry is put there, which replaces even a device.
-    pub fn put(&mut self, value: &Value, as_tree: bool) {
-        self.forget_download(value);
-        let Some(path) = self.absolute(value) else { return self.change_unknown(value, Class::Update, false) };
-        let place = self.world.place(&path);
-        if !as_tree && is_sink(&place.written) && is_sink(&place.real) {
-            return;
-        }
-        let entry = self.world.entry(&place.real);
-        match entry {
-            Some(_) => self.part.raise(Class::Update, format!("changes {}", value.shown())),
-            None => self.part.raise(Class::Create, format!("creates {}", value.shown())),
-        }
-        self.check_connection(&place);
-        self.check_change(&place, as_tree);
-        if as_tree && entry == Some(Entry::Folder) {
-            self.part.changed_folders.push(place.real.clone().into());
-        }
-        // A file of secrets is seldom in git, so changing one asks. Making one need not.
-        if entry.is_some() && self.world.is_known_secret(&place) {
-            self.part.trip(Guard::Secrets, &place.real);
-        }
-        self.world.note_write(&place.real);
-        self.part.writes.push(place.real.into());
-    }
+/// What happens to an entry, other than being written to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Alteration {
+    Delete,
+    /// It is moved, or given an owner or a mode.
+    Change,
+}
 
-    /// Changes a file in a way that can show what it held.
-    pub fn edit(&mut self, value: &Value) {
-        self.write(value);
-        let Some(place) = self.absolute(value).map(|path| self.world.place(&path)) else { return };
-        if self.world.is_known_secret(&place) {
-            self.part.trip(Guard::Secrets, place.real);
+impl Alteration {
+    fn class(self) -> Class {
+        match self {
+            Self::Delete => Class::Delete,
+            Self::Change => Class::Update,
         }
     }
 
-    fn check_change(&mut self, place: &Place, as_tree: bool) {
-        if self.world.is_disk(place) {
-            self.part.raise(Class::Delete, "overwrites a disk");
-            self.part.trip(Guard::Wipe, &place.real);
-        } else if self.world.is_vital_file(place) && self.world.entry(&place.real).is_some() {
-            self.part.trip(Guard::Loss, &place.real);
-        } else if self.world.is_settings(place, as_tree)
-            // A `.git` file points git at other settings.
-            || place.real.ends_with("/.git")
-            // What is copied over a whole checkout, or home, can include their settings.
-            || as_tree && (place.real == self.world.home || self.world.entry(&format!("{}/.git", place.real)).is_some())
-        {
-            self.part.trip(Guard::Settings, &place.real);
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Delete => "deletes",
+            Self::Change => "changes",
         }
     }
+}
 
-    /// Deletes, moves or changes the owner or mode of an entry, and of all below it if `recursive`.
-    pub fn alter(&mut self, value: &Value, class: Class, recursive: bool) -> Option<PathBuf> {
-        let is_vital = |place: &Place| self.world.is_vital(place, class == Class::Delete);
-        let Some(path) = self.absolute(value).filter(|_| !value.is("")) else {
-            // Giving all files at home one mode, or all folders, is a usual repair.
-            let is_repair = |root: &Place| {
-                matches!(&value.gap, Gap::Listed(listing) if listing.kind.is_some() && class != Class::Delete && !recursive)
-                    && [self.world.home.as_str(), world::parent(&self.world.home)].contains(&root.real.as_str())
-                    && root.real != "/"
-            };
-            let emptied = self.all_of(value, recursive);
-            if let Some(wiped) = emptied.iter().find(|root| is_vital(root) && !is_repair(root)) {
-                self.part.trip(Guard::Wipe, &wiped.real);
+pub fn write(step: &mut Step, value: &Value, extent: Extent) {
+    let world = step.world;
+    step.forget_download(value);
+    let Some(place) = step.place(value) else {
+        change_unknown(step, value, Alteration::Change, Extent::Single);
+        return;
+    };
+    if extent == Extent::Single && is_sink(&place.written) && is_sink(&place.real) {
+        return;
+    }
+    let entry = world.entry(&place.real);
+    match entry {
+        Some(_) => step.part.raise(Class::Update, format!("changes {}", value.shown())),
+        None => step.part.raise(Class::Create, format!("creates {}", value.shown())),
+    }
+    step.check_connection(&place);
+    check_write(step, &place, extent);
+    if extent == Extent::Tree && entry == Some(Entry::Folder) {
+        step.part.changed_folders.push(place.real.clone().into());
+    }
+    // A file of secrets is seldom in git, so changing one asks. Making one need not.
+    if entry.is_some() && world.is_known_secret(&place) {
+        step.part.trip(Guard::Secrets, &place.real);
+    }
+    world.note_write(&place.real);
+    step.part.writes.push(place.real.into());
+}
+
+fn check_write(step: &mut Step, place: &Place, extent: Extent) {
+    let world = step.world;
+    if world.is_disk(place) {
+        step.part.raise(Class::Delete, "overwrites a disk");
+        step.part.trip(Guard::Wipe, &place.real);
+    } else if world.is_vital_file(place) && world.entry(&place.real).is_some() {
+        step.part.trip(Guard::Loss, &place.real);
+    } else if may_overwrite_settings(step, place, extent) {
+        step.part.trip(Guard::Settings, &place.real);
+    }
+}
+
+fn may_overwrite_settings(step: &Step, place: &Place, extent: Extent) -> bool {
+    // A `.git` file points git at other settings.
+    if step.is_settings(place, extent) || place.real.ends_with("/.git") {
+        return true;
+    }
+    // What is copied over a whole checkout, or over home, can include their settings.
+    let is_checkout = || step.world.entry(&format!("{}/.git", place.real)).is_some();
+    extent == Extent::Tree && (place.real == step.world.home || is_checkout())
+}
+
+pub fn alter(step: &mut Step, value: &Value, alteration: Alteration, extent: Extent) -> Option<PathBuf> {
+    let world = step.world;
+    let Some(path) = step.absolute(value).filter(|_| !value.is("")) else {
+        alter_unknown(step, value, alteration, extent);
+        return None;
+    };
+    let place = match alteration {
+        Alteration::Delete => world.place_of_entry(&path),
+        Alteration::Change => world.place(&path),
+    };
+    if let Some(wiped) = wiped_folder(step, value, &place, alteration, extent) {
+        step.part.trip(Guard::Wipe, wiped);
+    } else if world.is_socket(&place) {
+        step.part.trip(Guard::DriveCube, &place.real);
+    } else if step.is_settings(&place, Extent::Tree) {
+        step.part.trip(Guard::Settings, &place.real);
+    } else if alteration == Alteration::Delete {
+        losses::check_entry(step, value, &place, extent);
+    }
+    if extent == Extent::Tree && world.entry(&place.real) == Some(Entry::Folder) {
+        step.part.changed_folders.push(place.real.clone().into());
+    }
+    step.part.raise(alteration.class(), format!("{} {}", alteration.verb(), value.shown()));
+    Some(place.real.into())
+}
+
+/// The vital folder that would be wrecked: the entry at `place` itself, or the folder that its glob sweeps.
+fn wiped_folder(step: &Step, value: &Value, place: &Place, alteration: Alteration, extent: Extent) -> Option<String> {
+    let world = step.world;
+    let swept = value.sweeps.then(|| world.place(world::parent(&place.written)));
+    if extent == Extent::Tree && is_vital(step, place, alteration) {
+        return Some(place.real.clone());
+    }
+    let swept = swept?;
+    // Even without recursion, a glob empties a folder that holds only files, such as /bin.
+    let empties_it = alteration == Alteration::Delete && swept.real != world.home;
+    let reaches_all = extent == Extent::Tree || empties_it;
+    (reaches_all && is_vital(step, &swept, alteration)).then_some(swept.real)
+}
+
+fn is_vital(step: &Step, place: &Place, alteration: Alteration) -> bool {
+    step.world.is_vital(place, alteration == Alteration::Delete)
+}
+
+fn alter_unknown(step: &mut Step, value: &Value, alteration: Alteration, extent: Extent) {
+    // Giving all files at home one mode, or all folders, is a usual repair.
+    let picks_one_kind = matches!(&value.gap, Gap::Listed(listing) if listing.kind.is_some());
+    let may_be_repair = picks_one_kind && alteration == Alteration::Change && extent == Extent::Single;
+    let home = step.world.home.as_str();
+    let is_repair = |folder: &str| may_be_repair && folder != "/" && (folder == home || folder == world::parent(home));
+
+    let covered = folders_covered(step, value, extent);
+    let wiped = covered.iter().find(|folder| is_vital(step, folder, alteration) && !is_repair(&folder.real));
+    if let Some(wiped) = wiped {
+        step.part.trip(Guard::Wipe, &wiped.real);
+    }
+    change_unknown(step, value, alteration, extent);
+    if alteration == Alteration::Delete
+        && step.part.findings.is_empty()
+        && let Gap::Listed(listing) = &value.gap
+    {
+        losses::check_listing(step, listing, &covered, extent);
+    }
+}
+
+/// The folders whose whole contents a path that is not known stands for.
+fn folders_covered(step: &Step, value: &Value, extent: Extent) -> Vec<Place> {
+    let world = step.world;
+    let is_recursive = extent == Extent::Tree;
+    match &value.gap {
+        Gap::Listed(listing) => {
+            let reaches_bottom = is_recursive || listing.reach.depth.is_none();
+            if value.is_hole() && listing.whole && reaches_bottom {
+                let folders = listing.roots.iter().chain(&listing.swept);
+                return folders.map(|folder| world.place(folder)).collect();
             }
-            self.change_unknown(value, class, recursive);
-            if class == Class::Delete && self.part.findings.is_empty() {
-                self.check_listed_loss(value, &emptied, recursive);
+            if is_recursive && let Some(folder) = folder_before_its_names(step, value, listing) {
+                return vec![folder];
             }
-            return None;
+        }
+        // A name in the folder of homes may be the user's own, as in `/home/$USER`.
+        Gap::Name if is_recursive => {
+            let pattern = step.approximate_place(value).real;
+            if pattern.trim_end_matches("/*") == world::parent(&world.home) {
+                return vec![world.place(&world.home)];
+            }
+        }
+        _ => {}
+    }
+    Vec::new()
+}
+
+/// The folder, if the value is its path followed by each name in it, as in `ls ~ | xargs -I{} rm -r ~/{}`.
+fn folder_before_its_names(step: &Step, value: &Value, listing: &Listing) -> Option<Place> {
+    let folder = step.world.place(listing.names_in.as_deref()?);
+    let start = value.text.strip_suffix(HOLE)?;
+    if !start.ends_with('/') {
+        return None;
+    }
+    let path = step.absolute(&value.with_text(start))?;
+    (world::tidy(&path) == folder.written).then_some(folder)
+}
+
+/// Records a change to a path that is not known, and checks whether that could be a setting.
+fn change_unknown(step: &mut Step, value: &Value, alteration: Alteration, extent: Extent) {
+    step.unresolved(alteration.class(), value);
+    if let Gap::Listed(listing) = &value.gap
+        && value.is_hole()
+    {
+        change_listed(step, listing, alteration, extent);
+        return;
+    }
+    let place = step.approximate_place(value);
+    if step.is_settings(&place, extent) {
+        step.part.trip(Guard::Settings, place.real);
+    }
+}
+
+fn change_listed(step: &mut Step, listing: &Listing, alteration: Alteration, extent: Extent) {
+    let world = step.world;
+    let deletes_all = alteration == Alteration::Delete && listing.whole && listing.reach.depth.is_none();
+    for root in &listing.roots {
+        let root = world.place(root);
+        let names_setting = |name: &String| {
+            let place = world.place(&format!("{}/{name}", root.real));
+            step.is_settings(&place, extent)
         };
-        let place = if class == Class::Delete { self.world.place_of_entry(&path) } else { self.world.place(&path) };
-        let swept = value.sweeps.then(|| self.world.place(world::parent(&place.written)));
-        // Without recursion a glob still empties a folder of files, as /bin is.
-        let empties = |folder: &Place| class == Class::Delete && folder.real != self.world.home;
-        if recursive && is_vital(&place) {
-            self.part.trip(Guard::Wipe, &place.real);
-        } else if let Some(folder) = swept.filter(|folder| (recursive || empties(folder)) && is_vital(folder)) {
-            self.part.trip(Guard::Wipe, folder.real);
-        } else if self.world.is_socket(&place) {
-            self.part.trip(Guard::DriveCube, &place.real);
-        } else if self.world.is_settings(&place, true) {
-            self.part.trip(Guard::Settings, &place.real);
-        } else if class == Class::Delete {
-            self.check_loss(value, &place, recursive);
-        }
-        if recursive && self.world.entry(&place.real) == Some(Entry::Folder) {
-            self.part.changed_folders.push(place.real.clone().into());
-        }
-        self.part
-            .raise(class, format!("{} {}", if class == Class::Delete { "deletes" } else { "changes" }, value.shown()));
-        Some(place.real.into())
-    }
-
-    /// The folders whose whole contents a path that is not known stands for.
-    fn all_of(&self, value: &Value, recursive: bool) -> Vec<Place> {
-        let home = &self.world.home;
-        match &value.gap {
-            Gap::Listed(listing)
-                if value.is_hole() && listing.whole && (recursive || listing.reach.depth.is_none()) =>
-            {
-                listing.roots.iter().chain(&listing.swept).map(|root| self.world.place(root)).collect()
-            }
-            // As in `ls ~ | xargs -I{} rm -r ~/{}`.
-            Gap::Listed(listing)
-                if recursive
-                    && let Some(folder) = listing.names_in.as_deref().map(|folder| self.world.place(folder))
-                    && let Some(start) = value.text.strip_suffix(HOLE).filter(|start| start.ends_with('/'))
-                    && self
-                        .absolute(&value.with_text(start))
-                        .is_some_and(|path| world::tidy(&path) == folder.written) =>
-            {
-                vec![folder]
-            }
-            // As in `/home/$USER`.
-            Gap::Name if recursive && self.sketch(value).real.trim_end_matches("/*") == world::parent(home) => {
-                vec![self.world.place(home)]
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    fn change_unknown(&mut self, value: &Value, class: Class, recursive: bool) {
-        self.unresolved(class, value);
-        let sketch = self.sketch(value);
-        if let Gap::Listed(listing) = &value.gap
-            && value.is_hole()
-        {
-            for root in listing.roots.iter().map(|root| self.world.place(root)) {
-                let named = |name: &String| {
-                    self.world.is_settings(&self.world.place(&format!("{}/{name}", root.real)), recursive)
-                };
-                if self.world.is_settings(&root, true) || listing.names.iter().any(named) {
-                    self.part.trip(Guard::Settings, root.real);
-                } else if class == Class::Delete && listing.whole && listing.reach.depth.is_none() {
-                    self.part.deletes.push(root.real.into());
-                }
-            }
-        } else if self.world.is_settings(&sketch, recursive) {
-            self.part.trip(Guard::Settings, sketch.real);
+        if step.is_settings(&root, Extent::Tree) || listing.names.iter().any(names_setting) {
+            step.part.trip(Guard::Settings, root.real);
+        } else if deletes_all {
+            step.part.deletes.push(root.real.into());
         }
     }
 }
