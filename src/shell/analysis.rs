@@ -1,10 +1,15 @@
-//! What the analyser finds in a call, part by part.
+//! Describes what the analyser finds in a call, part by part.
 
 use std::path::{Path, PathBuf};
 
 use super::value::Value;
 use super::{names, wildcard};
 use crate::call::{Class, Effects};
+
+/// The endings of files that hold only data, so that writing one does not change what a program does.
+const DATA_ENDINGS: [&str; 4] = ["txt", "json", "log", "md"];
+/// A finding is compared with only this many earlier ones, so that a command with thousands stays quick.
+const MAX_FINDINGS_COMPARED: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 pub struct Analysis {
@@ -14,7 +19,9 @@ pub struct Analysis {
 
 impl Analysis {
     pub(super) fn new(mut parts: Vec<Part>) -> Self {
-        parts.iter_mut().for_each(Part::restore_names);
+        for part in &mut parts {
+            part.restore_names();
+        }
         Self { parts }
     }
 
@@ -28,15 +35,20 @@ impl Analysis {
 
     /// Each part is judged by the files as they are, but in `echo … > json.py; python -m json.tool` they change first.
     pub(super) fn allow_for_changes(&mut self) {
-        let is_data = |file: &PathBuf| {
-            file.extension().is_some_and(|ending| ["txt", "json", "log", "md"].iter().any(|data| ending == *data))
-        };
-        if !self.parts.iter().flat_map(|part| &part.writes).all(is_data) {
-            for part in self.parts.iter_mut().filter(|part| part.rests_on_files) {
+        let mut written = self.parts.iter().flat_map(|part| &part.writes);
+        if written.all(|file| is_data(file)) {
+            return;
+        }
+        for part in &mut self.parts {
+            if part.rests_on_files {
                 part.raise(Class::Exec, "what it does depends on files that the same command may change");
             }
         }
     }
+}
+
+fn is_data(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| DATA_ENDINGS.iter().any(|data| ending == *data))
 }
 
 /// One command, one redirect, or one call of a file tool.
@@ -208,36 +220,47 @@ impl Part {
         for path in lists.into_iter().flatten().chain(&mut self.folder).chain(searched) {
             *path = names::to_path(&path.to_string_lossy());
         }
-        self.wrapped.iter_mut().for_each(Self::restore_names);
+        for wrapped in &mut self.wrapped {
+            wrapped.restore_names();
+        }
     }
 
     /// Records an effect that is not harmless. The reason given is that of the worst one.
     pub(super) fn raise(&mut self, class: Class, reason: impl Into<String>) {
-        if (self.harmless || class > self.class) && self.findings.is_empty() && self.doubt.is_none() {
+        let is_worst_so_far = self.harmless || class > self.class;
+        let has_graver_reason = !self.findings.is_empty() || self.doubt.is_some();
+        if is_worst_so_far && !has_graver_reason {
             self.reason = reason.into();
         }
         self.class = self.class.max(class);
         self.unlisted_changes |= class == Class::Exec;
-        (self.harmless, self.harmless_but_for_findings) = (false, false);
+        self.harmless = false;
+        self.harmless_but_for_findings = false;
     }
 
+    /// Records that the part cannot be worked out. The first doubt is the one that is kept.
     pub(super) fn cast_doubt(&mut self, why: impl Into<String>) {
         let why = why.into();
         self.raise(Class::Exec, why.clone());
         self.doubt.get_or_insert(why);
     }
 
+    /// Records that the part runs `code`, which trips a guard for each download in it.
     pub(super) fn runs_downloads_in(&mut self, code: &Value) {
-        code.taint.downloads.iter().for_each(|address| self.trip(Guard::RunDownload, &**address));
+        for address in &code.taint.downloads {
+            self.trip(Guard::RunDownload, &**address);
+        }
     }
 
+    /// Records a finding. The reason given is that of the guard that comes first in [`Guard`].
     pub(super) fn trip(&mut self, guard: Guard, subject: impl Into<String>) {
         let finding = Finding { guard, subject: subject.into() };
         if self.findings.iter().all(|earlier| guard < earlier.guard) {
             self.reason = finding.describe();
         }
         self.harmless = false;
-        if !self.findings.iter().rev().take(64).any(|earlier| *earlier == finding) {
+        let is_repeat = self.findings.iter().rev().take(MAX_FINDINGS_COMPARED).any(|earlier| *earlier == finding);
+        if !is_repeat {
             self.findings.push(finding);
         }
     }

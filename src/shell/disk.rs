@@ -1,4 +1,4 @@
-//! Answers the analyser's questions from the real file system. The only I/O in this module.
+//! Answers the analyser's questions from the real file system. No other file in `shell` does I/O.
 
 use std::ffi::OsString;
 use std::fs::{self, FileType};
@@ -9,23 +9,26 @@ use super::{Entry, Files, names};
 use crate::config::Paths;
 use crate::platform::git::{self, Reply};
 
-const MAX_NAME: usize = 255;
+const MAX_NAME_BYTES: usize = 255;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Disk;
 
 fn describe(path: &Path, kind: FileType) -> Option<Entry> {
-    Some(match kind {
-        _ if kind.is_file() => Entry::File,
-        _ if kind.is_dir() => Entry::Folder,
-        _ if kind.is_symlink() => Entry::Link(fs::read_link(path).ok()?),
-        _ => Entry::Special,
-    })
+    if kind.is_file() {
+        Some(Entry::File)
+    } else if kind.is_dir() {
+        Some(Entry::Folder)
+    } else if kind.is_symlink() {
+        fs::read_link(path).ok().map(Entry::Link)
+    } else {
+        Some(Entry::Special)
+    }
 }
 
 /// Whether a command would fail to list the folder too. A tree deeper than the longest path stops cube, but not `grep -r`.
 fn is_shut_to_commands(error: &io::Error, folder: &Path) -> bool {
-    let has_impossible_name = || folder.iter().any(|name| name.len() > MAX_NAME);
+    let has_impossible_name = || folder.iter().any(|name| name.len() > MAX_NAME_BYTES);
     match error.raw_os_error() {
         Some(libc::ENOENT | libc::ENOTDIR | libc::EACCES | libc::EPERM | libc::ELOOP) => true,
         Some(libc::ENAMETOOLONG) => has_impossible_name(),
@@ -35,28 +38,38 @@ fn is_shut_to_commands(error: &io::Error, folder: &Path) -> bool {
 
 impl Files for Disk {
     fn entry(&self, path: &Path) -> Option<Entry> {
-        describe(path, fs::symlink_metadata(path).ok()?.file_type())
+        let metadata = fs::symlink_metadata(path).ok()?;
+        describe(path, metadata.file_type())
     }
 
     fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(String, Entry)>> {
-        let named = |found: fs::DirEntry| {
-            let entry = describe(&found.path(), found.file_type().ok()?)?;
-            Some((names::to_text(found.file_name()), entry))
+        let listing = match fs::read_dir(folder) {
+            Ok(listing) => listing,
+            Err(error) if is_shut_to_commands(&error, folder) => return Some(Vec::new()),
+            Err(_) => return None,
         };
-        match fs::read_dir(folder) {
-            Ok(entries) => {
-                entries.take(limit).filter_map(|found| found.map(named).transpose()).collect::<Result<_, _>>().ok()
+        let mut entries = Vec::new();
+        for found in listing.take(limit) {
+            let found = found.ok()?;
+            if let Ok(kind) = found.file_type()
+                && let Some(entry) = describe(&found.path(), kind)
+            {
+                entries.push((names::to_text(found.file_name()), entry));
             }
-            Err(error) => is_shut_to_commands(&error, folder).then(Vec::new),
         }
+        Some(entries)
     }
 
     fn read(&self, file: &Path, limit: usize) -> Option<String> {
+        let metadata = fs::metadata(file).ok()?;
         // A pipe or a device must not stall the caller.
-        fs::metadata(file).ok().filter(|found| found.is_file() && found.len() <= limit as u64)?;
+        if !metadata.is_file() || metadata.len() > limit as u64 {
+            return None;
+        }
         match fs::read(file) {
             Ok(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
-            Err(error) => (error.kind() == ErrorKind::PermissionDenied).then(String::new),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => Some(String::new()),
+            Err(_) => None,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Judges Claude Code's file tools by the same measure as shell commands.
+//! Judges an agent's file tools by the same measure as shell commands.
 
 use super::budget::{Budget, TOO_MUCH};
 use super::commands::{Reading, Step};
@@ -6,14 +6,14 @@ use super::value::{HOLE, Listing, Value};
 use super::world::{self, Dialect, Search, World};
 use super::{Analysis, Context, Part, PartKind, names};
 
-/// What one of Claude Code's file tools does.
+/// What one of an agent's file tools does.
 #[derive(Debug, Clone, Copy)]
 pub enum FileAccess<'a> {
     Read(&'a str),
     Write(&'a str),
-    /// Glob: names only.
+    /// A listing of names, without contents.
     List(&'a str),
-    /// Grep. `glob` narrows the files, and `prints_lines` is false when only names or counts come back.
+    /// A search of contents. `glob` narrows the files, and `prints_lines` is false when only names or counts come back.
     Search {
         path: &'a str,
         pattern: &'a str,
@@ -23,42 +23,35 @@ pub enum FileAccess<'a> {
     },
 }
 
+impl<'a> FileAccess<'a> {
+    fn path(self) -> &'a str {
+        match self {
+            Self::Read(path) | Self::Write(path) | Self::List(path) | Self::Search { path, .. } => path,
+        }
+    }
+}
+
 /// The real path of a file that is secret by its name or its place, whatever it holds.
 pub fn secret_file(path: &str, context: &Context) -> Option<String> {
     let budget = Budget::new();
     let world = World::new(context, &budget);
-    let absolute = world::absolute(Some(&world::text_of(context.cwd)), &world.expand_home(path.trim()))?;
-    let mut spellings = vec![world::tidy(&absolute)];
-    spellings.extend(absolute.contains("/..").then_some(absolute));
-    let mut places = spellings.iter().map(|path| world.place(path));
-    places.find(|place| world.is_known_secret(place)).map(|place| place.real)
+    for spelling in spellings(&world, path) {
+        let place = world.place(&spelling);
+        if world.is_known_secret(&place) {
+            return Some(place.real);
+        }
+    }
+    None
 }
 
 pub fn analyse_file(access: FileAccess, context: &Context) -> Analysis {
     let budget = Budget::new();
     let world = World::new(context, &budget);
-    let (FileAccess::Read(path) | FileAccess::Write(path) | FileAccess::List(path) | FileAccess::Search { path, .. }) =
-        access;
+    let path = access.path();
     let cwd = world::text_of(context.cwd);
-    let mut step = Step::new(&world, Part::new(PartKind::FileTool, path), Some(cwd.as_str().into()));
-    // Claude Code trims a path, expands `~`, and takes `..` out by its text before it follows links.
-    let absolute = world::absolute(Some(&cwd), &world.expand_home(path.trim())).unwrap_or_default();
-    let mut spellings = vec![world::tidy(&absolute)];
-    spellings.extend(absolute.contains("/..").then_some(absolute));
-    for target in spellings.into_iter().map(Value::known) {
-        match access {
-            FileAccess::Read(_) => step.read(&target, &Reading::default()),
-            FileAccess::Write(_) => step.edit(&target),
-            FileAccess::List(_) => step.part.reads.push(world.place(&target.text).real.into()),
-            FileAccess::Search { pattern, glob, ignore_case, prints_lines, .. } => {
-                let mut filter = Listing::default();
-                glob.into_iter().for_each(|glob| filter.include(glob));
-                // In multiline mode a match can span lines, which the regex does here too.
-                let search =
-                    Search { patterns: vec![pattern], dialect: Dialect::Extended, ignore_case, surrounds: false };
-                step.read(&target, &Reading { recursive: true, quiet: !prints_lines, search: Some(search), filter });
-            }
-        }
+    let mut step = Step::new(&world, Part::new(PartKind::FileTool, path), Some(cwd.into()));
+    for spelling in spellings(&world, path) {
+        judge_access(&mut step, access, &Value::known(spelling));
     }
     if budget.is_spent() {
         step.part.cast_doubt(TOO_MUCH);
@@ -68,4 +61,40 @@ pub fn analyse_file(access: FileAccess, context: &Context) -> Analysis {
         step.part.cast_doubt("the path holds a private-use character that cube cannot tell from a stray byte");
     }
     Analysis::new(vec![step.part])
+}
+
+/// The absolute paths that a tool may take `path` for.
+///
+/// Claude Code trims a path, expands `~`, and takes `..` out by its text before it follows links.
+/// The system would follow the links first, so a path with `..` is judged both ways.
+fn spellings(world: &World, path: &str) -> Vec<String> {
+    let cwd = world::text_of(world.context.cwd);
+    let expanded = world.expand_home(path.trim());
+    let absolute = world::absolute(Some(&cwd), &expanded).unwrap_or_default();
+    let mut spellings = vec![world::tidy(&absolute)];
+    if absolute.contains("/..") {
+        spellings.push(absolute);
+    }
+    spellings
+}
+
+fn judge_access(step: &mut Step, access: FileAccess, target: &Value) {
+    match access {
+        FileAccess::Read(_) => step.read(target, &Reading::default()),
+        FileAccess::Write(_) => step.edit(target),
+        FileAccess::List(_) => {
+            let place = step.world.place(&target.text);
+            step.part.reads.push(place.real.into());
+        }
+        FileAccess::Search { pattern, glob, ignore_case, prints_lines, .. } => {
+            let mut filter = Listing::default();
+            if let Some(glob) = glob {
+                filter.include(glob);
+            }
+            // In multiline mode a match can span lines, which the regex does here too.
+            let search = Search { patterns: vec![pattern], dialect: Dialect::Extended, ignore_case, surrounds: false };
+            let reading = Reading { recursive: true, quiet: !prints_lines, search: Some(search), filter };
+            step.read(target, &reading);
+        }
+    }
 }

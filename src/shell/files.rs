@@ -1,4 +1,4 @@
-//! The few, bounded questions that the analyser asks about files.
+//! Declares the few, bounded questions that the analyser asks about files.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Shell text to commands to effects.
+//! Works out which commands shell text runs, and what effects they have.
 //!
 //! `syntax` parses. `walk` follows the tree with what is known of the folder and the variables. `commands` applies the
 //! descriptions in `programs` to each command, and asks `world` about the paths that it names.

@@ -8,10 +8,11 @@ use std::path::PathBuf;
 
 /// Adding a byte of 0x80 or more to this gives its stand-in.
 const BASE: u32 = 0x10_FF00;
+const FIRST_STAND_IN: u32 = BASE + 0x80;
 
 /// Whether the character stands in for a byte, and so cannot be taken for itself.
 pub fn is_reserved(letter: char) -> bool {
-    u32::from(letter) >= BASE + 0x80
+    u32::from(letter) >= FIRST_STAND_IN
 }
 
 pub fn to_text(name: impl AsRef<OsStr>) -> String {

@@ -1,10 +1,16 @@
-//! What is known of a word, a variable or a stream: its text, the holes in that text, and where it came from.
+//! Describes what is known of a word, a variable or a stream: its text, the holes in that text, and where it came from.
 
 use std::rc::Rc;
 
+use super::wildcard;
+use super::world::file_name;
+
 /// Stands for text that is not known. No real word can hold it.
 pub const HOLE: char = '\0';
+/// Further addresses are summed up in one more entry.
 const MAX_DOWNLOADS: usize = 4;
+/// The braces of a glob this long are not expanded.
+const LONG_GLOB_BYTES: usize = 256;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Value {
@@ -61,6 +67,44 @@ pub struct Listing {
     pub reach: Reach,
 }
 
+impl Listing {
+    /// Narrows it by a glob of grep's or ripgrep's. One that says more than a name narrows nothing.
+    pub fn include(&mut self, glob: &str) {
+        let name = glob.trim_start_matches("**/");
+        if name.starts_with('!') {
+            return;
+        }
+        if let Some(alternatives) = brace_alternatives(name) {
+            for alternative in alternatives {
+                self.include(&alternative);
+            }
+            return;
+        }
+        let earlier_globs_narrow = self.only_names || self.names.is_empty();
+        let is_plain_name = !name.contains(['{', ' ', ',', HOLE]) && !name.ends_with('/');
+        self.only_names = earlier_globs_narrow && is_plain_name;
+        self.names.push(file_name(name).to_owned());
+    }
+
+    /// Whether a file below the roots is listed, going by its name.
+    pub fn takes(&self, path: &str) -> bool {
+        let name = file_name(path);
+        let matches_name = |pattern: &String| wildcard::matches(&pattern.to_lowercase(), &name.to_lowercase());
+        let is_wanted = !self.only_names || self.names.iter().any(matches_name);
+        is_wanted && !self.excluded.iter().any(|pattern| wildcard::matches(pattern, name))
+    }
+}
+
+/// The globs that a short one with a single group of braces stands for, as `*.{js,ts}` does for two.
+fn brace_alternatives(glob: &str) -> Option<Vec<String>> {
+    let (start, rest) = glob.split_once('{')?;
+    let (choices, end) = rest.split_once('}')?;
+    if rest.contains('{') || glob.len() >= LONG_GLOB_BYTES {
+        return None;
+    }
+    Some(choices.split(',').map(|choice| format!("{start}{choice}{end}")).collect())
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Files,
@@ -69,6 +113,7 @@ pub enum Kind {
     Other,
 }
 
+/// How far a search goes below its roots.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Reach {
     pub skips_hidden: bool,
@@ -76,6 +121,7 @@ pub struct Reach {
     pub depth: Option<usize>,
 }
 
+/// Where a value came from, as far as the guards care.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Taint {
     /// The addresses that it was downloaded from.
@@ -86,16 +132,19 @@ pub struct Taint {
 
 impl Taint {
     pub fn add_download(&mut self, address: &Rc<str>) {
-        if !self.downloads.contains(address) {
-            match self.downloads.get_mut(MAX_DOWNLOADS) {
-                Some(last) => *last = "many addresses".into(),
-                None => self.downloads.push(address.clone()),
-            }
+        if self.downloads.contains(address) {
+            return;
+        }
+        match self.downloads.get_mut(MAX_DOWNLOADS) {
+            Some(last) => *last = "many addresses".into(),
+            None => self.downloads.push(address.clone()),
         }
     }
 
     pub fn absorb(&mut self, other: &Self) {
-        other.downloads.iter().for_each(|address| self.add_download(address));
+        for address in &other.downloads {
+            self.add_download(address);
+        }
         self.cube |= other.cube;
     }
 }
@@ -127,7 +176,7 @@ impl Value {
         line
     }
 
-    /// Anything at all, from the same sources.
+    /// A value whose text is not known at all, but which keeps this one's taint.
     pub fn blurred(&self) -> Self {
         Self { taint: self.taint.clone(), ..Self::unknown() }
     }
@@ -143,16 +192,18 @@ impl Value {
     /// The same value with part of its text.
     pub fn with_text(&self, text: &str) -> Self {
         let gap = if text.contains(HOLE) { self.gap.clone() } else { Gap::None };
-        let fallback = self.fallback.clone().filter(|_| gap != Gap::None);
+        let fallback = if gap == Gap::None { None } else { self.fallback.clone() };
         Self { text: text.to_owned(), gap, fallback, written: None, taint: self.taint.clone(), ..*self }
     }
 
     /// The value that it has if its variable is not set.
     pub fn by_default(&self) -> Option<Self> {
-        Some(self.with_text(&self.text.replacen(HOLE, self.fallback.as_deref()?, 1)))
+        let fallback = self.fallback.as_deref()?;
+        let text = self.text.replacen(HOLE, fallback, 1);
+        Some(self.with_text(&text))
     }
 
-    /// Nothing but a hole, and perhaps line ends.
+    /// Whether it is nothing but a hole, and perhaps line ends.
     pub fn is_hole(&self) -> bool {
         self.text.trim_end_matches('\n') == "\0"
     }
@@ -175,12 +226,17 @@ impl Value {
     }
 
     pub fn append(&mut self, other: &Self) {
-        self.sweeps = if self.text.is_empty() { other.sweeps } else { self.sweeps && matches!(&*other.text, "" | "/") };
+        if self.text.is_empty() {
+            self.sweeps = other.sweeps;
+        } else if !other.is("") && !other.is("/") {
+            self.sweeps = false;
+        }
         self.text.push_str(&other.text);
         self.splits |= other.splits;
         self.taint.absorb(&other.taint);
         if other.gap != Gap::None {
-            self.fallback = other.fallback.clone().filter(|_| self.gap == Gap::None);
+            // A fallback describes a value's only hole.
+            self.fallback = if self.gap == Gap::None { other.fallback.clone() } else { None };
         }
         self.gap = match (std::mem::take(&mut self.gap), &other.gap) {
             (gap, Gap::None) => gap,
@@ -191,26 +247,35 @@ impl Value {
         };
     }
 
-    /// What covers both.
+    /// A value that covers both this one and the other.
     pub fn or(mut self, other: &Self) -> Self {
         self.taint.absorb(&other.taint);
-        let is_number = |value: &Self| {
-            value.with_numbers().is_some_and(|text| text.trim_end().bytes().all(|byte| byte.is_ascii_digit()))
-        };
-        let is_name = |value: &Self| {
-            matches!(value.gap, Gap::Name) && value.is_hole()
-                || value.literal().is_some_and(|text| text.trim_end().bytes().all(|byte| byte.is_ascii_alphanumeric()))
-        };
-        if (self.text == other.text && self.gap == other.gap) || (self.is_hole() && other.text.is_empty()) {
-            self
-        } else if self.text.is_empty() && other.is_hole() {
-            Self { taint: self.taint, ..other.clone() }
-        } else if is_number(&self) && is_number(other) {
-            Self { taint: self.taint, ..Self::hole(Gap::Number) }
-        } else if [&self, other].iter().any(|value| value.gap == Gap::Name) && is_name(&self) && is_name(other) {
-            Self { taint: self.taint, ..Self::hole(Gap::Name) }
-        } else {
-            self.blurred()
+        let is_same = self.text == other.text && self.gap == other.gap;
+        let covers_other = self.is_hole() && other.text.is_empty();
+        if is_same || covers_other {
+            return self;
+        }
+        if self.text.is_empty() && other.is_hole() {
+            return Self { taint: self.taint, ..other.clone() };
+        }
+        if self.fits_number_gap() && other.fits_number_gap() {
+            return Self { taint: self.taint, ..Self::hole(Gap::Number) };
+        }
+        let has_name_gap = self.gap == Gap::Name || other.gap == Gap::Name;
+        if has_name_gap && self.fits_name_gap() && other.fits_name_gap() {
+            return Self { taint: self.taint, ..Self::hole(Gap::Name) };
+        }
+        self.blurred()
+    }
+
+    fn fits_number_gap(&self) -> bool {
+        self.with_numbers().is_some_and(|text| text.trim_end().bytes().all(|byte| byte.is_ascii_digit()))
+    }
+
+    fn fits_name_gap(&self) -> bool {
+        match self.literal() {
+            Some(text) => text.trim_end().bytes().all(|byte| byte.is_ascii_alphanumeric()),
+            None => self.gap == Gap::Name && self.is_hole(),
         }
     }
 }

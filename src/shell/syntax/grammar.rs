@@ -6,8 +6,8 @@ use std::sync::Arc;
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound};
 use brush_parser::{ParserOptions, SourcePosition, SourceSpan};
 
-use super::lexer::{TOO_DEEP, Token};
-use super::{Error, Link, Node, Redirect, Word};
+use super::tokens::Token;
+use super::{Error, Link, Node, Piece, Redirect, TOO_DEEP, Word};
 use crate::shell::budget::{Budget, TOO_MUCH, cost};
 
 const INVALID: Error = "it is not valid bash";
@@ -18,38 +18,53 @@ const KEYWORDS: [&str; 17] = [
     "=~",
 ];
 const MAX_OPENERS: usize = 500;
+/// The length of the longest operator of a test, such as `-eq`.
+const MAX_TEST_OPERATOR_BYTES: usize = 3;
+/// How many tokens back the `[[` of an open test is looked for.
+const MAX_TEST_TOKENS: usize = 100;
 
 pub fn tree(tokens: &[Token], budget: &Budget) -> Result<Node, Error> {
     check_limits(tokens, budget)?;
-    let program = brush_parser::parse_tokens(&outline(tokens), &ParserOptions::default()).map_err(|_| INVALID)?;
-    Tree(tokens).items(program.complete_commands.iter().flat_map(|list| &list.0))
+    let outline = outline(tokens);
+    let program = brush_parser::parse_tokens(&outline, &ParserOptions::default()).map_err(|_| INVALID)?;
+    let items = program.complete_commands.iter().flat_map(|list| &list.0);
+    TreeBuilder { tokens }.items(items)
 }
 
 /// Bounds the grammar's recursion and backtracking without trusting any guess at how the tokens nest.
 fn check_limits(tokens: &[Token], budget: &Budget) -> Result<(), Error> {
-    let (mut openers, mut doublings, mut regex_groups, mut in_regex) = (0, 0_u32, 0, false);
+    let mut openers = 0;
+    // The last arm of a `case`, and an open group in a regex, are each parsed twice.
+    let mut doublings = 0_u32;
+    let mut in_regex = false;
     for token in tokens {
         match (token, token.bare()) {
             (Token::Operator("("), _) => {
                 openers += 1;
-                regex_groups += u32::from(in_regex);
+                if in_regex {
+                    doublings += 1;
+                }
             }
             (_, Some("=~")) => in_regex = true,
             (_, Some("]]")) => in_regex = false,
             (_, Some(word)) if OPENERS.contains(&word) => {
                 openers += 1;
-                doublings += u32::from(word == "case");
+                if word == "case" {
+                    doublings += 1;
+                }
             }
             _ => {}
         }
     }
-    // The last arm of a `case`, and an open group in a regex, are each parsed twice.
-    let passes = 2_usize.saturating_pow(doublings + regex_groups) - 1;
-    match openers {
-        MAX_OPENERS.. => Err(TOO_DEEP),
-        _ if budget.spend(passes.saturating_mul(tokens.len() * cost::TOKEN / 2)) => Ok(()),
-        _ => Err(TOO_MUCH),
+    if openers >= MAX_OPENERS {
+        return Err(TOO_DEEP);
     }
+    let extra_passes = 2_usize.saturating_pow(doublings) - 1;
+    let price_of_a_pass = tokens.len() * cost::TOKEN / 2;
+    if !budget.spend(extra_passes.saturating_mul(price_of_a_pass)) {
+        return Err(TOO_MUCH);
+    }
+    Ok(())
 }
 
 /// The grammar sees keywords and operators. All else is a stand-in, whose position is the index of our token.
@@ -63,16 +78,14 @@ fn outline(tokens: &[Token]) -> Vec<brush_parser::Token> {
         let previous = index.checked_sub(1).map(|before| &tokens[before]);
         match token {
             Token::Word(_) => {
-                let is_syntax = |text: &&str| {
-                    OPENERS.contains(text) || KEYWORDS.contains(text) || text.len() <= 3 && text.starts_with('-')
-                };
-                outline.push(word(token.bare().filter(is_syntax).unwrap_or("-word")));
+                let keyword = token.bare().filter(|text| matters_to_grammar(text));
+                outline.push(word(keyword.unwrap_or("-word")));
             }
             // The grammar would take `( (` for arithmetic.
             Token::Operator("(") if matches!(previous, Some(Token::Operator("("))) && !in_test(&tokens[..index]) => {
                 outline.extend(["\n", "("].map(operator));
             }
-            // And `esac )` for one more pattern.
+            // The grammar would take `esac )` for one more pattern.
             Token::Operator(")") if previous.and_then(Token::bare) == Some("esac") => {
                 outline.extend(["\n", ")"].map(operator))
             }
@@ -87,15 +100,36 @@ fn outline(tokens: &[Token]) -> Vec<brush_parser::Token> {
     outline
 }
 
-fn in_test(before: &[Token]) -> bool {
-    before.iter().rev().take(100).filter_map(Token::bare).find(|word| matches!(*word, "[[" | "]]")) == Some("[[")
+fn matters_to_grammar(word: &str) -> bool {
+    let may_be_test_operator = word.len() <= MAX_TEST_OPERATOR_BYTES && word.starts_with('-');
+    OPENERS.contains(&word) || KEYWORDS.contains(&word) || may_be_test_operator
 }
 
-struct Tree<'a>(&'a [Token]);
+/// Whether the tokens end inside `[[ … ]]`.
+fn in_test(before: &[Token]) -> bool {
+    let mut recent_words = before.iter().rev().take(MAX_TEST_TOKENS).filter_map(Token::bare);
+    let last_bracket = recent_words.find(|word| matches!(*word, "[[" | "]]"));
+    last_bracket == Some("[[")
+}
 
-impl Tree<'_> {
+/// Turns the grammar's tree into ours, with our tokens in place of their stand-ins.
+struct TreeBuilder<'a> {
+    tokens: &'a [Token],
+}
+
+impl TreeBuilder<'_> {
     fn token(&self, word: &ast::Word) -> Result<&Token, Error> {
-        word.loc.as_ref().and_then(|span| self.0.get(span.start.index)).ok_or(INVALID)
+        let span = word.loc.as_ref().ok_or(INVALID)?;
+        self.tokens.get(span.start.index).ok_or(INVALID)
+    }
+
+    /// The token after the keyword that starts a clause.
+    fn token_after_keyword(&self, clause: &SourceSpan) -> Result<&Token, Error> {
+        self.tokens.get(clause.start.index + 1).ok_or(INVALID)
+    }
+
+    fn words<'w>(&self, words: impl IntoIterator<Item = &'w ast::Word>) -> Result<Vec<Rc<Word>>, Error> {
+        words.into_iter().map(|word| self.word(word)).collect()
     }
 
     fn word(&self, word: &ast::Word) -> Result<Rc<Word>, Error> {
@@ -113,7 +147,7 @@ impl Tree<'_> {
                 _ => Err(INVALID),
             },
             ast::IoRedirect::File(_, _, ast::IoFileRedirectTarget::Fd(1)) => {
-                let target = Word { written: "1".into(), pieces: vec![super::Piece::Bare("1".into())] };
+                let target = Word { written: "1".into(), pieces: vec![Piece::Bare("1".into())] };
                 Ok(Rc::new(Redirect { written: "|&".into(), descriptor: Some(2), operator: ">&", target }))
             }
             _ => Err(INVALID),
@@ -124,22 +158,35 @@ impl Tree<'_> {
         self.items(list.0.iter())
     }
 
+    fn boxed_list(&self, list: &ast::CompoundList) -> Result<Box<Node>, Error> {
+        self.list(list).map(Box::new)
+    }
+
     fn items<'a>(&self, items: impl Iterator<Item = &'a ast::CompoundListItem>) -> Result<Node, Error> {
-        let item = |ast::CompoundListItem(chain, separator): &ast::CompoundListItem| {
+        let mut nodes = Vec::new();
+        for ast::CompoundListItem(chain, separator) in items {
             let node = self.chain(chain)?;
-            Ok(if matches!(separator, ast::SeparatorOperator::Async) { Node::Subshell(Box::new(node)) } else { node })
-        };
-        Ok(alone_or(items.map(item).collect::<Result<_, Error>>()?, Node::Sequence))
+            match separator {
+                ast::SeparatorOperator::Async => nodes.push(Node::Subshell(Box::new(node))),
+                ast::SeparatorOperator::Sequence => nodes.push(node),
+            }
+        }
+        Ok(alone_or(nodes, Node::Sequence))
     }
 
     fn chain(&self, chain: &ast::AndOrList) -> Result<Node, Error> {
         let first = self.pipeline(&chain.first)?;
-        let link = |next: &ast::AndOr| match next {
-            ast::AndOr::And(pipeline) => Ok((Link::And, self.pipeline(pipeline)?)),
-            ast::AndOr::Or(pipeline) => Ok((Link::Or, self.pipeline(pipeline)?)),
-        };
-        let rest: Vec<_> = chain.additional.iter().map(link).collect::<Result<_, Error>>()?;
-        Ok(if rest.is_empty() { first } else { Node::Chain(Box::new(first), rest) })
+        let mut rest = Vec::new();
+        for next in &chain.additional {
+            match next {
+                ast::AndOr::And(pipeline) => rest.push((Link::And, self.pipeline(pipeline)?)),
+                ast::AndOr::Or(pipeline) => rest.push((Link::Or, self.pipeline(pipeline)?)),
+            }
+        }
+        if rest.is_empty() {
+            return Ok(first);
+        }
+        Ok(Node::Chain(Box::new(first), rest))
     }
 
     fn pipeline(&self, pipeline: &ast::Pipeline) -> Result<Node, Error> {
@@ -152,20 +199,29 @@ impl Tree<'_> {
         match command {
             ast::Command::Simple(simple) => self.simple(simple),
             ast::Command::Compound(compound, redirects) => self.redirected(self.compound(compound)?, redirects),
-            ast::Command::Function(ast::FunctionDefinition { fname, body }) => {
-                let name = self.token(fname)?.bare().ok_or(INVALID)?.to_owned();
-                Ok(Node::Function { name, body: Rc::new(self.redirected(self.compound(&body.0)?, &body.1)?) })
-            }
-            ast::Command::ExtendedTest(test, redirects) => {
-                let inside = self.0.get(test.loc.start.index + 1..test.loc.end.index).ok_or(INVALID)?;
-                let word = |token: &Token| match token {
-                    Token::Word(word) => Some(Ok(word.clone())),
-                    Token::Operator(_) => None,
-                    _ => Some(Err(INVALID)),
-                };
-                self.redirected(Node::Test(inside.iter().filter_map(word).collect::<Result<_, _>>()?), redirects)
+            ast::Command::Function(definition) => self.function(definition),
+            ast::Command::ExtendedTest(test, redirects) => self.redirected(self.test(&test.loc)?, redirects),
+        }
+    }
+
+    fn function(&self, definition: &ast::FunctionDefinition) -> Result<Node, Error> {
+        let name = self.token(&definition.fname)?.bare().ok_or(INVALID)?;
+        let ast::FunctionBody(commands, redirects) = &definition.body;
+        let body = self.redirected(self.compound(commands)?, redirects)?;
+        Ok(Node::Function { name: name.to_owned(), body: Rc::new(body) })
+    }
+
+    fn test(&self, brackets: &SourceSpan) -> Result<Node, Error> {
+        let inside = self.tokens.get(brackets.start.index + 1..brackets.end.index).ok_or(INVALID)?;
+        let mut words = Vec::new();
+        for token in inside {
+            match token {
+                Token::Word(word) => words.push(word.clone()),
+                Token::Operator(_) => {}
+                Token::Redirect(_) | Token::Arithmetic(_) => return Err(INVALID),
             }
         }
+        Ok(Node::Test(words))
     }
 
     fn redirected(&self, node: Node, redirects: &Option<ast::RedirectList>) -> Result<Node, Error> {
@@ -175,15 +231,19 @@ impl Tree<'_> {
     }
 
     fn simple(&self, simple: &ast::SimpleCommand) -> Result<Node, Error> {
-        let (mut words, mut redirects, mut arithmetic) = (Vec::new(), Vec::new(), None);
-        match simple.word_or_name.as_ref().map(|name| self.token(name)).transpose()? {
-            Some(Token::Word(name)) => words.push(name.clone()),
-            Some(Token::Arithmetic(expression)) => arithmetic = Some(expression.clone()),
-            Some(_) => return Err(INVALID),
-            None => {}
+        let mut words = Vec::new();
+        let mut redirects = Vec::new();
+        let mut arithmetic = None;
+        if let Some(name) = &simple.word_or_name {
+            match self.token(name)? {
+                Token::Word(name) => words.push(name.clone()),
+                Token::Arithmetic(expression) => arithmetic = Some(expression.clone()),
+                Token::Operator(_) | Token::Redirect(_) => return Err(INVALID),
+            }
         }
         let prefix = simple.prefix.iter().flat_map(|prefix| &prefix.0);
-        for item in prefix.chain(simple.suffix.iter().flat_map(|suffix| &suffix.0)) {
+        let suffix = simple.suffix.iter().flat_map(|suffix| &suffix.0);
+        for item in prefix.chain(suffix) {
             match item {
                 Item::IoRedirect(redirect) => redirects.push(self.redirect(redirect)?),
                 Item::Word(word) if arithmetic.is_none() => words.push(self.word(word)?),
@@ -197,47 +257,62 @@ impl Tree<'_> {
     }
 
     fn compound(&self, compound: &Compound) -> Result<Node, Error> {
-        let boxed = |list| self.list(list).map(Box::new);
-        Ok(match compound {
-            Compound::BraceGroup(group) => self.list(&group.list)?,
-            Compound::Subshell(subshell) => Node::Subshell(boxed(&subshell.list)?),
+        match compound {
+            Compound::BraceGroup(group) => self.list(&group.list),
+            Compound::Subshell(subshell) => Ok(Node::Subshell(self.boxed_list(&subshell.list)?)),
             Compound::WhileClause(clause) | Compound::UntilClause(clause) => {
-                Node::Loop { condition: boxed(&clause.0)?, body: boxed(&clause.1.list)? }
+                let condition = self.boxed_list(&clause.0)?;
+                let body = self.boxed_list(&clause.1.list)?;
+                Ok(Node::Loop { condition, body })
             }
-            Compound::ArithmeticForClause(clause) => {
-                let Some(Token::Arithmetic(head)) = self.0.get(clause.loc.start.index + 1) else { return Err(INVALID) };
-                Node::Loop { condition: Box::new(Node::Arithmetic(head.clone())), body: boxed(&clause.body.list)? }
+            Compound::ArithmeticForClause(clause) => self.arithmetic_for(clause),
+            Compound::ForClause(clause) => self.for_clause(clause),
+            Compound::CaseClause(clause) => self.case_clause(clause),
+            Compound::IfClause(clause) => self.if_clause(clause),
+            Compound::Coprocess(_) => Err("it starts a coprocess, which is not followed"),
+            Compound::Arithmetic(_) => Err(INVALID),
+        }
+    }
+
+    fn arithmetic_for(&self, clause: &ast::ArithmeticForClauseCommand) -> Result<Node, Error> {
+        let Token::Arithmetic(head) = self.token_after_keyword(&clause.loc)? else { return Err(INVALID) };
+        let condition = Box::new(Node::Arithmetic(head.clone()));
+        let body = self.boxed_list(&clause.body.list)?;
+        Ok(Node::Loop { condition, body })
+    }
+
+    fn for_clause(&self, clause: &ast::ForClauseCommand) -> Result<Node, Error> {
+        let name = self.token_after_keyword(&clause.loc)?.bare().ok_or(INVALID)?;
+        let values = match &clause.values {
+            Some(words) => Some(self.words(words)?),
+            None => None,
+        };
+        let body = self.boxed_list(&clause.body.list)?;
+        Ok(Node::For { name: name.to_owned(), values, body })
+    }
+
+    fn case_clause(&self, clause: &ast::CaseClauseCommand) -> Result<Node, Error> {
+        let patterns = clause.cases.iter().flat_map(|arm| &arm.patterns);
+        let words = self.words(std::iter::once(&clause.value).chain(patterns))?;
+        let bodies = clause.cases.iter().filter_map(|arm| arm.cmd.as_ref());
+        let arms = bodies.map(|body| self.list(body)).collect::<Result<_, _>>()?;
+        Ok(Node::Case { words, arms })
+    }
+
+    fn if_clause(&self, clause: &ast::IfClauseCommand) -> Result<Node, Error> {
+        let mut branches = vec![(self.list(&clause.condition)?, self.list(&clause.then)?)];
+        let mut otherwise = None;
+        for branch in clause.elses.iter().flatten() {
+            match &branch.condition {
+                Some(condition) => branches.push((self.list(condition)?, self.list(&branch.body)?)),
+                None => otherwise = Some(self.boxed_list(&branch.body)?),
             }
-            Compound::ForClause(clause) => {
-                let name = self.0.get(clause.loc.start.index + 1).and_then(Token::bare).ok_or(INVALID)?.to_owned();
-                let values = clause.values.as_ref().map(|words| words.iter().map(|word| self.word(word)).collect());
-                Node::For { name, values: values.transpose()?, body: boxed(&clause.body.list)? }
-            }
-            Compound::CaseClause(clause) => {
-                let words = [&clause.value].into_iter().chain(clause.cases.iter().flat_map(|arm| &arm.patterns));
-                let arms = clause.cases.iter().filter_map(|arm| arm.cmd.as_ref());
-                Node::Case {
-                    words: words.map(|word| self.word(word)).collect::<Result<_, _>>()?,
-                    arms: arms.map(|arm| self.list(arm)).collect::<Result<_, _>>()?,
-                }
-            }
-            Compound::IfClause(clause) => {
-                let mut branches = vec![(self.list(&clause.condition)?, self.list(&clause.then)?)];
-                let mut otherwise = None;
-                for branch in clause.elses.iter().flatten() {
-                    match &branch.condition {
-                        Some(condition) => branches.push((self.list(condition)?, self.list(&branch.body)?)),
-                        None => otherwise = Some(boxed(&branch.body)?),
-                    }
-                }
-                Node::If(branches, otherwise)
-            }
-            Compound::Coprocess(_) => return Err("it starts a coprocess, which is not followed"),
-            Compound::Arithmetic(_) => return Err(INVALID),
-        })
+        }
+        Ok(Node::If(branches, otherwise))
     }
 }
 
-fn alone_or(nodes: Vec<Node>, several: fn(Vec<Node>) -> Node) -> Node {
-    <[Node; 1]>::try_from(nodes).map_or_else(several, |[node]| node)
+/// The node itself if there is only one, and otherwise what `combine` makes of them.
+fn alone_or(mut nodes: Vec<Node>, combine: fn(Vec<Node>) -> Node) -> Node {
+    if nodes.len() == 1 { nodes.remove(0) } else { combine(nodes) }
 }

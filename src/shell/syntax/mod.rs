@@ -1,20 +1,28 @@
-//! Shell text to a tree.
+//! Parses shell text into a tree.
 //!
 //! `brush-parser` supplies the grammar. Its tokenizer and word parser are left out: they backtrack exponentially on
 //! nested expansions, and lose their place in a heredoc inside `$(…)`, which is how agents write commit messages.
 
+mod c_strings;
 mod grammar;
+mod heredocs;
 mod lexer;
+mod tokens;
 mod words;
 mod zsh;
 
 use std::rc::Rc;
 
 use self::lexer::Lexer;
+use self::tokens::ScriptEnd;
 use super::budget::Budget;
 
 /// Why a text cannot be parsed.
 pub type Error = &'static str;
+
+const TOO_DEEP: Error = "it is nested too deeply to work out";
+const AMBIGUOUS: Error = "shells differ on what it means";
+const OPEN_QUOTE: Error = "a quote is not closed";
 
 #[derive(Debug)]
 pub enum Node {
@@ -74,13 +82,27 @@ impl Word {
         }
     }
 
-    /// For `name=…` or `name+=…`: the name, and whether it appends.
-    pub fn assigned_name(&self) -> Option<(&str, bool)> {
+    /// The variable that the word assigns to, if it is `name=…` or `name+=…`.
+    pub fn assignment(&self) -> Option<Assignment<'_>> {
         let Some(Piece::Bare(start)) = self.pieces.first() else { return None };
         let (target, _) = start.split_once('=')?;
         let name = target.strip_suffix('+').unwrap_or(target);
-        is_name(name).then_some((name, name.len() < target.len()))
+        is_name(name).then_some(Assignment { name, appends: target.ends_with('+') })
     }
+}
+
+/// The left side of `name=…` or `name+=…`.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Assignment<'a> {
+    pub name: &'a str,
+    pub appends: bool,
+}
+
+/// Whether text stands in double quotes, or is read as if it did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Quoting {
+    Quoted,
+    Unquoted,
 }
 
 #[derive(Debug)]
@@ -90,11 +112,11 @@ pub enum Piece {
     Quoted(String),
     Parameter {
         parameter: Box<Parameter>,
-        quoted: bool,
+        quoting: Quoting,
     },
     Command {
         script: Node,
-        quoted: bool,
+        quoting: Quoting,
     },
     /// `<(…)` or `>(…)`.
     Process(Node),
@@ -113,6 +135,23 @@ pub struct Parameter {
     pub operator: &'static str,
     pub operand: Vec<Piece>,
     pub zsh_suffix: ZshSuffix,
+}
+
+impl Parameter {
+    /// Which argument it is, as for `$1`.
+    pub fn position(&self) -> Option<usize> {
+        self.name.parse().ok().filter(|position| *position > 0)
+    }
+
+    /// Whether it is `$*` or a numbered argument, which are taken from `$@`.
+    pub fn is_taken_from_arguments(&self) -> bool {
+        self.name == "*" || self.position().is_some()
+    }
+
+    /// The name of the variable that holds its value.
+    pub fn variable(&self) -> &str {
+        if self.is_taken_from_arguments() { "@" } else { &self.name }
+    }
 }
 
 /// What zsh makes of the text after a `$name` without braces. To bash that text is plain.
@@ -141,7 +180,8 @@ pub fn is_name(text: &str) -> bool {
 }
 
 pub fn parse(text: &str, budget: &Budget) -> Result<Node, Error> {
-    Lexer::new(text, budget).script(false)
+    let mut lexer = Lexer::new(text, budget);
+    tokens::read_script(&mut lexer, ScriptEnd::EndOfText)
 }
 
 /// The command without its comments. From the point where it stops making sense, text is kept as it is.
@@ -149,15 +189,15 @@ pub fn strip_comments(command: &str) -> String {
     let budget = Budget::new();
     let mut lexer = Lexer::new(command, &budget);
     // The comments found before an error are comments all the same.
-    drop(lexer.tokens(false));
+    drop(tokens::read_tokens(&mut lexer, ScriptEnd::EndOfText));
     let mut kept = String::with_capacity(command.len());
     let mut from = 0;
     for comment in lexer.comments {
         let before = &command[from..comment.start];
+        let trimmed = before.trim_end_matches([' ', '\t']);
         // Without its space, a backslash would join this line to the next.
-        kept.push_str(
-            Some(before.trim_end_matches([' ', '\t'])).filter(|rest| !rest.ends_with('\\')).unwrap_or(before),
-        );
+        let needs_space = trimmed.ends_with('\\');
+        kept.push_str(if needs_space { before } else { trimmed });
         from = comment.end;
     }
     kept.push_str(&command[from..]);

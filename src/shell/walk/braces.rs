@@ -1,18 +1,47 @@
-//! Brace expansion: `a{b,c}` and `{1..3}`.
+//! Expands braces, as in `a{b,c}` and `{1..3}`.
 
 use crate::shell::budget::Budget;
 use crate::shell::syntax::Piece;
 
 /// Longer ranges of numbers are followed as one unknown number.
 const MAX_RANGE: u64 = 32;
+/// What looking for braces in a word costs, besides its length.
+const COST_OF_A_WORD: usize = 10;
 
+/// The smallest unit of a word, as far as braces go.
 #[derive(Clone, Copy)]
 pub enum Atom<'a> {
     /// An unquoted character.
     Letter(char),
     Piece(&'a Piece),
+    /// Any number from a range that is not spelt out.
     Number,
+    /// Anything from a range whose bounds are not known.
     Unknown,
+}
+
+impl Atom<'_> {
+    fn letter(&self) -> Option<char> {
+        match self {
+            Self::Letter(letter) => Some(*letter),
+            _ => None,
+        }
+    }
+
+    fn is(&self, letter: char) -> bool {
+        self.letter() == Some(letter)
+    }
+}
+
+/// What may stand in the place of a pair of braces.
+type Choices<'a> = Vec<Vec<Atom<'a>>>;
+
+/// A pair of braces that expands.
+struct Group<'a> {
+    /// The positions of the two braces in the word.
+    open: usize,
+    close: usize,
+    choices: Choices<'a>,
 }
 
 pub fn atoms(pieces: &[Piece]) -> Vec<Atom<'_>> {
@@ -28,21 +57,25 @@ pub fn atoms(pieces: &[Piece]) -> Vec<Atom<'_>> {
 
 /// The unquoted text at the start.
 pub fn letters(atoms: &[Atom]) -> impl Iterator<Item = char> {
-    atoms.iter().map_while(|atom| if let Atom::Letter(letter) = atom { Some(*letter) } else { None })
+    atoms.iter().map_while(Atom::letter)
 }
 
+/// The words that a word's braces make, in the shell's order.
 pub fn expand<'a>(word: Vec<Atom<'a>>, budget: &Budget) -> Vec<Vec<Atom<'a>>> {
-    let (mut ahead, mut done) = (vec![word], Vec::new());
-    while let Some(word) = ahead.pop().filter(|word| budget.spend(10 + word.len())) {
-        let opens = (0..word.len()).filter(|index| matches!(word[*index], Atom::Letter('{')));
-        let mut groups = opens
-            .take_while(|_| budget.spend(word.len()))
-            .filter_map(|open| Some((open, group(&word[open + 1..], budget)?)));
-        match groups.next() {
-            Some((open, (length, choices))) if budget.spend(choices.len() * word.len()) => {
-                ahead.extend(
-                    choices.iter().rev().map(|choice| [&word[..open], choice, &word[open + length + 2..]].concat()),
-                );
+    // The next word to look at is the last of these.
+    let mut ahead = vec![word];
+    let mut done = Vec::new();
+    while let Some(word) = ahead.pop() {
+        if !budget.spend(COST_OF_A_WORD + word.len()) {
+            break;
+        }
+        match first_group(&word, budget) {
+            Some(group) if budget.spend(group.choices.len() * word.len()) => {
+                let before = &word[..group.open];
+                let after = &word[group.close + 1..];
+                for choice in group.choices.iter().rev() {
+                    ahead.push([before, choice, after].concat());
+                }
             }
             _ => done.push(word),
         }
@@ -50,35 +83,45 @@ pub fn expand<'a>(word: Vec<Atom<'a>>, budget: &Budget) -> Vec<Vec<Atom<'a>>> {
     done
 }
 
-/// After a `{`: how far it is to the `}`, and the choices.
-fn group<'a>(atoms: &[Atom<'a>], budget: &Budget) -> Option<(usize, Vec<Vec<Atom<'a>>>)> {
-    let (mut depth, mut start, mut choices) = (0, 0, Vec::new());
-    for (index, atom) in atoms.iter().enumerate() {
+fn first_group<'a>(word: &[Atom<'a>], budget: &Budget) -> Option<Group<'a>> {
+    for (open, atom) in word.iter().enumerate() {
+        if !atom.is('{') {
+            continue;
+        }
+        if !budget.spend(word.len()) {
+            return None;
+        }
+        if let Some(group) = group_at(word, open, budget) {
+            return Some(group);
+        }
+    }
+    None
+}
+
+fn group_at<'a>(word: &[Atom<'a>], open: usize, budget: &Budget) -> Option<Group<'a>> {
+    let mut depth = 0;
+    let mut choices = Vec::new();
+    let mut choice_start = open + 1;
+    for (index, atom) in word.iter().enumerate().skip(open + 1) {
         match (atom, depth) {
             (Atom::Letter('{'), _) => depth += 1,
             (Atom::Letter('}'), 1..) => depth -= 1,
             (Atom::Letter(','), 0) => {
-                choices.push(atoms[start..index].to_vec());
-                start = index + 1;
+                choices.push(word[choice_start..index].to_vec());
+                choice_start = index + 1;
             }
             (Atom::Letter('}'), 0) if choices.is_empty() => {
-                if let Some(range) = range(&atoms[..index], budget) {
-                    return Some((index, range));
+                if let Some(choices) = range(&word[open + 1..index], budget) {
+                    return Some(Group { open, close: index, choices });
                 }
-                // bash may pass over this brace and close the group at a later one, as in `{a}b,c}`.
-                let later = &atoms[index + 1..];
-                let next_open = later.iter().position(|atom| matches!(atom, Atom::Letter('{'))).unwrap_or(later.len());
-                if !later[..next_open].iter().any(|atom| matches!(atom, Atom::Letter('}'))) {
-                    return None;
-                }
-                if later.iter().any(|atom| matches!(atom, Atom::Letter(','))) {
+                if may_close_later(&word[index + 1..]) {
                     budget.exhaust();
                 }
                 return None;
             }
             (Atom::Letter('}'), 0) => {
-                choices.push(atoms[start..index].to_vec());
-                return Some((index, choices));
+                choices.push(word[choice_start..index].to_vec());
+                return Some(Group { open, close: index, choices });
             }
             _ => {}
         }
@@ -86,36 +129,54 @@ fn group<'a>(atoms: &[Atom<'a>], budget: &Budget) -> Option<(usize, Vec<Vec<Atom
     None
 }
 
-fn range<'a>(atoms: &[Atom<'a>], budget: &Budget) -> Option<Vec<Vec<Atom<'a>>>> {
+/// bash may pass over a brace and close the group at a later one, as in `{a}b,c}`. That is not followed.
+fn may_close_later(after_brace: &[Atom]) -> bool {
+    let mut before_next_group = after_brace.iter().take_while(|atom| !atom.is('{'));
+    before_next_group.any(|atom| atom.is('}')) && after_brace.iter().any(|atom| atom.is(','))
+}
+
+/// The choices of `{from..to}` or `{from..to..step}`, given what is between the braces.
+fn range<'a>(atoms: &[Atom<'a>], budget: &Budget) -> Option<Choices<'a>> {
     // zsh fills in `{$a..$b}` before it counts. The pieces stay, so that what they run is still judged.
-    let has_dots = atoms.windows(2).any(|pair| matches!(pair, [Atom::Letter('.'), Atom::Letter('.')]));
-    if has_dots && atoms.iter().any(|atom| matches!(atom, Atom::Piece(_))) {
-        let pieces = atoms.iter().filter(|atom| matches!(atom, Atom::Piece(_))).copied();
-        return Some(vec![[Atom::Unknown].into_iter().chain(pieces).collect()]);
+    let is_piece = |atom: &Atom| matches!(atom, Atom::Piece(_));
+    let has_dots = atoms.array_windows().any(|[first, second]| first.is('.') && second.is('.'));
+    if has_dots && atoms.iter().any(is_piece) {
+        let mut choice = vec![Atom::Unknown];
+        choice.extend(atoms.iter().copied().filter(is_piece));
+        return Some(vec![choice]);
     }
-    let text: String = letters(atoms).collect();
-    let spelled = |text: String| text.chars().map(Atom::Letter).collect();
+
+    let text: String = atoms.iter().map(Atom::letter).collect::<Option<_>>()?;
     let bounds: Vec<_> = text.split("..").collect();
     let (&[from, to] | &[from, to, _]) = bounds.as_slice() else { return None };
-    match (from.parse::<i64>(), to.parse::<i64>(), from.as_bytes(), to.as_bytes()) {
-        _ if text.chars().count() < atoms.len() => None,
-        (Ok(low), Ok(high), ..)
-            if (0..=high).contains(&low) && low.abs_diff(high) < MAX_RANGE && text == format!("{low}..{high}") =>
-        {
-            Some((low..=high).map(|number| spelled(number.to_string())).collect())
-        }
-        (Ok(_), Ok(_), ..) => Some(vec![vec![Atom::Number], vec![Atom::Number]]),
-        (_, _, &[first], &[last]) => {
-            let mut letters: Vec<_> = (first.min(last)..=first.max(last)).map(char::from).collect();
-            // Between Z and a lie a backslash and a backquote.
-            if bounds.len() > 2 || !letters.iter().all(char::is_ascii_alphabetic) {
-                budget.exhaust();
-            }
-            if first > last {
-                letters.reverse();
-            }
-            Some(letters.into_iter().map(|letter| spelled(letter.into())).collect())
-        }
-        _ => None,
+    if let (Ok(low), Ok(high)) = (from.parse(), to.parse()) {
+        return Some(number_range(low, high, &text));
+    }
+    let (&[first], &[last]) = (from.as_bytes(), to.as_bytes()) else { return None };
+    let letters = letter_range(first, last);
+    let has_step = bounds.len() > 2;
+    // Between Z and a lie a backslash and a backquote.
+    if has_step || !letters.iter().all(char::is_ascii_alphabetic) {
+        budget.exhaust();
+    }
+    Some(letters.into_iter().map(|letter| vec![Atom::Letter(letter)]).collect())
+}
+
+fn number_range<'a>(low: i64, high: i64, written: &str) -> Choices<'a> {
+    let is_short_and_rising = (0..=high).contains(&low) && low.abs_diff(high) < MAX_RANGE;
+    // Leading zeros or a step would change the words.
+    let is_written_plainly = written == format!("{low}..{high}");
+    if !is_short_and_rising || !is_written_plainly {
+        return vec![vec![Atom::Number], vec![Atom::Number]];
+    }
+    let spelled = |number: i64| number.to_string().chars().map(Atom::Letter).collect();
+    (low..=high).map(spelled).collect()
+}
+
+fn letter_range(first: u8, last: u8) -> Vec<char> {
+    if first <= last {
+        (first..=last).map(char::from).collect()
+    } else {
+        (last..=first).rev().map(char::from).collect()
     }
 }

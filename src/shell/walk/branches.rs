@@ -1,79 +1,115 @@
-//! Follows lists and conditions, where what runs next depends on how the last command ended.
+//! Follows lists, pipelines, `if` and `case`, where each command starts from what an earlier one left.
 
-use super::state::{Flow, State};
-use super::{Walker, leftover};
-use crate::shell::syntax::{Link, Node};
+use std::rc::Rc;
+
+use super::state::{Flow, State, distinct, leftover};
+use super::{Walker, expand};
+use crate::shell::budget::cost;
+use crate::shell::syntax::{Link, Node, Word};
 use crate::shell::value::Value;
 
-impl Walker<'_> {
-    pub fn sequence(&mut self, nodes: &[Node], state: State, input: &Value) -> Flow {
-        let mut nearest = vec![state.clone()];
-        let mut flow = Flow::silent(state);
-        let mut input = input.clone();
-        for node in nodes {
-            let states = flow.states();
-            let mut output = flow.output;
-            if !states.is_empty() {
-                nearest.clone_from(&states);
-            }
-            flow = self.run_reached(node, states, &nearest, &input);
-            output.append(&flow.output);
-            flow.output = output;
-            input = leftover(&input);
+pub fn run_sequence(walker: &mut Walker, nodes: &[Node], state: State, input: &Value) -> Flow {
+    let mut nearest = vec![state.clone()];
+    let mut flow = Flow::silent(state);
+    let mut output = Value::default();
+    let mut input = input.clone();
+    for node in nodes {
+        let states = flow.states();
+        if !states.is_empty() {
+            nearest.clone_from(&states);
         }
-        // The shell may stop at any of them.
-        Flow { output: leftover(&flow.output), ..flow }
+        flow = walker.run_reached(node, states, &nearest, &input);
+        output.append(&flow.output);
+        input = leftover(&input);
     }
+    // The shell may stop at any of them.
+    Flow { output: leftover(&output), ..flow }
+}
 
-    pub fn chain(&mut self, first: &Node, rest: &[(Link, Node)], state: State, input: &Value) -> Flow {
-        let mut nearest = vec![state.clone()];
-        let mut flow = self.run(first, state, input);
-        for (link, node) in rest {
-            nearest = Some(flow.states()).filter(|states| !states.is_empty()).unwrap_or(nearest);
-            let (going, skipping) = match link {
-                Link::And => (std::mem::take(&mut flow.succeeded), &flow.failed),
-                Link::Or => (std::mem::take(&mut flow.failed), &flow.succeeded),
-            };
-            let is_certain = skipping.is_empty();
-            let next = self.run_reached(node, going, &nearest, &leftover(input));
-            let mut both = flow.output.clone();
-            both.append(&next.output);
-            self.world.budget.spend(both.text.len() / 8);
-            // A command that fails has rarely printed anything, so `a || echo 0` prints what one of them does.
-            let output = match link {
-                _ if is_certain => both,
-                Link::Or if flow.output.is_hole() => flow.output.clone().or(&next.output),
-                _ => flow.output.clone().or(&both),
-            };
-            flow = Flow { output, ..flow.or(next) };
+/// Commands joined by `&&` and `||`.
+pub fn run_chain(walker: &mut Walker, first: &Node, rest: &[(Link, Node)], state: State, input: &Value) -> Flow {
+    let mut nearest = vec![state.clone()];
+    let mut flow = walker.run(first, state, input);
+    for (link, node) in rest {
+        let states = flow.states();
+        if !states.is_empty() {
+            nearest = states;
         }
-        flow
-    }
-
-    pub fn branches(
-        &mut self,
-        branches: &[(Node, Node)],
-        otherwise: Option<&Node>,
-        state: State,
-        input: &Value,
-    ) -> Flow {
-        let nearest = [state.clone()];
-        let (mut waiting, mut flow) = (vec![state], Flow::default());
-        for (index, (condition, body)) in branches.iter().enumerate() {
-            let tested = self.run_reached(
-                condition,
-                waiting,
-                &nearest,
-                &if index == 0 { input.clone() } else { leftover(input) },
-            );
-            let taken = self.run_reached(body, tested.succeeded, &nearest, &leftover(input));
-            flow = flow.or(taken).or(Flow { output: tested.output, ..Flow::default() });
-            waiting = tested.failed;
-        }
-        let last = match otherwise {
-            Some(body) => self.run_reached(body, waiting, &nearest, &leftover(input)),
-            None => Flow::either(waiting, Value::default()),
+        let going_on = match link {
+            Link::And => std::mem::take(&mut flow.succeeded),
+            Link::Or => std::mem::take(&mut flow.failed),
         };
-        flow.or(last)
+        // The states that are left in the flow skip this command.
+        let always_runs = flow.succeeded.is_empty() && flow.failed.is_empty();
+        let next = walker.run_reached(node, going_on, &nearest, &leftover(input));
+
+        let mut both = flow.output.clone();
+        both.append(&next.output);
+        walker.world.budget.spend(cost::of_copying(&both.text));
+        let output = if always_runs {
+            both
+        } else if *link == Link::Or && flow.output.is_hole() {
+            // A command that fails has rarely printed anything, so `a || echo 0` prints what one of them does.
+            flow.output.clone().or(&next.output)
+        } else {
+            flow.output.clone().or(&both)
+        };
+        flow = Flow { output, ..flow.or(next) };
     }
+    flow
+}
+
+pub fn run_pipeline(walker: &mut Walker, nodes: &[Node], state: State, input: &Value) -> Flow {
+    let mut flow = Flow::either(Vec::new(), input.clone());
+    for node in nodes {
+        flow = walker.run(node, state.clone(), &flow.output);
+        // Something comes down the pipe, even if it is empty.
+        if flow.output.is("") {
+            flow.output.text.push('\n');
+        }
+    }
+    // zsh runs the last command in the shell itself.
+    let states = distinct([state].into_iter().chain(flow.states()));
+    Flow::either(states, flow.output)
+}
+
+pub fn run_if(
+    walker: &mut Walker,
+    arms: &[(Node, Node)],
+    otherwise: Option<&Node>,
+    state: State,
+    input: &Value,
+) -> Flow {
+    let nearest = [state.clone()];
+    let later_input = leftover(input);
+    // The states in which every condition so far has failed.
+    let mut waiting = vec![state];
+    let mut flow = Flow::default();
+    for (index, (condition, body)) in arms.iter().enumerate() {
+        let condition_input = if index == 0 { input } else { &later_input };
+        let tested = walker.run_reached(condition, waiting, &nearest, condition_input);
+        let taken = walker.run_reached(body, tested.succeeded, &nearest, &later_input);
+        let printed_by_condition = Flow { output: tested.output, ..Flow::default() };
+        flow = flow.or(taken).or(printed_by_condition);
+        waiting = tested.failed;
+    }
+    let last = match otherwise {
+        Some(body) => walker.run_reached(body, waiting, &nearest, &later_input),
+        None => Flow::either(waiting, Value::default()),
+    };
+    flow.or(last)
+}
+
+pub fn run_case(walker: &mut Walker, words: &[Rc<Word>], arms: &[Node], mut state: State, input: &Value) -> Flow {
+    // The values do not matter, but expanding the words can run commands.
+    for word in words {
+        expand::to_one_value(walker, &word.pieces, &mut state, input);
+    }
+    let mut flow = Flow::silent(state);
+    for arm in arms {
+        // An arm can fall through to the next.
+        let taken = walker.run_each(arm, flow.states(), input);
+        flow = taken.or(flow);
+    }
+    flow
 }

@@ -1,203 +1,161 @@
-//! The builtins that change the shell itself: its folder, its options, and what it runs next.
+//! Picks out the builtins that change the shell itself, and follows those that decide what it runs next.
 
-use super::Walker;
-use super::command::Command;
+use super::command::{self, Command, Lookup};
 use super::state::{Flow, State, blur};
+use super::walker::Heeds;
+use super::{Walker, arithmetic, conditions, declare, folders, inner, options, printf, read, variables};
 use crate::call::Class;
 use crate::shell::commands::{PIPE, plain_name};
-use crate::shell::scripts::ENVIRONMENT;
 use crate::shell::value::{Gap, Value};
-use crate::shell::{Guard, world};
 
-impl Walker<'_> {
-    /// `None` if the command is not such a builtin.
-    pub fn builtin(&mut self, command: Command, state: &State) -> Option<Flow> {
-        let arguments = &command.words[1..];
-        Some(match command.words[0].text.as_str() {
-            "cd" | "pushd" | "popd" => self.change_folder(command, state),
-            "export" | "declare" | "typeset" | "local" | "readonly" => self.declare(command, state),
-            "unset" => self.unset(command, state),
-            "read" | "mapfile" | "readarray" => self.read(command, state),
-            "set" => self.set(command, state),
-            "command" | "builtin" | "exec" => self.pass_on(command, state),
-            "source" | "." => self.source(command, state),
-            "eval" => {
-                self.plain_part(command, state, None);
-                let code = Value::spaced(arguments.iter().skip_while(|word| word.is("--")));
-                self.evaluate(&code, command.text, state.clone(), command.input)
-            }
-            ":" => {
-                self.plain_part(command, &State::default(), None);
-                Flow::silent(state.clone())
-            }
-            "trap" => {
-                // It runs later, in a state that is not known.
-                self.plain_part(command, state, (!arguments.is_empty()).then_some("sets code to run later"));
-                if let Some(code) =
-                    arguments.iter().find(|word| !word.text.starts_with('-')).filter(|_| arguments.len() > 1)
-                {
-                    self.evaluate(code, command.text, state.clone(), command.input);
-                }
-                Flow::silent(state.clone())
-            }
-            "let" => {
-                let mut state = state.clone();
-                arguments.iter().for_each(|expression| self.calculate(expression, &mut state));
-                Flow::silent(state)
-            }
-            "shift" => {
-                let (mut state, old) = (state.clone(), self.lookup("@", state));
-                let is_exact = arguments.is_empty() && old.first().is_some_and(|first| !first.splits);
-                state.set("@", if is_exact { old[1..].to_vec() } else { vec![Value { splits: true, ..blur(&old) }] });
-                self.leave(command, &state);
-                Flow::silent(state)
-            }
-            "exit" => {
-                self.leave(command, state);
-                // With a bad argument the shell goes on.
-                let is_sure = arguments.len() <= 1
-                    && arguments.iter().all(|code| code.with_numbers().is_some_and(|code| code.parse::<u8>().is_ok()));
-                if is_sure { Flow::default() } else { Flow::silent(state.clone()) }
-            }
-            "break" | "continue" | "return" => {
-                self.leave(command, state);
-                self.jumped.push(state.clone());
-                Flow::silent(state.clone())
-            }
-            "printf" => self.printf(command, state.clone()),
-            name if matches!(plain_name(name), "test" | "[") => self.test(command, state),
-            _ => return None,
-        })
-    }
-
-    pub fn plain_part(&mut self, command: Command, state: &State, danger: Option<&str>) {
-        let mut part = self.step(command, state).part;
-        danger.into_iter().for_each(|why| part.raise(Class::Exec, why));
-        self.finish(part, state, true);
-    }
-
-    /// zsh evaluates the argument of `exit` and its like as arithmetic.
-    fn leave(&mut self, command: Command, state: &State) {
-        command.words[1..].iter().for_each(|count| self.calculate(count, &mut state.clone()));
-        self.plain_part(command, &State { alterations: Vec::new(), ..state.clone() }, None);
-    }
-
-    fn change_folder(&mut self, command: Command, before: &State) -> Flow {
-        let step = self.step(command, before);
-        let builtin = command.words[0].text.as_str();
-        let is_flag = |word: &&Value| matches!(word.text.as_str(), "-L" | "-P" | "--");
-        let (flags, operands) = command.words[1..].split_at(command.words[1..].iter().take_while(is_flag).count());
-        let mut state = before.clone();
-        let target = match (builtin, operands) {
-            ("popd", []) => state.pushed.pop().flatten().map(|folder| folder.to_string()),
-            ("cd", []) => self.lookup("HOME", before).first().and_then(|home| step.absolute(home)),
-            ("cd", [dash]) if dash.is("-") => before.previous.as_deref().map(str::to_owned),
-            ("cd" | "pushd", [folder]) if !folder.text.starts_with(['-', '+']) => step.absolute(folder),
-            _ => {
-                state.pushed.clear();
-                None
-            }
-        };
-        let target = target.map(|path| {
-            let logical = world::tidy(&path);
-            // The shell tries `..` by its text first, and then through the links.
-            let is_physical =
-                flags.iter().any(|flag| flag.is("-P")) || path.contains("..") && !self.world.is_folder(&logical);
-            if is_physical { self.world.place(&path).real } else { logical }
-        });
-        let is_sure = target.as_deref().is_some_and(|folder| self.world.is_folder(folder) || self.world.is_imagined());
-        if builtin == "pushd" {
-            state.pushed.push(before.cwd.clone());
-        }
-        (state.previous, state.cwd) =
-            (before.cwd.clone(), target.filter(|path| path.len() <= world::MAX_PATH).map(Into::into));
-        let is_silent = builtin == "cd" && !operands.iter().any(|folder| folder.is("-"));
-        self.finish(step.part, &State::default(), true);
-        Flow {
-            succeeded: vec![state],
-            failed: if is_sure { Vec::new() } else { vec![before.clone()] },
-            output: if is_silent { Value::default() } else { Value::unknown() },
-        }
-    }
-
-    fn set(&mut self, command: Command, before: &State) -> Flow {
-        let (mut part, mut state) = (self.step(command, before).part, before.clone());
-        let mut words = command.words[1..].iter();
-        if command.words.len() == 1 {
-            part.trip(Guard::Secrets, ENVIRONMENT);
-        }
-        while let Some(word) = words.next() {
-            let Some(letters) = word.text.strip_prefix(['-', '+']).filter(|_| !word.is("--")) else {
-                state.set(
-                    "@",
-                    [word].into_iter().filter(|word| !word.is("--")).chain(words).cloned().collect::<Vec<_>>(),
-                );
-                if word.is_open() {
-                    part.raise(Class::Exec, format!("{} could turn out to be any option", word.shown()));
-                }
-                break;
-            };
-            let option = if letters.ends_with('o') { words.next().map_or("", |option| &option.text) } else { "" };
-            self.tracing |= letters.contains('x') || option == "xtrace";
-            if letters.contains('u') || option == "nounset" {
-                state.stops_at_unset = word.text.starts_with('-');
-            }
-            let is_known = matches!(
-                option,
-                "" | "pipefail" | "errexit" | "nounset" | "xtrace" | "verbose" | "errtrace" | "noclobber"
-            );
-            if !is_known
-                || letters.is_empty()
-                || !letters.trim_end_matches('o').chars().all(|letter| "euxvEC".contains(letter))
-            {
-                part.raise(Class::Exec, "the option changes how later commands are read");
-            }
-        }
-        self.finish(part, &State::default(), true);
-        Flow::either(vec![state], Value::unknown())
-    }
-
-    /// `command`, `builtin` and `exec`, which run the rest of their words in this shell.
-    fn pass_on(&mut self, command: Command, state: &State) -> Flow {
-        let (flags, words) = command.words[1..]
-            .split_at(command.words[1..].iter().take_while(|word| word.text.starts_with('-')).count());
-        if command.words[0].is("command") && flags.iter().any(|flag| matches!(flag.text.as_str(), "-v" | "-V" | "-pv"))
-        {
-            self.plain_part(command, state, None);
-            let found = match words {
-                [name] if name.gap == Gap::None && !name.text.contains('/') && flags[0].is("-v") => {
-                    Value::hole(Gap::Program(name.text.as_str().into()))
-                }
-                _ => Value::unknown(),
-            };
-            return Flow::either(vec![state.clone()], found);
-        }
-        // A bare `exec` keeps its redirects for all later commands.
-        let is_odd = words.is_empty() && !command.input.is("")
-            || flags.iter().any(|flag| !matches!(flag.text.as_str(), "-p" | "--"));
-        if is_odd || words.is_empty() {
-            self.plain_part(command, state, is_odd.then_some("changes how commands are run"));
-        }
-        let words = &words[usize::from(flags.last().is_some_and(|flag| flag.is("-a"))).min(words.len())..];
-        if words.is_empty() {
+/// `None` if the command is not such a builtin.
+pub fn run(walker: &mut Walker, command: Command, state: &State) -> Option<Flow> {
+    let flow = match command.name() {
+        "cd" | "pushd" | "popd" => folders::change_folder(walker, command, state),
+        "export" | "declare" | "typeset" | "local" | "readonly" => declare::run_declare(walker, command, state),
+        "unset" => declare::run_unset(walker, command, state),
+        "read" | "mapfile" | "readarray" => read::run(walker, command, state),
+        "set" => options::run_set(walker, command, state),
+        "command" | "builtin" | "exec" => run_rest(walker, command, state),
+        "source" | "." => run_source(walker, command, state),
+        "eval" => run_eval(walker, command, state),
+        ":" => {
+            walker.record_harmless(command, &State::default());
             Flow::silent(state.clone())
-        } else {
-            self.invoke(Command { words, ..command }, state.clone(), false)
         }
+        "trap" => run_trap(walker, command, state),
+        "let" => run_let(walker, command, state.clone()),
+        "shift" => run_shift(walker, command, state.clone()),
+        "exit" => run_exit(walker, command, state),
+        "break" | "continue" | "return" => {
+            record_with_count(walker, command, state);
+            walker.jumps.add(state.clone());
+            Flow::silent(state.clone())
+        }
+        "printf" => printf::run(walker, command, state.clone()),
+        name if matches!(plain_name(name), "test" | "[") => conditions::run_test(walker, command, state),
+        _ => return None,
+    };
+    Some(flow)
+}
+
+fn run_eval(walker: &mut Walker, command: Command, state: &State) -> Flow {
+    walker.record_harmless(command, state);
+    let code = Value::spaced(command.arguments().iter().skip_while(|word| word.is("--")));
+    inner::evaluate(walker, &code, command.text, state.clone(), command.input)
+}
+
+fn run_trap(walker: &mut Walker, command: Command, state: &State) -> Flow {
+    let arguments = command.arguments();
+    if arguments.is_empty() {
+        walker.record_harmless(command, state);
+    } else {
+        // The code runs later, in a state that is not known.
+        walker.record_exec(command, state, "sets code to run later");
+    }
+    let has_code_and_signal = arguments.len() > 1;
+    if has_code_and_signal && let Some(code) = arguments.iter().find(|word| !word.text.starts_with('-')) {
+        inner::evaluate(walker, code, command.text, state.clone(), command.input);
+    }
+    Flow::silent(state.clone())
+}
+
+fn run_let(walker: &mut Walker, command: Command, mut state: State) -> Flow {
+    for expression in command.arguments() {
+        arithmetic::calculate(walker, expression, &mut state);
+    }
+    Flow::silent(state)
+}
+
+fn run_shift(walker: &mut Walker, command: Command, mut state: State) -> Flow {
+    let old = variables::lookup(walker.world, "@", &state);
+    let shifts_by_one = command.arguments().is_empty();
+    match old.split_first() {
+        Some((first, rest)) if shifts_by_one && !first.splits => state.set("@", rest),
+        _ => state.set("@", [Value { splits: true, ..blur(&old) }]),
+    }
+    record_with_count(walker, command, &state);
+    Flow::silent(state)
+}
+
+fn run_exit(walker: &mut Walker, command: Command, state: &State) -> Flow {
+    record_with_count(walker, command, state);
+    // With a bad argument the shell goes on.
+    let is_sure_to_exit = match command.arguments() {
+        [] => true,
+        [code] => code.with_numbers().is_some_and(|code| code.parse::<u8>().is_ok()),
+        _ => false,
+    };
+    if is_sure_to_exit { Flow::default() } else { Flow::silent(state.clone()) }
+}
+
+/// Records `exit`, `shift` or their like, whose argument zsh evaluates as arithmetic.
+fn record_with_count(walker: &mut Walker, command: Command, state: &State) {
+    for count in command.arguments() {
+        arithmetic::calculate(walker, count, &mut state.clone());
+    }
+    let part = walker.step(command, state).part;
+    walker.parts.push(part);
+}
+
+/// `command`, `builtin` and `exec`, which run the rest of their words in this shell.
+fn run_rest(walker: &mut Walker, command: Command, state: &State) -> Flow {
+    let (flags, mut words) = command.flags_and_operands(|word| word.starts_with('-'));
+    let only_looks_up =
+        command.name() == "command" && flags.iter().any(|flag| matches!(flag.text.as_str(), "-v" | "-V" | "-pv"));
+    if only_looks_up {
+        walker.record_harmless(command, state);
+        return Flow::either(vec![state.clone()], output_of_lookup(flags, words));
     }
 
-    fn source(&mut self, command: Command, state: &State) -> Flow {
-        let mut step = self.step(command, state);
-        step.part.raise(Class::Exec, "runs a file of commands in this shell");
-        command.words[1..].iter().for_each(|word| step.mention(word, false));
-        command.words.get(1).into_iter().for_each(|file| step.run_file(file));
-        self.finish(step.part, state, true);
-        match command.words.get(1) {
-            Some(file) if file.is(PIPE) => self.evaluate(&file.blurred(), command.text, state.clone(), command.input),
-            Some(file) if file.is("/dev/stdin") || file.is("/dev/fd/0") => {
-                self.evaluate(command.input, command.text, state.clone(), &Value::unknown())
-            }
-            _ => Flow::either(vec![state.clone()], Value::unknown()),
+    // A bare `exec` keeps its redirects for all later commands.
+    let replaces_input = words.is_empty() && !command.input.is("");
+    let has_odd_flag = flags.iter().any(|flag| !matches!(flag.text.as_str(), "-p" | "--"));
+    if replaces_input || has_odd_flag {
+        walker.record_exec(command, state, "changes how commands are run");
+    } else if words.is_empty() {
+        walker.record_harmless(command, state);
+    }
+
+    // The word after `exec -a` is the name that the program is given.
+    if flags.last().is_some_and(|flag| flag.is("-a")) {
+        words = words.get(1..).unwrap_or_default();
+    }
+    if words.is_empty() {
+        return Flow::silent(state.clone());
+    }
+    command::invoke(walker, Command { words, ..command }, state.clone(), Lookup::WithoutFunctions)
+}
+
+/// What `command -v` prints. There is at least one flag.
+fn output_of_lookup(flags: &[Value], names: &[Value]) -> Value {
+    match names {
+        [name] if name.gap == Gap::None && !name.text.contains('/') && flags[0].is("-v") => {
+            Value::hole(Gap::Program(name.text.as_str().into()))
         }
+        _ => Value::unknown(),
+    }
+}
+
+fn run_source(walker: &mut Walker, command: Command, state: &State) -> Flow {
+    let file = command.arguments().first();
+    let mut step = walker.step(command, state);
+    step.part.raise(Class::Exec, "runs a file of commands in this shell");
+    for word in command.arguments() {
+        step.mention(word, false);
+    }
+    if let Some(file) = file {
+        step.run_file(file);
+    }
+    walker.record_altered(step.part, state, Heeds::SteeringVariables);
+
+    match file {
+        Some(file) if file.is(PIPE) => {
+            inner::evaluate(walker, &file.blurred(), command.text, state.clone(), command.input)
+        }
+        Some(file) if file.is("/dev/stdin") || file.is("/dev/fd/0") => {
+            inner::evaluate(walker, command.input, command.text, state.clone(), &Value::unknown())
+        }
+        _ => Flow::either(vec![state.clone()], Value::unknown()),
     }
 }

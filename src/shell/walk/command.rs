@@ -2,172 +2,234 @@
 
 use std::rc::Rc;
 
-use super::Walker;
-use super::state::{Altering, Flow, State, blur, distinct};
+use super::redirect::Streams;
+use super::state::{Flow, State, blur};
+use super::walker::Heeds;
+use super::{Walker, builtins, declare, expand, functions, inner, redirect, variables, with_holes_shown};
 use crate::call::Class;
 use crate::shell::budget::cost;
 use crate::shell::commands::{self, Inner, Step};
 use crate::shell::syntax::{Redirect, Word};
-use crate::shell::value::{Gap, HOLE, Value};
-use crate::shell::{self, Part, PartKind, wildcard};
+use crate::shell::value::Value;
+use crate::shell::{Part, PartKind, wildcard};
 
 /// These take assignments as arguments, which are neither split nor globbed.
 const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
+/// How many steps of matching a pattern cost one unit of the budget.
+const PATTERN_STEPS_PER_UNIT: usize = 4;
 
 /// A command's words, and how it was written.
 #[derive(Clone, Copy)]
 pub struct Command<'a> {
     pub text: &'a str,
+    /// Never empty.
     pub words: &'a [Value],
     pub input: &'a Value,
 }
 
-impl<'w> Walker<'w> {
-    pub fn simple(&mut self, words: &[Rc<Word>], redirects: &[Rc<Redirect>], mut state: State, input: &Value) -> Flow {
-        let (assignments, arguments) =
-            words.split_at(words.iter().take_while(|word| word.assigned_name().is_some()).count());
-        let program = arguments.first().and_then(|word| word.bare()).unwrap_or_default();
-        let mut values = Vec::new();
-        self.expanded_names.clear();
-        for (index, word) in arguments.iter().enumerate() {
-            self.testing_presence = matches!(program, "test" | "[")
-                && index == 2
-                && arguments.len() <= 4
-                && matches!(arguments[1].bare(), Some("-n" | "-z"));
-            match word.assigned_name().filter(|_| DECLARERS.contains(&program)) {
-                Some((name, _)) => values.push(self.declaration(name, word, &mut state, input)),
-                None => values.extend(self.expand(word, &mut state, input)),
-            }
-        }
-        self.testing_presence = false;
-        let mut own = state.clone();
-        for word in assignments {
-            let (name, assigned) = self.assigned(word, &mut own, input);
-            match values.first() {
-                None => self.assign(name, assigned, &mut own),
-                Some(program) if name == "IFS" && program.is("read") => {}
-                Some(_) => self.export(name, &blur_unless_single(&assigned), &mut own),
-            }
-        }
-        // The command's part comes before those of its redirects, as in the text.
-        let mark = self.parts.len();
-        let streams = self.redirects(redirects, if values.is_empty() { &mut own } else { &mut state }, input);
-        let redirected = self.parts.split_off(mark);
-        let flow = if values.is_empty() {
-            Flow::either(vec![own], if redirects.is_empty() { Value::default() } else { streams.input.blurred() })
-        } else {
-            let text = words.iter().map(|word| word.written.as_str()).collect::<Vec<_>>().join(" ").replace(HOLE, "…");
-            let mut flow =
-                self.invoke(Command { text: &text, words: &values, input: &streams.input }, own.clone(), true);
-            // Text that only quotes a download, as `echo "IP=$(curl …)"` does, is the caller's own.
-            if let Some(file) = &streams.file
-                && values.iter().all(|word| word.taint.downloads.is_empty())
-                && (streams.input.is("") || streams.input.is_hole())
-            {
-                let step = Step::new(self.world, Part::new(PartKind::Redirect, ""), state.cwd.clone());
-                step.save_download(file, &flow.output.taint);
-            }
-            for after in flow.succeeded.iter_mut().chain(&mut flow.failed).filter(|_| !assignments.is_empty()) {
-                if *after == own {
-                    after.clone_from(&state);
-                } else {
-                    // Shells differ on whether an assignment before a builtin or a function lasts.
-                    assignments
-                        .iter()
-                        .filter_map(|word| word.assigned_name())
-                        .for_each(|(name, _)| after.set(name, [Value::unknown()]));
-                }
-            }
-            flow
-        };
-        self.parts.extend(redirected);
-        self.apply_streams(flow, &streams, state)
+impl<'a> Command<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.words[0].text
     }
 
-    pub fn invoke(&mut self, command: Command, state: State, may_be_function: bool) -> Flow {
-        let length: usize =
-            command.words.iter().map(|word| cost::WORD + word.text.len() / 4 + wildcard::cost(&word.text) / 4).sum();
-        if !self.may_go_deeper(cost::COMMAND + length + command.text.len() / 4) {
-            return Flow::silent(state);
+    pub fn arguments(&self) -> &'a [Value] {
+        &self.words[1..]
+    }
+
+    /// The arguments up to the first that is no flag, and the rest.
+    pub fn flags_and_operands(&self, is_flag: impl Fn(&str) -> bool) -> (&'a [Value], &'a [Value]) {
+        let flag_count = self.arguments().iter().take_while(|word| is_flag(&word.text)).count();
+        self.arguments().split_at(flag_count)
+    }
+
+    fn price(&self) -> usize {
+        let price_of_word = |word: &Value| {
+            cost::WORD + cost::of_scanning(&word.text) + wildcard::cost(&word.text) / PATTERN_STEPS_PER_UNIT
+        };
+        let price_of_words: usize = self.words.iter().map(price_of_word).sum();
+        cost::COMMAND + price_of_words + cost::of_scanning(self.text)
+    }
+}
+
+/// Whether a command's name may be that of a shell function. After `command` or `sudo`, it may not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lookup {
+    WithFunctions,
+    WithoutFunctions,
+}
+
+/// The words as they were written, with spaces between them.
+pub fn written_line(words: &[Rc<Word>]) -> String {
+    let written: Vec<&str> = words.iter().map(|word| word.written.as_str()).collect();
+    written.join(" ")
+}
+
+pub fn run_simple(
+    walker: &mut Walker,
+    words: &[Rc<Word>],
+    redirects: &[Rc<Redirect>],
+    mut state: State,
+    input: &Value,
+) -> Flow {
+    let assignment_count = words.iter().take_while(|word| word.assignment().is_some()).count();
+    let (assignments, command_words) = words.split_at(assignment_count);
+    let values = expand_command_words(walker, command_words, &mut state, input);
+    let mut with_assignments = state.clone();
+    apply_assignments(walker, assignments, values.first(), &mut with_assignments, input);
+
+    // The command's part comes before those of its redirects, as in the text.
+    let parts_before = walker.parts.len();
+    let state_of_redirects = if values.is_empty() { &mut with_assignments } else { &mut state };
+    let streams = redirect::open(walker, redirects, state_of_redirects, input);
+    let parts_of_redirects = walker.parts.split_off(parts_before);
+
+    let flow = if values.is_empty() {
+        let output = if redirects.is_empty() { Value::default() } else { streams.input.blurred() };
+        Flow::either(vec![with_assignments], output)
+    } else {
+        let text = with_holes_shown(&written_line(words));
+        let command = Command { text: &text, words: &values, input: &streams.input };
+        let mut flow = invoke(walker, command, with_assignments.clone(), Lookup::WithFunctions);
+        note_saved_download(walker, &values, &streams, &flow.output, &state);
+        undo_assignments(&mut flow, assignments, &with_assignments, &state);
+        flow
+    };
+    walker.parts.extend(parts_of_redirects);
+    streams.apply(walker, flow, state)
+}
+
+fn expand_command_words(walker: &mut Walker, words: &[Rc<Word>], state: &mut State, input: &Value) -> Vec<Value> {
+    let program = words.first().and_then(|word| word.bare()).unwrap_or_default();
+    let declares = DECLARERS.contains(&program);
+    let tested_for_presence = position_tested_for_presence(program, words);
+    let mut values = Vec::new();
+    walker.suppositions.start_command();
+    for (index, word) in words.iter().enumerate() {
+        walker.testing_presence = tested_for_presence == Some(index);
+        match word.assignment() {
+            Some(assignment) if declares => {
+                values.push(declare::expand_argument(walker, assignment.name, word, state, input));
+            }
+            _ => values.extend(expand::word(walker, word, state, input)),
         }
-        self.depth += 1;
-        let flow = match state.functions.get(command.words[0].text.as_str()).filter(|_| may_be_function) {
-            Some(&Some(index)) => self.call_function(index, &command.words[1..], state, command.input),
+    }
+    walker.testing_presence = false;
+    values
+}
+
+/// The position of the word in `[ -n word ]` or `test -z word`.
+fn position_tested_for_presence(program: &str, words: &[Rc<Word>]) -> Option<usize> {
+    const OPERAND: usize = 2;
+    let ([_, flag, _] | [_, flag, _, _]) = words else { return None };
+    let is_presence_test = matches!(program, "test" | "[") && matches!(flag.bare(), Some("-n" | "-z"));
+    is_presence_test.then_some(OPERAND)
+}
+
+/// Assignments before a program go into its environment. Without a program they set the shell's own variables.
+fn apply_assignments(
+    walker: &mut Walker,
+    assignments: &[Rc<Word>],
+    program: Option<&Value>,
+    state: &mut State,
+    input: &Value,
+) {
+    for word in assignments {
+        let (name, values) = variables::expand_assignment(walker, word, state, input);
+        match program {
+            None => variables::assign(walker, name, values, state),
+            Some(program) if name == "IFS" && program.is("read") => {}
+            Some(_) => variables::export(walker, name, &blur_unless_single(&values), state),
+        }
+    }
+}
+
+/// Takes the assignments before a command out of the states after it.
+fn undo_assignments(flow: &mut Flow, assignments: &[Rc<Word>], with_them: &State, without_them: &State) {
+    if assignments.is_empty() {
+        return;
+    }
+    for after in flow.succeeded.iter_mut().chain(&mut flow.failed) {
+        if after == with_them {
+            after.clone_from(without_them);
+            continue;
+        }
+        // Shells differ on whether an assignment before a builtin or a function lasts.
+        for assignment in assignments.iter().filter_map(|word| word.assignment()) {
+            after.set(assignment.name, [Value::unknown()]);
+        }
+    }
+}
+
+/// Remembers what a command's output, which may be a download, leaves in the file that it is redirected to.
+fn note_saved_download(walker: &Walker, words: &[Value], streams: &Streams, output: &Value, state: &State) {
+    let Some(file) = &streams.file else { return };
+    // Text that only quotes a download, as `echo "IP=$(curl …)"` does, is the caller's own.
+    let quotes_download = words.iter().any(|word| !word.taint.downloads.is_empty());
+    let has_written_input = !streams.input.is("") && !streams.input.is_hole();
+    if quotes_download || has_written_input {
+        return;
+    }
+    let step = Step::new(walker.world, Part::new(PartKind::Redirect, ""), state.cwd.clone());
+    step.save_download(file, &output.taint);
+}
+
+/// Runs the function, builtin or program that the first word names.
+pub fn invoke(walker: &mut Walker, command: Command, state: State, lookup: Lookup) -> Flow {
+    walker.nested(command.price(), state, |walker, state| {
+        let function = match lookup {
+            Lookup::WithFunctions => state.functions.get(command.name()).copied(),
+            Lookup::WithoutFunctions => None,
+        };
+        match function {
+            Some(Some(index)) => functions::call(walker, index, command.arguments(), state, command.input),
             Some(None) => {
-                self.doubt(command.text, "cannot tell which function it calls");
+                walker.note_doubt(command.text, "cannot tell which function it calls");
                 Flow::either(vec![state], Value::unknown())
             }
-            None => self.builtin(command, &state).unwrap_or_else(|| self.program(command, state)),
-        };
-        self.depth -= 1;
-        flow
-    }
-
-    pub fn call_function(&mut self, index: usize, arguments: &[Value], mut state: State, input: &Value) -> Flow {
-        let body = self.functions[index].0.clone();
-        self.functions[index].1 = None;
-        let outer = self.lookup("@", &state);
-        state.set("@", arguments);
-        let (jumped, locals) = (self.jumped.len(), self.locals.len());
-        let flow = self.run(&body, state, input);
-        let jumps = self.jumps_since(jumped);
-        let output = if jumps.is_empty() { flow.output.clone() } else { flow.output.blurred() };
-        let mut states = distinct(flow.states().into_iter().chain(jumps));
-        for state in &mut states {
-            state.set("@", outer.clone());
-            self.locals[locals..].iter().for_each(|name| state.set(name, [Value::unknown()]));
+            None => match builtins::run(walker, command, &state) {
+                Some(flow) => flow,
+                None => run_program(walker, command, state),
+            },
         }
-        self.locals.truncate(locals);
-        Flow::either(states, output)
+    })
+}
+
+pub fn run_program(walker: &mut Walker, command: Command, mut state: State) -> Flow {
+    let mut step = walker.step(command, &state);
+    let mut words = command.words.to_vec();
+    words[0].text = commands::plain_name(command.name()).to_owned();
+    let outcome = commands::judge(&mut step, &words, command.input, state.branch.clone());
+    state.branch.clone_from(&outcome.branch);
+
+    let position = walker.parts.len();
+    let runs_code = step.part.class == Class::Exec;
+    let only_wraps_commands =
+        !outcome.inner.is_empty() && outcome.inner.iter().all(|inner| matches!(inner, Inner::Command { .. }));
+    if only_wraps_commands && step.part.harmless {
+        // The state's alterations show on the commands that it wraps.
+        walker.parts.push(step.part);
+    } else {
+        let heeds = if outcome.tame { Heeds::SteeringVariables } else { Heeds::AnyVariable };
+        walker.record_altered(step.part, &state, heeds);
     }
 
-    pub fn step(&self, command: Command, state: &State) -> Step<'w> {
-        let word = |value: &Value| shell::Word { text: value.shown(), resolved: value.gap == Gap::None };
-        let mut part = Part::new(PartKind::Command, command.text);
-        part.words = command.words.iter().map(word).collect();
-        part.words[0].text = commands::plain_name(&part.words[0].text).to_owned();
-        part.name_length = 1;
-        Step::new(self.world, part, state.cwd.clone())
+    let inner_state = State { cwd: step.cwd, ..state.clone() };
+    let output = inner::run_all(walker, command, &outcome, inner_state);
+    if runs_code {
+        fold_into_wrapper(&mut walker.parts, position);
     }
+    Flow::either(vec![state], output)
+}
 
-    /// Records a part, with what the state does to its meaning.
-    pub fn finish(&mut self, mut part: Part, state: &State, tame: bool) {
-        for alteration in &state.alterations {
-            part.altered_by.push(alteration.text.to_string());
-            match alteration.kind {
-                Altering::Variable if tame => {}
-                Altering::Identity => part.raise(Class::Read, format!("runs under `{}`", alteration.text)),
-                Altering::Variable => part.raise(Class::Read, format!("`{}` may change what it does", alteration.text)),
-                Altering::Everything => part.raise(Class::Exec, format!("`{}` can change what runs", alteration.text)),
-            }
+/// Where a wrapper itself runs code, a rule for it covers the parts after it too. Only what is grave is shown apart.
+fn fold_into_wrapper(parts: &mut Vec<Part>, wrapper: usize) {
+    for inner in parts.split_off(wrapper + 1) {
+        let is_grave = !inner.findings.is_empty() || inner.class == Class::Delete;
+        if is_grave {
+            parts.push(inner);
+        } else {
+            parts[wrapper].wrapped.push(inner);
         }
-        self.parts.push(part);
-    }
-
-    pub fn program(&mut self, command: Command, mut state: State) -> Flow {
-        let mut step = self.step(command, &state);
-        let mut words = command.words.to_vec();
-        words[0].text = commands::plain_name(&words[0].text).to_owned();
-        let outcome = commands::judge(&mut step, &words, command.input, state.branch.clone());
-        state.branch.clone_from(&outcome.branch);
-        // Where the wrapper itself runs code, a rule for it covers the lot; only what is grave is shown apart.
-        let is_opaque = step.part.class == Class::Exec;
-        let (mark, cwd) = (self.parts.len() + 1, step.cwd);
-        let passes_on =
-            !outcome.inner.is_empty() && outcome.inner.iter().all(|inner| matches!(inner, Inner::Command { .. }));
-        let is_clean_wrapper = passes_on && step.part.harmless;
-        self.finish(step.part, &if is_clean_wrapper { State::default() } else { state.clone() }, outcome.tame);
-        let output = self.run_inner(command, &outcome, State { cwd, ..state.clone() });
-        if is_opaque {
-            for inner in self.parts.split_off(mark) {
-                if !inner.findings.is_empty() || inner.class == Class::Delete {
-                    self.parts.push(inner);
-                } else {
-                    self.parts[mark - 1].wrapped.push(inner);
-                }
-            }
-        }
-        Flow::either(vec![state], output)
     }
 }
 

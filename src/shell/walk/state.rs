@@ -1,18 +1,22 @@
-//! What is known of the shell at one point of a command line.
+//! Describes what is known of the shell at one point of a command line.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::shell::budget::cost;
 use crate::shell::value::Value;
 
 /// More ways than this through a command line are folded into one.
 const MAX_STATES: usize = 8;
+/// What copying an alteration costs, besides its text.
+const COST_OF_AN_ALTERATION: usize = 4;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct State {
     pub cwd: Option<Rc<str>>,
     /// Where `cd -` leads.
     pub previous: Option<Rc<str>>,
+    /// The folders that `pushd` has left.
     pub pushed: Vec<Option<Rc<str>>>,
     /// Each as an array. The arguments are under `@`. A name that is missing comes from the environment.
     pub variables: Rc<BTreeMap<Rc<str>, Rc<[Value]>>>,
@@ -56,7 +60,8 @@ impl State {
 
     /// What it costs to copy.
     pub fn size(&self) -> usize {
-        let altered: usize = self.alterations.iter().map(|alteration| 4 + alteration.text.len() / 8).sum();
+        let price = |alteration: &Alteration| COST_OF_AN_ALTERATION + cost::of_copying(&alteration.text);
+        let altered: usize = self.alterations.iter().map(price).sum();
         self.variables.len() + self.functions.len() + self.pushed.len() + altered
     }
 
@@ -81,32 +86,53 @@ impl State {
         if self.pushed != other.pushed {
             self.pushed = vec![None];
         }
+        self.widen_variables(other);
+        self.widen_functions(other);
+        for alteration in &other.alterations {
+            self.alter(alteration.text.clone(), alteration.kind);
+        }
+        self
+    }
+
+    fn widen_variables(&mut self, other: &Self) {
         let names: Vec<_> = self.variables.keys().chain(other.variables.keys()).cloned().collect();
         for name in names {
-            match (self.variables.get(&name).map(Rc::as_ref), other.variables.get(&name).map(Rc::as_ref)) {
-                (ours, theirs) if ours == theirs => {}
-                (Some([ours]), Some([theirs])) => self.set(&name, [ours.clone().or(theirs)]),
-                (ours, theirs) => {
-                    self.set(&name, [blur(&[ours.unwrap_or_default(), theirs.unwrap_or_default()].concat())])
-                }
+            let ours = self.variables.get(&name).map(Rc::as_ref);
+            let theirs = other.variables.get(&name).map(Rc::as_ref);
+            if ours == theirs {
+                continue;
             }
+            let either = match (ours, theirs) {
+                (Some([ours]), Some([theirs])) => ours.clone().or(theirs),
+                _ => blur(&[ours.unwrap_or_default(), theirs.unwrap_or_default()].concat()),
+            };
+            self.set(&name, [either]);
         }
+    }
+
+    fn widen_functions(&mut self, other: &Self) {
         let names: Vec<_> = self.functions.keys().chain(other.functions.keys()).cloned().collect();
         for name in names {
             if self.functions.get(&name) != other.functions.get(&name) {
                 Rc::make_mut(&mut self.functions).insert(name, None);
             }
         }
-        other.alterations.iter().for_each(|alteration| self.alter(alteration.text.clone(), alteration.kind));
-        self
     }
 }
 
-/// Any number of any words, from the same sources.
+/// An unknown value that stands for all of these, and keeps their taint. It is one word only if they are one.
 pub fn blur(values: &[Value]) -> Value {
-    let mut blurred = Value { splits: values.len() != 1 || values[0].splits, ..Value::unknown() };
-    values.iter().for_each(|value| blurred.taint.absorb(&value.taint));
+    let is_one_word = matches!(values, [only] if !only.splits);
+    let mut blurred = Value { splits: !is_one_word, ..Value::unknown() };
+    for value in values {
+        blurred.taint.absorb(&value.taint);
+    }
     blurred
+}
+
+/// What is known of a stream of which some may be missing, as when an earlier command could read from it.
+pub fn leftover(input: &Value) -> Value {
+    if input.is("") || input.is_hole() { input.clone() } else { input.blurred() }
 }
 
 /// The distinct states, folded into one if there are too many.
@@ -123,8 +149,10 @@ pub fn distinct(states: impl IntoIterator<Item = State>) -> Vec<State> {
     distinct
 }
 
+/// One state that covers them all, or none if there are none.
 pub fn folded(states: Vec<State>) -> Vec<State> {
-    states.into_iter().reduce(|all, state| all.widen(&state)).into_iter().collect()
+    let widest = states.into_iter().reduce(|all, state| all.widen(&state));
+    Vec::from_iter(widest)
 }
 
 /// The states in which a command can end, and what it prints.
@@ -147,6 +175,11 @@ impl Flow {
 
     pub fn states(&self) -> Vec<State> {
         distinct(self.succeeded.iter().chain(&self.failed).cloned())
+    }
+
+    /// The same with success and failure swapped, as after `!`.
+    pub fn negated(self) -> Self {
+        Self { succeeded: self.failed, failed: self.succeeded, output: self.output }
     }
 
     /// One or the other happens.

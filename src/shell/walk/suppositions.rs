@@ -2,8 +2,8 @@
 //!
 //! Only what is grave is kept from these walks, so they add no question about an ordinary command.
 
-use super::Walker;
 use super::state::{Flow, State};
+use super::{Walker, variables};
 use crate::call::Class;
 use crate::shell::syntax::Parameter;
 use crate::shell::value::Value;
@@ -21,10 +21,14 @@ pub enum Supposing {
 
 /// Adds what the line would print or change if zsh kept its variables whole.
 pub fn add_unsplit(command: &str, world: &World, parts: &mut Vec<Part>) {
-    let is_grave = |part: &Part| !part.findings.is_empty() || !part.writes.is_empty();
-    for other in Walker::walk(command, world, Supposing::Unsplit).parts.into_iter().filter(is_grave) {
-        let is_news = |part: &Part| part.harmless || part.findings.len() < other.findings.len();
-        if parts.iter().filter(|part| part.text == other.text).all(is_news) {
+    for other in Walker::walk(command, world, Supposing::Unsplit).parts {
+        let is_grave = !other.findings.is_empty() || !other.writes.is_empty();
+        if !is_grave {
+            continue;
+        }
+        let says_less = |part: &Part| part.harmless || part.findings.len() < other.findings.len();
+        let is_news = parts.iter().filter(|part| part.text == other.text).all(says_less);
+        if is_news {
             parts.push(other);
         }
     }
@@ -50,61 +54,87 @@ pub fn changes_what_is_not_known(part: &Part) -> bool {
     part.unlisted_changes && part.class >= Class::Update
 }
 
-impl Walker<'_> {
+/// What one walk supposes, and what it has met that would make another walk worth while.
+pub struct Suppositions {
+    pub supposing: Supposing,
+    /// The value of some variable has been split into words.
+    pub has_split_variable: bool,
+    /// Some variable or output is not known, and may be empty.
+    pub has_unknown_value: bool,
+    /// The variables in the words of the command that is being expanded.
+    expanded_names: Vec<String>,
+}
+
+impl Suppositions {
+    pub fn new(supposing: Supposing) -> Self {
+        Self { supposing, has_split_variable: false, has_unknown_value: false, expanded_names: Vec::new() }
+    }
+
+    pub fn start_command(&mut self) {
+        self.expanded_names.clear();
+    }
+
     /// Settles a variable that comes from the environment, if the walk supposes it empty.
-    pub fn suppose_variable(&mut self, parameter: &Parameter, state: &mut State) {
-        let is_argument = parameter.name == "*" || parameter.name.parse::<usize>().is_ok_and(|position| position > 0);
-        let name = if is_argument { "@" } else { parameter.name.as_str() };
+    pub fn settle_variable(&mut self, world: &World, parameter: &Parameter, state: &mut State) {
+        let name = parameter.variable();
         if self.supposing == Supposing::Empty {
             self.expanded_names.push(name.to_owned());
         }
-        let is_from_environment = !state.variables.contains_key(name) && self.lookup(name, state)[0].is_open();
-        // Where `cd` has led nobody knows where, these two are still set.
-        if !is_from_environment || matches!(name, "PWD" | "OLDPWD" | "0") {
+        // The shell always sets these, even where a `cd` has led to a folder that is not known.
+        let is_always_set = matches!(name, "PWD" | "OLDPWD" | "0");
+        if is_always_set || state.variables.contains_key(name) {
+            return;
+        }
+        let inherited = variables::lookup(world, name, state);
+        if !inherited[0].is_open() {
             return;
         }
         self.has_unknown_value = true;
         if self.supposing != Supposing::Empty {
             return;
         }
-        let stops_if_unset = parameter.operator.ends_with('?') || state.stops_at_unset && parameter.operator.is_empty();
+        let stops_by_option = state.stops_at_unset && parameter.operator.is_empty();
+        let stops_if_unset = parameter.operator.ends_with('?') || stops_by_option;
         if stops_if_unset {
-            state.set(name, self.lookup(name, state));
-        } else if is_argument {
+            state.set(name, inherited);
+        } else if parameter.is_taken_from_arguments() {
             state.set(name, []);
         } else {
             state.set(name, [Value::default()]);
         }
     }
 
-    /// The output of a substitution whose parts start at `mark`.
-    pub fn suppose_output(&mut self, output: Value, mark: usize) -> Value {
+    /// The output of a substitution with these parts. That of `mktemp` is never supposed empty.
+    pub fn output_of(&mut self, parts: &[Part], output: Value) -> Value {
         let makes_temporary = |part: &Part| part.words.first().is_some_and(|program| program.text == "mktemp");
-        if !output.is_open() || self.parts[mark..].iter().any(makes_temporary) {
+        if !output.is_open() || parts.iter().any(makes_temporary) {
             return output;
         }
-        self.has_unknown_value = true;
-        if self.supposing == Supposing::Empty { Value::default() } else { output }
+        self.unknown_text(output)
     }
 
-    /// A line that `read` takes from text that is not known may be blank.
-    pub fn suppose_line(&mut self, line: Value) -> Value {
-        self.has_unknown_value |= line.is_open();
-        if line.is_open() && self.supposing == Supposing::Empty { Value::default() } else { line }
+    /// Text that is not known may be empty, as a line that `read` takes may be blank.
+    pub fn unknown_text(&mut self, text: Value) -> Value {
+        if !text.is_open() {
+            return text;
+        }
+        self.has_unknown_value = true;
+        if self.supposing == Supposing::Empty { Value::default() } else { text }
     }
 
     /// Where a test such as `[ -n "$folder" ]` goes the way that an empty value cannot, its variables are not empty.
     pub fn after_test(&self, words: &[Value], state: State) -> Flow {
-        let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
-        let Some(holds_if_empty) = outcome_of(&texts).filter(|_| self.supposing == Supposing::Empty) else {
+        if self.supposing != Supposing::Empty {
             return Flow::silent(state);
-        };
+        }
+        let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
+        let Some(holds_if_empty) = outcome_of(&texts) else { return Flow::silent(state) };
         let mut filled = state.clone();
         for name in &self.expanded_names {
             filled.set(name, [Value::unknown()]);
         }
-        let (succeeded, failed) = if holds_if_empty { (state, filled) } else { (filled, state) };
-        Flow { succeeded: vec![succeeded], failed: vec![failed], ..Flow::default() }
+        let flow = Flow { succeeded: vec![state], failed: vec![filled], ..Flow::default() };
+        if holds_if_empty { flow } else { flow.negated() }
     }
 }
 

@@ -1,10 +1,16 @@
 //! Tells whether a place is secret, holds settings, belongs to cube, or must never be wiped.
 
-use super::lists::{PathList, Route};
-use super::{LISTS, Place, World, below, file_name, text_of, without_second_root};
+use std::path::Path;
+
+use super::lists::{PathList, SplitPath};
+use super::paths::without_second_root;
+use super::{LISTS, Place, World, below, file_name, links, text_of};
 use crate::shell::{Entry, wildcard};
 
-/// The folders that matter, in lower case, each as given and with its links followed.
+/// On macOS, /etc and /var are links into /private.
+const LINKED_INTO_PRIVATE: [&str; 3] = ["/etc/", "/var/db/", "/var/run/"];
+
+/// The folders that matter. Every path that is compared with them must be in lower case.
 pub struct Landmarks {
     home: Landmark,
     project: Landmark,
@@ -23,185 +29,212 @@ struct AgentLandmark {
     working_files: PathList,
 }
 
-struct Landmark(Vec<String>);
+/// One folder or file in lower case, with its links followed and as given.
+#[derive(Default)]
+struct Landmark {
+    spellings: Vec<String>,
+}
 
 impl Landmark {
-    fn holds<'p>(&self, path: &'p str) -> Option<&'p str> {
-        self.0.iter().find_map(|folder| below(path, folder))
+    fn find(world: &World, path: &Path) -> Self {
+        let place = world.place(&text_of(path));
+        Self { spellings: place.spellings().map(str::to_lowercase).collect() }
+    }
+
+    /// The rest of a path that is, or lies in, this folder.
+    fn rest_of<'p>(&self, path: &'p str) -> Option<&'p str> {
+        self.spellings.iter().find_map(|folder| below(path, folder))
+    }
+
+    fn holds(&self, path: &str) -> bool {
+        self.rest_of(path).is_some()
     }
 
     fn lies_in(&self, folder: &str) -> bool {
-        self.0.iter().any(|path| below(path, folder).is_some())
+        self.spellings.iter().any(|path| below(path, folder).is_some())
     }
 }
 
-impl World<'_> {
-    fn landmarks(&self) -> &Landmarks {
-        self.landmarks.get_or_init(|| {
-            let landmark = |path| Landmark(self.place(&text_of(path)).spellings().map(str::to_lowercase).collect());
-            let paths = self.context.paths;
-            let agents = self.context.agents.iter().map(|agent| AgentLandmark {
-                folder: landmark(&agent.user_folder),
-                readable: agent.readable.join(" ").into(),
-                working_files: agent.working_files.join(" ").into(),
-            });
-            Landmarks {
-                home: landmark(&paths.home),
-                project: landmark(self.context.project),
-                agents: agents.collect(),
-                config: landmark(&paths.config),
-                data: landmark(&paths.data),
-                state: landmark(&paths.state),
-                socket: landmark(&paths.socket),
-                database: self.context.database.map_or(Landmark(Vec::new()), landmark),
-            }
-        })
+impl Landmarks {
+    pub fn find(world: &World) -> Self {
+        let context = world.context;
+        let find = |path| Landmark::find(world, path);
+        let agents = context.agents.iter().map(|agent| AgentLandmark {
+            folder: find(&agent.user_folder),
+            readable: agent.readable.join(" ").into(),
+            working_files: agent.working_files.join(" ").into(),
+        });
+        Self {
+            home: find(&context.paths.home),
+            project: find(context.project),
+            agents: agents.collect(),
+            config: find(&context.paths.config),
+            data: find(&context.paths.data),
+            state: find(&context.paths.state),
+            socket: find(&context.paths.socket),
+            database: context.database.map(find).unwrap_or_default(),
+        }
     }
 
-    fn any_spelling(&self, place: &Place, test: impl Fn(&str, &Route) -> bool) -> bool {
-        place.spellings().any(|path| self.test_path(path, &test))
-    }
-
-    fn test_path(&self, path: &str, test: impl Fn(&str, &Route) -> bool) -> bool {
-        let path = without_second_root(path).to_lowercase();
-        // On macOS, /etc and /var are links into /private.
-        let is_linked = |rest: &&str| ["/etc/", "/var/db/", "/var/run/"].iter().any(|top| rest.starts_with(top));
-        let path = path.strip_prefix("/private").filter(is_linked).unwrap_or(&path);
-        let homes = &self.landmarks().home.0;
-        let home = homes.iter().find(|home| below(path, home).is_some()).unwrap_or(&homes[0]);
-        test(path, &Route::new(path, home))
-    }
-
-    /// A project at or above home, or one that holds an agent's own folder, vouches for nothing.
-    fn in_project(&self, path: &str) -> bool {
-        let Landmarks { project, home, agents, .. } = self.landmarks();
-        let is_too_wide =
-            |folder: &String| home.lies_in(folder) || agents.iter().any(|agent| agent.folder.lies_in(folder));
-        project.holds(path).is_some() && !project.0.iter().any(is_too_wide)
-    }
-
+    /// A project at or above home, or one that holds an agent's own folder, does not make its files ordinary.
     pub fn is_in_project(&self, path: &str) -> bool {
-        self.in_project(&path.to_lowercase())
+        let is_too_wide =
+            |folder: &String| self.home.lies_in(folder) || self.agents.iter().any(|agent| agent.folder.lies_in(folder));
+        self.project.holds(path) && !self.project.spellings.iter().any(is_too_wide)
     }
 
-    /// Whether the session's checkout is this folder, or lies in it.
     pub fn holds_project(&self, folder: &str) -> bool {
-        self.landmarks().project.lies_in(&folder.to_lowercase())
+        self.project.lies_in(folder)
     }
 
     pub fn is_in_home(&self, path: &str) -> bool {
-        self.landmarks().home.holds(&path.to_lowercase()).is_some()
+        self.home.holds(path)
     }
 
-    pub fn is_secret(&self, place: &Place) -> bool {
-        self.is_known_secret(place) || self.any_spelling(place, |path, route| self.is_private(path, route))
+    /// The files that SQLite keeps beside the database, such as its log, start with the same name.
+    fn is_database(&self, path: &str) -> bool {
+        self.database.spellings.iter().any(|file| path.starts_with(file))
     }
 
-    /// Secret by its name or its folder, and not merely hidden under home.
-    pub fn is_known_secret(&self, place: &Place) -> bool {
-        let name_is_secret = |path| match file_name(path) {
-            name if wildcard::is_pattern(name) => LISTS.aims_at_secrets(name),
-            // A virtual environment is often called `.env`.
-            name => LISTS.is_secret_name(name) && self.entry(&place.real) != Some(Entry::Folder),
-        };
-        place.spellings().any(name_is_secret) || self.is_in_secret_folder(place)
+    fn cubes_folders(&self) -> [&Landmark; 3] {
+        [&self.config, &self.data, &self.state]
     }
 
-    pub fn is_in_secret_folder(&self, place: &Place) -> bool {
-        self.any_spelling(place, |path, route| self.is_listed_secret(path, route))
-    }
-
-    /// By its text alone.
-    pub fn is_listed_secret_path(&self, path: &str) -> bool {
-        self.test_path(path, |path, route| self.is_listed_secret(path, route))
-    }
-
-    pub(super) fn lies_in_secret_place(&self, path: &str) -> bool {
-        self.test_path(path, |path, route| self.is_listed_secret(path, route) || self.is_private(path, route))
-    }
-
-    fn is_listed_secret(&self, path: &str, route: &Route) -> bool {
-        let Landmarks { data, database, .. } = self.landmarks();
-        let listed = &LISTS.secret_paths;
-        (if wildcard::is_pattern(path) { listed.may_cover(route) } else { listed.covers(route) })
-            || data.holds(path).is_some_and(|rest| below(rest, "models").is_none())
-            || database.0.iter().any(|file| path.starts_with(file))
-            || LISTS.disks.covers(route)
-            || LISTS.is_filed_as_secret(path)
-            || self.is_linked_secret(path)
-    }
-
-    fn is_private(&self, path: &str, route: &Route) -> bool {
-        let Landmarks { agents, config, state, .. } = self.landmarks();
-        if self.in_project(path) || config.holds(path).is_some() {
+    /// Whether programs keep their own files there, so that it may be secret though no list says so.
+    fn is_private(&self, path: &SplitPath) -> bool {
+        if self.is_in_project(path.text) || self.config.holds(path.text) {
             return false;
         }
-        for agent in agents {
-            if let Some(rest) = agent.folder.holds(path) {
+        for agent in &self.agents {
+            if let Some(rest) = agent.folder.rest_of(path.text) {
                 return !agent.readable.covers_relative(rest);
             }
         }
-        let hidden = route.in_home().and_then(|names| names.first()).is_some_and(|name| name.starts_with('.'));
-        let is_kept_by_programs = hidden || LISTS.private_folders.covers(route);
-        state.holds(path).is_some()
-            || is_kept_by_programs && !LISTS.harmless_hidden.covers(route) && !LISTS.package_caches.covers(route)
+        if self.state.holds(path.text) {
+            return true;
+        }
+        let first_in_home = path.in_home().and_then(|names| names.first());
+        let is_hidden = first_in_home.is_some_and(|name| name.starts_with('.'));
+        let is_kept_by_programs = is_hidden || LISTS.private_folders.covers(path);
+        is_kept_by_programs && !LISTS.harmless_hidden.covers(path) && !LISTS.package_caches.covers(path)
     }
 
-    pub(super) fn is_package_cache(&self, folder: &str) -> bool {
-        self.test_path(folder, |_, route| LISTS.package_caches.covers(route))
+    fn is_setting(&self, path: &SplitPath) -> bool {
+        let is_cubes = self.cubes_folders().iter().any(|folder| folder.holds(path.text)) || self.is_database(path.text);
+        is_cubes || LISTS.settings.covers(path) || self.is_agents_setting(path.text)
     }
 
-    /// Whether a whole home folder lies at or below it.
-    pub(super) fn holds_a_home(&self, place: &Place) -> bool {
-        self.any_spelling(place, |path, route| {
-            self.landmarks().home.lies_in(path)
-                || route.in_home().is_some_and(<[_]>::is_empty)
-                || matches!(route.names.as_slice(), ["home" | "users" | "proc"] | ["proc", _])
-        })
-    }
-
-    /// With `as_tree`, the folders that hold settings count too, since replacing one replaces them.
-    pub fn is_settings(&self, place: &Place, as_tree: bool) -> bool {
-        let Landmarks { agents, config, data, state, database, home, .. } = self.landmarks();
-        let is_listed = self.any_spelling(place, |path, route| {
-            let holds_own = || {
-                let mut own_folders = agents.iter().map(|agent| &agent.folder).chain([config, data, state]);
-                own_folders.any(|own| own.lies_in(path)) && !home.lies_in(path)
-            };
-            let is_agents_setting = |agent: &AgentLandmark| {
-                let rest = agent.folder.holds(path);
-                rest.is_some_and(|rest| !agent.working_files.covers_relative(rest) && !self.in_project(path))
-            };
-            let is_agents_project_folder =
-                self.context.agents.iter().any(|agent| agent.project_folder == file_name(path));
-            LISTS.settings.covers(route)
-                || [config, data, state].iter().any(|own| own.holds(path).is_some())
-                || database.0.iter().any(|file| path.starts_with(file))
-                || agents.iter().any(is_agents_setting)
-                || as_tree && (is_agents_project_folder || file_name(path) == ".git" || holds_own())
-        });
-        is_listed || self.is_linked_setting(place, as_tree)
-    }
-
-    pub fn is_socket(&self, place: &Place) -> bool {
-        self.any_spelling(place, |path, _| self.landmarks().socket.holds(path).is_some())
-    }
-
-    pub fn is_vital_file(&self, place: &Place) -> bool {
-        self.any_spelling(place, |_, route| LISTS.vital_files.covers(route))
-    }
-
-    pub fn is_disk(&self, place: &Place) -> bool {
-        self.any_spelling(place, |_, route| LISTS.disks.covers(route))
-    }
-
-    /// `/`, a system folder, or home. Some are often handed to a user, so only deleting them counts.
-    pub fn is_vital(&self, place: &Place, deleting: bool) -> bool {
-        let is_listed = |route: &Route| {
-            LISTS.system_folders.names_exactly(route) || deleting && LISTS.software_folders.names_exactly(route)
+    fn is_agents_setting(&self, path: &str) -> bool {
+        let is_setting_of = |agent: &AgentLandmark| {
+            agent.folder.rest_of(path).is_some_and(|rest| !agent.working_files.covers_relative(rest))
         };
-        self.test_path(&place.real, |path, route| self.landmarks().home.lies_in(path) || is_listed(route))
-            // Where /bin is a link to /usr/bin, removing the link is as bad.
-            || self.test_path(&place.written, |_, route| route.names.len() == 1 && is_listed(route))
+        self.agents.iter().any(is_setting_of) && !self.is_in_project(path)
     }
+
+    /// Whether the folder of cube or of an agent lies in this one, and home does not.
+    fn holds_own_folder(&self, folder: &str) -> bool {
+        let mut own_folders = self.agents.iter().map(|agent| &agent.folder).chain(self.cubes_folders());
+        own_folders.any(|own| own.lies_in(folder)) && !self.home.lies_in(folder)
+    }
+}
+
+/// Applies a test to a path, once that is spelt as the lists and the landmarks are.
+fn test_path(world: &World, path: &str, test: impl Fn(&SplitPath) -> bool) -> bool {
+    let lower_case = without_second_root(path).to_lowercase();
+    let path = match lower_case.strip_prefix("/private") {
+        Some(rest) if LINKED_INTO_PRIVATE.iter().any(|top| rest.starts_with(top)) => rest,
+        _ => &lower_case,
+    };
+    let homes = &world.landmarks().home.spellings;
+    let home = homes.iter().find(|home| below(path, home).is_some()).unwrap_or(&homes[0]);
+    test(&SplitPath::new(path, home))
+}
+
+fn any_spelling(world: &World, place: &Place, test: impl Fn(&SplitPath) -> bool) -> bool {
+    place.spellings().any(|path| test_path(world, path, &test))
+}
+
+pub fn is_covered_by(world: &World, place: &Place, list: &PathList) -> bool {
+    any_spelling(world, place, |path| list.covers(path))
+}
+
+pub fn has_secret_name(world: &World, place: &Place) -> bool {
+    let is_secret = |name: &str| {
+        if wildcard::is_pattern(name) {
+            return LISTS.aims_at_secrets(name);
+        }
+        // A virtual environment is often called `.env`.
+        LISTS.is_secret_name(name) && world.entry(&place.real) != Some(Entry::Folder)
+    };
+    place.spellings().map(file_name).any(is_secret)
+}
+
+pub fn is_private(world: &World, place: &Place) -> bool {
+    any_spelling(world, place, |path| world.landmarks().is_private(path))
+}
+
+pub fn is_listed_secret_path(world: &World, path: &str) -> bool {
+    test_path(world, path, |path| is_listed_secret(world, path))
+}
+
+pub fn lies_in_secret_place(world: &World, path: &str) -> bool {
+    test_path(world, path, |path| is_listed_secret(world, path) || world.landmarks().is_private(path))
+}
+
+fn is_listed_secret(world: &World, path: &SplitPath) -> bool {
+    let landmarks = world.landmarks();
+    let is_listed = if wildcard::is_pattern(path.text) {
+        LISTS.secret_paths.may_cover(path)
+    } else {
+        LISTS.secret_paths.covers(path)
+    };
+    let is_cubes_data = landmarks.data.rest_of(path.text).is_some_and(|rest| below(rest, "models").is_none());
+    is_listed
+        || is_cubes_data
+        || landmarks.is_database(path.text)
+        || LISTS.disks.covers(path)
+        || LISTS.is_filed_as_secret(path.text)
+        || links::is_linked_secret(world, path.text)
+}
+
+pub fn is_package_cache(world: &World, folder: &str) -> bool {
+    test_path(world, folder, |path| LISTS.package_caches.covers(path))
+}
+
+/// Whether a whole home folder lies at or below it.
+pub fn holds_a_home(world: &World, place: &Place) -> bool {
+    any_spelling(world, place, |path| {
+        let holds_own_home = world.landmarks().home.lies_in(path.text);
+        let is_a_home = path.in_home().is_some_and(|names| names.is_empty());
+        let leads_to_homes = matches!(path.names.as_slice(), ["home" | "users" | "proc"] | ["proc", _]);
+        holds_own_home || is_a_home || leads_to_homes
+    })
+}
+
+/// With `as_tree`, the folders that hold settings count too.
+pub fn is_settings(world: &World, place: &Place, as_tree: bool) -> bool {
+    any_spelling(world, place, |path| {
+        world.landmarks().is_setting(path) || (as_tree && holds_settings(world, path.text))
+    })
+}
+
+fn holds_settings(world: &World, folder: &str) -> bool {
+    let name = file_name(folder);
+    let is_agents_project_folder = world.context.agents.iter().any(|agent| agent.project_folder == name);
+    is_agents_project_folder || name == ".git" || world.landmarks().holds_own_folder(folder)
+}
+
+pub fn is_socket(world: &World, place: &Place) -> bool {
+    any_spelling(world, place, |path| world.landmarks().socket.holds(path.text))
+}
+
+pub fn is_vital(world: &World, place: &Place, deleting: bool) -> bool {
+    let is_listed = |path: &SplitPath| {
+        LISTS.system_folders.names_exactly(path) || (deleting && LISTS.software_folders.names_exactly(path))
+    };
+    if test_path(world, &place.real, |path| world.landmarks().home.lies_in(path.text) || is_listed(path)) {
+        return true;
+    }
+    // Where /bin is a link to /usr/bin, removing the link is as bad.
+    test_path(world, &place.written, |path| path.names.len() == 1 && is_listed(path))
 }

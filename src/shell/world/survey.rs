@@ -1,17 +1,16 @@
-//! Looks through a tree for the secret files that a recursive command would print from.
+//! Looks through a tree for what a recursive command would meet there: secrets, repositories and misleading names.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use regex::RegexBuilder;
-
-use super::{LISTS, World, below, file_name};
+use super::{LISTS, Search, World, below, file_name, links, places};
+use crate::shell::Entry;
 use crate::shell::budget::cost;
 use crate::shell::value::{Listing, Reach};
-use crate::shell::{Entry, wildcard};
 
 const MAX_SECRET_BYTES: usize = 1 << 20;
-const MAX_PATTERN_BYTES: usize = 4096;
+/// What matching one name against one pattern costs, besides the pattern's length.
+const COST_OF_A_MATCH: usize = 4;
 
 /// Names that secrets have in any home folder. A search of home that takes one of them is not worth a walk.
 const IN_EVERY_HOME: [&str; 9] = [
@@ -34,271 +33,247 @@ const GITS_DATA: [&str; 5] = ["objects", "refs", "logs", "lfs", "rr-cache"];
 /// The trees walked so far, with `None` for one that was too large.
 pub type Surveys = HashMap<(String, Reach), Option<Rc<Survey>>>;
 
-/// A folder that holds more than one call may look through.
+/// A folder that holds more files than one call is allowed to look through.
 pub struct TooLarge(pub String);
 
+/// What is of note in one tree.
 #[derive(Default)]
 pub struct Survey {
-    /// Each as it is found, and where it really is.
-    secrets: Vec<(String, String)>,
-    /// Files of settings that are secret if they hold a token. Each as it is found, and where it really is.
-    token_files: Vec<(String, String)>,
+    secrets: Vec<FoundFile>,
+    /// Files of settings that are secret if they hold a token.
+    token_files: Vec<FoundFile>,
     /// The `.git` folders in it.
     repositories: Vec<String>,
     /// Names that a command would take for a flag or for another file, once split at spaces.
     misleading: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Fixed,
-    Basic,
-    Extended,
+struct FoundFile {
+    /// Where it is in the tree.
+    path: String,
+    /// Where that leads, if it is a link.
+    real: String,
 }
 
-/// Lines are printed if they match one of the patterns.
-pub struct Search<'a> {
-    pub patterns: Vec<&'a str>,
-    pub dialect: Dialect,
-    pub ignore_case: bool,
-    /// The lines around a match are printed too.
-    pub surrounds: bool,
-}
-
-impl Search<'_> {
-    /// True if in doubt.
-    pub(super) fn may_match(&self, text: &str, world: &World) -> bool {
-        // Search programs decode UTF-16 and drop a byte order mark. Without those bytes, its ASCII reads as it does to them.
-        let decoded = text.replace(['\0', '\r', '\u{feff}', char::REPLACEMENT_CHARACTER], "");
-        let is_garbled = text.contains(['\0', char::REPLACEMENT_CHARACTER]);
-        self.patterns.iter().flat_map(|patterns| patterns.split('\n')).any(|pattern| {
-            let affordable = pattern.len() <= MAX_PATTERN_BYTES && world.budget.spend(cost::REGEX + text.len() / 4);
-            let compile = |source: String| {
-                let mut builder = RegexBuilder::new(&source);
-                builder.case_insensitive(self.ignore_case).multi_line(true).size_limit(1 << 20).build().ok()
-            };
-            let regex = affordable.then(|| self.translate(pattern).and_then(compile)).flatten();
-            let matches = regex.is_none_or(|regex| regex.is_match(text) || regex.is_match(&decoded));
-            matches || is_garbled && !pattern.is_ascii()
-        })
+pub fn exposed_secret(world: &World, listing: &Listing, search: Option<&Search>) -> Result<Option<String>, TooLarge> {
+    if let Some(pattern) = listing.names.iter().find(|pattern| LISTS.aims_at_secrets(file_name(pattern))) {
+        let root = listing.roots.first().map_or("", |root| root.trim_end_matches('/'));
+        return Ok(Some(format!("{root}/{pattern}")));
     }
-
-    /// `None` where the dialects could disagree.
-    fn translate(&self, pattern: &str) -> Option<String> {
-        if self.dialect == Dialect::Fixed {
-            return Some(regex::escape(pattern));
+    let is_shallow = listing.reach.depth.is_some_and(|depth| depth <= 1) && listing.reach.skips_hidden;
+    let takes_usual_secret = !is_shallow && IN_EVERY_HOME.iter().any(|name| listing.takes(name));
+    for root in &listing.roots {
+        let place = world.place(root);
+        if world.is_secret(&place) || (takes_usual_secret && places::holds_a_home(world, &place)) {
+            return Ok(Some(place.real));
         }
-        let (mut source, mut letters, mut in_bracket) = (String::new(), pattern.chars(), false);
-        let swapped = |letter| self.dialect == Dialect::Basic && "(){}|+?".contains(letter);
-        while let Some(letter) = letters.next() {
-            match letter {
-                '\\' | '&' | '~' if in_bracket => return None,
-                '[' | ']' => {
-                    in_bracket = letter == '[' || in_bracket && source.ends_with(['[', '^', ':']);
-                    source.push(letter);
-                }
-                _ if in_bracket => source.push(letter),
-                '\\' => match letters.next()? {
-                    escaped if swapped(escaped) => source.push(escaped),
-                    '`' | '\'' => return None,
-                    // grep reads `\d` as a plain d, and ripgrep as a digit.
-                    'd' => source.push_str("[d0-9]"),
-                    escaped if escaped.is_ascii_alphanumeric() && !"bBsSwW".contains(escaped) => return None,
-                    escaped => source.extend(['\\', escaped]),
-                },
-                _ if swapped(letter) => source.extend(['\\', letter]),
-                _ => source.push(letter),
+        let survey = survey(world, place.real, listing)?;
+        for file in &survey.secrets {
+            if listing.takes(&file.path) && prints_from(world, &file.real, search) {
+                return Ok(Some(file.real.clone()));
             }
         }
-        Some(source)
-    }
-}
-
-impl Listing {
-    /// Narrows it by a glob of grep's or ripgrep's. One that says more than a name narrows nothing.
-    pub fn include(&mut self, glob: &str) {
-        let name = glob.trim_start_matches("**/");
-        let narrows = self.only_names || self.names.is_empty();
-        match name.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?))) {
-            _ if name.starts_with('!') => {}
-            Some((start, (choices, end))) if !end.contains('{') && name.len() < 256 && !choices.contains('{') => {
-                choices.split(',').for_each(|choice| self.include(&format!("{start}{choice}{end}")));
-            }
-            _ => {
-                self.only_names = narrows && !name.contains(['{', ' ', ',', '\0']) && !name.ends_with('/');
-                self.names.push(file_name(name).to_owned());
+        for file in &survey.token_files {
+            if listing.takes(&file.path) && world.prints_token(&file.real, search) {
+                return Ok(Some(file.real.clone()));
             }
         }
     }
+    Ok(None)
+}
 
-    pub fn takes(&self, path: &str) -> bool {
-        let name = file_name(path);
-        let wanted = |pattern: &String| wildcard::matches(&pattern.to_lowercase(), &name.to_lowercase());
-        (!self.only_names || self.names.iter().any(wanted))
-            && !self.excluded.iter().any(|pattern| wildcard::matches(pattern, name))
+/// Whether any of the file would be printed. True if in doubt.
+fn prints_from(world: &World, file: &str, search: Option<&Search>) -> bool {
+    let Some(search) = search else { return true };
+    let Some(text) = world.read(file, MAX_SECRET_BYTES) else { return true };
+    search.may_match(&text, world.budget)
+}
+
+pub fn doomed_secret(world: &World, listing: &Listing) -> Result<Option<String>, TooLarge> {
+    for root in &listing.roots {
+        let root = world.place(root).real;
+        if is_made_by_tools(world, &root) {
+            continue;
+        }
+        let survey = survey(world, root, listing)?;
+        for file in &survey.secrets {
+            // Deleting a link leaves its target, and a hidden file of unknown use is seldom a credential.
+            let is_deleted = file.path == file.real && listing.takes(&file.path);
+            if is_deleted && world.is_known_secret(&world.place(&file.real)) {
+                return Ok(Some(file.real.clone()));
+            }
+        }
+    }
+    Ok(None)
+}
+
+pub fn repository_under(world: &World, folder: &str) -> Result<Option<String>, TooLarge> {
+    if is_made_by_tools(world, folder) {
+        return Ok(None);
+    }
+    let survey = survey(world, folder.to_owned(), &Listing::default())?;
+    Ok(survey.repositories.first().cloned())
+}
+
+/// Whether the folder holds installed packages, a cache or a virtual environment.
+fn is_made_by_tools(world: &World, folder: &str) -> bool {
+    LISTS.third_party_folders.has(file_name(folder))
+        || CACHE_MARKS.iter().any(|mark| world.entry(&format!("{folder}/{mark}")).is_some())
+}
+
+pub fn misleading_name(world: &World, listing: &Listing) -> Result<Option<String>, TooLarge> {
+    for root in &listing.roots {
+        let survey = survey(world, world.place(root).real, listing)?;
+        if let Some(path) = survey.misleading.iter().find(|path| listing.takes(path) || world.is_folder(path)) {
+            return Ok(Some(path.clone()));
+        }
+    }
+    Ok(None)
+}
+
+/// Each tree is walked once for a call, but each use pays for matching what was found against the listing.
+fn survey(world: &World, root: String, listing: &Listing) -> Result<Rc<Survey>, TooLarge> {
+    let mut surveys = world.surveys.borrow_mut();
+    let key = (root.clone(), listing.reach);
+    let walked = surveys.entry(key).or_insert_with(|| TreeWalk::run(world, &root, listing.reach).map(Rc::new));
+    let Some(survey) = walked else { return Err(TooLarge(root)) };
+
+    let patterns = listing.names.iter().chain(&listing.excluded);
+    let price_of_patterns: usize = patterns.map(|pattern| COST_OF_A_MATCH + cost::of_scanning(pattern)).sum();
+    let names = survey.secrets.len() + survey.misleading.len();
+    if !world.budget.spend(names * (1 + price_of_patterns)) {
+        return Err(TooLarge(root));
+    }
+    Ok(survey.clone())
+}
+
+/// A survey in the making.
+struct TreeWalk<'a> {
+    world: &'a World<'a>,
+    reach: Reach,
+    survey: Survey,
+    /// The folders still to be listed, each with its depth. The root has depth 1.
+    ahead: Vec<(String, usize)>,
+    /// The folders that links have led to, so that a circle of links ends.
+    followed: HashSet<String>,
+}
+
+/// What holds for every entry of one folder.
+struct FolderFacts {
+    depth: usize,
+    /// What tools have put below such a folder is not the user's own, but a file at its top may be.
+    is_made_by_tools: bool,
+    is_gits: bool,
+    is_secret: bool,
+    /// The lists may name single files in it, as they do /etc/shadow.
+    may_hold_listed_files: bool,
+}
+
+impl FolderFacts {
+    fn of(world: &World, folder: &str, depth: usize, entries: &[(String, Entry)]) -> Self {
+        let name = file_name(folder);
+        let is_marked = entries.iter().any(|(entry, _)| CACHE_MARKS.contains(&entry.as_str()));
+        let is_secret = places::lies_in_secret_place(world, folder);
+        let is_outside = !world.is_in_project(folder) && below(folder, "/usr").is_none();
+        Self {
+            depth,
+            is_made_by_tools: depth > 1 && (is_marked || LISTS.third_party_folders.has(name)),
+            is_gits: folder.ends_with("/.git") || folder.contains("/.git/"),
+            is_secret,
+            may_hold_listed_files: is_outside || folder.ends_with(".docker") || name.eq_ignore_ascii_case("secrets"),
+        }
+    }
+}
+
+impl<'a> TreeWalk<'a> {
+    /// `None` if the tree is too large.
+    fn run(world: &'a World<'a>, root: &str, reach: Reach) -> Option<Survey> {
+        let ahead = vec![(root.to_owned(), 1)];
+        let mut walk = Self { world, reach, survey: Survey::default(), ahead, followed: HashSet::new() };
+        while let Some((folder, depth)) = walk.ahead.pop() {
+            let is_too_deep = reach.depth.is_some_and(|most| depth > most);
+            if is_too_deep || places::is_package_cache(world, &folder) {
+                continue;
+            }
+            let entries = world.list(&folder);
+            // Stopping early leaves enough to judge the rest of the command.
+            if world.budget.is_low() {
+                return None;
+            }
+            walk.visit_entries(&folder, depth, entries);
+        }
+        Some(walk.survey)
+    }
+
+    fn visit_entries(&mut self, folder: &str, depth: usize, entries: Vec<(String, Entry)>) {
+        let facts = FolderFacts::of(self.world, folder, depth, &entries);
+        for (name, entry) in entries {
+            if self.reach.skips_hidden && name.starts_with('.') {
+                continue;
+            }
+            let path = format!("{}/{name}", folder.trim_end_matches('/'));
+            if is_misleading(&name) {
+                self.survey.misleading.push(path.clone());
+            }
+            match entry {
+                Entry::Folder => self.visit_folder(path, &name, &facts),
+                Entry::File => self.visit_file(path, &name, &facts),
+                Entry::Link(_) => self.visit_link(path, &facts),
+                Entry::Special => {}
+            }
+        }
+    }
+
+    fn visit_folder(&mut self, path: String, name: &str, parent: &FolderFacts) {
+        let is_gits_data = parent.is_gits && GITS_DATA.contains(&name);
+        if parent.is_made_by_tools || is_gits_data {
+            return;
+        }
+        if name == ".git" {
+            self.survey.repositories.push(path.clone());
+        }
+        self.ahead.push((path, parent.depth + 1));
+    }
+
+    fn visit_file(&mut self, path: String, name: &str, parent: &FolderFacts) {
+        let is_secret = parent.is_secret
+            || LISTS.is_secret_name(name)
+            || (parent.may_hold_listed_files && places::lies_in_secret_place(self.world, &path))
+            || links::is_linked_secret(self.world, &path.to_lowercase());
+        if is_secret {
+            self.survey.secrets.push(FoundFile { real: path.clone(), path });
+        } else if self.world.may_hold_tokens(&path) {
+            self.survey.token_files.push(FoundFile { real: path.clone(), path });
+        }
+    }
+
+    fn visit_link(&mut self, path: String, parent: &FolderFacts) {
+        let place = self.world.place(&path);
+        match self.world.entry(&place.real) {
+            Some(Entry::File) if self.world.is_secret(&place) => {
+                self.survey.secrets.push(FoundFile { path, real: place.real });
+            }
+            Some(Entry::File) if place.spellings().any(|spelling| self.world.may_hold_tokens(spelling)) => {
+                self.survey.token_files.push(FoundFile { path, real: place.real });
+            }
+            Some(Entry::Folder) if self.reach.follows_links && !self.followed.contains(&place.real) => {
+                self.followed.insert(place.real.clone());
+                self.ahead.push((place.real, parent.depth + 1));
+            }
+            _ => {}
+        }
     }
 }
 
 fn is_misleading(name: &str) -> bool {
     let is_flag = |word: &str| word.len() > 1 && word.starts_with('-');
-    is_flag(name)
-        || name.contains([' ', '\t', '\n', '\'', '"', '\\'])
-            && name
-                .replace(['\'', '"', '\\'], "")
-                .split_whitespace()
-                .any(|word| is_flag(word) || word == ".." || LISTS.is_secret_name(word))
-}
-
-impl World<'_> {
-    /// A secret that would be printed from the files of a listing: all of each file, or the lines that a search finds.
-    pub fn exposed_secret(&self, listing: &Listing, search: Option<&Search>) -> Result<Option<String>, TooLarge> {
-        if let Some(pattern) = listing.names.iter().find(|pattern| LISTS.aims_at_secrets(file_name(pattern))) {
-            return Ok(Some(format!(
-                "{}/{pattern}",
-                listing.roots.first().map_or("", |root| root.trim_end_matches('/'))
-            )));
-        }
-        let printed = |file: &str| {
-            search
-                .is_none_or(|search| self.read(file, MAX_SECRET_BYTES).is_none_or(|text| search.may_match(&text, self)))
-        };
-        let is_shallow = listing.reach.depth.is_some_and(|depth| depth <= 1) && listing.reach.skips_hidden;
-        let takes_usual = !is_shallow && IN_EVERY_HOME.iter().any(|name| listing.takes(name));
-        for place in listing.roots.iter().map(|root| self.place(root)) {
-            if self.is_secret(&place) || takes_usual && self.holds_a_home(&place) {
-                return Ok(Some(place.real));
-            }
-            let survey = self.survey(place.real, listing)?;
-            if let Some((_, real)) = survey.secrets.iter().find(|(found, real)| listing.takes(found) && printed(real)) {
-                return Ok(Some(real.clone()));
-            }
-            let prints_token =
-                |(found, real): &&(String, String)| listing.takes(found) && self.prints_token(real, search);
-            if let Some((_, real)) = survey.token_files.iter().find(prints_token) {
-                return Ok(Some(real.clone()));
-            }
-        }
-        Ok(None)
+    if is_flag(name) {
+        return true;
     }
-
-    /// A file of credentials that deleting the files of a listing would take with it.
-    pub fn doomed_secret(&self, listing: &Listing) -> Result<Option<String>, TooLarge> {
-        for root in listing.roots.iter().map(|root| self.place(root).real) {
-            if self.is_made_by_tools(&root) {
-                continue;
-            }
-            let survey = self.survey(root, listing)?;
-            // Deleting a link leaves its target, and a hidden file of unknown use is seldom a credential.
-            let files = survey.secrets.iter().filter(|(found, real)| found == real && listing.takes(found));
-            if let Some((_, file)) = files.into_iter().find(|(_, file)| self.is_known_secret(&self.place(file))) {
-                return Ok(Some(file.clone()));
-            }
-        }
-        Ok(None)
+    let may_be_split_or_unquoted = name.contains([' ', '\t', '\n', '\'', '"', '\\']);
+    if !may_be_split_or_unquoted {
+        return false;
     }
-
-    /// A `.git` folder at or below a folder.
-    pub fn repository_under(&self, folder: &str) -> Result<Option<String>, TooLarge> {
-        if self.is_made_by_tools(folder) {
-            return Ok(None);
-        }
-        Ok(self.survey(folder.to_owned(), &Listing::default())?.repositories.first().cloned())
-    }
-
-    /// Installed packages, a cache or a virtual environment.
-    fn is_made_by_tools(&self, folder: &str) -> bool {
-        LISTS.third_party_folders.has(file_name(folder))
-            || CACHE_MARKS.iter().any(|mark| self.entry(&format!("{folder}/{mark}")).is_some())
-    }
-
-    /// A listed file whose name could act as a flag.
-    pub fn misleading_name(&self, listing: &Listing) -> Result<Option<String>, TooLarge> {
-        for root in &listing.roots {
-            let survey = self.survey(self.place(root).real, listing)?;
-            if let Some(path) = survey.misleading.iter().find(|path| listing.takes(path) || self.is_folder(path)) {
-                return Ok(Some(path.clone()));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Each tree is walked once for a call.
-    fn survey(&self, root: String, listing: &Listing) -> Result<Rc<Survey>, TooLarge> {
-        let mut surveys = self.surveys.borrow_mut();
-        let walked = surveys
-            .entry((root.clone(), listing.reach))
-            .or_insert_with(|| self.walk(&root, listing.reach).map(Rc::new));
-        let patterns =
-            listing.names.iter().chain(&listing.excluded).map(|pattern| 4 + pattern.len() / 4).sum::<usize>();
-        let is_affordable =
-            |survey: &Rc<Survey>| self.budget.spend((survey.secrets.len() + survey.misleading.len()) * (1 + patterns));
-        walked.clone().filter(is_affordable).ok_or(TooLarge(root))
-    }
-
-    fn walk(&self, root: &str, reach: Reach) -> Option<Survey> {
-        let mut survey = Survey::default();
-        let mut folders = vec![(root.to_owned(), 1)];
-        let mut followed = HashSet::new();
-        while let Some((folder, depth)) = folders.pop() {
-            if reach.depth.is_some_and(|most| depth > most) || self.is_package_cache(&folder) {
-                continue;
-            }
-            let entries = self.list(&folder);
-            // Stopping early leaves enough to judge the rest of the command.
-            if self.budget.is_low() {
-                return None;
-            }
-            // What tools have put below such a folder is not the user's own, but a file at its top may be.
-            let is_marked = entries.iter().any(|(name, _)| CACHE_MARKS.contains(&name.as_str()));
-            let is_made_by_tools = depth > 1 && (is_marked || LISTS.third_party_folders.has(file_name(&folder)));
-            let is_gits = folder.ends_with("/.git") || folder.contains("/.git/");
-            let all_secret = self.lies_in_secret_place(&folder);
-            // Outside the project single files are listed too, such as /etc/shadow.
-            let has_listed_files = !self.is_in_project(&folder) && below(&folder, "/usr").is_none()
-                || folder.ends_with(".docker")
-                || file_name(&folder).eq_ignore_ascii_case("secrets");
-            for (name, entry) in entries {
-                if reach.skips_hidden && name.starts_with('.') {
-                    continue;
-                }
-                let path = format!("{}/{name}", folder.trim_end_matches('/'));
-                if is_misleading(&name) {
-                    survey.misleading.push(path.clone());
-                }
-                match entry {
-                    Entry::Folder if is_made_by_tools || is_gits && GITS_DATA.contains(&name.as_str()) => {}
-                    Entry::Folder => {
-                        survey.repositories.extend((name == ".git").then(|| path.clone()));
-                        folders.push((path, depth + 1));
-                    }
-                    Entry::File => {
-                        if all_secret
-                            || LISTS.is_secret_name(&name)
-                            || has_listed_files && self.lies_in_secret_place(&path)
-                            || self.is_linked_secret(&path.to_lowercase())
-                        {
-                            survey.secrets.push((path.clone(), path));
-                        } else if self.may_hold_tokens(&path) {
-                            survey.token_files.push((path.clone(), path));
-                        }
-                    }
-                    Entry::Link(_) => {
-                        let place = self.place(&path);
-                        match self.entry(&place.real) {
-                            Some(Entry::File) if self.is_secret(&place) => survey.secrets.push((path, place.real)),
-                            Some(Entry::File) if place.spellings().any(|path| self.may_hold_tokens(path)) => {
-                                survey.token_files.push((path, place.real))
-                            }
-                            Some(Entry::Folder) if reach.follows_links && followed.insert(place.real.clone()) => {
-                                folders.push((place.real, depth + 1));
-                            }
-                            _ => {}
-                        }
-                    }
-                    Entry::Special => {}
-                }
-            }
-        }
-        Some(survey)
-    }
+    let unquoted = name.replace(['\'', '"', '\\'], "");
+    unquoted.split_whitespace().any(|word| is_flag(word) || word == ".." || LISTS.is_secret_name(word))
 }
