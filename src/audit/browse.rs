@@ -20,20 +20,8 @@ const MAX_UNINDEXED_CALLS: usize = 1000;
 const HOUR_CHART: Buckets = Buckets { count: 60, minutes_each: 1 };
 const DAY_CHART: Buckets = Buckets { count: 288, minutes_each: 5 };
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Period {
     #[strum(serialize = "last hour")]

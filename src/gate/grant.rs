@@ -13,20 +13,8 @@ const EDITING_TOOLS: &str = "Write|Edit";
 const READING_TOOLS: &str = "Read|Grep|Glob";
 
 /// The kinds of pattern, named by their labels.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Form {
     #[strum(serialize = "commands that start with")]
