@@ -29,7 +29,7 @@ pub enum Action {
     WatchOutside,
     /// Nothing uses this hook key any more.
     KeyRetired(String),
-    /// Something that the saved layout holds has changed.
+    /// What [`Broker::describe`](super::Broker::describe) says of a session may have changed.
     SessionChanged,
     Redraw,
 }

@@ -234,6 +234,7 @@ impl Broker {
         }
         self.wake_at(expires);
         self.announce(ServerEvent::Opened(request));
+        self.actions.push(Action::SessionChanged);
     }
 
     /// Fails if this answer could not end the request.
@@ -279,6 +280,7 @@ impl Broker {
         if let Some(session) = self.session_of(requester) {
             session.calls.note_release(&request, &outcome, now.steady);
             self.actions.extend(requester.pane.map(|pane| Action::Inspect(pane, REFUSAL_TAKES)));
+            self.actions.push(Action::SessionChanged);
         }
         self.announce(ServerEvent::Closed { request, outcome });
     }
@@ -327,7 +329,6 @@ impl Broker {
         // The turn ends without a hook.
         if let Some(pane) = pane {
             self.end_turn(pane, TurnEnd::TimedOut, now);
-            self.actions.push(Action::SessionChanged);
         }
     }
 
@@ -516,7 +517,7 @@ impl Broker {
         entry.session.process = None;
         entry.session.outbox.clear();
         entry.session.sent_text.give_up();
-        self.actions.push(Action::Redraw);
+        self.actions.push(Action::SessionChanged);
     }
 
     /// The server went down in the middle of this session's turn.
@@ -691,9 +692,7 @@ impl Broker {
     }
 
     pub fn queue_message(&mut self, pane: PaneId, message: Message) -> Result<()> {
-        self.directory.session_mut(pane).context("it has no pane")?.outbox.push(message)?;
-        self.actions.push(Action::Redraw);
-        Ok(())
+        self.change_session(pane, |session| session.outbox.push(message)).context("it has no pane")?
     }
 
     /// The next message, if it can be typed now. The caller must type it.

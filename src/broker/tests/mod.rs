@@ -6,8 +6,8 @@ mod requests;
 mod sessions;
 
 use super::*;
-use crate::call::Preview;
-use crate::call::testing::request;
+use crate::call::testing::{request, verdict};
+use crate::call::{self, Preview};
 
 const TTL_SECONDS: u64 = 300;
 
@@ -64,11 +64,18 @@ impl Rig {
 
     /// Gives the broker an input, and then plays the server's part, with commits that always succeed.
     fn input<T>(&mut self, input: impl FnOnce(&mut Broker, Now) -> T) -> T {
+        let state_before = self.broker.describe(self.pane).map(|info| info.state);
         let result = input(&mut self.broker, self.now);
+        let mut has_told_of_change = false;
         while self.broker.has_actions() {
             for action in self.broker.take_actions() {
+                has_told_of_change |= matches!(action, Action::SessionChanged);
                 self.perform(action);
             }
+        }
+        // The saved layout holds the state, and is saved only on this action.
+        if let Some(after) = self.broker.describe(self.pane) {
+            assert!(has_told_of_change || Some(after.state) == state_before);
         }
         result
     }
@@ -119,7 +126,8 @@ impl Rig {
     fn classify(&mut self, number: u64, outcome: Option<Outcome>) -> RequestId {
         self.hear(HookKind::Call(hook_call(number)));
         self.last_id += 1;
-        let Request { id, call, verdict, .. } = request(self.last_id);
+        let Request { id, call, .. } = request(self.last_id);
+        let verdict = verdict(if outcome.is_some() { call::Action::Pass } else { call::Action::Ask });
         let requester = self.requester(number);
         self.input(|broker, _| broker.classified(id, &requester, call, verdict, outcome));
         id
