@@ -55,7 +55,7 @@ fn measure(sessions: usize, calls_a_stage: usize, pause: Duration) -> [f64; 8] {
                 rows.merge(readable);
             }
         });
-        memory.push(usage::megabytes(&server));
+        memory.push(usage::megabytes(&server, usage::Memory::Proportional));
     }
     let calls = sessions.len() * STAGES * calls_a_stage;
     let rate = calls as f64 / started.elapsed().as_secs_f64();

@@ -10,14 +10,15 @@ use std::{env, fs};
 use crate::figures::{Samples, Scale, Table, milliseconds};
 use crate::stopwatch::{END_OF_LOG, PROMPT, Stopwatch, build_log};
 use crate::support::{Sandbox, cube_program, process};
-use crate::usage;
+use crate::usage::{self, Memory};
 
-const FIGURES: [&str; 6] = [
+const FIGURES: [&str; 7] = [
     "start, ms",
     "echo p50, ms",
     "echo p99, ms",
     "flood, MB/s",
-    "memory after the flood, MB",
+    "private memory after the flood, MB",
+    "proportional set after the flood, MB",
     "processor in 3 idle s, ms",
 ];
 
@@ -65,7 +66,7 @@ fn one_shell(program: &Path, sandbox: &Sandbox) -> Command {
     command
 }
 
-fn measure(program: &Path, log: &str, scale: Scale) -> [f64; 6] {
+fn measure(program: &Path, log: &str, scale: Scale) -> [f64; 7] {
     let sandbox = Sandbox::new().with_env("PS1", format!("{PROMPT} "));
     sandbox.write("build.log", log);
     let command = one_shell(program, &sandbox);
@@ -88,11 +89,12 @@ fn measure(program: &Path, log: &str, scale: Scale) -> [f64; 6] {
     let used = usage::processor_ms(&everyone);
     terminal.rest(Duration::from_secs(3));
     let idle = (usage::processor_ms(&everyone) - used).max(0.0);
-    let memory = usage::megabytes(&everyone);
+    let private = usage::megabytes(&everyone, Memory::Private);
+    let proportional = usage::megabytes(&everyone, Memory::Proportional);
 
     drop(terminal);
     servers_under(&sandbox.root).into_iter().for_each(process::end_family);
-    [start, echoes.median(), echoes.percentile(99), rate, memory, idle]
+    [start, echoes.median(), echoes.percentile(99), rate, private, proportional, idle]
 }
 
 /// Every contender keeps its socket in the sandbox.

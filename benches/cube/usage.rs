@@ -1,13 +1,26 @@
 //! The memory and processor time of processes: exact from `/proc`, and coarser from `ps` on macOS.
 
+#[derive(Clone, Copy)]
+pub enum Memory {
+    /// What is not mapped from files, and so cannot be dropped.
+    Private,
+    /// The proportional set, which adds the program's own code, and counts shared pages once.
+    Proportional,
+}
+
 #[cfg(target_os = "linux")]
 mod system {
     use std::fs;
 
-    /// The proportional set size, which counts shared pages once.
-    pub fn kilobytes(pid: i32) -> Option<f64> {
+    use super::Memory;
+
+    pub fn kilobytes(pid: i32, memory: Memory) -> Option<f64> {
+        let label = match memory {
+            Memory::Private => "Pss_Anon:",
+            Memory::Proportional => "Pss:",
+        };
         let totals = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-        totals.lines().find_map(|line| line.strip_prefix("Pss:"))?.trim_end_matches("kB").trim().parse().ok()
+        totals.lines().find_map(|line| line.strip_prefix(label))?.trim_end_matches("kB").trim().parse().ok()
     }
 
     pub fn processor_ms(pid: i32) -> Option<f64> {
@@ -27,7 +40,8 @@ mod system {
         Some(String::from_utf8_lossy(&listing.stdout).trim().into())
     }
 
-    pub fn kilobytes(pid: i32) -> Option<f64> {
+    /// `ps` knows only the resident size, which stands in for both kinds.
+    pub fn kilobytes(pid: i32, _: super::Memory) -> Option<f64> {
         column(pid, "rss=")?.parse().ok()
     }
 
@@ -36,8 +50,8 @@ mod system {
     }
 }
 
-pub fn megabytes(pids: &[i32]) -> f64 {
-    pids.iter().filter_map(|&pid| system::kilobytes(pid)).sum::<f64>() / 1024.0
+pub fn megabytes(pids: &[i32], memory: Memory) -> f64 {
+    pids.iter().filter_map(|&pid| system::kilobytes(pid, memory)).sum::<f64>() / 1024.0
 }
 
 pub fn processor_ms(pids: &[i32]) -> f64 {
