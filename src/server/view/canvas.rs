@@ -14,7 +14,7 @@ use crate::server::panes::Panes;
 use crate::terminal::{self, Cursor, MouseLevel, Painter, Seen};
 use crate::ui::theme::Theme;
 
-/// The least time between frames, but for the one that shows a key's echo.
+/// The least time between two frames of output, or two of cube's own changes. A key's echo does not wait for it.
 const FRAME_TIME: Duration = Duration::from_millis(12);
 
 #[derive(Default)]
@@ -31,6 +31,8 @@ pub struct Canvas {
     painter: Painter,
     seen: HashMap<PaneId, Seen>,
     last_frame: Option<Instant>,
+    /// The last frame that showed a program's output.
+    last_output: Option<Instant>,
     mouse: Option<MouseLevel>,
     title: String,
 }
@@ -74,7 +76,9 @@ impl Canvas {
         if !self.all_changed && !self.panes_changed {
             return None;
         }
-        match self.last_frame {
+        // The first output after a quiet spell is no flood, even if cube has just drawn something of its own.
+        let last = if self.panes_changed { self.last_output } else { self.last_frame };
+        match last {
             Some(last) if !self.awaits_echo => Some(now.max(last + FRAME_TIME)),
             _ => Some(now),
         }
@@ -103,11 +107,12 @@ impl Canvas {
     /// Appends what brings the terminal's cells up to date.
     pub fn paint(&mut self, changed_rows: Option<&[u16]>, cursor: Option<Cursor>, out: &mut Vec<u8>) {
         self.painter.paint(&self.buffer, changed_rows, cursor, out);
+        self.last_frame = Some(Instant::now());
         // A frame that the key itself caused is not yet its echo.
         if std::mem::take(&mut self.panes_changed) {
             self.awaits_echo = false;
+            self.last_output = self.last_frame;
         }
-        self.last_frame = Some(Instant::now());
     }
 
     pub fn set_mouse(&mut self, level: MouseLevel, out: &mut Vec<u8>) {
@@ -132,11 +137,21 @@ mod tests {
     #[test]
     fn frames_are_spaced_out_but_an_echo_is_not_held_back() {
         let now = Instant::now();
-        let mut canvas = Canvas { last_frame: Some(now), ..Canvas::default() };
+        let mut canvas = Canvas { last_frame: Some(now), last_output: Some(now), ..Canvas::default() };
         assert_eq!(canvas.next_frame(now), None);
         canvas.damage_panes();
         assert_eq!(canvas.next_frame(now), Some(now + FRAME_TIME));
         canvas.await_echo();
+        assert_eq!(canvas.next_frame(now), Some(now));
+    }
+
+    #[test]
+    fn the_first_output_of_a_new_pane_does_not_wait_behind_the_frame_that_opened_it() {
+        let now = Instant::now();
+        let mut canvas = Canvas { last_frame: Some(now), ..Canvas::default() };
+        canvas.damage_all();
+        assert_eq!(canvas.next_frame(now), Some(now + FRAME_TIME));
+        canvas.damage_panes();
         assert_eq!(canvas.next_frame(now), Some(now));
     }
 }
