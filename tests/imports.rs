@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -57,20 +58,32 @@ impl Source {
     }
 
     /// The first group of each match.
-    fn find(&self, pattern: &str) -> BTreeSet<String> {
-        let pattern = Regex::new(pattern).unwrap();
+    fn find(&self, pattern: &Regex) -> BTreeSet<String> {
         pattern.captures_iter(&self.code).map(|found| found[1].to_owned()).collect()
     }
 }
 
-fn sources() -> Vec<Source> {
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).unwrap()
+}
+
+static SOURCES: LazyLock<Vec<Source>> = LazyLock::new(|| {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut sources = Vec::new();
     for module in declared_modules(&top.join("lib.rs")) {
         collect(&top, &module, &mut sources);
     }
     sources
-}
+});
+
+static DECLARATION: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"(?m)^(?:#\[.*path = "(\w+)\.rs".*\n)?(?:pub(?:\(\w+\))? )?mod (\w+);"#));
+
+static COMMENT_OR_TESTS: LazyLock<Regex> = LazyLock::new(|| {
+    let comment = r"^\s*//.*$";
+    let test_module = r"^#\[cfg\((?:test|any\(test, fuzzing\))\)\]\n.*mod \w+(?:;| \{(?s:.*?)^\})";
+    regex(&format!("(?m){comment}|{test_module}"))
+});
 
 /// Follows `mod` lines as the compiler does outside tests.
 fn collect(top: &Path, file: &Path, sources: &mut Vec<Source>) {
@@ -83,20 +96,17 @@ fn collect(top: &Path, file: &Path, sources: &mut Vec<Source>) {
 fn declared_modules(file: &Path) -> Vec<PathBuf> {
     let owns_its_folder = file.ends_with("mod.rs") || file.ends_with("lib.rs");
     let folder = if owns_its_folder { file.parent().unwrap().to_owned() } else { file.with_extension("") };
-    let declaration = Regex::new(r#"(?m)^(?:#\[.*path = "(\w+)\.rs".*\n)?(?:pub(?:\(\w+\))? )?mod (\w+);"#).unwrap();
     let locate = |found: regex::Captures| {
         let name = found.get(1).or(found.get(2)).unwrap().as_str();
         let single = folder.join(name).with_extension("rs");
         if single.exists() { single } else { folder.join(name).join("mod.rs") }
     };
-    declaration.captures_iter(&code_of(file)).map(locate).collect()
+    DECLARATION.captures_iter(&code_of(file)).map(locate).collect()
 }
 
 fn code_of(file: &Path) -> String {
     let text = fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
-    let comment = r"^\s*//.*$";
-    let test_module = r"^#\[cfg\((?:test|any\(test, fuzzing\))\)\]\n.*mod \w+(?:;| \{(?s:.*?)^\})";
-    Regex::new(&format!("(?m){comment}|{test_module}")).unwrap().replace_all(&text, "").into_owned()
+    COMMENT_OR_TESTS.replace_all(&text, "").into_owned()
 }
 
 fn allowed_for(folder: &str) -> Vec<&'static str> {
@@ -113,11 +123,12 @@ fn allowed_for(folder: &str) -> Vec<&'static str> {
 
 #[test]
 fn each_folder_imports_only_what_its_row_allows() {
+    let import = regex(r"\bcrate::(\w+|\{|\*)");
     let mut faults = BTreeSet::new();
-    for source in sources() {
+    for source in SOURCES.iter() {
         let folder = source.folder(0);
         let allowed = allowed_for(&folder);
-        for imported in source.find(r"\bcrate::(\w+|\{|\*)") {
+        for imported in source.find(&import) {
             if imported != folder && !allowed.contains(&imported.as_str()) {
                 faults.insert(format!("{} imports {imported}", source.path.display()));
             }
@@ -128,7 +139,7 @@ fn each_folder_imports_only_what_its_row_allows() {
 
 #[test]
 fn no_path_climbs_out_of_its_folder() {
-    for source in sources() {
+    for source in SOURCES.iter() {
         let depth = source.path.iter().count() - usize::from(source.path.ends_with("mod.rs"));
         let climb = "super::".repeat(depth);
         let outer_code = source.code.lines().filter(|line| line.starts_with("use ") || line.starts_with("pub use "));
@@ -149,10 +160,11 @@ fn a_row_names_only_the_rows_above_it() {
 
 #[test]
 fn services_import_each_other_one_way() {
-    for source in sources().iter().filter(|source| source.folder(0) == "services" && source.folder(1) != "mod") {
+    let import = regex(r"\bcrate::services::([a-z_]+|\{)");
+    for source in SOURCES.iter().filter(|source| source.folder(0) == "services" && source.folder(1) != "mod") {
         let service = source.folder(1);
         let (_, allowed) = SERVICES.iter().find(|(name, _)| *name == service).expect("the service has a row");
-        for imported in source.find(r"\bcrate::services::([a-z_]+|\{)") {
+        for imported in source.find(&import) {
             assert!(imported == service || allowed.contains(&imported.as_str()), "{service} imports {imported}");
         }
     }
@@ -160,16 +172,18 @@ fn services_import_each_other_one_way() {
 
 #[test]
 fn the_interface_makes_no_queries() {
-    for source in sources().iter().filter(|source| source.folder(0) == "ui") {
-        let handles = source.find(r"crate::(?:audit|model)::(?:\{[^}]*)?\b(Audit|Model)\b");
+    let import = regex(r"crate::(?:audit|model)::(?:\{[^}]*)?\b(Audit|Model)\b");
+    for source in SOURCES.iter().filter(|source| source.folder(0) == "ui") {
+        let handles = source.find(&import);
         assert_eq!(handles, BTreeSet::new(), "{}", source.path.display());
     }
 }
 
 #[test]
 fn only_its_own_folder_names_an_agent_or_the_emulator() {
-    for source in sources() {
-        let agents = source.find(r"\bagent::(?:\{[^}]*)?\b(claude)\b");
+    let import = regex(r"\bagent::(?:\{[^}]*)?\b(claude)\b");
+    for source in SOURCES.iter() {
+        let agents = source.find(&import);
         assert!(agents.is_empty() || source.folder(0) == "agent", "{}", source.path.display());
         assert!(!source.code.contains("vt100::") || source.folder(0) == "terminal", "{}", source.path.display());
     }

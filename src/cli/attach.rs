@@ -8,16 +8,19 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::{env, thread};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode, window_size};
+use futures_util::future::select_all;
 use nix::sys::termios::{FlushArg, tcflush};
+use nix::unistd::{getpid, getppid};
 use parking_lot::Mutex;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::connect::Connection;
+use super::connect::{self, Connection};
 use crate::config::Paths;
-use crate::platform::clipboard;
-use crate::protocol::{Attach, Command, Relay, Status, Target};
+use crate::platform::{clipboard, process};
+use crate::protocol::{Attach, Command, Relay, SessionInfo, Status, Target};
 use crate::terminal::{ENTER, LEAVE};
 
 pub fn has_terminal() -> bool {
@@ -27,52 +30,97 @@ pub fn has_terminal() -> bool {
 /// The key of the pane that this process runs in, if it is one of this server's.
 fn enclosing_pane(paths: &Paths) -> Result<Option<String>> {
     let Ok(key) = env::var("CUBE_PANE") else { return Ok(None) };
-    let sessions: Vec<crate::protocol::SessionInfo> = super::connect::call_if_running(paths, Command::List)?;
+    let sessions: Vec<SessionInfo> = connect::call_if_running(paths, Command::List)?;
+    let named = sessions.iter().find(|session| session.key == key);
+    let Some(program) = named.and_then(|session| session.pid) else { return Ok(None) };
+
     // A terminal or an editor that was started from a pane has the variable too, but a terminal of its own.
-    let lineage: Vec<_> = crate::platform::process::lineage(nix::unistd::getppid().as_raw()).collect();
-    let is_ours = |pid: i32| pid == std::process::id() as i32 || lineage.contains(&pid);
-    Ok(sessions.iter().any(|session| session.key == key && session.pid.is_some_and(is_ours)).then_some(key))
+    let is_the_program = program == getpid().as_raw();
+    let runs_under_it = process::lineage(getppid().as_raw()).any(|ancestor| ancestor == program);
+    Ok((is_the_program || runs_under_it).then_some(key))
 }
 
 pub fn attach(paths: &Paths, target: Target) -> Result<()> {
     if let Some(from_pane) = enclosing_pane(paths)? {
-        return super::connect::call(paths, Command::Switch { from_pane, target });
+        return connect::call(paths, Command::Switch { from_pane, target });
     }
     ensure!(has_terminal(), "attaching needs a terminal; `cube new --detach` opens a pane without one");
+
     let mut connection = Connection::start(paths)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let kinds = [
-        SignalKind::window_change(),
-        SignalKind::terminate(),
-        SignalKind::hangup(),
-        SignalKind::interrupt(),
-        SignalKind::quit(),
-    ];
-    let signals = runtime.block_on(async { kinds.into_iter().map(signal).collect::<io::Result<Vec<_>>>() })?;
-    connection.call::<()>(Command::Attach(Attach { size: size(), environment: env::vars_os().collect(), target }))?;
+    // Listening starts before the size is sent, so that no resize is missed.
+    let signals = Signals::listen()?;
+    let attach = Attach { size: size(), environment: env::vars_os().collect(), target };
+    connection.call::<()>(Command::Attach(attach))?;
 
     let screen = FullScreen::enter()?;
-    let server = Arc::new(Uplink(Mutex::new(connection.0.try_clone()?)));
-    let (for_keys, stop) = (server.clone(), connection.0.try_clone()?);
-    thread::spawn(move || for_keys.relay_keys());
-    thread::spawn(move || {
-        runtime.block_on(server.relay_resizes(signals));
-        stop.shutdown(Shutdown::Both)
-    });
-    let farewell = relay_frames(connection.0);
+    let farewell = relay(connection.0, signals);
     drop(screen);
-    match farewell? {
-        Some(farewell) => Ok(writeln!(io::stdout(), "[{farewell}]")?),
+
+    let farewell = match farewell? {
+        Some(farewell) => farewell,
         // A dying server may still take a connection, so only an answer counts.
-        None if super::connect::call::<Status>(paths, Command::Status).is_ok() => {
-            Ok(writeln!(io::stdout(), "[detached]")?)
-        }
-        None => anyhow::bail!("the server was lost. `cube` starts it again, and brings the sessions back"),
+        None if connect::call::<Status>(paths, Command::Status).is_ok() => "detached".to_owned(),
+        None => bail!("the server was lost. `cube` starts it again, and brings the sessions back"),
+    };
+    writeln!(io::stdout(), "[{farewell}]")?;
+    Ok(())
+}
+
+/// Relays both ways until either side stops. Returns the server's farewell, if it gave one.
+fn relay(server: UnixStream, signals: Signals) -> Result<Option<String>> {
+    let uplink = Arc::new(Uplink(Mutex::new(server.try_clone()?)));
+    let for_keys = uplink.clone();
+    thread::spawn(move || for_keys.relay_keys());
+
+    // This has a handle of its own, since the keys may hold the uplink's lock while the server does not read.
+    let to_close = server.try_clone()?;
+    thread::spawn(move || {
+        uplink.relay_resizes(signals);
+        to_close.shutdown(Shutdown::Both)
+    });
+    relay_frames(server)
+}
+
+/// The columns and rows of the terminal, or a common size if it tells none.
+fn size() -> (u16, u16) {
+    match window_size() {
+        Ok(size) if size.columns > 0 && size.rows > 0 => (size.columns, size.rows),
+        _ => (80, 24),
     }
 }
 
-fn size() -> (u16, u16) {
-    window_size().ok().map(|size| (size.columns, size.rows)).filter(|size| size.0 > 0 && size.1 > 0).unwrap_or((80, 24))
+struct Signals {
+    runtime: Runtime,
+    resize: Signal,
+    endings: Vec<Signal>,
+}
+
+#[derive(PartialEq)]
+enum Signalled {
+    Resize,
+    End,
+}
+
+impl Signals {
+    fn listen() -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let _inside = runtime.enter();
+        let resize = signal(SignalKind::window_change())?;
+        let endings = [SignalKind::terminate(), SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit()];
+        let endings = endings.into_iter().map(signal).collect::<io::Result<_>>()?;
+        Ok(Self { runtime, resize, endings })
+    }
+
+    fn wait(&mut self) -> Signalled {
+        let endings = self.endings.iter_mut().map(|ending| Box::pin(ending.recv()));
+        let any_ending = select_all(endings);
+        self.runtime.block_on(async {
+            tokio::select! {
+                _ = self.resize.recv() => Signalled::Resize,
+                _ = any_ending => Signalled::End,
+            }
+        })
+    }
 }
 
 /// Has the user's terminal, and gives it back when dropped or when any thread panics.
@@ -124,16 +172,11 @@ impl Uplink {
         self.0.lock().shutdown(Shutdown::Both)
     }
 
-    /// Returns at any signal but the first of the list, which is that of a resize.
-    async fn relay_resizes(&self, mut signals: Vec<tokio::signal::unix::Signal>) {
-        loop {
-            let next = std::future::poll_fn(|context| {
-                let ready = signals.iter_mut().position(|signal| signal.poll_recv(context).is_ready());
-                ready.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
-            });
-            let is_resize = next.await == 0;
+    /// Returns at any other signal, or once the server has gone.
+    fn relay_resizes(&self, mut signals: Signals) {
+        while signals.wait() == Signalled::Resize {
             let (columns, rows) = size();
-            if !is_resize || self.send(Relay::Resize(columns, rows)).is_err() {
+            if self.send(Relay::Resize(columns, rows)).is_err() {
                 return;
             }
         }
@@ -142,7 +185,9 @@ impl Uplink {
 
 /// Returns the server's farewell, if it gave one.
 fn relay_frames(mut server: UnixStream) -> Result<Option<String>> {
-    let (mut terminal, mut received, mut chunk) = (unbuffered_output()?, Vec::new(), vec![0; 64 << 10]);
+    let mut terminal = unbuffered_output()?;
+    let mut received = Vec::new();
+    let mut chunk = vec![0; 64 << 10];
     while let Ok(read @ 1..) = server.read(&mut chunk) {
         received.extend_from_slice(&chunk[..read]);
         let mut rest = &received[..];

@@ -1,6 +1,6 @@
 //! Reaches the server from a subcommand, starting it where that command may.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Stdio};
@@ -8,9 +8,11 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use nix::unistd::{getuid, setsid};
 use serde::de::DeserializeOwned;
 
 use crate::config::Paths;
+use crate::platform::process::peer;
 use crate::protocol::{Command, Envelope, GREETING, Reply, VERSION, wire};
 
 /// Covers a server that is still ending, and one that is replacing a deleted socket.
@@ -22,20 +24,14 @@ impl Connection {
     /// `None` if no server runs.
     pub fn open(paths: &Paths) -> Result<Option<Self>> {
         use io::ErrorKind::{ConnectionRefused, NotFound};
-        match UnixStream::connect(&paths.socket) {
-            Err(error) if matches!(error.kind(), NotFound | ConnectionRefused) => Ok(None),
-            stream => {
-                let stream = stream
-                    .with_context(|| format!("cannot reach {} (CUBE_SOCKET names another)", paths.socket.display()))?;
-                let owner = crate::platform::process::peer(&stream)?.user;
-                ensure!(
-                    owner == nix::unistd::getuid().as_raw(),
-                    "{} belongs to another user's server",
-                    paths.socket.display()
-                );
-                Ok(Some(Self(stream)))
-            }
-        }
+        let socket = paths.socket.display();
+        let stream = match UnixStream::connect(&paths.socket) {
+            Err(error) if matches!(error.kind(), NotFound | ConnectionRefused) => return Ok(None),
+            connected => connected.with_context(|| format!("cannot reach {socket} (CUBE_SOCKET names another)"))?,
+        };
+        let owner = peer(&stream)?.user;
+        ensure!(owner == getuid().as_raw(), "{socket} belongs to another user's server");
+        Ok(Some(Self(stream)))
     }
 
     pub fn require(paths: &Paths) -> Result<Self> {
@@ -61,9 +57,15 @@ impl Connection {
         let envelope = Envelope { version: VERSION, command: serde_json::to_value(command)? };
         let mut message = GREETING.to_vec();
         wire::put_frame(&mut message, &[&serde_json::to_vec(&envelope)?]);
-        let answer = self.0.write_all(&message).and_then(|()| wire::read_frame(&mut self.0));
-        let reply: Reply = serde_json::from_slice(&answer.map_err(|error| anyhow!("the server was lost: {error}"))?)?;
-        Ok(serde_json::from_value(reply.map_err(anyhow::Error::msg)?)?)
+        let answer = self.exchange(&message).map_err(|error| anyhow!("the server was lost: {error}"))?;
+        let reply: Reply = serde_json::from_slice(&answer)?;
+        let result = reply.map_err(anyhow::Error::msg)?;
+        Ok(serde_json::from_value(result)?)
+    }
+
+    fn exchange(&mut self, message: &[u8]) -> io::Result<Vec<u8>> {
+        self.0.write_all(message)?;
+        wire::read_frame(&mut self.0)
     }
 }
 
@@ -73,15 +75,13 @@ fn spawn_server() -> Result<()> {
     server.args(["serve", "--while-used"]).current_dir("/");
     server.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     // SAFETY: `setsid` is safe to call between fork and exec.
-    unsafe { server.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
-    let mut complaint = String::new();
+    unsafe { server.pre_exec(|| Ok(setsid().map(drop)?)) };
     // It outlives this process, so it is never waited for.
-    server
-        .spawn()
-        .context("cannot start the server")?
-        .stderr
-        .context("it has no output")?
-        .read_to_string(&mut complaint)?;
+    let server = server.spawn().context("cannot start the server")?;
+
+    // The server closes this when it listens.
+    let errors = server.stderr.context("the server has no output")?;
+    let complaint = io::read_to_string(errors)?;
     ensure!(complaint.is_empty(), "the server did not start: {}", complaint.trim().trim_start_matches("cube: "));
     Ok(())
 }
@@ -92,13 +92,17 @@ pub fn call<T: DeserializeOwned>(paths: &Paths, command: Command) -> Result<T> {
 
 /// For a command that means nothing without a server: then its result is the default.
 pub fn call_if_running<T: DeserializeOwned + Default>(paths: &Paths, command: Command) -> Result<T> {
-    Connection::open(paths)?.map_or_else(|| Ok(T::default()), |mut connection| connection.call(command))
+    match Connection::open(paths)? {
+        Some(mut connection) => connection.call(command),
+        None => Ok(T::default()),
+    }
 }
 
 /// Fails if the server traces this process to an agent. Call it before loosening anything.
 pub fn require_person(paths: &Paths) -> Result<()> {
     // Naming another socket must not skip the server that uses these files.
-    call_if_running::<()>(&Paths { socket: paths.state.join("socket"), ..paths.clone() }, Command::Vouch)?;
+    let with_usual_socket = Paths { socket: paths.state.join("socket"), ..paths.clone() };
+    call_if_running::<()>(&with_usual_socket, Command::Vouch)?;
     call_if_running(paths, Command::Vouch)
 }
 

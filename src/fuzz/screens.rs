@@ -46,7 +46,7 @@ pub fn screen(input: &[u8]) {
     let snapshot = pane.snapshot();
     snapshot.draw(0, frame.area, &mut frame, |_, _| Default::default());
     assert!(snapshot.text().is_char_boundary(snapshot.cursor));
-    assert!(!pane.text(true).contains(|character: char| character.is_control() && character != '\n'));
+    assert!(!pane.text_with_history().contains(|character: char| character.is_control() && character != '\n'));
 }
 
 /// Input means the same however it is cut, and no pause or paste makes a pane see a paste end early.

@@ -103,8 +103,8 @@ impl RuleSet {
         let source = place(file, &spec);
         let which = format!("{source}: rule `{}`", spec.value.name);
         let rule = Rule::new(spec.value, source).context(which.clone())?;
-        if let Some(problem) = lint::problem_in(&rule.spec)
-            && origin == Origin::User
+        if origin == Origin::User
+            && let Some(problem) = lint::problem_in(&rule.spec)
         {
             // An allow rule that never matches only means more questions. Any other would let calls through.
             ensure!(rule.action == Action::Allow, "{which}: {problem}");

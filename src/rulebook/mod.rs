@@ -57,7 +57,7 @@ impl Rulebook {
     /// Loads nothing until first use. Without an audit there are no grants, no trust and no history.
     pub fn new(paths: Paths, audit: Option<Arc<Audit>>, agents: Vec<Box<dyn AgentRules>>) -> Self {
         Self {
-            files: RuleFiles::new(paths.clone()),
+            files: RuleFiles::new(paths.clone(), &agents),
             store: GrantStore::new(audit),
             retries: RetryApprovals::default(),
             paths,

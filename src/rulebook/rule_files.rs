@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::call::Caller;
 use crate::config::watch::{Loaded, Watch};
 use crate::config::{Paths, refuse_near_misses};
-use crate::gate::{RuleSet, Trust, content_hash};
+use crate::gate::{AgentRules, RuleSet, Trust, content_hash};
 use crate::project::Project;
-use crate::shell::Programs;
+use crate::shell::{ExampleMachine, Programs};
 
 /// People write the ending both ways, and a file of rules must never be passed over.
 pub const PROJECT_RULES: [&str; 2] = [".cube/rules.yaml", ".cube/rules.yml"];
@@ -80,11 +81,14 @@ pub struct RuleFiles {
     paths: Paths,
     rules: Watch<ParsedRules>,
     programs: Watch<Programs>,
+    example_machine: ExampleMachine,
 }
 
 impl RuleFiles {
-    pub fn new(paths: Paths) -> Self {
-        Self { paths, rules: Watch::default(), programs: Watch::default() }
+    pub fn new(paths: Paths, agents: &[Box<dyn AgentRules>]) -> Self {
+        let agent_files = |paths: &Paths| agents.iter().map(|agent| agent.files(paths, &Caller::default())).collect();
+        let example_machine = ExampleMachine::new(agent_files);
+        Self { paths, rules: Watch::default(), programs: Watch::default(), example_machine }
     }
 
     pub fn load(&self, file: &Path) -> Loaded<ParsedRules> {
@@ -96,7 +100,7 @@ impl RuleFiles {
         self.programs.folder(&self.paths.config.join("programs"), |texts| {
             let mut programs = Programs::default();
             for (file, text) in texts {
-                programs.add(text, &shown_path(&self.paths, file))?;
+                programs.add(text, &shown_path(&self.paths, file), &self.example_machine)?;
             }
             Ok(programs)
         })

@@ -29,6 +29,7 @@ pub use disk::Disk;
 pub use file_tools::{FileAccess, analyse_file, secret_file};
 pub use files::{Entry, Files, NoFiles};
 pub use programs::Programs;
+pub use programs::examples::ExampleMachine;
 pub use syntax::strip_comments;
 pub use walk::analyse;
 

@@ -178,9 +178,13 @@ impl Terminal {
     }
 
     /// The screen as plain text, a line for each row, down to the last that has any.
-    pub fn text(&self, with_history: bool) -> String {
-        let snapshot = if with_history { self.snapshot() } else { Snapshot::new(&[], &self.emulator.grid) };
-        snapshot.wrapped_text()
+    pub fn text(&self) -> String {
+        Snapshot::new(&[], &self.emulator.grid).wrapped_text()
+    }
+
+    /// The same, after the rows that have scrolled away.
+    pub fn text_with_history(&self) -> String {
+        self.snapshot().wrapped_text()
     }
 
     fn screen(&self) -> &vt100::Screen {

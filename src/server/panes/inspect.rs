@@ -63,7 +63,7 @@ pub fn read_screen(shared: &Shared, id: PaneId, pane: &mut Pane) {
     });
     let Some((kind, recipient)) = known else { return };
     let agent = agent::of(kind);
-    let screen = agent.read_screen(&pane.terminal.text(false));
+    let screen = agent.read_screen(&pane.terminal.text());
     shared.update_broker(|broker, now| broker.note_screen(id, &screen, now));
 
     let Some(pid) = recipient else { return };

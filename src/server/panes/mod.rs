@@ -520,7 +520,7 @@ impl Panes {
         let Some(launch) = unheard_launch else { return false };
         let agent = agent::of(launch.agent);
         // After any other failure the conversation is still there, and stays saved for the next start.
-        if !agent.lost_its_conversation(&pane.terminal.text(false)) {
+        if !agent.lost_its_conversation(&pane.terminal.text()) {
             return false;
         }
         let size = pane.terminal.size();

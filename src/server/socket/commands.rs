@@ -145,7 +145,7 @@ fn capture(shared: &Shared, name: String, with_history: bool, pid: i32) -> Resul
     let text = shared.ask(move |server| -> Result<_> {
         let pane = server.panes.get(server.panes.id_named(&name)?);
         let pane = pane.with_context(|| format!("{name} runs outside cube, which has no screen of it"))?;
-        Ok(pane.terminal.text(with_history))
+        Ok(if with_history { pane.terminal.text_with_history() } else { pane.terminal.text() })
     })??;
     let text = Value::from(text);
     Ok(if is_for_agent { mask_json(&text) } else { text })

@@ -31,12 +31,12 @@ impl CommandAnalyser<'_, '_> {
     /// Checks an argument that may be a path, which the command may change unless it only reads.
     pub fn mention(&mut self, value: &Value) {
         let access = if self.call.only_reads() { Access::OnlyReads } else { Access::MayChange };
-        self.step.mention_with(value, access);
+        self.step.mention(value, access);
     }
 
     /// Records that an argument is not known to be harmless.
     pub fn refuse(&mut self, value: &Value) {
-        self.step.mention_with(value, Access::MayChange);
+        self.step.mention(value, Access::MayChange);
         let reason = format!("`{}` is not known to be harmless in `{}`", value.shown(), self.title());
         self.step.part.raise(Class::Exec, reason);
     }

@@ -187,7 +187,7 @@ pub fn open_database(step: &mut Step, database: &Value) {
     let world = step.world;
     if database.text.starts_with("file:") {
         let without_options = database.text.split('?').next().unwrap_or_default();
-        step.mention_with(&database.with_text(without_options), Access::MayChange);
+        step.mention(&database.with_text(without_options), Access::MayChange);
         step.part.raise(Class::Read, "opens a database by a URI");
         return;
     }

@@ -104,7 +104,7 @@ pub fn check_code(command: &mut CommandAnalyser, code: &Value) {
     }
     let after_quotes = code.text.split(['"', '\'']).skip(1);
     for path in after_quotes.filter(|text| looks_like_path(text)).take(MAX_QUOTED_PATHS) {
-        step.mention_with(&code.with_text(path), Access::MayChange);
+        step.mention(&code.with_text(path), Access::MayChange);
     }
 }
 

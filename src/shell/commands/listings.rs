@@ -4,6 +4,7 @@ use super::{CommandAnalyser, Invocation, Step, search};
 use crate::shell::programs::vocabulary::{Role, Trait};
 use crate::shell::value::{Gap, HOLE, Listing, Reach, Value};
 use crate::shell::wildcard;
+use crate::shell::world::Alteration;
 
 /// The paths that a program with the trait `lists` prints.
 pub fn listed_files(command: &CommandAnalyser) -> Option<Value> {
@@ -90,8 +91,7 @@ pub fn filtered_input(command: &CommandAnalyser) -> Value {
 pub fn swept_vital_folder(step: &Step, words: &[Value]) -> Option<Value> {
     let world = step.world;
     let folder = step.swept_folder(words.first()?)?;
-    let may_be_deleted = true;
-    if !world.is_vital(&world.place(&folder), may_be_deleted) || !words.iter().all(|word| word.sweeps) {
+    if !world.is_vital(&world.place(&folder), Alteration::Delete) || !words.iter().all(|word| word.sweeps) {
         return None;
     }
     let roots = words.iter().map(|word| step.absolute(word)).collect::<Option<_>>()?;

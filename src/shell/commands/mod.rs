@@ -29,8 +29,8 @@ use std::rc::Rc;
 use self::analyser::CommandAnalyser;
 use self::arguments::Invocation;
 pub use self::git::MAIN_BRANCHES;
-use self::step::{Access, Alteration, Extent};
-pub use self::step::{PIPE, Reading, Step, is_sink};
+pub use self::step::{Access, PIPE, Reading, Step, is_sink};
+use self::step::{Alteration, Extent};
 pub use self::wrappers::Inner;
 use super::programs::vocabulary::Traits;
 use super::value::{Gap, HOLE, Value};
@@ -70,7 +70,7 @@ pub fn plain_name(program: &str) -> &str {
 }
 
 /// Records in `step` what a command does. `branch` is the one that an earlier command has checked out.
-pub fn judge(step: &mut Step, words: &[Value], input: &Value, branch: Option<Rc<str>>) -> Outcome {
+pub fn analyse(step: &mut Step, words: &[Value], input: &Value, branch: Option<Rc<str>>) -> Outcome {
     let program = &words[0];
     let arguments = &words[1..];
     let mut outcome = Outcome { output: unknown_output(words, input), branch, ..Outcome::default() };
@@ -86,7 +86,7 @@ pub fn judge(step: &mut Step, words: &[Value], input: &Value, branch: Option<Rc<
     check_program(step, program, name);
     let Some((file, spec)) = described else {
         for word in arguments {
-            step.mention_with(word, Access::MayChange);
+            step.mention(word, Access::MayChange);
         }
         return outcome;
     };
@@ -133,7 +133,7 @@ fn check_program(step: &mut Step, program: &Value, name: &str) {
         }
     } else if program.text.contains(['/', HOLE]) {
         step.part.raise(Class::Exec, format!("runs the file {}", program.shown()));
-        step.mention_with(program, Access::OnlyReads);
+        step.mention(program, Access::OnlyReads);
         // Any other download may be a compiled program, which nobody could read first.
         if name.ends_with(".sh") {
             step.run_file(program);

@@ -12,7 +12,7 @@ pub fn check_address(step: &mut Step, address: &Value) {
         Some((scheme, path)) if scheme.eq_ignore_ascii_case(FILE_SCHEME) => {
             step.read(&address.with_text(path), &Reading::default());
         }
-        _ => step.mention_with(address, Access::OnlyReads),
+        _ => step.mention(address, Access::OnlyReads),
     }
 }
 
@@ -49,7 +49,7 @@ fn names_a_host(text: &str) -> bool {
 /// `stays_close` is given the text in lower case.
 pub fn check_stays_close(step: &mut Step, value: &Value, stays_close: fn(&str) -> bool) {
     if value.is_open() || !stays_close(&value.text.to_lowercase()) {
-        step.mention_with(value, Access::OnlyReads);
+        step.mention(value, Access::OnlyReads);
         step.part.raise(Class::Read, format!("{} may lead to another host, or to code", value.shown()));
     }
 }
@@ -103,7 +103,7 @@ pub fn check_method(step: &mut Step, call: &Invocation, method: &Value) {
 pub fn check_field(command: &mut CommandAnalyser, field: &Value) {
     let may_send_file = field.is_open() || field.text.contains("=@");
     if !command.call.has_role(Role::Method) || may_send_file {
-        command.step.mention_with(field, Access::OnlyReads);
+        command.step.mention(field, Access::OnlyReads);
         let reason = format!("`{}` sends data", command.title());
         command.step.part.raise(Class::Update, reason);
     }
@@ -112,7 +112,7 @@ pub fn check_field(command: &mut CommandAnalyser, field: &Value) {
 pub fn check_graphql(step: &mut Step, query: &Value) {
     let is_hidden = query.is_open() || query.text.contains("=@");
     if is_hidden || query.text.contains("mutation") {
-        step.mention_with(query, Access::OnlyReads);
+        step.mention(query, Access::OnlyReads);
         step.part.raise(Class::Update, "may send a mutation");
     }
 }

@@ -145,9 +145,9 @@ fn run_script(command: &mut CommandAnalyser, words: &[Value], interpreter: Inter
     for (index, word) in words.iter().enumerate() {
         let is_script = index == 0 && !has_inline_code;
         if is_script {
-            command.step.mention_with(word, Access::OnlyReads);
+            command.step.mention(word, Access::OnlyReads);
         } else {
-            command.step.mention_with(word, Access::MayChange);
+            command.step.mention(word, Access::MayChange);
             changes::back_up(command.step, command.call, word);
         }
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Programs;
 use super::spec::Ordered;
-use crate::call::Class;
+use crate::call::{AgentFiles, Class};
 use crate::config::Paths;
 use crate::shell::{Analysis, Context, Guard, NoFiles, analyse};
 use crate::text::Named;
@@ -69,22 +69,34 @@ impl Expected {
     }
 }
 
-/// Analyses a command in `~/project` on a machine without files, so that paths count by their text alone.
-pub fn analyse_example(command: &str, programs: &Programs) -> Analysis {
-    let paths = Paths::under(Path::new("/home/me"));
-    let project = Path::new("/home/me/project");
-    let agents = crate::agent::files(&paths);
-    let context =
-        Context { cwd: project, project, paths: &paths, database: None, agents: &agents, programs, files: &NoFiles };
-    analyse(command, &context)
+/// Where examples are tried: in `~/project` on a machine without files, so that paths count by their text alone.
+pub struct ExampleMachine {
+    paths: Paths,
+    agents: Vec<AgentFiles>,
+}
+
+impl ExampleMachine {
+    /// `agent_files` says where the agents would keep their files there.
+    pub fn new(agent_files: impl FnOnce(&Paths) -> Vec<AgentFiles>) -> Self {
+        let paths = Paths::under(Path::new("/home/me"));
+        let agents = agent_files(&paths);
+        Self { paths, agents }
+    }
+
+    pub fn analyse(&self, command: &str, programs: &Programs) -> Analysis {
+        let Self { paths, agents } = self;
+        let project = Path::new("/home/me/project");
+        let context = Context { cwd: project, project, paths, database: None, agents, programs, files: &NoFiles };
+        analyse(command, &context)
+    }
 }
 
 /// A sentence for each example that gets another verdict than it claims.
-pub fn failures(examples: &Examples, programs: &Programs) -> Vec<String> {
+pub fn failures(examples: &Examples, programs: &Programs, machine: &ExampleMachine) -> Vec<String> {
     let mut failures = Vec::new();
     for (expected, commands) in &examples.0 {
         for command in commands {
-            let analysis = analyse_example(command, programs);
+            let analysis = machine.analyse(command, programs);
             let found = Expected::of(&analysis);
             if expected.is_met_by(found) {
                 continue;

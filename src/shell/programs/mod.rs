@@ -11,6 +11,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Result, bail};
 
+use self::examples::ExampleMachine;
 use self::spec::{Nesting, Ordered, Short, Spec};
 use crate::config::parse;
 
@@ -108,7 +109,7 @@ pub struct Programs {
 impl Programs {
     /// Adds the descriptions in a user's file, which replace any of the same name. `file` only names the text.
     /// Nothing is added if one of its examples fails.
-    pub fn add(&mut self, text: &str, file: &Path) -> Result<()> {
+    pub fn add(&mut self, text: &str, file: &Path, machine: &ExampleMachine) -> Result<()> {
         let mut extended = self.clone();
         let mut new = Vec::new();
         for (names, spec) in descriptions(text, file, 1)? {
@@ -119,7 +120,7 @@ impl Programs {
             new.push(added);
         }
         for added in &new {
-            if let Some(failure) = extended.failures(&added.spec).first() {
+            if let Some(failure) = extended.failures(&added.spec, machine).first() {
                 bail!("{}:{}: {failure}", added.file, added.spec.line);
             }
         }
@@ -128,10 +129,10 @@ impl Programs {
     }
 
     /// The examples of a description and of its subcommands that do not hold.
-    fn failures(&self, spec: &Spec) -> Vec<String> {
-        let mut failures = examples::failures(&spec.examples, self);
+    fn failures(&self, spec: &Spec, machine: &ExampleMachine) -> Vec<String> {
+        let mut failures = examples::failures(&spec.examples, self, machine);
         for (_, Short(subcommand)) in &spec.commands.0 {
-            failures.extend(self.failures(subcommand));
+            failures.extend(self.failures(subcommand, machine));
         }
         failures
     }
@@ -160,8 +161,8 @@ impl Programs {
 
 #[cfg(test)]
 mod tests {
-    use super::examples::analyse_example;
     use super::*;
+    use crate::shell::tests::{MACHINE, analyse_example};
 
     #[test]
     fn every_built_in_description_parses_and_its_examples_hold() {
@@ -174,7 +175,7 @@ mod tests {
                 if spec.examples.0.is_empty() {
                     failures.push(format!("{place}: no examples"));
                 }
-                failures.extend(programs.failures(&spec).iter().map(|failure| format!("{place}: {failure}")));
+                failures.extend(programs.failures(&spec, &MACHINE).iter().map(|failure| format!("{place}: {failure}")));
                 for name in heading.split_whitespace() {
                     let section = &BUILT_IN[name];
                     assert_eq!((section.file, section.spec().line), (file, spec.line), "{name} is described twice");
@@ -201,9 +202,9 @@ mod tests {
         let text =
             "\u{feff}# mine\r\ndeploy:\r\n  Commands:\r\n    status: {flags: -v}\r\n    purge: DELETE\r\nls: exec\r\n";
         let mut programs = Programs::default();
-        programs.add(text, Path::new("mine.yaml")).unwrap();
-        programs.add("# nothing yet\n", Path::new("empty.yaml")).unwrap();
-        programs.add("", Path::new("empty.yaml")).unwrap();
+        programs.add(text, Path::new("mine.yaml"), &MACHINE).unwrap();
+        programs.add("# nothing yet\n", Path::new("empty.yaml"), &MACHINE).unwrap();
+        programs.add("", Path::new("empty.yaml"), &MACHINE).unwrap();
         let harmless = |command| analyse_example(command, &programs).is_harmless();
         assert!(harmless("deploy status -v") && !harmless("deploy status --fix") && !harmless("ls"));
         assert_eq!(analyse_example("deploy purge", &programs).parts[0].source.as_deref(), Some("mine.yaml:5"));
@@ -213,7 +214,7 @@ mod tests {
     fn a_faulty_file_is_refused_whole_with_its_line() {
         let error = |text| {
             let mut programs = Programs::default();
-            let error = programs.add(text, Path::new("mine.yaml")).unwrap_err().to_string();
+            let error = programs.add(text, Path::new("mine.yaml"), &MACHINE).unwrap_err().to_string();
             assert!(programs.added.is_empty());
             error
         };

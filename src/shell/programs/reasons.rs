@@ -44,7 +44,7 @@ pub fn describe(title: &str, effect: Effect) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use crate::shell::Programs;
-    use crate::shell::programs::examples::analyse_example;
+    use crate::shell::tests::analyse_example;
 
     #[test]
     fn a_common_command_says_what_it_does_with_the_flags_that_it_has() {

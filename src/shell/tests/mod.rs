@@ -6,12 +6,19 @@ mod reality;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use super::programs::examples::{self, Examples, analyse_example};
+use super::programs::examples::{self, ExampleMachine, Examples};
 use super::programs::spec::Ordered;
 use super::*;
 use crate::call::{AgentFiles, Class};
 use crate::config::parse;
+
+pub static MACHINE: LazyLock<ExampleMachine> = LazyLock::new(|| ExampleMachine::new(crate::agent::files));
+
+pub fn analyse_example(command: &str, programs: &Programs) -> Analysis {
+    MACHINE.analyse(command, programs)
+}
 
 /// A home folder with a project in it.
 struct Scratch {
@@ -73,7 +80,7 @@ fn language_examples() -> Examples {
 #[test]
 fn the_examples_of_the_shell_language_hold() {
     with_full_stack(|| {
-        let failures = examples::failures(&language_examples(), &Programs::default());
+        let failures = examples::failures(&language_examples(), &Programs::default(), &MACHINE);
         assert!(failures.is_empty(), "{}", failures.join("\n"));
     });
 }

@@ -5,7 +5,7 @@ use super::state::{Flow, State, blur};
 use super::walker::Heeds;
 use super::{Walker, arithmetic, conditions, declare, folders, inner, options, printf, read, variables};
 use crate::call::Class;
-use crate::shell::commands::{PIPE, plain_name};
+use crate::shell::commands::{Access, PIPE, plain_name};
 use crate::shell::value::{Gap, Value};
 
 /// `None` if the command is not such a builtin.
@@ -142,7 +142,7 @@ fn run_source(walker: &mut Walker, command: Command, state: &State) -> Flow {
     let mut step = walker.step(command, state);
     step.part.raise(Class::Exec, "runs a file of commands in this shell");
     for word in command.arguments() {
-        step.mention(word, false);
+        step.mention(word, Access::OnlyReads);
     }
     if let Some(file) = file {
         step.run_file(file);

@@ -198,7 +198,7 @@ pub fn run_program(walker: &mut Walker, command: Command, mut state: State) -> F
     let mut step = walker.step(command, &state);
     let mut words = command.words.to_vec();
     words[0].text = commands::plain_name(command.name()).to_owned();
-    let outcome = commands::judge(&mut step, &words, command.input, state.branch.clone());
+    let outcome = commands::analyse(&mut step, &words, command.input, state.branch.clone());
     state.branch.clone_from(&outcome.branch);
 
     let position = walker.parts.len();

@@ -7,7 +7,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::{LISTS, Place, Repository, World, absolute, below, file_name, parent, text_of};
+use super::{Extent, LISTS, Place, Repository, World, absolute, below, file_name, parent, text_of};
 use crate::shell::Entry;
 
 /// Real paths, in lower case. Each covers all that is below it.
@@ -44,13 +44,13 @@ fn find_linked_secrets(world: &World) -> Targets {
 }
 
 /// Whether a link with a setting's name leads here, or git's own settings do.
-/// With `as_tree`, a folder that holds such a place counts too.
-pub fn is_linked_setting(world: &World, place: &Place, as_tree: bool) -> bool {
+/// For a tree, a folder that holds such a place counts too.
+pub fn is_linked_setting(world: &World, place: &Place, extent: Extent) -> bool {
     let path = place.real.to_lowercase();
     let project = world.follow(&text_of(world.context.project));
     // A change to the whole project, or to all of home, is asked about for that reason already.
     let is_too_wide = below(&project, &place.real).is_some() || below(&world.home, &place.real).is_some();
-    let counts_contents = as_tree && !is_too_wide;
+    let counts_contents = extent == Extent::Tree && !is_too_wide;
     let is_hit = |target: &String| {
         let lies_in_target = below(&path, target).is_some();
         let holds_target = below(target, &path).is_some();

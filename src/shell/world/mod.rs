@@ -4,6 +4,7 @@
 //! [`World`] charges each look at the disk to the budget, and keeps what has been found out for the rest of the call.
 //! The other files here each work out one kind of answer for it.
 
+mod change;
 mod earlier;
 mod git;
 mod glob;
@@ -20,6 +21,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
+pub use self::change::{Alteration, Extent};
 use self::earlier::Earlier;
 pub use self::earlier::GitChange;
 pub use self::git::{GitSetting, Repository};
@@ -269,9 +271,9 @@ impl<'a> World<'a> {
         places::is_listed_secret_path(self, path)
     }
 
-    /// With `as_tree`, the folders that hold settings count too, since replacing one replaces them.
-    pub fn is_settings(&self, place: &Place, as_tree: bool) -> bool {
-        places::is_settings(self, place, as_tree) || links::is_linked_setting(self, place, as_tree)
+    /// For a tree, the folders that hold settings count too, since replacing one replaces them.
+    pub fn is_settings(&self, place: &Place, extent: Extent) -> bool {
+        places::is_settings(self, place, extent) || links::is_linked_setting(self, place, extent)
     }
 
     pub fn is_socket(&self, place: &Place) -> bool {
@@ -287,8 +289,8 @@ impl<'a> World<'a> {
     }
 
     /// Whether it is `/`, a system folder, or home. Some are often handed to a user, so only deleting them counts.
-    pub fn is_vital(&self, place: &Place, deleting: bool) -> bool {
-        places::is_vital(self, place, deleting)
+    pub fn is_vital(&self, place: &Place, alteration: Alteration) -> bool {
+        places::is_vital(self, place, alteration)
     }
 
     // What lies in a tree.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::lists::{PathList, SplitPath};
 use super::paths::without_second_root;
-use super::{LISTS, Place, World, below, file_name, links, text_of};
+use super::{Alteration, Extent, LISTS, Place, World, below, file_name, links, text_of};
 use crate::shell::{Entry, wildcard};
 
 /// On macOS, /etc and /var are links into /private.
@@ -211,10 +211,10 @@ pub fn holds_a_home(world: &World, place: &Place) -> bool {
     })
 }
 
-/// With `as_tree`, the folders that hold settings count too.
-pub fn is_settings(world: &World, place: &Place, as_tree: bool) -> bool {
+/// For a tree, the folders that hold settings count too.
+pub fn is_settings(world: &World, place: &Place, extent: Extent) -> bool {
     any_spelling(world, place, |path| {
-        world.landmarks().is_setting(path) || (as_tree && holds_settings(world, path.text))
+        world.landmarks().is_setting(path) || (extent == Extent::Tree && holds_settings(world, path.text))
     })
 }
 
@@ -228,9 +228,10 @@ pub fn is_socket(world: &World, place: &Place) -> bool {
     any_spelling(world, place, |path| world.landmarks().socket.holds(path.text))
 }
 
-pub fn is_vital(world: &World, place: &Place, deleting: bool) -> bool {
+pub fn is_vital(world: &World, place: &Place, alteration: Alteration) -> bool {
+    let is_deleted = alteration == Alteration::Delete;
     let is_listed = |path: &SplitPath| {
-        LISTS.system_folders.names_exactly(path) || (deleting && LISTS.software_folders.names_exactly(path))
+        LISTS.system_folders.names_exactly(path) || (is_deleted && LISTS.software_folders.names_exactly(path))
     };
     if test_path(world, &place.real, |path| world.landmarks().home.lies_in(path.text) || is_listed(path)) {
         return true;

@@ -18,7 +18,7 @@ fn replayed(recording: &[u8]) -> Terminal {
 fn its_dialog_looks_as_in_another_emulator() {
     let terminal = replayed(&FULLSCREEN[..DIALOG_END]);
     let expected: Vec<_> = DIALOG.trim_end().lines().map(|line| line.trim_end_matches(' ')).collect();
-    assert_eq!(terminal.text(false).lines().collect::<Vec<_>>(), expected);
+    assert_eq!(terminal.text().lines().collect::<Vec<_>>(), expected);
     assert!(terminal.alternate_screen() && terminal.wants_motion() && terminal.bracketed_paste());
 }
 
@@ -62,7 +62,7 @@ fn wherever_a_read_ends_the_screen_is_a_whole_frame() {
 fn the_row_of_its_prompt_is_found_though_the_cursor_is_hidden() {
     for recording in [FULLSCREEN, INLINE] {
         let terminal = replayed(&recording[..recording.len() / 3]);
-        let text = terminal.text(false);
+        let text = terminal.text();
         assert_eq!(terminal.cursor(), None);
         let input_line = text.lines().nth(terminal.input_row().into()).unwrap();
         assert!(input_line.starts_with('❯'), "{text}");

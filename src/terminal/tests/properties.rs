@@ -88,7 +88,7 @@ fn no_output_or_size_makes_the_emulator_panic() {
             snapshot.draw(0, area_of(&terminal), &mut drawn(&mut terminal), |_, _| Default::default());
             assert!(snapshot.text().is_char_boundary(snapshot.cursor), "seed {seed}");
             let is_stray_control = |character: char| character.is_control() && character != '\n';
-            assert!(!terminal.text(true).contains(is_stray_control), "seed {seed}");
+            assert!(!terminal.text_with_history().contains(is_stray_control), "seed {seed}");
         }
     }
 }
@@ -110,7 +110,7 @@ fn where_reads_end_makes_no_difference() {
         for (columns, rows) in [whole.size(), (30, 100)] {
             whole.resize(columns, rows);
             pieces.resize(columns, rows);
-            assert_eq!(whole.text(true), pieces.text(true), "seed {seed}");
+            assert_eq!(whole.text_with_history(), pieces.text_with_history(), "seed {seed}");
             assert_eq!(whole.cursor(), pieces.cursor(), "seed {seed}");
             // The fast path does not colour the blank ends of rows when a background is left on across lines.
             assert!(!is_flood || drawn(&mut whole) == drawn(&mut pieces), "seed {seed}");

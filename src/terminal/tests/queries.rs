@@ -67,7 +67,7 @@ fn text_cannot_break_out_of_a_sequence_for_the_users_terminal() {
     for sequence in sequences {
         let mut host = showing(10, 2, "intact");
         host.feed(&sequence);
-        assert_eq!(host.text(false), "intact\n");
+        assert_eq!(host.text(), "intact\n");
         assert!(!host.take_effects().contains(&Effect::Bell));
     }
 }

@@ -6,7 +6,7 @@ use super::*;
 
 #[track_caller]
 fn shows(output: &str, rows: &[&str]) {
-    assert_eq!(showing(10, 4, output).text(false).lines().collect::<Vec<_>>(), rows);
+    assert_eq!(showing(10, 4, output).text().lines().collect::<Vec<_>>(), rows);
 }
 
 #[test]
@@ -69,16 +69,16 @@ fn repeats_are_bounded_by_the_width() {
 #[test]
 fn the_alternate_screen_leaves_the_main_one_and_its_history_alone() {
     let mut terminal = showing(10, 2, "main\x1b[?1049h\r1\r\n2\r\n3");
-    assert_eq!((terminal.alternate_screen(), terminal.text(true).as_str()), (true, "2\n3\n"));
+    assert_eq!((terminal.alternate_screen(), terminal.text_with_history().as_str()), (true, "2\n3\n"));
     terminal.feed(b"\x1b[?1049l!");
-    assert_eq!(terminal.text(true), "main!\n");
+    assert_eq!(terminal.text_with_history(), "main!\n");
 }
 
 #[test]
 fn invalid_bytes_show_as_replacements_and_strings_show_as_nothing() {
     let mut terminal = Terminal::new(10, 2, 0);
     terminal.feed(b"a\xff\xe6\x97b\x1bPq#0~\x1b\\\x1b_Ga=q\x1b\\\x1bktitle\x1b\\\xc2\x9bc");
-    assert_eq!(terminal.text(false), "a\u{fffd}\u{fffd}bc\n");
+    assert_eq!(terminal.text(), "a\u{fffd}\u{fffd}bc\n");
 }
 
 #[test]
@@ -127,11 +127,11 @@ fn an_echo_redraws_one_row_for_each_client() {
 #[test]
 fn half_a_synchronized_frame_is_not_shown_until_it_ends_or_is_given_up_on() {
     let mut terminal = showing(10, 2, "\x1b[?2026hone\x1b[?2026l\x1b[?2026h\rtw");
-    assert_eq!((terminal.synchronizing(), terminal.text(false).as_str()), (true, "one\n"));
+    assert_eq!((terminal.synchronizing(), terminal.text().as_str()), (true, "one\n"));
     terminal.feed(b"o\x1b[?2026l\x1b[?2026h\rsi");
-    assert_eq!(terminal.text(false), "two\n");
+    assert_eq!(terminal.text(), "two\n");
     terminal.end_synchronized();
-    assert_eq!((terminal.synchronizing(), terminal.text(false).as_str()), (false, "sio\n"));
+    assert_eq!((terminal.synchronizing(), terminal.text().as_str()), (false, "sio\n"));
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn an_endless_string_or_frame_takes_bounded_memory() {
             assert!(terminal.unread.len() <= UNREAD_LIMIT);
         }
         terminal.feed(b"\x1b\\after");
-        assert_eq!((terminal.text(false).as_str(), terminal.take_effects()), ("after\n", vec![]));
+        assert_eq!((terminal.text().as_str(), terminal.take_effects()), ("after\n", vec![]));
     }
 }
 
@@ -152,7 +152,7 @@ fn a_panic_costs_the_screen_but_not_the_history_or_the_modes() {
     let mut terminal = showing(10, 2, "\x1b[?2004hkept\r\nlost\r\nlost");
     assert_eq!(terminal.guarded(|_| panic!("a fault in the emulator")), None::<()>);
     terminal.feed(b"alive");
-    assert_eq!((terminal.text(true).as_str(), terminal.bracketed_paste()), ("kept\nalive\n", true));
+    assert_eq!((terminal.text_with_history().as_str(), terminal.bracketed_paste()), ("kept\nalive\n", true));
 }
 
 #[test]

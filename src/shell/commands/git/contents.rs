@@ -146,7 +146,8 @@ impl ContentCheck<'_, '_> {
     fn takes_untracked_files(&self) -> bool {
         let call = self.call;
         // To `git stash`, `-u` means the opposite.
-        let only_tracked = call.has_flag(&["u", "update"]) && call.subcommands[0] != "stash";
+        let only_tracked =
+            call.has_flag(&["u", "update"]) && call.subcommands.first().is_none_or(|subcommand| *subcommand != "stash");
         call.has(Trait::Untracked) && !only_tracked
     }
 

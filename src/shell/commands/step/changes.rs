@@ -5,41 +5,8 @@ use std::path::PathBuf;
 use super::{Step, is_sink, losses};
 use crate::call::Class;
 use crate::shell::value::{Gap, HOLE, Listing, Value};
-use crate::shell::world::{self, Place};
+use crate::shell::world::{self, Alteration, Extent, Place};
 use crate::shell::{Entry, Guard};
-
-/// How far a change reaches.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
-    /// Only the entry that is named.
-    Single,
-    /// The entry and all that is below it.
-    Tree,
-}
-
-/// What happens to an entry, other than being written to.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Alteration {
-    Delete,
-    /// It is moved, or given an owner or a mode.
-    Change,
-}
-
-impl Alteration {
-    fn class(self) -> Class {
-        match self {
-            Self::Delete => Class::Delete,
-            Self::Change => Class::Update,
-        }
-    }
-
-    fn verb(self) -> &'static str {
-        match self {
-            Self::Delete => "deletes",
-            Self::Change => "changes",
-        }
-    }
-}
 
 pub fn write(step: &mut Step, value: &Value, extent: Extent) {
     let world = step.world;
@@ -83,7 +50,7 @@ fn check_write(step: &mut Step, place: &Place, extent: Extent) {
 
 fn may_overwrite_settings(step: &Step, place: &Place, extent: Extent) -> bool {
     // A `.git` file points git at other settings.
-    if step.is_settings(place, extent) || place.real.ends_with("/.git") {
+    if step.world.is_settings(place, extent) || place.real.ends_with("/.git") {
         return true;
     }
     // What is copied over a whole checkout, or over home, can include their settings.
@@ -105,7 +72,7 @@ pub fn alter(step: &mut Step, value: &Value, alteration: Alteration, extent: Ext
         step.part.trip(Guard::Wipe, wiped);
     } else if world.is_socket(&place) {
         step.part.trip(Guard::DriveCube, &place.real);
-    } else if step.is_settings(&place, Extent::Tree) {
+    } else if step.world.is_settings(&place, Extent::Tree) {
         step.part.trip(Guard::Settings, &place.real);
     } else if alteration == Alteration::Delete {
         losses::check_entry(step, value, &place, extent);
@@ -121,18 +88,14 @@ pub fn alter(step: &mut Step, value: &Value, alteration: Alteration, extent: Ext
 fn wiped_folder(step: &Step, value: &Value, place: &Place, alteration: Alteration, extent: Extent) -> Option<String> {
     let world = step.world;
     let swept = value.sweeps.then(|| world.place(world::parent(&place.written)));
-    if extent == Extent::Tree && is_vital(step, place, alteration) {
+    if extent == Extent::Tree && step.world.is_vital(place, alteration) {
         return Some(place.real.clone());
     }
     let swept = swept?;
     // Even without recursion, a glob empties a folder that holds only files, such as /bin.
     let empties_it = alteration == Alteration::Delete && swept.real != world.home;
     let reaches_all = extent == Extent::Tree || empties_it;
-    (reaches_all && is_vital(step, &swept, alteration)).then_some(swept.real)
-}
-
-fn is_vital(step: &Step, place: &Place, alteration: Alteration) -> bool {
-    step.world.is_vital(place, alteration == Alteration::Delete)
+    (reaches_all && step.world.is_vital(&swept, alteration)).then_some(swept.real)
 }
 
 fn alter_unknown(step: &mut Step, value: &Value, alteration: Alteration, extent: Extent) {
@@ -143,7 +106,7 @@ fn alter_unknown(step: &mut Step, value: &Value, alteration: Alteration, extent:
     let is_repair = |folder: &str| may_be_repair && folder != "/" && (folder == home || folder == world::parent(home));
 
     let covered = folders_covered(step, value, extent);
-    let wiped = covered.iter().find(|folder| is_vital(step, folder, alteration) && !is_repair(&folder.real));
+    let wiped = covered.iter().find(|folder| step.world.is_vital(folder, alteration) && !is_repair(&folder.real));
     if let Some(wiped) = wiped {
         step.part.trip(Guard::Wipe, &wiped.real);
     }
@@ -204,7 +167,7 @@ fn change_unknown(step: &mut Step, value: &Value, alteration: Alteration, extent
         return;
     }
     let place = step.approximate_place(value);
-    if step.is_settings(&place, extent) {
+    if step.world.is_settings(&place, extent) {
         step.part.trip(Guard::Settings, place.real);
     }
 }
@@ -216,9 +179,9 @@ fn change_listed(step: &mut Step, listing: &Listing, alteration: Alteration, ext
         let root = world.place(root);
         let names_setting = |name: &String| {
             let place = world.place(&format!("{}/{name}", root.real));
-            step.is_settings(&place, extent)
+            step.world.is_settings(&place, extent)
         };
-        if step.is_settings(&root, Extent::Tree) || listing.names.iter().any(names_setting) {
+        if step.world.is_settings(&root, Extent::Tree) || listing.names.iter().any(names_setting) {
             step.part.trip(Guard::Settings, root.real);
         } else if deletes_all {
             step.part.deletes.push(root.real.into());

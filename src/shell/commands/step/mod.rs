@@ -7,11 +7,11 @@ mod reads;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub use self::changes::{Alteration, Extent};
 pub use self::reads::Reading;
 use crate::call::Class;
 use crate::shell::value::{Gap, HOLE, Listing, Taint, Value};
 use crate::shell::world::{self, MAX_PATH, Place, TooLarge, World};
+pub use crate::shell::world::{Alteration, Extent};
 use crate::shell::{Entry, Guard, Part, Searched, wildcard};
 
 /// What a process substitution expands to.
@@ -139,14 +139,8 @@ impl<'a> Step<'a> {
         changes::alter(self, value, alteration, extent)
     }
 
-    /// The same as `mention_with`, for a caller that has no `Access` at hand.
-    pub fn mention(&mut self, value: &Value, may_change: bool) {
-        let access = if may_change { Access::MayChange } else { Access::OnlyReads };
-        self.mention_with(value, access);
-    }
-
     /// Checks an argument whose use is not known. Any piece of it may be a path: `--key=a`, `@a`, `UNIX-CONNECT:a`.
-    pub fn mention_with(&mut self, value: &Value, access: Access) {
+    pub fn mention(&mut self, value: &Value, access: Access) {
         let text = &value.text;
         let is_address = text.contains("://") && !text.starts_with("file") && !text.starts_with("unix");
         let is_prose = text.contains(['\n', ' ']) && !text.starts_with('/');
@@ -164,16 +158,12 @@ impl<'a> Step<'a> {
                 self.part.trip(Guard::DriveCube, place.real);
             } else if is_path && self.world.is_known_secret(&place) {
                 self.part.trip(Guard::Secrets, place.real);
-            } else if access == Access::MayChange && is_path && self.is_settings(&place, Extent::Single) {
+            } else if access == Access::MayChange && is_path && self.world.is_settings(&place, Extent::Single) {
                 self.part.trip(Guard::Settings, place.real);
             } else if is_file && !wildcard::is_pattern(&piece.text) {
                 self.part.reads.push(place.real.into());
             }
         }
-    }
-
-    fn is_settings(&self, place: &Place, extent: Extent) -> bool {
-        self.world.is_settings(place, extent == Extent::Tree)
     }
 
     /// Checks whether opening the path talks to another host, or to cube.
