@@ -1,7 +1,7 @@
 //! Keeps sessions moving while the user is away: joins the server's notices to the judge, Telegram and stop handling.
 
 mod conversation;
-mod hub;
+mod dispatcher;
 mod stops;
 
 use std::path::Path;
@@ -9,7 +9,7 @@ use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
 
-use self::hub::{Event, Hub};
+use self::dispatcher::{Event, Hub};
 use crate::agent::{self, MAX_REPLY_BYTES, Turn, abridge};
 use crate::services::api::ServerApi;
 use crate::services::common::threads;
@@ -20,7 +20,7 @@ pub fn start(server: Arc<dyn ServerApi>) {
     let (sender, events) = mpsc::channel();
     let notices = sender.clone();
     server.subscribe(Box::new(move |notice| {
-        !hub::cares_for(notice) || notices.send(Event::Server(Box::new(notice.clone()))).is_ok()
+        !dispatcher::cares_for(notice) || notices.send(Event::Server(Box::new(notice.clone()))).is_ok()
     }));
     if let Err(error) = threads::spawn("away", move || Hub::new(server, sender).run(&events)) {
         tracing::error!("the judge and Telegram are off: {error:#}");

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use super::listener::{Api, SILENCE};
 use super::refusal::Refusal;
 use super::signature::Signature;
-use super::strangers::Standing;
+use super::unauthenticated::Standing;
 use super::{Credential, routes};
 
 /// A page can reach loopback, even under its own name by rebinding that, but it cannot leave out or forge these headers.

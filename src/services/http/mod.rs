@@ -10,8 +10,8 @@ mod rate;
 mod refusal;
 mod routes;
 mod signature;
-mod strangers;
 mod stream;
+mod unauthenticated;
 
 use std::fs;
 use std::net::SocketAddr;

@@ -2,9 +2,9 @@
 
 mod claude_print;
 mod evidence;
-pub mod language;
 mod messages_api;
 pub mod policies;
+pub mod replies;
 pub mod review;
 
 use std::time::Duration;

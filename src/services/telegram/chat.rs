@@ -6,12 +6,12 @@ use std::sync::{Arc, Weak};
 use anyhow::Result;
 
 use super::api::{Bot, Update};
-use super::board::{Board, Card, Subject};
 use super::buttons::{Action, Key, Keyboard};
-use super::courier::Courier;
-use super::leftovers::Leftovers;
+use super::cards::{Board, Card, Subject};
+use super::delivery::Courier;
 use super::pairing::Pairing;
 use super::rich::Rich;
+use super::saved_cards::Leftovers;
 use super::{News, render};
 use crate::call::Responder;
 use crate::protocol::{Service, SessionInfo};

@@ -1,21 +1,21 @@
 //! One Telegram bot for all sessions, which speaks with one person.
 
 mod api;
-mod board;
+mod bot_lock;
 mod buttons;
+mod cards;
 mod chat;
-mod claim;
 mod commands;
-mod courier;
-mod leftovers;
+mod delivery;
 mod offers;
 pub mod pairing;
 mod poller;
 mod presses;
-mod question;
+mod questionnaire;
 mod render;
 mod replies;
 mod rich;
+mod saved_cards;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
@@ -24,8 +24,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use self::api::Bot;
+use self::bot_lock::Claim;
 use self::chat::{Chat, Event};
-use self::claim::Claim;
 use self::pairing::Pairing;
 use crate::call::{Outcome, Request, RequestId};
 use crate::protocol::{Service, SessionInfo};

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::board::{Card, Proposal, Subject};
 use super::buttons::{Action, Key, Keyboard};
+use super::cards::{Card, Proposal, Subject};
 use super::chat::Chat;
 use super::presses::GONE;
 use super::rich::{Rich, outgoing, units};

@@ -4,10 +4,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::api::Press;
-use super::board::{Card, Subject};
 use super::buttons::{Action, Key, Keyboard};
+use super::cards::{Card, Subject};
 use super::chat::Chat;
-use super::question::Interview;
+use super::questionnaire::Interview;
 use super::render;
 use super::rich::{Rich, prose};
 use crate::call::{Answer, Request, RequestId, Responder, Scope};

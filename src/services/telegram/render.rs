@@ -2,9 +2,9 @@
 
 use jiff::tz::TimeZone;
 
-use super::board::{Card, Subject};
 use super::buttons::{Action, Keyboard};
-use super::question::Interview;
+use super::cards::{Card, Subject};
+use super::questionnaire::Interview;
 use super::rich::{Rich, outgoing, units};
 use crate::call::{Call, Decision, FileChange, FileEdit, Operation, Outcome, Request, Responder};
 use crate::config::Paths;

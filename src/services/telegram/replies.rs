@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::api::{Message, MessageId};
-use super::board::{Subject, Target};
 use super::buttons::Key;
+use super::cards::{Subject, Target};
 use super::chat::Chat;
 use super::commands;
 use super::presses::GONE;
@@ -15,7 +15,7 @@ use crate::services::api::ServerApi;
 use crate::services::away::account;
 use crate::services::common::sessions;
 use crate::services::judge::Judge;
-use crate::services::judge::language::{Intent, Reading};
+use crate::services::judge::replies::{Intent, Reading};
 
 /// A command that took longer to arrive, as when the machine slept, was meant for how things stood then.
 const COMMAND_LIFETIME: Duration = Duration::from_mins(2);

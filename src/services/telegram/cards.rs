@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::api::{Message, MessageId};
 use super::buttons::{Action, Key, Keyboard};
-use super::question::Interview;
+use super::questionnaire::Interview;
 use super::rich::Rich;
 use crate::call::{Request, RequestId, Suggestion};
 use crate::services::common::ending::Ending;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::api::MessageId;
-use super::board::{Board, Card};
+use super::cards::{Board, Card};
 use super::pairing::Pairing;
 use super::rich::Rich;
 use crate::audit::Audit;

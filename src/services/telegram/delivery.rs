@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::api::{Bot, Failure};
-use super::board::{Board, Card, Subject};
 use super::buttons::Keyboard;
+use super::cards::{Board, Card, Subject};
 use super::poller::FAILURES_TO_REPORT;
 use super::rich::Rich;
 
