@@ -10,13 +10,12 @@ use super::panes;
 use super::shared::Shared;
 use super::socket::admission::{self, Progress, Via};
 use super::socket::hooks;
-use crate::audit::Audit;
 use crate::broker::{Broker, Requester};
 use crate::call::{Action, Answer, Call, Origin, Request, RequestId, Responder, Scope, Suggestion};
 use crate::config::{Config, Paths};
 use crate::project::Project;
 use crate::protocol::{HookReply, Message, NewPane, Presence, SendAs, Service, SessionInfo, Status};
-use crate::rulebook::{Rulebook, on_large_stack};
+use crate::rulebook::on_large_stack;
 use crate::services::api::{Listener, ServerApi, Submitted};
 
 pub struct LocalApi(pub Arc<Shared>);
@@ -45,14 +44,6 @@ impl ServerApi for LocalApi {
 
     fn config(&self) -> Arc<Config> {
         self.0.config()
-    }
-
-    fn audit(&self) -> &Audit {
-        &self.0.audit
-    }
-
-    fn rulebook(&self) -> &Rulebook {
-        &self.0.rulebook
     }
 
     fn subscribe(&self, listener: Listener) {

@@ -17,6 +17,7 @@ use super::{Server, event_loop, processes, settings, socket};
 use crate::config::{Config, Paths};
 use crate::platform::process;
 use crate::protocol::Component;
+use crate::services::api::ServerHandles;
 use crate::services::{away, http};
 use crate::shell::STACK_BYTES;
 use crate::text::mask::mask;
@@ -98,8 +99,9 @@ async fn run(paths: Paths, home: Home, listener: UnixListener, lifetime: Lifetim
 
 fn start_services(shared: &Arc<Shared>) {
     let api = Arc::new(LocalApi(shared.clone()));
-    away::start(api.clone());
-    http::start(api);
+    let handles = ServerHandles { api, audit: shared.audit.clone(), rulebook: shared.rulebook.clone() };
+    away::start(handles.clone());
+    http::start(handles);
 }
 
 /// The lock outlasts the socket while a server winds down, and outlasts a killed one in any child that it had forked.

@@ -1,4 +1,4 @@
-//! The server as its own services see it. The judge, Telegram, stop handling and HTTP hold only a [`ServerApi`].
+//! The server as its own services see it. Each service is started with [`ServerHandles`], and has nothing else.
 
 use std::sync::Arc;
 
@@ -13,6 +13,14 @@ use crate::protocol::{HookReply, NewPane, Presence, SendAs, ServerEvent, Service
 use crate::release::Released;
 use crate::rulebook::Rulebook;
 
+/// What a service is given when it starts.
+#[derive(Clone)]
+pub struct ServerHandles {
+    pub api: Arc<dyn ServerApi>,
+    pub audit: Arc<Audit>,
+    pub rulebook: Arc<Rulebook>,
+}
+
 /// Runs on the event loop, so it must only hand the event on. It is dropped once it returns `false`.
 pub type Listener = Box<dyn FnMut(&ServerEvent) -> bool + Send>;
 
@@ -21,8 +29,6 @@ pub trait ServerApi: Send + Sync {
     fn paths(&self) -> &Paths;
     /// The settings as last saved.
     fn config(&self) -> Arc<Config>;
-    fn audit(&self) -> &Audit;
-    fn rulebook(&self) -> &Rulebook;
 
     /// The listener hears of the requests that wait, and then of every later event, in order.
     fn subscribe(&self, listener: Listener);

@@ -10,8 +10,7 @@ use crate::call::{Answer, RequestId, Scope, Suggestion};
 use crate::server::api::LocalApi;
 use crate::server::shared::Shared;
 use crate::services::api::ServerApi;
-use crate::services::away;
-use crate::services::judge::policies;
+use crate::services::judge::{policies, summaries};
 use crate::text::count;
 use crate::ui::actions::Verb;
 use crate::ui::overlay::Intent;
@@ -91,7 +90,7 @@ fn summarize(view: &View, id: RequestId) -> Result<()> {
         None => requester.pane.and_then(|pane| view.describe(pane)?.transcript),
     };
     let write_summary = move |shared: &Arc<Shared>| match transcript {
-        Some(file) => away::summarize(&LocalApi(shared.clone()), &file),
+        Some(file) => summaries::summarize(&LocalApi(shared.clone()), &shared.audit, &file),
         None => "There is no transcript.".into(),
     };
     view.shared.in_background(write_summary, move |server, summary| {

@@ -11,7 +11,11 @@ const RETRY_ERROR: &str = "From cube: You stopped on an error, and the user is a
     within the task that you were given, try it. Otherwise say what is in the way, and stop.";
 const RETRY_API_ERROR: &str = "From cube: An API error cut your turn short. Carry on from where you were.";
 const MAX_BACKOFF: Duration = Duration::from_secs(3600);
+/// Each wait after an API error is this many times as long as the last.
+const BACKOFF_FACTOR: u32 = 4;
 const RECENT_PROMPTS: usize = 5;
+const MAX_PROMPT_BYTES: usize = 4000;
+/// After this many denials since their last prompt, the user is told.
 pub const REPEATED_DENIALS: usize = 3;
 
 #[derive(Debug, Default)]
@@ -20,7 +24,7 @@ pub struct Conversation {
     pub prompts: VecDeque<String>,
     /// Only the user's prompt resets this and the next two, so that no chain of retries can feed itself.
     pub retries: u32,
-    /// A denial, a time-out or Esc: the agent must not be urged on.
+    /// Set by a denial, a time-out or Esc, after which the agent must not be urged on.
     halted: bool,
     denials: usize,
     /// The end of the last turn, until it is retried or reported, or another turn begins.
@@ -46,12 +50,13 @@ pub fn is_retry_prompt(prompt: &str) -> bool {
 }
 
 impl Conversation {
+    /// Remembers the prompt, and forgets all else but the earlier prompts.
     pub fn user_said(&mut self, prompt: &str) {
         let mut prompts = std::mem::take(&mut self.prompts);
         if prompts.len() == RECENT_PROMPTS {
             prompts.pop_front();
         }
-        prompts.push_back(abridge(prompt, 4000));
+        prompts.push_back(abridge(prompt, MAX_PROMPT_BYTES));
         *self = Self { prompts, ..Self::default() };
     }
 
@@ -70,10 +75,13 @@ impl Conversation {
         if self.halted || self.retries >= settings.max_retries {
             return None;
         }
-        let backoff = Duration::from_secs(settings.backoff_seconds.into());
         match ending {
             Ending::Error => Some(Duration::ZERO),
-            Ending::PassingApiError => Some(backoff.saturating_mul(4u32.saturating_pow(self.retries)).min(MAX_BACKOFF)),
+            Ending::TemporaryApiError => {
+                let first_delay = Duration::from_secs(settings.backoff_seconds.into());
+                let growth = BACKOFF_FACTOR.saturating_pow(self.retries);
+                Some(first_delay.saturating_mul(growth).min(MAX_BACKOFF))
+            }
             _ => None,
         }
     }
@@ -89,7 +97,7 @@ mod tests {
         let mut conversation = Conversation::default();
         let delays = [0, 1, 2].map(|retries| {
             conversation.retries = retries;
-            conversation.retry_delay(Ending::PassingApiError, &settings).map(|delay| delay.as_secs())
+            conversation.retry_delay(Ending::TemporaryApiError, &settings).map(|delay| delay.as_secs())
         });
         assert_eq!(delays, [Some(30), Some(120), None]);
         conversation.user_said("try another way");
@@ -105,6 +113,6 @@ mod tests {
         }
         conversation.halt();
         assert_eq!(conversation.retry_delay(Ending::Error, &settings), None);
-        assert_eq!(conversation.retry_delay(Ending::PassingApiError, &settings), None);
+        assert_eq!(conversation.retry_delay(Ending::TemporaryApiError, &settings), None);
     }
 }

@@ -1,167 +1,208 @@
-//! The one thread that hears the server's notices, and hands each request to the judge and then to the phone.
+//! The one thread that takes the server's events, and hands each request to the judge and then to Telegram.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Instant;
-
-use anyhow::Result;
 
 use super::stops::Stops;
 use crate::call::{Decision, Request, RequestId};
 use crate::protocol::{ServerEvent, Service};
-use crate::services::api::ServerApi;
+use crate::services::api::{ServerApi, ServerHandles};
 use crate::services::common::threads;
 use crate::services::judge::review::review;
-use crate::services::telegram::{News, Phone};
+use crate::services::telegram::{Notification, Telegram};
 
-/// Each may be a whole Claude Code process.
-const MAX_REVIEWS: usize = 3;
+/// Each review may be a whole Claude Code process.
+const MAX_RUNNING_REVIEWS: usize = 3;
 
 pub enum Event {
     Server(Box<ServerEvent>),
     Reviewed { id: RequestId, approved: bool },
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Holder {
-    JudgesQueue,
-    Judge,
-    Person,
+struct WaitingRequest {
+    request: Request,
+    stage: Stage,
 }
 
-pub struct Hub {
-    server: Arc<dyn ServerApi>,
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    QueuedForJudge,
+    WithJudge,
+    WithPerson,
+}
+
+pub struct Dispatcher {
+    server: ServerHandles,
     sender: Sender<Event>,
-    phone: Phone,
+    telegram: Telegram,
     stops: Stops,
     away: bool,
-    /// Kept from notices, as `ServerApi::pending` can run ahead of them, and show a request that the judge is yet to get.
-    waiting: BTreeMap<RequestId, (Request, Holder)>,
-    reviews: usize,
+    /// Built from the events. `ServerApi::pending` can run ahead of them, and show a request that the judge is yet
+    /// to get.
+    waiting: BTreeMap<RequestId, WaitingRequest>,
+    running_reviews: usize,
 }
 
-/// Runs on the event loop for every tool call, so that most of them wake nobody.
-pub fn cares_for(notice: &ServerEvent) -> bool {
-    let ServerEvent::Classified { call, outcome, .. } = notice else { return true };
-    call.field("prompt").is_some() || outcome.as_ref().is_some_and(|outcome| outcome.decision == Decision::Denied)
+/// Runs on the event loop for every tool call, so that most calls do not wake the dispatcher.
+pub fn is_relevant(event: &ServerEvent) -> bool {
+    let ServerEvent::Classified { call, outcome, .. } = event else { return true };
+    let holds_prompt = call.field("prompt").is_some();
+    let was_denied = outcome.as_ref().is_some_and(|outcome| outcome.decision == Decision::Denied);
+    holds_prompt || was_denied
 }
 
-impl Hub {
-    pub fn new(server: Arc<dyn ServerApi>, sender: Sender<Event>) -> Self {
-        let (stops, away) = (Stops::new(server.clone()), server.status().away);
-        Self { server, sender, phone: Phone::default(), stops, away, waiting: BTreeMap::new(), reviews: 0 }
-    }
-
-    pub fn run(mut self, events: &Receiver<Event>) {
-        let mut next = Ok(Event::Server(Box::new(ServerEvent::Reconfigured)));
-        while !matches!(next, Err(RecvTimeoutError::Disconnected)) {
-            if let Err(error) = threads::contain(|| self.step(next.ok())) {
-                tracing::error!("while away: {error:#}");
-            }
-            let due = [self.stops.next_retry(), self.phone.next_claim()].into_iter().flatten().min();
-            next = threads::receive(events, due);
+impl Dispatcher {
+    pub fn new(server: ServerHandles, sender: Sender<Event>) -> Self {
+        let stops = Stops::new(server.clone());
+        let away = server.api.status().away;
+        Self {
+            server,
+            sender,
+            telegram: Telegram::default(),
+            stops,
+            away,
+            waiting: BTreeMap::new(),
+            running_reviews: 0,
         }
     }
 
-    fn step(&mut self, event: Option<Event>) -> Result<()> {
+    pub fn run(mut self, events: &Receiver<Event>) {
+        // The settings are first applied in the same way as a change to them.
+        let mut event = Some(Event::Server(Box::new(ServerEvent::Reconfigured)));
+        loop {
+            let result = threads::catch_panic(|| {
+                self.step(event);
+                Ok(())
+            });
+            if let Err(error) = result {
+                tracing::error!("while away: {error:#}");
+            }
+            event = match threads::receive(events, self.next_deadline()) {
+                Ok(event) => Some(event),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => return,
+            };
+        }
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        let deadlines = [self.stops.next_retry(), self.telegram.next_lock_attempt()];
+        deadlines.into_iter().flatten().min()
+    }
+
+    /// Handles the event, if there is one, and then whatever is due.
+    fn step(&mut self, event: Option<Event>) {
         match event {
-            Some(Event::Server(notice)) => {
-                self.follow_queue(&notice);
-                self.stops.hear(&notice, self.away, &self.phone);
+            Some(Event::Server(event)) => {
+                self.follow_queue(&event);
+                self.stops.handle(&event, self.away, &self.telegram);
             }
             Some(Event::Reviewed { id, approved }) => {
-                self.reviews -= 1;
+                self.running_reviews -= 1;
                 if !approved {
                     self.hand_to_person(id);
                 }
             }
             None => {}
         }
-        if self.phone.next_claim().is_some_and(|due| due <= Instant::now()) {
-            self.phone.reconfigure(&self.server);
+        if self.telegram.next_lock_attempt().is_some_and(|due| due <= Instant::now()) {
+            self.telegram.reconfigure(&self.server);
             self.offer_waiting();
         }
-        self.stops.retry_due(&self.phone);
+        self.stops.retry_due(&self.telegram);
         self.start_reviews();
-        Ok(())
     }
 
-    fn follow_queue(&mut self, notice: &ServerEvent) {
-        match notice {
-            ServerEvent::Opened(request) => {
-                self.waiting.insert(request.id, (request.clone(), Holder::JudgesQueue));
-                if request.judge_may_approve() && self.server.config().judge.enabled {
-                    self.server.set_judge_note(request.id, "considering it");
-                } else {
-                    self.hand_to_person(request.id);
-                }
-            }
+    fn follow_queue(&mut self, event: &ServerEvent) {
+        match event {
+            ServerEvent::Opened(request) => self.add_request(request),
             ServerEvent::Changed(request) => {
-                if let Some((known, _)) = self.waiting.get_mut(&request.id) {
-                    *known = request.clone();
-                    self.phone.tell(News::Changed(request.clone()));
+                if let Some(waiting) = self.waiting.get_mut(&request.id) {
+                    waiting.request = request.clone();
+                    self.telegram.notify(Notification::Changed(request.clone()));
                 }
             }
             ServerEvent::Closed { request, outcome } => {
                 self.waiting.remove(&request.id);
-                self.phone.tell(News::Closed(request.id, outcome.clone()));
+                self.telegram.notify(Notification::Closed(request.id, outcome.clone()));
             }
             ServerEvent::Away(away) => {
                 self.away = *away;
                 self.offer_waiting();
             }
             ServerEvent::Reconfigured => {
-                if !self.server.config().judge.enabled {
-                    self.server.report(Service::Judge, None);
+                if !self.server.api.config().judge.enabled {
+                    self.server.api.report(Service::Judge, None);
                 }
-                self.phone.reconfigure(&self.server);
+                self.telegram.reconfigure(&self.server);
                 self.offer_waiting();
             }
             _ => {}
         }
     }
 
+    fn add_request(&mut self, request: &Request) {
+        self.waiting.insert(request.id, WaitingRequest { request: request.clone(), stage: Stage::QueuedForJudge });
+        if request.judge_may_approve() && self.server.api.config().judge.enabled {
+            self.server.api.set_judge_note(request.id, "considering it");
+        } else {
+            self.hand_to_person(request.id);
+        }
+    }
+
     fn hand_to_person(&mut self, id: RequestId) {
-        if let Some((request, holder)) = self.waiting.get_mut(&id) {
-            *holder = Holder::Person;
-            if self.away {
-                self.phone.tell(News::Waiting(request.clone()));
+        let Some(waiting) = self.waiting.get_mut(&id) else { return };
+        waiting.stage = Stage::WithPerson;
+        if self.away {
+            self.telegram.notify(Notification::Waiting(waiting.request.clone()));
+        }
+    }
+
+    /// Sends Telegram every request that is the user's to answer, if they are away.
+    fn offer_waiting(&self) {
+        if !self.away {
+            return;
+        }
+        for waiting in self.waiting.values() {
+            if waiting.stage == Stage::WithPerson {
+                self.telegram.notify(Notification::Waiting(waiting.request.clone()));
             }
         }
     }
 
-    fn offer_waiting(&self) {
-        for (request, _) in self.waiting.values().filter(|(_, holder)| self.away && *holder == Holder::Person) {
-            self.phone.tell(News::Waiting(request.clone()));
+    fn start_reviews(&mut self) {
+        while self.running_reviews < MAX_RUNNING_REVIEWS {
+            let queued = self.waiting.values_mut().find(|waiting| waiting.stage == Stage::QueuedForJudge);
+            let Some(waiting) = queued else { return };
+            waiting.stage = Stage::WithJudge;
+            let request = waiting.request.clone();
+            self.start_review(request);
         }
     }
 
-    fn start_reviews(&mut self) {
-        while self.reviews < MAX_REVIEWS
-            && let Some((request, holder)) = self.waiting.values_mut().find(|(_, it)| *it == Holder::JudgesQueue)
-        {
-            *holder = Holder::Judge;
-            let (id, request, server, sender) = (request.id, request.clone(), self.server.clone(), self.sender.clone());
-            let prompts = self.stops.recent_prompts(&request);
-            let started = threads::spawn("judge", move || {
-                let result = threads::contain(|| review(&*server, &request, &prompts));
-                if let Err(why) = &result {
-                    leave_to_person(&*server, id, why);
-                }
-                _ = sender.send(Event::Reviewed { id, approved: result.is_ok() });
-            });
-            match started {
-                Ok(()) => self.reviews += 1,
-                Err(why) => {
-                    leave_to_person(&*self.server, id, &why);
-                    self.hand_to_person(id);
-                }
+    fn start_review(&mut self, request: Request) {
+        let id = request.id;
+        let server = self.server.clone();
+        let sender = self.sender.clone();
+        let prompts = self.stops.recent_prompts(&request);
+        let started = threads::spawn("judge", move || {
+            let result = threads::catch_panic(|| review(&server, &request, &prompts));
+            if let Err(why) = &result {
+                note_left_to_person(&*server.api, id, why);
+            }
+            _ = sender.send(Event::Reviewed { id, approved: result.is_ok() });
+        });
+        match started {
+            Ok(()) => self.running_reviews += 1,
+            Err(why) => {
+                note_left_to_person(&*self.server.api, id, &why);
+                self.hand_to_person(id);
             }
         }
     }
 }
 
-fn leave_to_person(server: &dyn ServerApi, id: RequestId, why: &anyhow::Error) {
-    server.set_judge_note(id, &format!("left to you: {why:#}"));
+fn note_left_to_person(api: &dyn ServerApi, id: RequestId, why: &anyhow::Error) {
+    api.set_judge_note(id, &format!("left to you: {why:#}"));
 }

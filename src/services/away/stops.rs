@@ -1,8 +1,7 @@
-//! Follows each session's turns: retries errors while the user is away, and tells the phone of every other stop.
+//! Follows each session's turns: retries errors while the user is away, and tells Telegram of every other stop.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::conversation::{Conversation, REPEATED_DENIALS, Stop, is_retry_prompt};
@@ -11,15 +10,15 @@ use crate::call::{Call, Decision, Outcome, Request, RequestId, Responder};
 use crate::config::StopSettings;
 use crate::platform::process;
 use crate::protocol::{Presence, SendAs, ServerEvent, SessionInfo, SessionState, TurnEnd};
-use crate::services::api::ServerApi;
+use crate::services::api::ServerHandles;
 use crate::services::common::ending::Ending;
 use crate::services::common::sessions::{self, identity};
-use crate::services::telegram::{News, Phone};
+use crate::services::telegram::{Notification, Telegram};
 
 const MAX_AGENT_PROMPTS: usize = 1024;
 
 pub struct Stops {
-    server: Arc<dyn ServerApi>,
+    server: ServerHandles,
     /// By [`identity`].
     conversations: HashMap<String, Conversation>,
     /// Hashes of prompts that agents wrote in their calls. A scheduled one comes back looking like the user's.
@@ -28,88 +27,117 @@ pub struct Stops {
 }
 
 impl Stops {
-    pub fn new(server: Arc<dyn ServerApi>) -> Self {
+    pub fn new(server: ServerHandles) -> Self {
         Self { server, conversations: HashMap::new(), agent_prompts: VecDeque::new(), hasher: RandomState::new() }
     }
 
+    /// What the user last said to the session that made this request.
     pub fn recent_prompts(&self, request: &Request) -> Vec<String> {
-        let session = sessions::asker(&*self.server, request.id, &request.session);
-        let conversation = session.and_then(|session| self.conversations.get(&identity(&session)));
-        conversation.map(|conversation| conversation.prompts.clone().into()).unwrap_or_default()
+        let Some(session) = sessions::requester(&self.server, request.id, &request.session) else { return Vec::new() };
+        match self.conversations.get(&identity(&session)) {
+            Some(conversation) => conversation.prompts.clone().into(),
+            None => Vec::new(),
+        }
     }
 
-    pub fn hear(&mut self, notice: &ServerEvent, away: bool, phone: &Phone) {
-        let mention = |text: String| self::mention(away, phone, text);
-        match notice {
+    pub fn handle(&mut self, event: &ServerEvent, away: bool, telegram: &Telegram) {
+        let mention_if_away = |text: String| {
+            if away {
+                telegram.notify(Notification::Mention(text));
+            }
+        };
+        match event {
             ServerEvent::Classified { id, session, call, outcome, .. } => {
                 self.note_agent_prompt(call);
-                if let Some(outcome) = outcome {
-                    self.note_outcome(*id, session, call, outcome).map(mention);
+                if let Some(outcome) = outcome
+                    && let Some(warning) = self.note_outcome(*id, session, call, outcome)
+                {
+                    mention_if_away(warning);
                 }
             }
             ServerEvent::Closed { request, outcome } => {
-                self.note_outcome(request.id, &request.session, &request.call, outcome).map(mention);
+                if let Some(warning) = self.note_outcome(request.id, &request.session, &request.call, outcome) {
+                    mention_if_away(warning);
+                }
             }
             ServerEvent::Prompted { session, prompt } => {
-                // An agent that another one started has its prompts from that agent.
-                let nested = session.pid.is_some_and(|pid| process::lineage(pid).skip(1).any(agent::is_agent));
-                let by_agent = nested || self.agent_prompts.contains(&self.hasher.hash_one(prompt.trim()));
-                let conversation = self.conversation(session);
-                conversation.stop = None;
-                if !(by_agent || agent::default().is_own_prompt(prompt) || is_retry_prompt(prompt)) {
-                    conversation.user_said(prompt);
-                }
-                phone.tell(News::MovedOn(identity(session)));
+                self.note_prompt(session, prompt);
+                telegram.notify(Notification::MovedOn(identity(session)));
             }
-            ServerEvent::TurnEnded { session, end } => self.turn_ended(session, end, away, phone),
+            ServerEvent::TurnEnded { session, end } => self.turn_ended(session, end, away, telegram),
             ServerEvent::SessionStarted(session) if session.has_agent => {
-                mention(format!("{} started in {}.", session.name, self.server.paths().abbreviate(&session.cwd)));
+                let folder = self.server.api.paths().abbreviate(&session.cwd);
+                mention_if_away(format!("{} started in {folder}.", session.name));
             }
             ServerEvent::SessionEnded(session) => {
                 self.conversations.remove(&identity(session));
-                phone.tell(News::MovedOn(identity(session)));
+                telegram.notify(Notification::MovedOn(identity(session)));
                 if session.has_agent {
                     let how = if session.state == SessionState::Error { " after an error" } else { "" };
-                    mention(format!("{} ended{how}.", session.name));
+                    mention_if_away(format!("{} ended{how}.", session.name));
                 }
             }
-            ServerEvent::Away(true) => self.report_unseen(phone),
+            ServerEvent::Away(true) => self.report_unseen(telegram),
             ServerEvent::Away(false) => {
-                self.conversations.values_mut().for_each(|conversation| conversation.stop = None);
+                for conversation in self.conversations.values_mut() {
+                    conversation.stop = None;
+                }
             }
             _ => {}
         }
     }
 
     pub fn next_retry(&self) -> Option<Instant> {
-        self.conversations.values().filter_map(|conversation| conversation.stop.as_ref()?.retry_at).min()
+        let stops = self.conversations.values().filter_map(|conversation| conversation.stop.as_ref());
+        stops.filter_map(|stop| stop.retry_at).min()
     }
 
-    /// A retry that a denial or the settings have ruled out during its wait is reported instead.
-    pub fn retry_due(&mut self, phone: &Phone) {
-        let (now, settings) = (Instant::now(), &self.server.config().stop);
+    /// Sends the retries that are due. One that a denial or the settings ruled out during its wait is reported instead.
+    pub fn retry_due(&mut self, telegram: &Telegram) {
+        let now = Instant::now();
+        let api = &*self.server.api;
+        let config = api.config();
+        let settings = &config.stop;
         for (key, conversation) in &mut self.conversations {
-            let may_retry = |stop: &Stop| conversation.retry_delay(stop.ending, settings).is_some();
-            let wanted = retries(settings, phone) && conversation.stop.as_ref().is_some_and(may_retry);
-            let Some(stop) = conversation.stop.take_if(|stop| stop.retry_at.is_some_and(|at| at <= now || !wanted))
-            else {
+            let Some(Stop { ending, retry_at: Some(retry_at), .. }) = conversation.stop else { continue };
+            let may_retry = retries_are_on(settings, telegram) && conversation.retry_delay(ending, settings).is_some();
+            if may_retry && now < retry_at {
                 continue;
-            };
-            let Some(session) = sessions::find(&*self.server, key) else { continue };
-            if wanted && self.server.send(&session.name, stop.retry_prompt(), SendAs::Prompt).is_ok() {
-                conversation.retries += 1;
-                let (number, most) = (conversation.retries, settings.max_retries);
-                mention(true, phone, format!("{} {}: retry {number} of {most}.", session.name, stop.ending.headline()));
-            } else {
-                report(phone, session, stop);
             }
+            let Some(stop) = conversation.stop.take() else { continue };
+            let Some(session) = sessions::find(api, key) else { continue };
+            let was_retried = may_retry && api.send(&session.name, stop.retry_prompt(), SendAs::Prompt).is_ok();
+            if !was_retried {
+                report(telegram, session, stop);
+                continue;
+            }
+            conversation.retries += 1;
+            let progress = format!("retry {} of {}", conversation.retries, settings.max_retries);
+            telegram.notify(Notification::Mention(format!("{} {}: {progress}.", session.name, ending.headline())));
         }
     }
 
-    fn turn_ended(&mut self, session: &SessionInfo, end: &TurnEnd, away: bool, phone: &Phone) {
-        let config = self.server.config();
-        let retries = retries(&config.stop, phone);
-        if !retries && !phone.is_paired() {
+    fn note_prompt(&mut self, session: &SessionInfo, prompt: &str) {
+        let is_from_user = self.is_from_user(session, prompt);
+        let conversation = self.conversation(session);
+        conversation.stop = None;
+        if is_from_user {
+            conversation.user_said(prompt);
+        }
+    }
+
+    fn is_from_user(&self, session: &SessionInfo, prompt: &str) -> bool {
+        // An agent that another one started has its prompts from that agent.
+        let is_nested = session.pid.is_some_and(|pid| process::lineage(pid).skip(1).any(agent::is_agent));
+        let was_in_a_call = self.agent_prompts.contains(&self.hash_of(prompt));
+        let is_from_agent = is_nested || was_in_a_call || agent::default().is_own_prompt(prompt);
+        !is_from_agent && !is_retry_prompt(prompt)
+    }
+
+    fn turn_ended(&mut self, session: &SessionInfo, end: &TurnEnd, away: bool, telegram: &Telegram) {
+        let config = self.server.api.config();
+        let retries_are_on = retries_are_on(&config.stop, telegram);
+        if !retries_are_on && !telegram.is_paired() {
             return;
         }
         let Some(ending) = Ending::of(end) else { return };
@@ -121,36 +149,42 @@ impl Stops {
                 String::new()
             }
         };
-        let at = Instant::now();
-        let delay = conversation.retry_delay(ending, &config.stop).filter(|_| away && retries);
-        conversation.stop = Some(Stop { ending, last_message, at, retry_at: delay.map(|delay| at + delay) });
-        if let Some(stop) = conversation.stop.take_if(|_| away && delay.is_none()) {
-            report(phone, session.clone(), stop);
+        let now = Instant::now();
+        let delay = if away && retries_are_on { conversation.retry_delay(ending, &config.stop) } else { None };
+        let stop = Stop { ending, last_message, at: now, retry_at: delay.map(|delay| now + delay) };
+        if away && delay.is_none() {
+            conversation.stop = None;
+            report(telegram, session.clone(), stop);
+        } else {
+            conversation.stop = Some(stop);
         }
     }
 
-    /// Idleness shows late: a turn that ended since the last key did so with nobody there.
-    fn report_unseen(&mut self, phone: &Phone) {
-        if !phone.is_paired() {
+    /// cube learns only after a while that the user has left, so nobody saw a turn that ended since their last key.
+    fn report_unseen(&mut self, telegram: &Telegram) {
+        if !telegram.is_paired() {
             return;
         }
-        let status = self.server.status();
+        let status = self.server.api.status();
         let went_idle = status.clients > 0 && status.presence == Presence::Auto;
-        let unseen = |stop: &Stop| went_idle && Some(stop.at) > status.last_input && stop.ending != Ending::Interrupted;
         for (key, conversation) in &mut self.conversations {
-            if let Some(stop) = conversation.stop.take_if(|stop| stop.retry_at.is_none()).filter(unseen)
-                && let Some(session) = sessions::find(&*self.server, key)
-            {
-                report(phone, session, stop);
+            let Some(stop) = conversation.stop.take_if(|stop| stop.retry_at.is_none()) else { continue };
+            let ended_after_last_key = status.last_input.is_none_or(|last_input| stop.at > last_input);
+            let is_unseen = went_idle && ended_after_last_key && stop.ending != Ending::Interrupted;
+            if is_unseen && let Some(session) = sessions::find(&*self.server.api, key) {
+                report(telegram, session, stop);
             }
         }
     }
 
     fn note_agent_prompt(&mut self, call: &Call) {
-        if let Some(prompt) = call.field("prompt") {
-            self.agent_prompts.truncate(MAX_AGENT_PROMPTS - 1);
-            self.agent_prompts.push_front(self.hasher.hash_one(prompt.trim()));
-        }
+        let Some(prompt) = call.field("prompt") else { return };
+        self.agent_prompts.truncate(MAX_AGENT_PROMPTS - 1);
+        self.agent_prompts.push_front(self.hash_of(prompt));
+    }
+
+    fn hash_of(&self, prompt: &str) -> u64 {
+        self.hasher.hash_one(prompt.trim())
     }
 
     /// Returns what to tell the user, if the session keeps being denied.
@@ -158,33 +192,39 @@ impl Stops {
         if !matches!(outcome.decision, Decision::Denied | Decision::Timeout) {
             return None;
         }
-        let conversation = self.conversation(&sessions::asker(&*self.server, id, name)?);
+        let session = sessions::requester(&self.server, id, name)?;
+        let conversation = self.conversation(&session);
         conversation.halt();
-        (outcome.responder != Responder::Telegram && conversation.count_denial()).then(|| {
-            format!("{name} has been denied {REPEATED_DENIALS} times since your last prompt. Last: {}", call.summary())
-        })
+        if outcome.responder == Responder::Telegram {
+            return None;
+        }
+        let seems_stuck = conversation.count_denial();
+        if !seems_stuck {
+            return None;
+        }
+        let last_call = call.summary();
+        Some(format!("{name} has been denied {REPEATED_DENIALS} times since your last prompt. Last: {last_call}"))
     }
 
     fn conversation(&mut self, session: &SessionInfo) -> &mut Conversation {
-        if !self.conversations.contains_key(&identity(session)) {
-            // `/clear` leaves a conversation behind without ending its session.
-            let live = self.server.sessions();
-            self.conversations.retain(|key, _| live.iter().any(|session| identity(session) == *key));
+        let key = identity(session);
+        if !self.conversations.contains_key(&key) {
+            self.forget_ended_conversations();
         }
-        self.conversations.entry(identity(session)).or_default()
+        self.conversations.entry(key).or_default()
+    }
+
+    /// `/clear` leaves a conversation behind without ending its session.
+    fn forget_ended_conversations(&mut self) {
+        let live: Vec<_> = self.server.api.sessions().iter().map(identity).collect();
+        self.conversations.retain(|key, _| live.contains(key));
     }
 }
 
-fn retries(settings: &StopSettings, phone: &Phone) -> bool {
-    settings.retry.unwrap_or(phone.is_paired())
+fn retries_are_on(settings: &StopSettings, telegram: &Telegram) -> bool {
+    settings.retry.unwrap_or(telegram.is_paired())
 }
 
-fn mention(away: bool, phone: &Phone, text: String) {
-    if away {
-        phone.tell(News::Mention(text));
-    }
-}
-
-fn report(phone: &Phone, session: SessionInfo, stop: Stop) {
-    phone.tell(News::Stopped { session, ending: stop.ending, last_message: stop.last_message });
+fn report(telegram: &Telegram, session: SessionInfo, stop: Stop) {
+    telegram.notify(Notification::Stopped { session, ending: stop.ending, last_message: stop.last_message });
 }

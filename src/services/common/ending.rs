@@ -13,7 +13,7 @@ pub enum Ending {
     /// The agent says that it failed.
     Error,
     /// The API was overloaded or limited the rate, which waiting can cure.
-    PassingApiError,
+    TemporaryApiError,
     ApiError,
     Interrupted,
     TimedOut,
@@ -43,27 +43,26 @@ fn pattern(source: &str) -> Regex {
 impl Ending {
     /// `None` while background tasks run: their end brings another turn.
     pub fn of(end: &TurnEnd) -> Option<Self> {
-        Some(match end {
-            TurnEnd::Stopped { background_tasks: 1.., .. } => return None,
-            TurnEnd::Stopped { last_message, .. } => Self::of_message(last_message),
-            TurnEnd::Failed { error, .. } => match error.as_str() {
-                "rate_limit" | "server_error" | "overloaded" => Self::PassingApiError,
-                _ => Self::ApiError,
-            },
-            TurnEnd::Interrupted => Self::Interrupted,
-            TurnEnd::TimedOut => Self::TimedOut,
-        })
+        match end {
+            TurnEnd::Stopped { background_tasks: 1.., .. } => None,
+            TurnEnd::Stopped { last_message, .. } => Some(Self::of_message(last_message)),
+            TurnEnd::Failed { error, .. } => Some(Self::of_api_error(error)),
+            TurnEnd::Interrupted => Some(Self::Interrupted),
+            TurnEnd::TimedOut => Some(Self::TimedOut),
+        }
     }
 
-    /// Leans away from `Error`, which alone makes cube act by itself.
+    fn of_api_error(error: &str) -> Self {
+        match error {
+            "rate_limit" | "server_error" | "overloaded" => Self::TemporaryApiError,
+            _ => Self::ApiError,
+        }
+    }
+
+    /// A doubtful message is not an `Error`, because that is the only result here that makes cube act by itself.
     fn of_message(message: &str) -> Self {
         let prose = CODE.replace_all(message, "…");
-        let is_list =
-            |paragraph: &str| paragraph.starts_with(|first: char| "-*•".contains(first) || first.is_numeric());
-        // A question may be followed by its options.
-        let paragraphs: Vec<_> = prose.trim().split("\n\n").collect();
-        let closing = paragraphs.iter().rposition(|paragraph| !is_list(paragraph)).unwrap_or(0);
-        if paragraphs[closing..].iter().any(|paragraph| ASKS.is_match(paragraph)) {
+        if ends_with_question(&prose) {
             Self::Question
         } else if FAILED.is_match(&prose) && !RECOVERED.is_match(&prose) {
             Self::Error
@@ -72,17 +71,28 @@ impl Ending {
         }
     }
 
-    /// Follows a session's name.
+    /// The rest of a sentence that starts with a session's name.
     pub fn headline(self) -> &'static str {
         match self {
             Self::Finished => "has finished",
             Self::Question => "has a question",
             Self::Error => "stopped on an error",
-            Self::PassingApiError | Self::ApiError => "stopped on an API error",
+            Self::TemporaryApiError | Self::ApiError => "stopped on an API error",
             Self::Interrupted => "was interrupted",
             Self::TimedOut => "stopped, as a request timed out",
         }
     }
+}
+
+fn ends_with_question(prose: &str) -> bool {
+    let paragraphs: Vec<_> = prose.trim().split("\n\n").collect();
+    // A question may be followed by a list of its options.
+    let last_before_lists = paragraphs.iter().rposition(|paragraph| !is_list(paragraph)).unwrap_or(0);
+    paragraphs[last_before_lists..].iter().any(|paragraph| ASKS.is_match(paragraph))
+}
+
+fn is_list(paragraph: &str) -> bool {
+    paragraph.starts_with(|first: char| "-*•".contains(first) || first.is_numeric())
 }
 
 #[cfg(test)]

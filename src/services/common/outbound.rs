@@ -13,6 +13,8 @@ use ureq::tls::{RootCerts, TlsConfig};
 use crate::config::{Paths, parse, write_atomically};
 use crate::platform::proxy;
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 /// A file under [`Paths::tokens`].
 pub struct TokenFile(pub &'static str);
 
@@ -22,8 +24,12 @@ impl TokenFile {
     }
 
     pub fn read(&self, paths: &Paths) -> Result<Option<String>> {
-        let text = parse::read(&self.path(paths))?;
-        Ok(text.map(|text| text.trim_start_matches('\u{feff}').trim().to_owned()).filter(|text| !text.is_empty()))
+        let Some(text) = parse::read(&self.path(paths))? else { return Ok(None) };
+        let token = text.trim_start_matches(BYTE_ORDER_MARK).trim();
+        if token.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(token.to_owned()))
     }
 
     pub fn write(&self, paths: &Paths, contents: &str) -> Result<()> {
@@ -34,8 +40,9 @@ impl TokenFile {
     pub fn remove(&self, paths: &Paths) -> Result<bool> {
         let file = self.path(paths);
         match fs::remove_file(&file) {
+            Ok(()) => Ok(true),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-            removed => removed.map(|()| true).with_context(|| format!("cannot remove {}", file.display())),
+            Err(error) => Err(error).with_context(|| format!("cannot remove {}", file.display())),
         }
     }
 }
@@ -44,15 +51,19 @@ impl TokenFile {
 pub fn client(setting: &str, url: &str, timeout: Duration) -> Result<Agent> {
     let address: Uri = url.parse().with_context(|| format!("`{setting}` is not an address"))?;
     let host = address.host().unwrap_or_default().trim_matches(['[', ']']);
-    let local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
-    let secure = address.scheme_str() == Some("https") || (local && address.scheme_str() == Some("http"));
-    ensure!(secure, "`{setting}` must start with https://, unless it is on this machine");
+    let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    let is_encrypted = address.scheme_str() == Some("https");
+    let is_local_http = is_local && address.scheme_str() == Some("http");
+    ensure!(is_encrypted || is_local_http, "`{setting}` must start with https://, unless it is on this machine");
+
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    let proxy = if is_local { None } else { proxy::for_address(url) };
     let config = Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(tls)
         .http_status_as_error(false)
         .max_redirects(0)
         .user_agent(concat!("cube/", env!("CARGO_PKG_VERSION")))
-        .proxy(if local { None } else { proxy::for_address(url) })
+        .proxy(proxy)
         .timeout_global(Some(timeout));
     Ok(config.build().new_agent())
 }

@@ -1,4 +1,4 @@
-//! Threads for the services, on which a panic stays a fault of that service.
+//! Threads for the services, on which a panic harms only the service that panicked.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -8,11 +8,12 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow};
 
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
-    thread::Builder::new().name(name.into()).spawn(work).map(drop).context("cannot start a thread")
+    thread::Builder::new().name(name.into()).spawn(work).context("cannot start a thread")?;
+    Ok(())
 }
 
 /// Turns a panic into an error.
-pub fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("a fault in cube; see its log")))
 }
 

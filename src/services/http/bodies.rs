@@ -61,10 +61,16 @@ pub struct ClassificationEvent {
 
 impl ClassificationEvent {
     pub fn new(id: RequestId, session: &str, call: &Call, verdict: &Verdict, outcome: Option<&Outcome>) -> Self {
-        let (session, tool, command) = (session.to_owned(), call.tool.clone(), shown(call, outcome).summary());
         let mut classified = Classified::from(verdict);
         classified.reasoning = Remarks::about(&Withheld::from(call)).text(&verdict.reason);
-        Self { request_id: id, session, tool, command, classified, status: status_of(outcome) }
+        Self {
+            request_id: id,
+            session: session.to_owned(),
+            tool: call.tool.clone(),
+            command: shown(call, outcome).summary(),
+            classified,
+            status: status_of(outcome),
+        }
     }
 }
 
@@ -129,7 +135,8 @@ struct Facts<'a> {
 impl Permission {
     fn new(facts: Facts, address: SocketAddr) -> Self {
         let Facts { id, session, call, mut classification, outcome, deadline } = facts;
-        let (allowed, deadline) = (outcome.is_some_and(Outcome::allows), deadline.filter(|_| outcome.is_none()));
+        let allowed = outcome.is_some_and(Outcome::allows);
+        let deadline = if outcome.is_none() { deadline } else { None };
         let remarks = Remarks::about(&Withheld::from(call));
         classification.reasoning = remarks.text(&classification.reasoning);
         let call = shown(call, outcome);
@@ -146,7 +153,7 @@ impl Permission {
             requires_confirmation: !allowed,
             responder: outcome.map(|outcome| outcome.responder),
             reason: outcome.map(|outcome| remarks.text(&outcome.reason)),
-            ttl_seconds: deadline.map(|at| at.duration_since(Timestamp::now()).as_secs_f64().ceil() as u64),
+            ttl_seconds: deadline.map(seconds_until),
             auto_deny_at: deadline,
             approval_url: format!("http://{address}/api/hooks/permission/{id}"),
         }
@@ -181,8 +188,10 @@ impl Permission {
 
     pub fn of_row(row: Row, address: SocketAddr) -> Self {
         let classification = Classification { class: row.class, confidence: row.confidence, reasoning: row.why };
-        let (session, call, outcome) = (&row.session, &row.call, row.outcome.as_ref());
-        Self::new(Facts { id: row.id, session, call, classification, outcome, deadline: None }, address)
+        let outcome = row.outcome.as_ref();
+        let facts =
+            Facts { id: row.id, session: &row.session, call: &row.call, classification, outcome, deadline: None };
+        Self::new(facts, address)
     }
 
     pub fn is_pending(&self) -> bool {
@@ -223,6 +232,11 @@ impl Metrics {
 /// Once it is decided, nobody needs any of its secrets.
 fn shown(call: &Call, outcome: Option<&Outcome>) -> Call {
     if outcome.is_some() { mask_call(call) } else { Withheld::from(call).call.into_owned() }
+}
+
+fn seconds_until(deadline: Timestamp) -> u64 {
+    let time_left = deadline.duration_since(Timestamp::now());
+    time_left.as_secs_f64().ceil() as u64
 }
 
 fn status_of(outcome: Option<&Outcome>) -> &'static str {

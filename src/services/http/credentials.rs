@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use crate::config::{Paths, create_private_folder, write_atomically};
 use crate::services::common::outbound::TokenFile;
 
-const SHORTEST: usize = 32;
+const MIN_SECRET_LENGTH: usize = 32;
+const RANDOM_BYTES: usize = 32;
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
@@ -34,26 +35,31 @@ impl Credential {
 
     /// The server reads it for each call, so that one which is rotated or deleted stops working at once.
     pub fn read(self, paths: &Paths) -> Result<String> {
-        let (file, secret) = (self.file(paths), self.store().read(paths)?.unwrap_or_default());
-        ensure!(secret.len() >= SHORTEST, "{} is too short; `cube http rotate {self}` replaces it", file.display());
+        let file = self.file(paths);
+        let secret = self.store().read(paths)?.unwrap_or_default();
+        let is_long_enough = secret.len() >= MIN_SECRET_LENGTH;
+        ensure!(is_long_enough, "{} is too short; `cube http rotate {self}` replaces it", file.display());
         Ok(secret)
     }
 
     pub fn read_or_make(self, paths: &Paths) -> Result<String> {
-        let file = self.file(paths);
-        if !file.exists() {
-            create_private_folder(&paths.tokens())?;
-            let mut draft = tempfile::NamedTempFile::new_in(paths.tokens())?;
-            draft.write_all(self.generate()?.as_bytes())?;
-            // If the server and a command both make one, the first stands.
-            match draft.persist_noclobber(&file) {
-                Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
-                    return Err(failure.error).with_context(|| format!("cannot write {}", file.display()));
-                }
-                _ => {}
-            }
+        if !self.file(paths).exists() {
+            self.make(paths)?;
         }
         self.read(paths)
+    }
+
+    /// If the server and a command both make one, the first stands.
+    fn make(self, paths: &Paths) -> Result<()> {
+        let file = self.file(paths);
+        create_private_folder(&paths.tokens())?;
+        let mut draft = tempfile::NamedTempFile::new_in(paths.tokens())?;
+        draft.write_all(self.generate()?.as_bytes())?;
+        match draft.persist_noclobber(&file) {
+            Ok(_) => Ok(()),
+            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            Err(failure) => Err(failure.error).with_context(|| format!("cannot write {}", file.display())),
+        }
     }
 
     pub fn rotate(self, paths: &Paths) -> Result<String> {
@@ -62,7 +68,7 @@ impl Credential {
     }
 
     fn generate(self) -> Result<String> {
-        let mut random = [0; 32];
+        let mut random = [0; RANDOM_BYTES];
         getrandom::fill(&mut random)?;
         Ok(format!("cube_{self}_{}\n", hex::encode(random)))
     }

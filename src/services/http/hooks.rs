@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::listener::Api;
+use super::listener::HttpState;
 use super::refusal::{Problem, Refusal};
 use super::routes::BODY_LIMIT;
 
@@ -33,26 +33,32 @@ pub struct HookPayload {
     params(("event" = String, Path, description = "The payload's `hook_event_name`.", example = "PreToolUse")),
     responses((status = OK, description = "A hook's output. `{}` gives no opinion.", body = Object)))]
 pub async fn hook(
-    State(api): State<Arc<Api>>,
+    State(state): State<Arc<HttpState>>,
     Path(event): Path<String>,
     Json(payload): Json<Box<RawValue>>,
 ) -> Result<Json<Value>, Refusal> {
-    let held = api.blocking(move |api| {
-        let named = serde_json::from_str::<HookPayload>(payload.get());
-        if !named.is_ok_and(|named| named.hook_event_name == event) {
+    let submit = move |state: &HttpState| {
+        let parsed = serde_json::from_str::<HookPayload>(payload.get());
+        let matches_path = parsed.is_ok_and(|parsed| parsed.hook_event_name == event);
+        if !matches_path {
             return Err(Refusal::invalid("`hook_event_name` must be the event in the path"));
         }
-        Ok(api.server.hook(payload.get().as_bytes()))
-    });
-    let reply = tokio::select! {
-        reply = held.await? => reply,
-        () = api.clone().stopped() => return Err(anyhow!("HTTP was switched off").into()),
+        Ok(state.server.api.hook(payload.get().as_bytes()))
     };
-    match (reply.code, reply.output.trim()) {
-        (0, "") => Ok(Json(json!({}))),
-        (0, output) => Ok(Json(serde_json::from_str(output).map_err(anyhow::Error::from)?)),
-        (_, why) => Err(Refusal::invalid(why)),
+    let pending_reply = state.blocking(submit).await?;
+    let reply = tokio::select! {
+        reply = pending_reply => reply,
+        () = state.clone().stopped() => return Err(anyhow!("HTTP was switched off").into()),
+    };
+    let output = reply.output.trim();
+    if reply.code != 0 {
+        return Err(Refusal::invalid(output));
     }
+    if output.is_empty() {
+        return Ok(Json(json!({})));
+    }
+    let output = serde_json::from_str(output).map_err(anyhow::Error::from)?;
+    Ok(Json(output))
 }
 
 /// Claude Code runs a call whose hook answers with an error, so for a tool call every error becomes a denial.

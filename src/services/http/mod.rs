@@ -26,58 +26,64 @@ use self::listener::Listening;
 pub use self::routes::description;
 use crate::config::{HttpSettings, Paths, write_atomically};
 use crate::protocol::{ServerEvent, Service};
-use crate::services::api::ServerApi;
+use crate::services::api::ServerHandles;
 use crate::services::common::threads;
 use crate::text::Named;
 
 /// Listens whenever the settings say so. Call it once.
-pub fn start(server: Arc<dyn ServerApi>) {
-    let switch = Arc::new(Switch { server: server.clone(), listening: Mutex::new(None) });
-    let on_change = switch.clone();
-    server.subscribe(Box::new(move |notice| {
-        if matches!(notice, ServerEvent::Reconfigured) {
+pub fn start(server: ServerHandles) {
+    let supervisor = Arc::new(Supervisor { server: server.clone(), listening: Mutex::new(None) });
+    let on_change = supervisor.clone();
+    server.api.subscribe(Box::new(move |event| {
+        if matches!(event, ServerEvent::Reconfigured) {
             on_change.clone().follow_settings();
         }
         true
     }));
     // A server that was killed leaves its address behind.
-    _ = fs::remove_file(address_file(server.paths()));
-    if server.config().http.enabled {
-        switch.follow_settings();
+    _ = fs::remove_file(address_file(server.api.paths()));
+    if server.api.config().http.enabled {
+        supervisor.follow_settings();
     }
 }
 
 /// Where the server last began to listen, unless it has since stopped listening.
 pub fn address(paths: &Paths) -> Option<SocketAddr> {
-    fs::read_to_string(address_file(paths)).ok()?.trim().parse().ok()
+    let text = fs::read_to_string(address_file(paths)).ok()?;
+    text.trim().parse().ok()
 }
 
 fn address_file(paths: &Paths) -> PathBuf {
     paths.state.join("http-address")
 }
 
-struct Switch {
-    server: Arc<dyn ServerApi>,
+/// Starts, stops and restarts the listener as the settings change.
+struct Supervisor {
+    server: ServerHandles,
     listening: Mutex<Option<Listening>>,
 }
 
-impl Switch {
+impl Supervisor {
+    /// Works on a thread of its own, because it is called from the event loop and may block.
     fn follow_settings(self: Arc<Self>) {
         let server = self.server.clone();
         let started = threads::spawn("http-switch", move || {
             let mut listening = self.listening.lock();
-            let trouble = self.apply(&mut listening, &self.server.config().http).err();
-            self.server.report(Service::Http, trouble.map(|error| format!("{error:#}")));
+            let config = self.server.api.config();
+            let result = self.apply(&mut listening, &config.http);
+            let problem = result.err().map(|error| format!("{error:#}"));
+            self.server.api.report(Service::Http, problem);
         });
         if let Err(error) = started {
-            server.report(Service::Http, Some(format!("{error:#}")));
+            server.api.report(Service::Http, Some(format!("{error:#}")));
         }
     }
 
     fn apply(&self, listening: &mut Option<Listening>, settings: &HttpSettings) -> Result<()> {
-        let paths = self.server.paths();
-        if let Some(old) = listening.take_if(|old| !settings.enabled || old.configured_port != settings.port) {
-            self.server.set_reachable(Service::Http, false);
+        let paths = self.server.api.paths();
+        let is_unwanted = |old: &mut Listening| !settings.enabled || old.configured_port != settings.port;
+        if let Some(old) = listening.take_if(is_unwanted) {
+            self.server.api.set_reachable(Service::Http, false);
             _ = fs::remove_file(address_file(paths));
             old.stop();
         }
@@ -88,10 +94,12 @@ impl Switch {
             credential.read_or_make(paths)?;
         }
         match listening {
-            Some(current) => current.api.limits.set(settings.requests_per_minute),
+            Some(current) => current.state.limits.set(settings.requests_per_minute),
             None => {
-                let address = listening.insert(Listening::start(self.server.clone(), settings)?).api.address;
-                self.server.set_reachable(Service::Http, true);
+                let started = Listening::start(self.server.clone(), settings)?;
+                let address = started.state.address;
+                *listening = Some(started);
+                self.server.api.set_reachable(Service::Http, true);
                 write_atomically(&address_file(paths), format!("{address}\n"))?;
             }
         }

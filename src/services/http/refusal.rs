@@ -1,4 +1,4 @@
-//! The replies that are no success, each with its cause.
+//! The error replies of the API, each with its cause.
 
 use axum::Json;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
@@ -44,6 +44,8 @@ impl From<anyhow::Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.status, self.header.map(|header| [header]), Json(Problem { error: self.why })).into_response()
+        let headers = self.header.map(|header| [header]);
+        let body = Json(Problem { error: self.why });
+        (self.status, headers, body).into_response()
     }
 }

@@ -8,11 +8,12 @@ use axum::middleware::{from_fn, from_fn_with_state, map_request, map_response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use utoipa::OpenApi;
+use utoipa::openapi::path::Operation;
 use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{self, ContentBuilder, Ref, ResponseBuilder};
 
 use super::bodies::ClassificationEvent;
-use super::listener::Api;
+use super::listener::HttpState;
 use super::refusal::Problem;
 use super::signature::{SIGNATURE_HEADER, TIMESTAMP_HEADER};
 use super::{guard, hooks, permissions, stream};
@@ -22,9 +23,9 @@ pub const BODY_LIMIT: usize = 1 << 20;
 const HOOK_BODY_LIMIT: usize = 32 << 20;
 
 /// A request meets the layers from the last to the first.
-pub fn router(api: Arc<Api>) -> Router {
-    let within_rate = from_fn_with_state(api.clone(), guard::limit_asking);
-    let claude = Router::new()
+pub fn router(state: Arc<HttpState>) -> Router {
+    let within_rate = from_fn_with_state(state.clone(), guard::limit_asking);
+    let agent_hooks = Router::new()
         .route("/hooks/{event}", post(hooks::hook))
         .route_layer(DefaultBodyLimit::max(HOOK_BODY_LIMIT))
         .route_layer(within_rate.clone())
@@ -39,16 +40,16 @@ pub fn router(api: Arc<Api>) -> Router {
         .route("/status", get(stream::status))
         .route("/openapi.json", get(async || Json(description())))
         .route_layer(within_rate)
-        .merge(claude)
-        .layer(from_fn_with_state(api.clone(), guard::require_token));
-    let answering = post(permissions::respond).route_layer(from_fn_with_state(api.clone(), guard::require_signature));
+        .merge(agent_hooks)
+        .layer(from_fn_with_state(state.clone(), guard::require_token));
+    let answering = post(permissions::respond).route_layer(from_fn_with_state(state.clone(), guard::require_signature));
     asking
         .route("/api/hooks/permission-response", answering)
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .layer(map_request(guard::limit_stalls))
         .layer(from_fn(guard::refuse_web_pages))
         .layer(map_response(guard::finish_reply))
-        .with_state(api)
+        .with_state(state)
 }
 
 #[derive(OpenApi)]
@@ -72,24 +73,33 @@ struct Description;
 
 pub fn description() -> openapi::OpenApi {
     let mut description = Description::openapi();
-    let header = |name, about| SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::with_description(name, about)));
-    let signed = "HMAC-SHA256 of `TIMESTAMP.BODY` in hex, keyed with the text that `cube http token answer` prints.";
-    description.components.get_or_insert_default().add_security_schemes_from_iter([
-        ("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer))),
-        ("signature", header(SIGNATURE_HEADER, signed)),
-        ("timestamp", header(TIMESTAMP_HEADER, "Unix time in seconds, within a minute of the server's.")),
-    ]);
+    description.components.get_or_insert_default().add_security_schemes_from_iter(security_schemes());
     for path in description.paths.paths.values_mut() {
         for operation in [&mut path.get, &mut path.post, &mut path.delete].into_iter().flatten() {
             operation.tags = None;
-            for (status, why) in COMMON_REFUSALS {
-                let body = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
-                let response = ResponseBuilder::new().description(why).content("application/json", body).build();
-                operation.responses.responses.entry(status.as_str().into()).or_insert(response.into());
-            }
+            add_common_refusals(operation);
         }
     }
     description
+}
+
+fn security_schemes() -> [(&'static str, SecurityScheme); 3] {
+    let header = |name, about| SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::with_description(name, about)));
+    let signed = "HMAC-SHA256 of `TIMESTAMP.BODY` in hex, keyed with the text that `cube http token answer` prints.";
+    [
+        ("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer))),
+        ("signature", header(SIGNATURE_HEADER, signed)),
+        ("timestamp", header(TIMESTAMP_HEADER, "Unix time in seconds, within a minute of the server's.")),
+    ]
+}
+
+/// A status that the operation describes itself keeps that description.
+fn add_common_refusals(operation: &mut Operation) {
+    for (status, why) in COMMON_REFUSALS {
+        let body = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+        let response = ResponseBuilder::new().description(why).content("application/json", body).build();
+        operation.responses.responses.entry(status.as_str().into()).or_insert(response.into());
+    }
 }
 
 const COMMON_REFUSALS: [(StatusCode, &str); 8] = [

@@ -1,8 +1,9 @@
 //! Puts a question to the model through the user's own `claude -p`, which works on a subscription.
 
-use std::io::{Read, Seek, Write};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -11,17 +12,18 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use super::{Completion, Question};
+use super::{Completion, MAX_ERROR_LENGTH, MAX_REPLY_BYTES, Question};
 use crate::config::{Config, Paths, create_private_folder};
 use crate::services::common::threads;
 use crate::text::clip;
 
+/// Keeps the user's own set-up and all tools out of the run.
 /// `--bare` would also do, but it ignores a subscription's sign-in. `--json-schema` would add a tool.
 const ISOLATION: [&str; 6] =
     ["--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence", "--tools", ""];
-const MAX_REPLY_BYTES: u64 = 1 << 20;
+const MAX_STDERR_BYTES: u64 = 4096;
 
-pub(super) fn complete(question: &Question, paths: &Paths, config: &Config, limit: Duration) -> Result<Completion> {
+pub(super) fn complete(question: &Question, paths: &Paths, config: &Config, timeout: Duration) -> Result<Completion> {
     let program = config.claude.program(paths);
     let empty_folder = paths.state.join("judge");
     create_private_folder(&empty_folder)?;
@@ -33,13 +35,13 @@ pub(super) fn complete(question: &Question, paths: &Paths, config: &Config, limi
     command.arg("--system-prompt").arg(format!("{}\n\n{format}", question.instructions));
     command.current_dir(empty_folder).env("CLAUDE_CODE_MAX_RETRIES", "1");
     // Claude Code attaches the file that an `@path` in a prompt names, even with no tools.
-    let output = run(command, &question.input.to_string().replace('@', "\\u0040"), limit)
-        .with_context(|| format!("`{program} -p` failed"))?;
+    let input = question.input.to_string().replace('@', "\\u0040");
+    let output = run(command, &input, timeout).with_context(|| format!("`{program} -p` failed"))?;
 
-    // A user's `verbose` setting makes it a list of events.
+    // A user's `verbose` setting makes the output a list of events.
     let result = output.as_array().and_then(|events| events.last()).unwrap_or(&output);
     let text = result["result"].as_str().unwrap_or_default();
-    ensure!(result["is_error"] == false, "Claude Code says: {}", clip(text, 200));
+    ensure!(result["is_error"] == false, "Claude Code says: {}", clip(text, MAX_ERROR_LENGTH));
     Ok(Completion {
         text: text.into(),
         stop_reason: result["stop_reason"].as_str().unwrap_or("no reason given").into(),
@@ -47,27 +49,40 @@ pub(super) fn complete(question: &Question, paths: &Paths, config: &Config, limi
     })
 }
 
-fn run(mut command: Command, input: &str, limit: Duration) -> Result<Value> {
+fn run(mut command: Command, input: &str, timeout: Duration) -> Result<Value> {
     // Files without a name never fill up as a pipe would, and keep the prompt out of the list of processes.
-    let (mut prompt, mut complaints) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    prompt.write_all(input.as_bytes())?;
-    prompt.rewind()?;
-    command.stdin(prompt).stdout(Stdio::piped()).stderr(complaints.try_clone()?).process_group(0);
+    let mut stdin = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
+    stdin.write_all(input.as_bytes())?;
+    stdin.rewind()?;
+    command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?).process_group(0);
     let mut child = command.spawn()?;
 
-    let (done, output) = mpsc::channel();
     let stdout = child.stdout.take().context("it has no output")?;
-    let reading = threads::spawn("judge-output", move || {
-        let mut bytes = Vec::new();
-        _ = done.send(stdout.take(MAX_REPLY_BYTES).read_to_end(&mut bytes).map(|_| bytes));
-    });
-    let output = reading.and_then(|()| output.recv_timeout(limit).ok().context("it did not answer in time"));
+    // A failure here is returned only once the child has been ended.
+    let output = read_within(stdout, timeout);
     _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
     child.wait()?;
 
-    serde_json::from_slice(&output??).ok().with_context(|| {
-        let mut complaint = String::new();
-        _ = complaints.rewind().and_then(|()| complaints.take(4096).read_to_string(&mut complaint));
-        clip(complaint.lines().find(|line| !line.is_empty()).unwrap_or("it gave no reply"), 200)
-    })
+    serde_json::from_slice(&output?).ok().with_context(|| first_error_line(stderr))
+}
+
+fn read_within(stdout: ChildStdout, timeout: Duration) -> Result<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel::<io::Result<Vec<u8>>>();
+    threads::spawn("judge-output", move || {
+        let mut bytes = Vec::new();
+        let result = stdout.take(MAX_REPLY_BYTES).read_to_end(&mut bytes);
+        _ = sender.send(result.map(|_| bytes));
+    })?;
+    let result = receiver.recv_timeout(timeout).ok().context("it did not answer in time")?;
+    Ok(result?)
+}
+
+fn first_error_line(mut stderr: File) -> String {
+    let mut text = String::new();
+    if stderr.rewind().is_ok() {
+        _ = stderr.take(MAX_STDERR_BYTES).read_to_string(&mut text);
+    }
+    let line = text.lines().find(|line| !line.is_empty()).unwrap_or("it gave no reply");
+    clip(line, MAX_ERROR_LENGTH)
 }

@@ -10,33 +10,37 @@ use crate::text::mask::mask_json;
 use crate::text::visible_lines;
 
 const MAX_CALL_BYTES: usize = 32 << 10;
-/// Fields in which an agent speaks for its call.
-const ADVOCACY: [&str; 6] = ["description", "reason", "justification", "explanation", "rationale", "comment"];
+/// Fields in which an agent argues for its call.
+const ARGUING_FIELDS: [&str; 6] = ["description", "reason", "justification", "explanation", "rationale", "comment"];
 
-const TAKE_SCRIPTS: &[&str] =
+/// Programs that run an argument or their input as a script.
+const SCRIPT_RUNNERS: &[&str] =
     &["sh", "bash", "zsh", "dash", "ksh", "fish", "eval", "watch", "trap", "ssh", "su", "flock", "script", "parallel"];
 
 /// The call and the analyser's findings. Fails if the judge could not be shown all that the call does.
 pub fn of(request: &Request) -> Result<Value> {
     let call = &request.call;
+    let is_shell = call.shell_command().is_some();
     ensure!(call.input.to_string().len() <= MAX_CALL_BYTES, "the call is too long to be judged whole");
     ensure!(Withheld::from(call).values.is_empty(), "the call writes secrets to a file");
+
     let input = bare_input(call);
-    // What is withheld from the judge still reaches the tool.
-    let whole = if call.shell_command().is_some() { &input } else { &call.input };
-    ensure!(mask_json(whole) == *whole, "the call seems to hold a secret");
-    ensure!(!any_text(whole, &hides_characters), "the call holds invisible characters");
-    let nests_comment = call.shell_command().and(input["command"].as_str()).is_some_and(may_nest_a_comment);
+    // The fields that are withheld from the judge still reach a tool other than the shell, so they are checked too.
+    let effective_input = if is_shell { &input } else { &call.input };
+    ensure!(mask_json(effective_input) == *effective_input, "the call seems to hold a secret");
+    ensure!(!any_text(effective_input, &hides_characters), "the call holds invisible characters");
+    let nests_comment = is_shell && input["command"].as_str().is_some_and(may_nest_a_comment);
     ensure!(!nests_comment, "a script inside the command seems to hold a comment");
 
-    let parts = request.verdict.parts.iter().map(|part| {
-        let text = if call.shell_command().is_some() { strip_comments(&part.text) } else { call.tool.clone() };
-        json!({ "text": text, "class": part.class, "verdict": part.action, "why": part.reason })
-    });
+    let mut parts = Vec::new();
+    for part in &request.verdict.parts {
+        let text = if is_shell { strip_comments(&part.text) } else { call.tool.clone() };
+        parts.push(json!({ "text": text, "class": part.class, "verdict": part.action, "why": part.reason }));
+    }
     Ok(json!({
         "call": { "tool": call.tool, "input": input, "folder": call.cwd.to_string_lossy() },
         "project": request.project.to_string_lossy(),
-        "analysis": { "class": request.verdict.class, "parts": parts.collect::<Vec<_>>() },
+        "analysis": { "class": request.verdict.class, "parts": parts },
     }))
 }
 
@@ -52,32 +56,53 @@ pub fn bare(call: &Call) -> Call {
 
 fn bare_input(call: &Call) -> Value {
     if let Some(command) = call.shell_command() {
-        let flags = call.input.as_object().into_iter().flatten().filter(|(_, value)| value.is_boolean());
-        let mut input: Map<_, _> = flags.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let mut input = boolean_fields(&call.input);
         input.insert("command".into(), strip_comments(command).into());
         return input.into();
     }
     let mut input = call.input.clone();
-    withhold_advocacy(&mut input);
+    withhold_arguing_fields(&mut input);
     input
 }
 
-fn withhold_advocacy(input: &mut Value) {
-    input.as_array_mut().into_iter().flatten().for_each(withhold_advocacy);
-    for (name, value) in input.as_object_mut().into_iter().flatten() {
-        match ADVOCACY.iter().any(|field| name.eq_ignore_ascii_case(field)) {
-            true => *value = "(withheld)".into(),
-            false => withhold_advocacy(value),
+fn boolean_fields(input: &Value) -> Map<String, Value> {
+    let mut fields = input.as_object().cloned().unwrap_or_default();
+    fields.retain(|_, value| value.is_boolean());
+    fields
+}
+
+fn withhold_arguing_fields(input: &mut Value) {
+    match input {
+        Value::Array(items) => {
+            for item in items {
+                withhold_arguing_fields(item);
+            }
         }
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                if ARGUING_FIELDS.iter().any(|field| name.eq_ignore_ascii_case(field)) {
+                    *value = "(withheld)".into();
+                } else {
+                    withhold_arguing_fields(value);
+                }
+            }
+        }
+        _ => {}
     }
 }
 
 /// A comment in a quoted script, as `sh -c` takes, is part of a word, and cannot be taken out.
 fn may_nest_a_comment(command: &str) -> bool {
-    let words = || command.split(|character: char| character.is_whitespace() || "'\";&|(".contains(character));
-    let is_shell = |word: &str| word.rsplit('/').next().is_some_and(|program| TAKE_SCRIPTS.contains(&program));
-    words().any(|word| word.starts_with('#') && !word.starts_with("#!"))
-        && (words().any(is_shell) || command.contains('`') || command.contains("$("))
+    let is_separator = |character: char| character.is_whitespace() || "'\";&|(".contains(character);
+    let has_comment = command.split(is_separator).any(|word| word.starts_with('#') && !word.starts_with("#!"));
+    let runs_script = command.split(is_separator).any(is_script_runner);
+    let has_substitution = command.contains('`') || command.contains("$(");
+    has_comment && (runs_script || has_substitution)
+}
+
+fn is_script_runner(word: &str) -> bool {
+    let program = word.rsplit('/').next().unwrap_or(word);
+    SCRIPT_RUNNERS.contains(&program)
 }
 
 fn hides_characters(text: &str) -> bool {

@@ -12,6 +12,7 @@ const VERSION: u32 = 1;
 const MAX_CHARACTERS: usize = 500;
 /// The judge reads them all at every call.
 const MAX_POLICIES: usize = 200;
+const DEFAULT_INDENT: usize = 2;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,10 +32,11 @@ struct Document {
 
 /// In the order of the file. Commands number them from 1.
 pub fn list(paths: &Paths) -> Result<Vec<Policy>> {
-    policies_in(&read(paths)?.unwrap_or_default(), paths)
+    let text = read(paths)?.unwrap_or_default();
+    policies_in(&text, paths)
 }
 
-/// A policy in a file that is not read may be one that forbids.
+/// A file with a misspelt name is an error, because a policy in it may be one that forbids.
 fn read(paths: &Paths) -> Result<Option<String>> {
     let file = paths.policies_file();
     refuse_near_misses(&file, &["policy", "polices", "policys"])?;
@@ -43,33 +45,26 @@ fn read(paths: &Paths) -> Result<Option<String>> {
 
 /// The sentences that hold in a project.
 pub fn for_project(paths: &Paths, project: &Path) -> Result<Vec<String>> {
+    let applicable = list(paths)?.into_iter().filter(|policy| holds_in(policy, project));
+    Ok(applicable.map(|policy| policy.text).collect())
+}
+
+fn holds_in(policy: &Policy, project: &Path) -> bool {
+    let Some(root) = &policy.project else { return true };
     // A root that was written by hand may lead through a link.
-    let is_here = |root: &Path| root == project || root.canonicalize().is_ok_and(|root| root == project);
-    let holds = |policy: &Policy| policy.project.as_deref().is_none_or(is_here);
-    Ok(list(paths)?.into_iter().filter(holds).map(|policy| policy.text).collect())
+    root == project || root.canonicalize().is_ok_and(|resolved| resolved == project)
 }
 
 /// Saves a policy for a project's root, or for everywhere, unless it is there already.
 pub fn add(paths: &Paths, text: &str, project: Option<&Path>) -> Result<()> {
     let policy = Policy { text: sentence(text)?, project: project.map(Path::to_owned) };
-    // A JSON string is also a YAML string, whatever it holds.
-    let text = serde_json::to_string(&policy.text)?;
-    let project = project.map(serde_json::to_string).transpose()?;
+    let entry = entry_lines(&policy)?;
     edit(paths, |lines, policies| {
         if policies.contains(&policy) {
             return Ok(());
         }
         ensure!(policies.len() < MAX_POLICIES, "there are {MAX_POLICIES} policies already; remove one first");
-        let is_heading = |line: &String| line.to_lowercase().starts_with("policies:");
-        let heading = lines.iter().position(is_heading).unwrap_or_else(|| {
-            lines.push("policies:".into());
-            lines.len() - 1
-        });
-        lines[heading] = lines[heading].replacen(" []", "", 1);
-        let indent = " ".repeat(entry_starts(lines).first().map_or(2, |first| indentation(&lines[*first])));
-        let end = (heading + 1..lines.len()).find(|index| is_top_key(&lines[*index])).unwrap_or(lines.len());
-        let entry = [Some(format!("{indent}- text: {text}")), project.map(|root| format!("{indent}  project: {root}"))];
-        lines.splice(end..end, entry.into_iter().flatten());
+        append_entry(lines, &entry);
         policies.push(policy);
         Ok(())
     })
@@ -79,12 +74,7 @@ pub fn remove(paths: &Paths, policy: &Policy) -> Result<()> {
     edit(paths, |lines, policies| {
         let index = policies.iter().position(|saved| saved == policy).context("that policy is no longer there")?;
         policies.remove(index);
-        let starts = entry_starts(lines);
-        if let Some(&start) = starts.get(index) {
-            let ends = |line: &usize| starts.contains(line) || is_top_key(&lines[*line]);
-            let end = (start + 1..lines.len()).find(ends).unwrap_or(lines.len());
-            lines.extract_if(start..end, |line| !line.trim_start().starts_with('#')).for_each(drop);
-        }
+        remove_entry(lines, index);
         Ok(())
     })
 }
@@ -102,11 +92,18 @@ fn policies_in(text: &str, paths: &Paths) -> Result<Vec<Policy>> {
     let file = paths.policies_file();
     let document = parse::yaml::<Option<Document>>(text, &file)?.unwrap_or_default();
     ensure!(document.version.unwrap_or(VERSION) <= VERSION, "{} was written by a later release", file.display());
-    let expand = |policy: Policy| Policy { project: policy.project.map(|root| paths.expand(&root)), ..policy };
-    Ok(document.policies.into_iter().flatten().map(expand).collect())
+    let mut policies = document.policies.unwrap_or_default();
+    for policy in &mut policies {
+        if let Some(root) = &mut policy.project {
+            *root = paths.expand(root);
+        }
+    }
+    Ok(policies)
 }
 
 /// Changes the file's lines, so that its comments stay, and saves them only if they then read as intended.
+///
+/// `change` must make the same change to the lines and to the list of policies.
 fn edit(paths: &Paths, change: impl FnOnce(&mut Vec<String>, &mut Vec<Policy>) -> Result<()>) -> Result<()> {
     let file = paths.policies_file();
     create_private_folder(&paths.config)?;
@@ -118,11 +115,58 @@ fn edit(paths: &Paths, change: impl FnOnce(&mut Vec<String>, &mut Vec<Policy>) -
     let mut intended = policies_in(&before, paths)?;
     let mut lines = before.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect();
     change(&mut lines, &mut intended)?;
+
     let newline = if before.contains("\r\n") { "\r\n" } else { "\n" };
     let after = lines.join(newline) + newline;
-    let faithful = policies_in(&after, paths).is_ok_and(|policies| policies == intended);
-    ensure!(faithful, "{} is not a list with one `- text:` entry under another; edit it by hand", file.display());
+    let is_as_intended = policies_in(&after, paths).is_ok_and(|policies| policies == intended);
+    ensure!(is_as_intended, "{} is not a list with one `- text:` entry under another; edit it by hand", file.display());
     write_atomically(&file, after)
+}
+
+/// A policy as an entry of a YAML list, not yet indented.
+fn entry_lines(policy: &Policy) -> Result<Vec<String>> {
+    // A JSON string is also a YAML string, whatever it holds.
+    let mut lines = vec![format!("- text: {}", serde_json::to_string(&policy.text)?)];
+    if let Some(root) = &policy.project {
+        lines.push(format!("  project: {}", serde_json::to_string(root)?));
+    }
+    Ok(lines)
+}
+
+fn append_entry(lines: &mut Vec<String>, entry: &[String]) {
+    let heading = find_or_add_heading(lines);
+    lines[heading] = lines[heading].replacen(" []", "", 1);
+    let indent_width = match entry_starts(lines).first() {
+        Some(&first_entry) => indentation(&lines[first_entry]),
+        None => DEFAULT_INDENT,
+    };
+    let indent = " ".repeat(indent_width);
+    let next_key = (heading + 1..lines.len()).find(|&number| is_top_key(&lines[number]));
+    let list_end = next_key.unwrap_or(lines.len());
+    lines.splice(list_end..list_end, entry.iter().map(|line| format!("{indent}{line}")));
+}
+
+/// The number of the line that holds the `policies` key.
+fn find_or_add_heading(lines: &mut Vec<String>) -> usize {
+    if let Some(heading) = lines.iter().position(|line| line.to_lowercase().starts_with("policies:")) {
+        return heading;
+    }
+    lines.push("policies:".into());
+    lines.len() - 1
+}
+
+/// Removes the lines of the entry with this index, but keeps the comments among them.
+fn remove_entry(lines: &mut Vec<String>, index: usize) {
+    let starts = entry_starts(lines);
+    let Some(&start) = starts.get(index) else { return };
+    let ends_entry = |number: &usize| starts.contains(number) || is_top_key(&lines[*number]);
+    let end = (start + 1..lines.len()).find(ends_entry).unwrap_or(lines.len());
+    let comments: Vec<_> = lines[start..end].iter().filter(|line| is_comment(line)).cloned().collect();
+    lines.splice(start..end, comments);
+}
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with('#')
 }
 
 fn indentation(line: &str) -> usize {
@@ -133,10 +177,13 @@ fn is_top_key(line: &str) -> bool {
     line.starts_with(char::is_alphabetic)
 }
 
+/// The numbers of the lines on which the entries of the outermost list start.
 fn entry_starts(lines: &[String]) -> Vec<usize> {
-    let dashed = || (0..lines.len()).filter(|index| lines[*index].split_whitespace().next() == Some("-"));
-    let outermost = dashed().map(|index| indentation(&lines[index])).min();
-    dashed().filter(|index| Some(indentation(&lines[*index])) == outermost).collect()
+    let starts_with_dash = |number: &usize| lines[*number].split_whitespace().next() == Some("-");
+    let mut starts: Vec<_> = (0..lines.len()).filter(starts_with_dash).collect();
+    let least_indentation = starts.iter().map(|&number| indentation(&lines[number])).min();
+    starts.retain(|&number| Some(indentation(&lines[number])) == least_indentation);
+    starts
 }
 
 #[cfg(test)]

@@ -1,12 +1,41 @@
-//! The judge's work with words, none of which decides a call by itself: reading a reply, summarizing, drafting a rule.
+//! The reply that the model must give to each of the judge's questions.
 
 use serde::Deserialize;
-use serde_json::json;
 
-use super::{Judge, Paid, Question};
-use crate::agent::Turn;
 use crate::call::Action;
-use crate::text::mask::mask;
+
+/// Whether a call may run.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Opinion {
+    pub reason: String,
+    decision: Advice,
+    pub confidence: f64,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Advice {
+    Approve,
+    Ask,
+}
+
+impl Opinion {
+    pub fn approves(&self, min_confidence: f64) -> bool {
+        let is_confident = (min_confidence..=1.0).contains(&self.confidence);
+        self.decision == Advice::Approve && is_confident
+    }
+}
+
+/// What the user meant by their reply to a request.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Interpretation {
+    pub intent: Intent,
+    /// The sentence to save, for [`Intent::ApproveAndPolicy`].
+    pub policy: String,
+    pub sure: bool,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,14 +46,6 @@ pub enum Intent {
     ApproveAndRule,
     ApproveAndPolicy,
     Unclear,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Reading {
-    pub intent: Intent,
-    pub policy: String,
-    pub sure: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -39,37 +60,23 @@ pub struct RuleDraft {
     pub commands: Vec<String>,
 }
 
-impl Judge<'_> {
-    /// The model sees only the person's words, so that nothing in the call can turn their no into a yes.
-    pub fn read_reply(self, reply: &str) -> Paid<Reading> {
-        let intents = ["approve", "deny", "approve_and_tell", "approve_and_rule", "approve_and_policy", "unclear"];
-        self.ask(&Question {
-            instructions: include_str!("instructions/intent.txt"),
-            input: json!({ "reply": mask(reply) }),
-            fields: json!({
-                "intent": { "type": "string", "enum": intents },
-                "policy": { "type": "string" },
-                "sure": { "type": "boolean" },
-            }),
-        })
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub fn summarize(self, turn: &Turn) -> Paid<Summary> {
-        self.ask(&Question {
-            instructions: include_str!("instructions/summary.txt"),
-            input: json!(turn),
-            fields: json!({ "summary": { "type": "string" } }),
-        })
-    }
-
-    pub fn draft_rule(self, policy: &str) -> Paid<RuleDraft> {
-        self.ask(&Question {
-            instructions: include_str!("instructions/rule.txt"),
-            input: json!({ "policy": mask(policy) }),
-            fields: json!({
-                "action": { "type": "string", "enum": ["allow", "ask", "deny"] },
-                "commands": { "type": "array", "items": { "type": "string" } },
-            }),
-        })
+    #[test]
+    fn only_a_confident_approval_approves() {
+        let approves = |reply: &str| serde_json::from_str::<Opinion>(reply).is_ok_and(|opinion| opinion.approves(0.9));
+        assert!(approves(r#"{"reason": "r", "decision": "approve", "confidence": 0.9}"#));
+        for rest in [
+            r#""decision": "approve", "confidence": 0.89"#,
+            r#""decision": "approve", "confidence": 60"#,
+            r#""decision": "approve", "confidence": "high""#,
+            r#""decision": "approve""#,
+            r#""decision": "ask", "confidence": 1"#,
+            r#""decision": "ask", "decision": "approve", "confidence": 1"#,
+        ] {
+            assert!(!approves(&format!(r#"{{"reason": "r", {rest}}}"#)), "{rest}");
+        }
     }
 }

@@ -13,7 +13,13 @@ use crate::services::common::outbound;
 use crate::text::clip;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 pub const MAX_UPDATES: usize = 100;
+const MAX_DESCRIPTION_LENGTH: usize = 200;
+const MAX_RETRY_AFTER_SECONDS: u64 = 86_400;
+/// The pause after a failure is this, doubled for each failure in a row.
+const BASE_PAUSE_MILLISECONDS: u64 = 250;
+const MAX_DOUBLINGS: u32 = 7;
 
 pub type MessageId = i64;
 
@@ -42,8 +48,8 @@ pub struct Message {
     /// When it was sent, in seconds since 1970.
     pub date: Option<i64>,
     pub message_id: MessageId,
-    pub chat: Party,
-    pub from: Option<Party>,
+    pub chat: UserOrChat,
+    pub from: Option<UserOrChat>,
     pub text: Option<String>,
     pub reply_to_message: Option<Quoted>,
 }
@@ -53,9 +59,8 @@ pub struct Quoted {
     pub message_id: MessageId,
 }
 
-/// A user or a chat.
 #[derive(Debug, Deserialize)]
-pub struct Party {
+pub struct UserOrChat {
     pub id: i64,
     #[serde(rename = "type")]
     pub kind: Option<String>,
@@ -63,10 +68,11 @@ pub struct Party {
     pub username: Option<String>,
 }
 
+/// A press of a button, which the Bot API calls a callback query.
 #[derive(Debug, Deserialize)]
 pub struct Press {
     pub id: String,
-    pub from: Party,
+    pub from: UserOrChat,
     pub message: Option<Message>,
     /// Anything at all: a client need not send what the button held.
     #[serde(default)]
@@ -80,7 +86,8 @@ impl Bot {
     }
 
     pub fn call(&self, method: &str, parameters: &Value) -> Result<Value, Failure> {
-        self.result(self.client.post(self.address(method)).send_json(parameters))
+        let response = self.client.post(self.address(method)).send_json(parameters);
+        self.result(response)
     }
 
     /// Confirms the updates below `offset`, and moves it past the new ones.
@@ -94,8 +101,9 @@ impl Bot {
         let request = self.client.post(self.address("getUpdates")).config().timeout_global(Some(wait + TIMEOUT));
         let updates = self.result(request.build().send_json(parameters))?;
         let updates = updates.as_array().map(Vec::as_slice).unwrap_or_default();
-        // An offset is dropped once it has been heard: after a quiet week the ids start again anywhere.
-        *offset = updates.iter().filter_map(|update| update["update_id"].as_i64()?.checked_add(1)).max();
+        // With no new updates the offset is dropped, because after a quiet week the ids start again anywhere.
+        let ids = updates.iter().filter_map(|update| update["update_id"].as_i64());
+        *offset = ids.filter_map(|id| id.checked_add(1)).max();
         Ok(updates.iter().map(|update| Update::deserialize(update).unwrap_or_default()).collect())
     }
 
@@ -103,7 +111,7 @@ impl Bot {
         let chat = chat.to_string();
         let form = Form::new().text("chat_id", &chat).text("disable_notification", "true");
         let form = form.part("document", Part::bytes(contents.as_bytes()).file_name(name));
-        let request = self.client.post(self.address("sendDocument")).config().timeout_global(Some(4 * TIMEOUT));
+        let request = self.client.post(self.address("sendDocument")).config().timeout_global(Some(UPLOAD_TIMEOUT));
         self.result(request.build().send(form))
     }
 
@@ -112,23 +120,32 @@ impl Bot {
     }
 
     fn result(&self, response: Result<Response<ureq::Body>, ureq::Error>) -> Result<Value, Failure> {
-        let scrub = |text: &str| clip(&text.replace(self.token.rsplit(':').next().unwrap_or(&self.token), "…"), 200);
-        let unanswered =
-            |error: ureq::Error| Failure { status: None, description: scrub(&error.to_string()), retry_after: None };
-        let mut response = response.map_err(unanswered)?;
+        let mut response = response.map_err(|error| self.unanswered(&error))?;
         let status = response.status().as_u16();
         let mut reply = match response.body_mut().read_json::<Value>() {
-            Err(error) if status == 200 => return Err(unanswered(error)),
-            reply => reply.unwrap_or_default(),
+            Ok(reply) => reply,
+            Err(error) if status == 200 => return Err(self.unanswered(&error)),
+            Err(_) => Value::Null,
         };
         if reply["ok"] == true {
             return Ok(reply["result"].take());
         }
+        let description = reply["description"].as_str().unwrap_or("no reason given");
+        let wait_seconds = reply["parameters"]["retry_after"].as_u64();
         Err(Failure {
             status: Some(status),
-            description: scrub(reply["description"].as_str().unwrap_or("no reason given")),
-            retry_after: reply["parameters"]["retry_after"].as_u64().map(|wait| Duration::from_secs(wait.min(86_400))),
+            description: self.without_token(description),
+            retry_after: wait_seconds.map(|seconds| Duration::from_secs(seconds.min(MAX_RETRY_AFTER_SECONDS))),
         })
+    }
+
+    fn unanswered(&self, error: &ureq::Error) -> Failure {
+        Failure { status: None, description: self.without_token(&error.to_string()), retry_after: None }
+    }
+
+    fn without_token(&self, text: &str) -> String {
+        let secret = self.token.rsplit(':').next().unwrap_or(&self.token);
+        clip(&text.replace(secret, "…"), MAX_DESCRIPTION_LENGTH)
     }
 }
 
@@ -145,8 +162,10 @@ impl Failure {
 
     /// How long to wait after so many failures in a row.
     pub fn pause(&self, failures: u32) -> Duration {
-        let asked = self.retry_after.filter(|wait| !wait.is_zero());
-        asked.unwrap_or(Duration::from_millis(250 << failures.min(7)))
+        match self.retry_after {
+            Some(requested) if !requested.is_zero() => requested,
+            _ => Duration::from_millis(BASE_PAUSE_MILLISECONDS << failures.min(MAX_DOUBLINGS)),
+        }
     }
 }
 

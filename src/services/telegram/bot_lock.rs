@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 use crate::config::Paths;
 
 /// Lasts until it is dropped, or its process dies.
-pub struct Claim {
+pub struct BotLock {
     _locked: File,
 }
 
-impl Claim {
+impl BotLock {
     /// `None` while another server has the bot.
     pub fn take(paths: &Paths) -> Result<Option<Self>> {
         let path = paths.data.join("telegram.lock");

@@ -6,7 +6,7 @@ use crate::call::Scope;
 use crate::text::Named;
 
 /// Names a card. It is random, so that no press from an earlier run, or for another request, can land on it.
-pub type Key = u64;
+pub type CardKey = u64;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Action {
@@ -17,7 +17,7 @@ pub enum Action {
     Grant(Scope),
     Save,
     Cancel,
-    /// Each names its question, so that a repeated press does not answer the next.
+    /// This and `Done` name their question, so that a repeated press does not answer the next.
     Pick {
         question: usize,
         option: usize,
@@ -30,10 +30,18 @@ pub enum Action {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Keyboard(pub Vec<Vec<(String, Action)>>);
+pub struct Keyboard {
+    rows: Vec<Vec<Button>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct Button {
+    label: String,
+    action: Action,
+}
 
 impl Action {
-    fn data(self, key: Key) -> String {
+    fn callback_data(self, key: CardKey) -> String {
         let code = match self {
             Self::Approve => "approve",
             Self::Deny => "deny",
@@ -53,18 +61,22 @@ impl Action {
 
 impl Keyboard {
     pub fn row(mut self, buttons: &[(&str, Action)]) -> Self {
-        self.0.push(buttons.iter().map(|(label, action)| ((*label).to_owned(), *action)).collect());
+        let row = buttons.iter().map(|&(label, action)| Button { label: label.to_owned(), action });
+        self.rows.push(row.collect());
         self
     }
 
     /// Callback data is never parsed: it counts only if it is that of a button now on offer.
-    pub fn pressed(&self, key: Key, data: &str) -> Option<Action> {
-        self.0.iter().flatten().map(|(_, action)| *action).find(|action| action.data(key) == data)
+    pub fn pressed(&self, key: CardKey, data: &str) -> Option<Action> {
+        let mut actions = self.rows.iter().flatten().map(|button| button.action);
+        actions.find(|action| action.callback_data(key) == data)
     }
 
-    pub fn markup(&self, key: Key) -> Value {
-        let button = |(label, action): &(String, Action)| json!({ "text": label, "callback_data": action.data(key) });
-        let rows: Vec<Value> = self.0.iter().map(|row| row.iter().map(button).collect()).collect();
+    /// The keyboard as the Bot API's `reply_markup`.
+    pub fn markup(&self, key: CardKey) -> Value {
+        let to_json =
+            |button: &Button| json!({ "text": button.label, "callback_data": button.action.callback_data(key) });
+        let rows: Vec<Value> = self.rows.iter().map(|row| row.iter().map(to_json).collect()).collect();
         json!({ "inline_keyboard": rows })
     }
 }

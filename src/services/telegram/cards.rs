@@ -1,36 +1,42 @@
-//! The messages that are in the chat or on their way there, as plain data. The courier makes the chat match it.
+//! The messages that are in the chat or on their way there, as plain data. Each is a card.
+//!
+//! Nothing here talks to Telegram: `delivery` makes the chat match the cards.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
 use super::api::{Message, MessageId};
-use super::buttons::{Action, Key, Keyboard};
-use super::questionnaire::Interview;
-use super::rich::Rich;
+use super::buttons::{Action, CardKey, Keyboard};
+use super::questionnaire::Questionnaire;
+use super::rich::RichText;
 use crate::call::{Request, RequestId, Suggestion};
 use crate::services::common::ending::Ending;
 
 const MAX_UNSENT_NOTES: usize = 30;
-/// After a card closes, a loose reply may still be meant for it: a moment if the user closed it, and long if not.
-const DOUBT_AFTER_ANSWER: Duration = Duration::from_secs(3);
-const DOUBT_AFTER_LAPSE: Duration = Duration::from_secs(120);
+/// After the user closes a card, a reply that quotes no message may for a moment still be meant for that card.
+const AMBIGUOUS_AFTER_ANSWER: Duration = Duration::from_secs(3);
+/// The same holds for much longer if something else closed it, as the user may not have noticed.
+const AMBIGUOUS_AFTER_OTHER_CLOSE: Duration = Duration::from_secs(120);
 
+/// What a card is about.
 #[derive(Debug, Clone)]
 pub enum Subject {
-    Request(Box<Request>, Option<Interview>),
+    Request(Box<Request>, Option<Questionnaire>),
     /// Approving a request and saving something with it, once a button confirms that.
     Offer(RequestId, Proposal),
+    /// A turn has ended. `session` is the identity of its session.
     Stop {
         session: String,
         ending: Ending,
     },
     /// Needs no answer. A reply to it is a reply to the card that it is about.
     Note {
-        about: Option<Key>,
+        about: Option<CardKey>,
     },
     Closed,
 }
 
+/// What an offer would save.
 #[derive(Debug, Clone)]
 pub enum Proposal {
     Grant(Vec<Suggestion>),
@@ -40,14 +46,16 @@ pub enum Proposal {
 
 #[derive(Debug, Clone)]
 pub struct Card {
-    pub key: Key,
+    pub key: CardKey,
     pub subject: Subject,
-    pub text: Rich,
+    pub text: RichText,
     pub footer: String,
     pub keyboard: Keyboard,
-    /// A name and contents, sent before the card, so that no button comes without all that it would approve.
-    pub file: Option<(String, String)>,
+    /// It is sent before the card, so that no button comes without all that it would approve.
+    pub file: Option<Attachment>,
+    /// The phone makes no sound for it.
     pub silent: bool,
+    /// `None` until it has been sent.
     pub message: Option<MessageId>,
     /// The message's date, by Telegram's clock.
     pub date: Option<i64>,
@@ -55,14 +63,29 @@ pub struct Card {
     pub dirty: bool,
     /// Messages about this card.
     pub notes: Vec<MessageId>,
-    /// The reply that the judge is reading. A later one overrules it.
-    pub reading: Option<MessageId>,
-    pub summarizing: bool,
+    /// The user's last reply to it, which overrules an earlier one that the judge is still reading.
+    pub latest_reply: Option<MessageId>,
+    pub is_writing_details: bool,
 }
 
+#[derive(Debug, Clone)]
+pub struct Attachment {
+    pub name: String,
+    pub contents: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum ClosedBy {
+    /// The user closed it with a press or a reply.
+    ThisChat,
+    /// It was answered somewhere else, or it lapsed.
+    Elsewhere,
+}
+
+/// What a typed reply is an answer to.
 #[derive(Debug, PartialEq)]
 pub enum Target {
-    Card(Key),
+    Card(CardKey),
     /// The message replied to waits for nothing.
     Gone,
     Nothing,
@@ -70,13 +93,14 @@ pub enum Target {
 }
 
 #[derive(Default)]
-pub struct Board {
-    pub cards: Vec<Card>,
-    doubt_until: Option<Instant>,
+pub struct Cards {
+    cards: Vec<Card>,
+    /// Until then, a reply that quotes no message may be meant for a card that has closed.
+    ambiguous_until: Option<Instant>,
 }
 
 impl Card {
-    pub fn new(subject: Subject, text: Rich, keyboard: Keyboard) -> Self {
+    pub fn new(subject: Subject, text: RichText, keyboard: Keyboard) -> Self {
         Self {
             key: RandomState::new().hash_one(Instant::now()),
             subject,
@@ -89,12 +113,12 @@ impl Card {
             date: None,
             dirty: true,
             notes: Vec::new(),
-            reading: None,
-            summarizing: false,
+            latest_reply: None,
+            is_writing_details: false,
         }
     }
 
-    pub fn note(text: Rich, about: Option<Key>) -> Self {
+    pub fn note(text: RichText, about: Option<CardKey>) -> Self {
         Self::new(Subject::Note { about }, text, Keyboard::default())
     }
 
@@ -102,26 +126,42 @@ impl Card {
         !matches!(self.subject, Subject::Note { .. } | Subject::Closed)
     }
 
-    /// Ids rise through a private chat, but a text that was held up on its way shows only by its date.
-    fn was_shown_before(&self, text: &Message) -> bool {
-        self.message.is_some_and(|id| id < text.message_id)
-            && self.date.zip(text.date).is_none_or(|(shown, sent)| shown <= sent)
+    fn is_note(&self) -> bool {
+        matches!(self.subject, Subject::Note { .. })
     }
 
-    pub fn asks(&self, id: RequestId) -> bool {
+    pub fn is_request(&self, id: RequestId) -> bool {
         matches!(&self.subject, Subject::Request(request, _) if request.id == id)
     }
 
-    pub fn offers(&self, id: RequestId) -> bool {
+    pub fn is_offer_for(&self, id: RequestId) -> bool {
         matches!(self.subject, Subject::Offer(request, _) if request == id)
+    }
+
+    /// Ids rise through a private chat. But a reply that was held up on its way gets a late id, and only its date
+    /// shows that it was written before the card.
+    fn was_shown_before(&self, reply: &Message) -> bool {
+        let has_earlier_id = self.message.is_some_and(|id| id < reply.message_id);
+        let has_later_date = match (self.date, reply.date) {
+            (Some(shown), Some(replied)) => shown > replied,
+            _ => false,
+        };
+        has_earlier_id && !has_later_date
+    }
+
+    fn close(&mut self, footer: &str) {
+        self.subject = Subject::Closed;
+        self.keyboard = Keyboard::default();
+        self.footer = footer.into();
+        self.dirty = true;
     }
 }
 
-impl Board {
-    pub fn add(&mut self, card: Card) -> Key {
-        let is_note = |card: &Card| matches!(card.subject, Subject::Note { .. });
-        if self.cards.iter().filter(|card| is_note(card)).count() >= MAX_UNSENT_NOTES
-            && let Some(oldest) = self.cards.iter().position(is_note)
+impl Cards {
+    pub fn add(&mut self, card: Card) -> CardKey {
+        let note_count = self.cards.iter().filter(|card| card.is_note()).count();
+        if note_count >= MAX_UNSENT_NOTES
+            && let Some(oldest) = self.cards.iter().position(Card::is_note)
         {
             self.cards.remove(oldest);
         }
@@ -130,70 +170,102 @@ impl Board {
         key
     }
 
-    pub fn get(&mut self, key: Key) -> Option<&mut Card> {
+    pub fn iter(&self) -> impl Iterator<Item = &Card> {
+        self.cards.iter()
+    }
+
+    pub fn get(&mut self, key: CardKey) -> Option<&mut Card> {
         self.cards.iter_mut().find(|card| card.key == key)
     }
 
+    pub fn of_request(&mut self, id: RequestId) -> Option<&mut Card> {
+        self.cards.iter_mut().find(|card| card.is_request(id))
+    }
+
     /// Takes the buttons off the matching cards, and says why. One that was never sent is not sent now.
-    pub fn close(&mut self, matches: impl Fn(&Card) -> bool, footer: &str, by_user: bool) {
-        let mut shown = false;
-        self.cards.retain_mut(|card| {
+    pub fn close(&mut self, matches: impl Fn(&Card) -> bool, footer: &str, closed_by: ClosedBy) {
+        let mut any_was_shown = false;
+        let mut never_sent = Vec::new();
+        for card in &mut self.cards {
             if !card.is_open() || !matches(card) {
-                return true;
+                continue;
             }
-            (card.subject, card.keyboard) = (Subject::Closed, Keyboard::default());
-            (card.footer, card.dirty) = (footer.into(), true);
-            shown |= card.message.is_some();
-            card.message.is_some()
-        });
-        if shown {
-            self.doubt(if by_user { DOUBT_AFTER_ANSWER } else { DOUBT_AFTER_LAPSE });
+            card.close(footer);
+            if card.message.is_some() {
+                any_was_shown = true;
+            } else {
+                never_sent.push(card.key);
+            }
         }
+        self.cards.retain(|card| !never_sent.contains(&card.key));
+        if any_was_shown {
+            self.extend_ambiguity(closed_by);
+        }
+    }
+
+    /// Closes the one card that the user has just dealt with.
+    pub fn close_answered(&mut self, key: CardKey, footer: &str) {
+        self.close(|card| card.key == key, footer, ClosedBy::ThisChat);
     }
 
     /// Takes over a message of an earlier run, only to close it.
-    pub fn inherit(&mut self, message: MessageId, text: Rich, footer: &str) {
+    pub fn add_closed(&mut self, message: MessageId, text: RichText, footer: &str) {
         let card = Card::new(Subject::Closed, text, Keyboard::default());
         self.add(Card { message: Some(message), footer: footer.into(), ..card });
-        self.doubt(DOUBT_AFTER_LAPSE);
+        self.extend_ambiguity(ClosedBy::Elsewhere);
     }
 
-    fn doubt(&mut self, how_long: Duration) {
-        self.doubt_until = self.doubt_until.max(Some(Instant::now() + how_long));
+    fn extend_ambiguity(&mut self, closed_by: ClosedBy) {
+        let how_long = match closed_by {
+            ClosedBy::ThisChat => AMBIGUOUS_AFTER_ANSWER,
+            ClosedBy::Elsewhere => AMBIGUOUS_AFTER_OTHER_CLOSE,
+        };
+        let until = Instant::now() + how_long;
+        self.ambiguous_until = self.ambiguous_until.max(Some(until));
     }
 
-    pub fn pressed(&self, data: &str) -> Option<(Key, Action)> {
-        self.cards.iter().find_map(|card| Some((card.key, card.keyboard.pressed(card.key, data)?)))
-    }
-
-    /// The card that a text answers. One that quotes no message counts only where it can mean nothing else.
-    pub fn target(&self, text: &Message, sent: Instant) -> Target {
-        let mut seen = self.cards.iter().filter(|card| card.is_open() && card.was_shown_before(text));
-        if let Some(quoted) = text.reply_to_message.as_ref().map(|quoted| quoted.message_id) {
-            let card = seen.find(|card| card.message == Some(quoted) || card.notes.contains(&quoted));
-            return card.map_or(Target::Gone, |card| Target::Card(card.key));
+    /// The card and the action of the button, now on offer, that has this callback data.
+    pub fn pressed(&self, data: &str) -> Option<(CardKey, Action)> {
+        for card in &self.cards {
+            if let Some(action) = card.keyboard.pressed(card.key, data) {
+                return Some((card.key, action));
+            }
         }
-        match (seen.next(), seen.next()) {
-            (None, _) => Target::Nothing,
-            (Some(card), None) if self.doubt_until.is_none_or(|until| until < sent) => Target::Card(card.key),
-            _ => Target::Ambiguous,
-        }
+        None
     }
 
-    /// What needs an answer goes first, and notices last. A stop waits for its summary.
-    pub fn next_to_deliver(&self) -> Option<Key> {
+    /// The card that a reply answers. One that quotes no message counts only where it can mean nothing else.
+    pub fn target(&self, reply: &Message, sent_at: Instant) -> Target {
+        let mut candidates = self.cards.iter().filter(|card| card.is_open() && card.was_shown_before(reply));
+        if let Some(quoted) = &reply.reply_to_message {
+            let quoted = quoted.message_id;
+            return match candidates.find(|card| card.message == Some(quoted) || card.notes.contains(&quoted)) {
+                Some(card) => Target::Card(card.key),
+                None => Target::Gone,
+            };
+        }
+        let Some(card) = candidates.next() else { return Target::Nothing };
+        let has_other_candidate = candidates.next().is_some();
+        let may_mean_closed_card = self.ambiguous_until.is_some_and(|until| sent_at <= until);
+        if has_other_candidate || may_mean_closed_card { Target::Ambiguous } else { Target::Card(card.key) }
+    }
+
+    /// What needs an answer goes first, and silent notes last. A stop has no text until its summary is written.
+    pub fn next_to_deliver(&self) -> Option<CardKey> {
         let ready = self.cards.iter().filter(|card| card.dirty && !card.text.text.is_empty());
-        ready.min_by_key(|card| (!card.is_open(), card.silent)).map(|card| card.key)
+        let most_urgent = ready.min_by_key(|card| (!card.is_open(), card.silent))?;
+        Some(most_urgent.key)
     }
 
-    /// The chat shows the card as it is, or never will.
-    pub fn settle(&mut self, key: Key) {
+    /// Records that the chat shows the card as it is, or never will. A card that needs no answer is then forgotten.
+    pub fn mark_delivered(&mut self, key: CardKey) {
         let Some(card) = self.get(key) else { return };
         card.dirty = false;
-        if let (&Subject::Note { about: Some(about) }, Some(message)) = (&card.subject, card.message)
-            && let Some(subject) = self.get(about)
+        if let Subject::Note { about: Some(about) } = card.subject
+            && let Some(message) = card.message
+            && let Some(noted_card) = self.get(about)
         {
-            subject.notes.push(message);
+            noted_card.notes.push(message);
         }
         self.cards.retain(|card| card.dirty || card.is_open());
     }
@@ -205,10 +277,10 @@ mod tests {
 
     use super::*;
 
-    fn show(board: &mut Board, message: Option<MessageId>) -> Key {
+    fn show(cards: &mut Cards, message: Option<MessageId>) -> CardKey {
         let subject = Subject::Stop { session: "api".into(), ending: Ending::Question };
         let keyboard = Keyboard::default().row(&[("Continue", Action::Continue)]);
-        board.add(Card { message, ..Card::new(subject, Rich::plain("Shall I?"), keyboard) })
+        cards.add(Card { message, ..Card::new(subject, RichText::plain("Shall I?"), keyboard) })
     }
 
     fn text(id: MessageId, quoted: Option<MessageId>) -> Message {
@@ -218,37 +290,41 @@ mod tests {
 
     #[test]
     fn a_loose_reply_counts_only_where_it_can_mean_nothing_else() {
-        let (mut board, now) = (Board::default(), Instant::now());
-        let first = show(&mut board, Some(10));
-        assert_eq!(board.target(&text(9, None), now), Target::Nothing);
-        assert_eq!(board.target(&text(11, None), now), Target::Card(first));
-        let second = show(&mut board, Some(12));
-        assert_eq!(board.target(&text(13, None), now), Target::Ambiguous);
-        assert_eq!(board.target(&text(13, Some(10)), now), Target::Card(first));
+        let mut cards = Cards::default();
+        let now = Instant::now();
+        let first = show(&mut cards, Some(10));
+        assert_eq!(cards.target(&text(9, None), now), Target::Nothing);
+        assert_eq!(cards.target(&text(11, None), now), Target::Card(first));
+        let second = show(&mut cards, Some(12));
+        assert_eq!(cards.target(&text(13, None), now), Target::Ambiguous);
+        assert_eq!(cards.target(&text(13, Some(10)), now), Target::Card(first));
 
-        board.close(|card| card.key == first, "Expired.", false);
-        assert_eq!(board.target(&text(13, Some(10)), now), Target::Gone);
-        assert_eq!(board.target(&text(13, None), now + DOUBT_AFTER_LAPSE / 2), Target::Ambiguous);
-        assert_eq!(board.target(&text(13, None), now + DOUBT_AFTER_LAPSE * 2), Target::Card(second));
+        cards.close(|card| card.key == first, "Expired.", ClosedBy::Elsewhere);
+        assert_eq!(cards.target(&text(13, Some(10)), now), Target::Gone);
+        assert_eq!(cards.target(&text(13, None), now + AMBIGUOUS_AFTER_OTHER_CLOSE / 2), Target::Ambiguous);
+        assert_eq!(cards.target(&text(13, None), now + AMBIGUOUS_AFTER_OTHER_CLOSE * 2), Target::Card(second));
     }
 
     #[test]
     fn only_a_button_now_on_offer_can_be_pressed() {
-        let mut board = Board::default();
-        let key = show(&mut board, Some(1));
+        let mut cards = Cards::default();
+        let key = show(&mut cards, Some(1));
         let data = format!("{key:016x}:continue");
-        assert_eq!(board.pressed(&data), Some((key, Action::Continue)));
-        assert_eq!(board.pressed(&format!("{key:016x}:approve")), None);
-        board.close(|_| true, "Done.", true);
-        assert_eq!(board.pressed(&data), None);
+        assert_eq!(cards.pressed(&data), Some((key, Action::Continue)));
+        assert_eq!(cards.pressed(&format!("{key:016x}:approve")), None);
+        cards.close(|_| true, "Done.", ClosedBy::ThisChat);
+        assert_eq!(cards.pressed(&data), None);
     }
 
     #[test]
     fn an_outage_piles_up_no_more_than_is_worth_sending() {
-        let mut board = Board::default();
-        let (answered, waiting) = (show(&mut board, None), show(&mut board, None));
-        (0..100).for_each(|_| _ = board.add(Card::note(Rich::plain("A session started."), None)));
-        board.close(|card| card.key == answered, "Done.", false);
-        assert_eq!((board.cards.len(), board.next_to_deliver()), (MAX_UNSENT_NOTES + 1, Some(waiting)));
+        let mut cards = Cards::default();
+        let answered = show(&mut cards, None);
+        let waiting = show(&mut cards, None);
+        for _ in 0..100 {
+            cards.add(Card::note(RichText::plain("A session started."), None));
+        }
+        cards.close(|card| card.key == answered, "Done.", ClosedBy::Elsewhere);
+        assert_eq!((cards.iter().count(), cards.next_to_deliver()), (MAX_UNSENT_NOTES + 1, Some(waiting)));
     }
 }

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
-use super::chat::Chat;
-use crate::protocol::{NewPane, Presence, SendAs};
-use crate::services::common::sessions;
+use super::answers;
+use crate::protocol::{NewPane, Presence};
+use crate::services::api::{ServerApi, ServerHandles};
 use crate::shell::redact::mask_call;
 use crate::text::{clip, count};
 
+const MAX_SUMMARY_LENGTH: usize = 60;
+
+/// Each command's name, arguments and description.
 const COMMANDS: [(&str, &str, &str); 6] = [
     ("status", "", "Sessions, and what waits"),
     ("send", " SESSION TEXT", "Prompt a session"),
@@ -19,7 +22,7 @@ const COMMANDS: [(&str, &str, &str); 6] = [
     ("cost", "", "What has been spent"),
     ("help", "", "This list"),
 ];
-const REPLIES: &str = "Reply to a request with “yes”, “no”, “no: why”, “yes: a message for the session”, “rule” or \
+const HOW_TO_REPLY: &str = "Reply to a request with “yes”, “no”, “no: why”, “yes: a message for the session”, “rule” or \
     “policy: a sentence”; with the judge on, in your own words. Reply to a stop with what to do next.";
 
 /// The parameters of `setMyCommands`.
@@ -28,117 +31,134 @@ pub fn menu(chat: i64) -> Value {
     json!({ "commands": commands, "scope": { "type": "chat", "chat_id": chat } })
 }
 
-fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+/// The first word, and the rest.
+fn split_first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word, rest.trim())
 }
 
 /// The command's name and its arguments. A path, which also starts with a slash, is no command.
 pub fn parse(text: &str) -> Option<(&str, &str)> {
-    let (word, rest) = first_word(text);
-    let name = word.strip_prefix('/').filter(|name| !name.contains(['/', '.']))?;
-    Some((name, rest))
+    let (word, arguments) = split_first_word(text);
+    let name = word.strip_prefix('/')?;
+    let is_path = name.contains(['/', '.']);
+    if is_path { None } else { Some((name, arguments)) }
 }
 
-impl Chat {
-    pub(super) fn command(&mut self, name: &str, rest: &str) -> Result<()> {
-        let reply = match name.split('@').next().unwrap_or(name).to_lowercase().as_str() {
-            "status" => self.status(),
-            "send" => self.send(rest)?,
-            "new" => self.open(rest)?,
-            "mode" => self.mode(rest)?,
-            "cost" => self.cost()?,
-            _ => {
-                let lines = COMMANDS.map(|(command, arguments, what)| format!("/{command}{arguments} – {what}"));
-                format!("{}\n\n{REPLIES}", lines.join("\n"))
-            }
-        };
-        self.say(&reply, None);
-        Ok(())
+/// Returns the reply.
+pub fn run(server: &ServerHandles, name: &str, arguments: &str) -> Result<String> {
+    let api = &*server.api;
+    // A command may name its bot, as in `/status@my_bot`.
+    let name = name.split('@').next().unwrap_or(name);
+    match name.to_lowercase().as_str() {
+        "status" => Ok(status(api)),
+        "send" => send(api, arguments),
+        "new" => open_session(api, arguments),
+        "mode" => mode(api, arguments),
+        "cost" => cost(server),
+        _ => Ok(help()),
     }
+}
 
-    /// Only to Claude Code: a shell would run the text.
-    pub(super) fn prompt(&self, name: &str, text: &str) -> Result<()> {
-        let session = sessions::named(&*self.server, name)
-            .with_context(|| format!("no session is called {name}; /status lists them"))?;
-        ensure!(session.has_agent, "{name} does not run Claude Code");
-        self.server.send(name, text, SendAs::Prompt)
+fn help() -> String {
+    let lines = COMMANDS.map(|(command, arguments, description)| format!("/{command}{arguments} – {description}"));
+    format!("{}\n\n{HOW_TO_REPLY}", lines.join("\n"))
+}
+
+fn status(api: &dyn ServerApi) -> String {
+    let status = api.status();
+    let sessions = api.sessions();
+    let pending = api.pending();
+    let mut lines = vec![format!("{}, {} waiting.", count(sessions.len(), "session"), pending.len())];
+    // These come before the lists, because a long message is cut at its end.
+    lines.push(describe_mode(api));
+    lines.extend(status.problems);
+    for session in &sessions {
+        let folder = api.paths().abbreviate(&session.cwd);
+        lines.push(format!("• {}: {}, in {folder}", session.name, session.state));
     }
-
-    fn status(&self) -> String {
-        let (status, sessions, pending) = (self.server.status(), self.server.sessions(), self.server.pending());
-        let mut lines = vec![format!("{}, {} waiting.", count(sessions.len(), "session"), pending.len())];
-        // Before the lists, whose end a message may have no room for.
-        lines.push(self.whereabouts());
-        lines.extend(status.problems);
-        lines.extend(sessions.iter().map(|session| {
-            format!("• {}: {}, in {}", session.name, session.state, self.server.paths().abbreviate(&session.cwd))
-        }));
-        lines.extend(pending.iter().map(|request| {
-            format!(
-                "{} {}: {}",
-                request.verdict.class.sign(),
-                request.session,
-                clip(&mask_call(&request.call).summary(), 60)
-            )
-        }));
-        lines.join("\n")
+    for request in &pending {
+        let summary = clip(&mask_call(&request.call).summary(), MAX_SUMMARY_LENGTH);
+        lines.push(format!("{} {}: {summary}", request.verdict.class.sign(), request.session));
     }
+    lines.join("\n")
+}
 
-    fn send(&self, arguments: &str) -> Result<String> {
-        let names = self.server.sessions().into_iter().map(|session| session.name);
-        // A name may have spaces, and a phone may have given it a capital.
-        let starts = |name: &String| {
-            let (start, rest) = arguments.split_at_checked(name.len()).unwrap_or_default();
-            start.eq_ignore_ascii_case(name) && rest.starts_with(char::is_whitespace)
-        };
-        let name = names.filter(starts).max_by_key(|name| (name.len(), arguments.starts_with(name.as_str())));
-        let name = name.context("write /send SESSION TEXT; /status lists the sessions")?;
-        self.prompt(&name, arguments[name.len()..].trim())?;
-        Ok(format!("Sent to {name}."))
-    }
+fn send(api: &dyn ServerApi, arguments: &str) -> Result<String> {
+    let name = session_at_start(api, arguments).context("write /send SESSION TEXT; /status lists the sessions")?;
+    let text = arguments[name.len()..].trim();
+    answers::send_prompt(api, &name, text)?;
+    Ok(format!("Sent to {name}."))
+}
 
-    fn open(&self, arguments: &str) -> Result<String> {
-        let (place, prompt) = first_word(arguments);
-        ensure!(!place.is_empty(), "write /new PROJECT PROMPT");
-        ensure!(!prompt.starts_with(['!', '/', '-']), "a prompt cannot start with !, / or -");
-        let cwd = self.folder(place)?;
-        let shown = self.server.paths().abbreviate(&cwd);
-        let prompt = Some(prompt.to_owned()).filter(|prompt| !prompt.is_empty());
-        Ok(format!("Opened {} in {shown}.", self.server.open(NewPane { cwd, prompt, ..NewPane::default() })?))
-    }
+/// A name may have spaces, so the longest that fits wins.
+/// A phone may have given it a capital, so case only breaks ties.
+fn session_at_start(api: &dyn ServerApi, arguments: &str) -> Option<String> {
+    let fits = |name: &String| {
+        let Some((start, rest)) = arguments.split_at_checked(name.len()) else { return false };
+        start.eq_ignore_ascii_case(name) && rest.starts_with(char::is_whitespace)
+    };
+    let names = api.sessions().into_iter().map(|session| session.name);
+    names.filter(fits).max_by_key(|name| {
+        let has_same_case = arguments.starts_with(name.as_str());
+        (name.len(), has_same_case)
+    })
+}
 
-    /// The project of an open session, by its folder's name; or a path, from home.
-    fn folder(&self, place: &str) -> Result<PathBuf> {
-        let is_named = |root: &PathBuf| root.file_name().is_some_and(|name| name.eq_ignore_ascii_case(place));
-        let mut roots: Vec<_> = self.server.sessions().into_iter().map(|it| it.project).filter(is_named).collect();
-        roots.dedup();
-        ensure!(roots.len() < 2, "several projects are called {place}; give its path");
-        let path = Path::new(place);
-        let folder =
-            roots.pop().unwrap_or_else(|| self.server.paths().home.join(path.strip_prefix("~").unwrap_or(path)));
-        ensure!(folder.is_dir(), "{place} is neither an open project nor a folder");
-        Ok(folder)
-    }
+fn open_session(api: &dyn ServerApi, arguments: &str) -> Result<String> {
+    let (place, prompt) = split_first_word(arguments);
+    ensure!(!place.is_empty(), "write /new PROJECT PROMPT");
+    ensure!(!prompt.starts_with(['!', '/', '-']), "a prompt cannot start with !, / or -");
+    let cwd = find_folder(api, place)?;
+    let shown_folder = api.paths().abbreviate(&cwd);
+    let prompt = if prompt.is_empty() { None } else { Some(prompt.to_owned()) };
+    let name = api.open(NewPane { cwd, prompt, ..NewPane::default() })?;
+    Ok(format!("Opened {name} in {shown_folder}."))
+}
 
-    fn mode(&self, argument: &str) -> Result<String> {
-        if !argument.is_empty() {
-            self.server.set_presence(argument.parse::<Presence>().map_err(|cause| anyhow!(cause))?);
+/// `place` is the name of an open session's project folder, or else a path from home.
+fn find_folder(api: &dyn ServerApi, place: &str) -> Result<PathBuf> {
+    let has_that_name = |root: &PathBuf| root.file_name().is_some_and(|name| name.eq_ignore_ascii_case(place));
+    let open_projects = api.sessions().into_iter().map(|session| session.project);
+    let mut roots: Vec<_> = open_projects.filter(has_that_name).collect();
+    roots.dedup();
+    ensure!(roots.len() <= 1, "several projects are called {place}; give its path");
+    let folder = match roots.pop() {
+        Some(root) => root,
+        None => {
+            let path = Path::new(place);
+            api.paths().home.join(path.strip_prefix("~").unwrap_or(path))
         }
-        Ok(self.whereabouts())
-    }
+    };
+    ensure!(folder.is_dir(), "{place} is neither an open project nor a folder");
+    Ok(folder)
+}
 
-    fn whereabouts(&self) -> String {
-        let status = self.server.status();
-        let effect = if status.away { "requests come to this chat" } else { "requests stay at the keyboard" };
-        format!("Mode {}: {effect}.", status.presence)
+fn mode(api: &dyn ServerApi, argument: &str) -> Result<String> {
+    if !argument.is_empty() {
+        let presence = argument.parse::<Presence>().map_err(|cause| anyhow!(cause))?;
+        api.set_presence(presence);
     }
+    Ok(describe_mode(api))
+}
 
-    fn cost(&self) -> Result<String> {
-        let report = self.server.audit().cost_report()?;
-        let periods = [("Today", report.today_usd), ("7 days", report.last_7_days_usd), ("In all", report.total_usd)];
-        let mut lines = Vec::from(periods.map(|(period, usd)| format!("{period}: ${usd:.2}")));
-        let sessions = self.server.sessions().into_iter();
-        lines.extend(sessions.filter_map(|it| Some(format!("• {}: ${:.2}", it.name, it.cost_usd?))));
-        Ok(lines.join("\n"))
+fn describe_mode(api: &dyn ServerApi) -> String {
+    let status = api.status();
+    let effect = if status.away { "requests come to this chat" } else { "requests stay at the keyboard" };
+    format!("Mode {}: {effect}.", status.presence)
+}
+
+fn cost(server: &ServerHandles) -> Result<String> {
+    let report = server.audit.cost_report()?;
+    let mut lines = vec![
+        format!("Today: ${:.2}", report.today_usd),
+        format!("7 days: ${:.2}", report.last_7_days_usd),
+        format!("In all: ${:.2}", report.total_usd),
+    ];
+    for session in server.api.sessions() {
+        if let Some(usd) = session.cost_usd {
+            lines.push(format!("• {}: ${usd:.2}", session.name));
+        }
     }
+    Ok(lines.join("\n"))
 }

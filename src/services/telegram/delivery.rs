@@ -1,4 +1,4 @@
-//! Makes the chat match the board, one call at a time, at Telegram's pace and through its failures.
+//! Makes the chat match the cards, one call at a time, at Telegram's pace and through its failures.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,73 +7,111 @@ use serde_json::{Value, json};
 
 use super::api::{Bot, Failure};
 use super::buttons::Keyboard;
-use super::cards::{Board, Card, Subject};
+use super::cards::{Attachment, Card, Cards, Subject};
 use super::poller::FAILURES_TO_REPORT;
-use super::rich::Rich;
+use super::rich::RichText;
 
 /// Telegram takes about a message a second in one chat, and lets a short burst pass.
 const INTERVAL: Duration = Duration::from_secs(1);
 const BURST: u32 = 10;
 
-pub struct Courier {
+pub struct Delivery {
     bot: Arc<Bot>,
     chat: i64,
-    /// When all that was sent so far would have gone, at one an interval.
-    paid_off: Instant,
+    /// When all the calls so far would have been made, had they gone at one in each [`INTERVAL`].
+    paced_until: Instant,
     not_before: Instant,
-    failures: u32,
-    trouble: Option<Failure>,
+    failures_in_a_row: u32,
+    problem: Option<Failure>,
 }
 
-impl Courier {
+enum Progress {
+    /// The chat shows the card, or never will.
+    Finished,
+    NeedsAnotherCall,
+}
+
+impl Delivery {
     pub fn new(bot: Arc<Bot>, chat: i64) -> Self {
-        Self { bot, chat, paid_off: Instant::now(), not_before: Instant::now(), failures: 0, trouble: None }
+        let now = Instant::now();
+        Self { bot, chat, paced_until: now, not_before: now, failures_in_a_row: 0, problem: None }
     }
 
-    pub fn due(&self, board: &Board) -> Option<Instant> {
-        board.next_to_deliver().map(|_| self.not_before)
+    /// `None` while there is nothing to send.
+    pub fn next_due(&self, cards: &Cards) -> Option<Instant> {
+        let has_work = cards.next_to_deliver().is_some();
+        has_work.then_some(self.not_before)
     }
 
     /// With nothing left to send, no call will show that an outage is over, so it is forgotten.
-    pub fn trouble(&mut self, board: &Board) -> Option<String> {
-        self.trouble.take_if(|failure| !failure.is_lasting() && board.next_to_deliver().is_none());
-        self.trouble.as_ref().map(Failure::to_string)
+    pub fn problem(&mut self, cards: &Cards) -> Option<String> {
+        let failure = self.problem.as_ref()?;
+        if !failure.is_lasting() && cards.next_to_deliver().is_none() {
+            self.problem = None;
+            return None;
+        }
+        Some(failure.to_string())
     }
 
     /// Makes at most one call, so that presses are never kept waiting behind a queue.
-    pub fn deliver(&mut self, board: &mut Board) {
+    pub fn deliver_next(&mut self, cards: &mut Cards) {
         let now = Instant::now();
-        let next = board.next_to_deliver().filter(|_| self.not_before <= now);
-        let Some(card) = next.and_then(|key| board.get(key)) else { return };
-        self.paid_off = self.paid_off.max(now) + INTERVAL;
-        self.not_before = self.paid_off.checked_sub(INTERVAL * BURST).unwrap_or(now);
+        if now < self.not_before {
+            return;
+        }
+        let Some(key) = cards.next_to_deliver() else { return };
+        let Some(card) = cards.get(key) else { return };
+        self.paced_until = self.paced_until.max(now) + INTERVAL;
+        self.not_before = self.paced_until.checked_sub(INTERVAL * BURST).unwrap_or(now);
 
-        let key = card.key;
-        match self.advance(card).or_else(|failure| adapt(card, failure)) {
-            Ok(settled) => {
-                (self.failures, self.trouble) = (0, None);
-                if settled {
-                    board.settle(key);
-                }
-            }
+        let progress = match self.send(card) {
+            Ok(progress) => progress,
+            Err(failure) if failure.is_rejection() => adapt_to_rejection(card, &failure),
             Err(failure) => {
-                self.failures += 1;
-                self.not_before = Instant::now() + failure.pause(self.failures);
-                if failure.is_lasting() || self.failures >= FAILURES_TO_REPORT {
-                    self.trouble = Some(failure);
-                }
+                self.back_off(failure);
+                return;
             }
+        };
+        self.failures_in_a_row = 0;
+        self.problem = None;
+        if let Progress::Finished = progress {
+            cards.mark_delivered(key);
         }
     }
 
-    /// Returns whether the chat now shows the card.
-    fn advance(&self, card: &mut Card) -> Result<bool, Failure> {
-        if let Some((name, contents)) = &card.file {
+    fn back_off(&mut self, failure: Failure) {
+        self.failures_in_a_row += 1;
+        self.not_before = Instant::now() + failure.pause(self.failures_in_a_row);
+        if failure.is_lasting() || self.failures_in_a_row >= FAILURES_TO_REPORT {
+            self.problem = Some(failure);
+        }
+    }
+
+    /// Sends the card's file if it still has one, and otherwise sends or edits its message.
+    fn send(&self, card: &mut Card) -> Result<Progress, Failure> {
+        if let Some(Attachment { name, contents }) = &card.file {
             self.bot.send_file(self.chat, name, contents)?;
             card.file = None;
-            return Ok(false);
+            return Ok(Progress::NeedsAnotherCall);
         }
-        let Rich { text, entities } = card.text.with_footer(&card.footer);
+        let mut parameters = self.message_parameters(card);
+        match card.message {
+            Some(message) => {
+                parameters["message_id"] = message.into();
+                self.bot.call("editMessageText", &parameters)?;
+            }
+            None => {
+                parameters["disable_notification"] = Value::Bool(card.silent);
+                let sent = self.bot.call("sendMessage", &parameters)?;
+                card.message = sent["message_id"].as_i64();
+                card.date = sent["date"].as_i64();
+            }
+        }
+        Ok(Progress::Finished)
+    }
+
+    fn message_parameters(&self, card: &Card) -> Value {
+        let RichText { text, entities } = card.text.with_footer(&card.footer);
         let mut parameters = json!({
             "chat_id": self.chat,
             "text": text,
@@ -84,44 +122,38 @@ impl Courier {
         if !card.text.entities.is_empty() {
             parameters["entities"] = json!(entities);
         }
-        match card.message {
-            Some(message) => {
-                parameters["message_id"] = message.into();
-                self.bot.call("editMessageText", &parameters)?;
-            }
-            None => {
-                parameters["disable_notification"] = Value::Bool(card.silent);
-                let sent = self.bot.call("sendMessage", &parameters)?;
-                (card.message, card.date) = (sent["message_id"].as_i64(), sent["date"].as_i64());
-            }
-        }
-        Ok(true)
+        parameters
     }
 }
 
-/// Changes a card that Telegram rejects into one that it may take. Returns whether there is no more to try.
-fn adapt(card: &mut Card, failure: Failure) -> Result<bool, Failure> {
-    if !failure.is_rejection() {
-        return Err(failure);
-    }
+/// Changes a card that Telegram rejects into one that it may take.
+fn adapt_to_rejection(card: &mut Card, failure: &Failure) -> Progress {
     if failure.description.contains("not modified") {
-        return Ok(true);
+        return Progress::Finished;
     }
     if failure.description.contains("message to edit not found") {
         card.message = None;
-        return Ok(!card.is_open());
+        return if card.is_open() { Progress::NeedsAnotherCall } else { Progress::Finished };
     }
-    if card.file.is_none() && !card.text.entities.is_empty() {
+    let styles_may_be_at_fault = card.file.is_none() && !card.text.entities.is_empty();
+    if styles_may_be_at_fault {
         card.text.entities.clear();
-        return Ok(false);
+        return Progress::NeedsAnotherCall;
     }
     tracing::warn!("a message was not delivered: {failure}");
     if !card.is_open() || card.message.is_some() {
-        return Ok(true);
+        return Progress::Finished;
     }
+    replace_with_note(card, failure);
+    Progress::NeedsAnotherCall
+}
+
+/// The note has no buttons, so that nothing can be approved unseen.
+fn replace_with_note(card: &mut Card, failure: &Failure) {
     let title = card.text.text.lines().next().unwrap_or_default();
-    card.text = Rich::plain(&format!("{title}\nThis could not be sent whole, so it waits at the keyboard."));
-    (card.subject, card.keyboard) = (Subject::Note { about: None }, Keyboard::default());
-    (card.file, card.footer) = (None, failure.to_string());
-    Ok(false)
+    card.text = RichText::plain(&format!("{title}\nThis could not be sent whole, so it waits at the keyboard."));
+    card.subject = Subject::Note { about: None };
+    card.keyboard = Keyboard::default();
+    card.file = None;
+    card.footer = failure.to_string();
 }

@@ -1,5 +1,9 @@
 //! One Telegram bot for all sessions, which speaks with one person.
+//!
+//! [`Telegram`] runs two threads. `poller` fetches what the user sends, and `worker` does all the rest. The worker
+//! hands each event to `notifications`, `presses` or `replies`, which change the `cards`. `delivery` then sends those.
 
+mod answers;
 mod api;
 mod bot_lock;
 mod buttons;
@@ -7,6 +11,7 @@ mod cards;
 mod chat;
 mod commands;
 mod delivery;
+mod notifications;
 mod offers;
 pub mod pairing;
 mod poller;
@@ -16,6 +21,7 @@ mod render;
 mod replies;
 mod rich;
 mod saved_cards;
+mod worker;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
@@ -24,20 +30,22 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use self::api::Bot;
-use self::bot_lock::Claim;
+use self::bot_lock::BotLock;
 use self::chat::{Chat, Event};
 use self::pairing::Pairing;
+use self::worker::Worker;
 use crate::call::{Outcome, Request, RequestId};
+use crate::config::Paths;
 use crate::protocol::{Service, SessionInfo};
-use crate::services::api::ServerApi;
+use crate::services::api::ServerHandles;
 use crate::services::common::ending::Ending;
 use crate::services::common::threads;
 
 /// How often a server looks whether the one that has the bot has ended.
-const CLAIM_INTERVAL: Duration = Duration::from_secs(2);
+const LOCK_RETRY_INTERVAL: Duration = Duration::from_secs(2);
 
-/// What the phone may need to show.
-pub enum News {
+/// What the chat may need to show.
+pub enum Notification {
     /// A request is the user's to answer. Repeats do no harm.
     Waiting(Request),
     Changed(Request),
@@ -49,83 +57,102 @@ pub enum News {
     },
     /// The session with this identity began another turn, or ended.
     MovedOn(String),
-    /// A notice that needs no answer.
+    /// A line that needs no answer.
     Mention(String),
 }
 
-/// The bot's threads, if it is paired. Otherwise it takes news and does nothing.
+/// Runs the bot while it is paired. Otherwise it drops every notification.
 #[derive(Default)]
-pub struct Phone {
-    link: Option<Link>,
-    claim: Option<Claim>,
+pub struct Telegram {
+    running: Option<RunningBot>,
+    lock: Option<BotLock>,
     /// When to try again, while another server has the bot.
-    next_claim: Option<Instant>,
+    next_lock_attempt: Option<Instant>,
 }
 
-struct Link {
+/// Dropping this ends the bot's threads.
+struct RunningBot {
     pairing: Pairing,
     api_url: String,
     events: Sender<Event>,
 }
 
-impl Phone {
+impl Telegram {
     pub fn is_paired(&self) -> bool {
-        self.link.is_some()
+        self.running.is_some()
     }
 
-    pub fn tell(&self, news: News) {
-        if let Some(link) = &self.link {
-            _ = link.events.send(Event::News(Box::new(news)));
+    pub fn notify(&self, notification: Notification) {
+        if let Some(running) = &self.running {
+            _ = running.events.send(Event::Notification(Box::new(notification)));
         }
     }
 
-    pub fn next_claim(&self) -> Option<Instant> {
-        self.next_claim
+    pub fn next_lock_attempt(&self) -> Option<Instant> {
+        self.next_lock_attempt
     }
 
     /// Starts, stops or restarts the bot, as the settings and the pairing now ask.
-    pub fn reconfigure(&mut self, server: &Arc<dyn ServerApi>) {
-        if let Err(error) = self.relink(server) {
-            self.link = None;
-            server.set_reachable(Service::Telegram, false);
-            server.report(Service::Telegram, Some(format!("{error:#}")));
+    pub fn reconfigure(&mut self, server: &ServerHandles) {
+        if let Err(error) = self.apply_settings(server) {
+            self.running = None;
+            server.api.set_reachable(Service::Telegram, false);
+            server.api.report(Service::Telegram, Some(format!("{error:#}")));
         }
     }
 
-    fn relink(&mut self, server: &Arc<dyn ServerApi>) -> Result<()> {
-        self.next_claim = None;
-        let settings = &server.config().telegram;
-        let pairing = if settings.enabled { Pairing::load(server.paths())? } else { None };
-        let unchanged = |link: &Link| Some(&link.pairing) == pairing.as_ref() && link.api_url == settings.api_url;
-        if self.link.as_ref().is_some_and(unchanged) {
+    fn apply_settings(&mut self, server: &ServerHandles) -> Result<()> {
+        self.next_lock_attempt = None;
+        let config = server.api.config();
+        let settings = &config.telegram;
+        let pairing = if settings.enabled { Pairing::load(server.api.paths())? } else { None };
+        if let Some(running) = &self.running
+            && Some(&running.pairing) == pairing.as_ref()
+            && running.api_url == settings.api_url
+        {
             return Ok(());
         }
-        self.link = None;
-        if pairing.is_none() {
-            self.claim = None;
-        } else if self.claim.is_none() {
-            self.claim = Claim::take(server.paths())?;
-            if self.claim.is_none() {
-                self.next_claim = Some(Instant::now() + CLAIM_INTERVAL);
-                bail!("another cube server is using this bot; this one takes over when that one ends");
-            }
-        }
-        server.report(Service::Telegram, None);
-        server.set_reachable(Service::Telegram, pairing.is_some());
-        let Some(pairing) = pairing else { return Ok(()) };
 
-        let bot = Arc::new(Bot::new(&settings.api_url, &pairing.token)?);
+        self.running = None;
+        if pairing.is_some() {
+            self.take_lock(server.api.paths())?;
+        } else {
+            self.lock = None;
+        }
+        server.api.report(Service::Telegram, None);
+        server.api.set_reachable(Service::Telegram, pairing.is_some());
+        match pairing {
+            Some(pairing) => self.start_bot(server, pairing, &settings.api_url),
+            None => Ok(()),
+        }
+    }
+
+    fn take_lock(&mut self, paths: &Paths) -> Result<()> {
+        if self.lock.is_some() {
+            return Ok(());
+        }
+        self.lock = BotLock::take(paths)?;
+        if self.lock.is_none() {
+            self.next_lock_attempt = Some(Instant::now() + LOCK_RETRY_INTERVAL);
+            bail!("another cube server is using this bot; this one takes over when that one ends");
+        }
+        Ok(())
+    }
+
+    fn start_bot(&mut self, server: &ServerHandles, pairing: Pairing, api_url: &str) -> Result<()> {
+        let bot = Arc::new(Bot::new(api_url, &pairing.token)?);
         let (events, inbox) = mpsc::channel();
-        let chat = Chat::new(server.clone(), bot.clone(), pairing.clone(), events.clone());
-        let (linked, updates) = (chat.lifeline(), events.clone());
-        self.link = Some(Link { pairing, api_url: settings.api_url.clone(), events });
-        threads::spawn("telegram", move || chat.run(&inbox))?;
-        threads::spawn("telegram-poll", move || poller::run(&bot, &updates, &linked))
+        let chat = Chat::new(server.clone(), events.clone());
+        let worker = Worker::new(chat, bot.clone(), pairing.clone());
+        let worker_alive = worker.alive();
+        self.running = Some(RunningBot { pairing, api_url: api_url.to_owned(), events: events.clone() });
+        threads::spawn("telegram", move || worker.run(&inbox))?;
+        threads::spawn("telegram-poll", move || poller::run(&bot, &events, &worker_alive))
     }
 }
 
-impl Drop for Link {
+impl Drop for RunningBot {
     fn drop(&mut self) {
-        _ = self.events.send(Event::Unlinked);
+        _ = self.events.send(Event::Shutdown);
     }
 }

@@ -2,97 +2,111 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::buttons::{Action, Key, Keyboard};
-use super::cards::{Card, Proposal, Subject};
-use super::chat::Chat;
-use super::presses::GONE;
-use super::rich::{Rich, outgoing, units};
-use crate::call::{Answer, Request, RequestId, Responder, Scope, Suggestion};
-use crate::services::api::ServerApi;
+use super::answers::approval;
+use super::buttons::{Action, CardKey, Keyboard};
+use super::cards::{Card, ClosedBy, Proposal, Subject};
+use super::chat::{Chat, NO_LONGER_WAITS};
+use super::rich::{RichText, outgoing, units};
+use crate::call::{self, Request, RequestId, Scope, Suggestion};
+use crate::services::api::{ServerApi, ServerHandles};
 use crate::services::judge::policies;
 
 const MAX_OFFER_UNITS: usize = 2500;
+const MAX_REPLAY_UNITS: usize = 300;
 
-impl Chat {
-    pub(super) fn offer_grant(&mut self, request: &Request) -> Result<()> {
-        let patterns = patterns(&*self.server, request.id)?;
-        let lines: Vec<_> = patterns.iter().map(|it| format!("{}: {}", it.label, it.pattern)).collect();
-        let text = offer_text("Approve, and allow from now on", &lines.join("\n"))?;
-        let scopes = [("This session", Scope::Session), ("This project", Scope::Project), ("Always", Scope::Always)];
-        let buttons = scopes.map(|(label, scope)| (label, Action::Grant(scope)));
-        self.offer(request.id, Proposal::Grant(patterns), text, &buttons);
-        Ok(())
-    }
-
-    pub(super) fn offer_rule(&mut self, request: Request) -> Result<()> {
-        let id = request.id;
-        let draft = move |server: &dyn ServerApi| {
-            let yaml = server.rulebook().project_rule_yaml(
-                &patterns(server, id)?,
-                crate::call::Action::Allow,
-                Some(&request.project),
-            )?;
-            let replay = server.rulebook().replay(&yaml, &server.config())?;
-            Ok((offer_text("Approve, and add this rule?", &yaml)?.line(&replay.summary(), 300), yaml))
-        };
-        self.aside(draft, move |chat, draft| {
-            let (text, yaml) = draft?;
-            chat.offer(id, Proposal::Rule { yaml }, text, &[("Approve and add it", Action::Save)]);
-            Ok(())
-        })
-    }
-
-    pub(super) fn offer_policy(&mut self, request: &Request, sentence: &str) -> Result<()> {
-        let sentence = policies::sentence(sentence).context("say it as “policy: a sentence”")?;
-        let text = offer_text("Approve, and save this policy for", &sentence)?;
-        let buttons = [("This project", Action::Grant(Scope::Project)), ("Everywhere", Action::Grant(Scope::Always))];
-        self.offer(request.id, Proposal::Policy { sentence }, text, &buttons);
-        Ok(())
-    }
-
-    fn offer(&mut self, id: RequestId, proposal: Proposal, text: Rich, buttons: &[(&str, Action)]) {
-        let repeated = self.board.cards.iter().any(|card| card.offers(id) && card.text.text == text.text);
-        if !repeated && self.board.cards.iter().any(|card| card.asks(id)) {
-            self.board.close(|card| card.offers(id), "Nothing was saved.", true);
-            let keyboard = Keyboard::default().row(buttons).row(&[("Cancel", Action::Cancel)]);
-            self.board.add(Card::new(Subject::Offer(id, proposal), text, keyboard));
-        }
-    }
-
-    /// Approves first, so that nothing is saved for a request that someone else has just denied.
-    pub(super) fn accept(&mut self, key: Key, id: RequestId, proposal: Proposal, scope: Scope) -> Result<()> {
-        let request = self.server.pending().into_iter().find(|request| request.id == id).context(GONE)?;
-        let answer = |reason: &str| Answer::new(true, Responder::Telegram, Some(reason.into()));
-        let saved = match proposal {
-            Proposal::Grant(patterns) => {
-                self.server.allow_similar(id, patterns, scope, answer("similar calls are allowed too"))?;
-                Ok(())
-            }
-            Proposal::Rule { yaml } => {
-                self.server.answer(id, answer("made a rule"))?;
-                self.server.rulebook().append_rule(&yaml)
-            }
-            Proposal::Policy { sentence } => {
-                self.server.answer(id, answer("made a policy"))?;
-                policies::add(self.server.paths(), &sentence, (scope == Scope::Project).then_some(&request.project))
-            }
-        };
-        let footer = match saved {
-            Ok(()) => format!("✓ Saved ({scope})."),
-            Err(error) => format!("The call was approved, but this was not saved: {error:#}"),
-        };
-        self.board.close(|card| card.key == key, &footer, true);
-        Ok(())
-    }
+struct DraftedRule {
+    yaml: String,
+    text: RichText,
 }
 
-fn patterns(server: &dyn ServerApi, id: RequestId) -> Result<Vec<Suggestion>> {
-    let patterns = server.suggestions(id)?;
+pub fn offer_grant(chat: &mut Chat, request: &Request) -> Result<()> {
+    let patterns = patterns(&*chat.server.api, request.id)?;
+    let describe = |suggestion: &Suggestion| format!("{}: {}", suggestion.label, suggestion.pattern);
+    let lines: Vec<_> = patterns.iter().map(describe).collect();
+    let text = offer_text("Approve, and allow from now on", &lines.join("\n"))?;
+    let buttons = [
+        ("This session", Action::Grant(Scope::Session)),
+        ("This project", Action::Grant(Scope::Project)),
+        ("Always", Action::Grant(Scope::Always)),
+    ];
+    show_offer(chat, request.id, Proposal::Grant(patterns), text, &buttons);
+    Ok(())
+}
+
+pub fn offer_rule(chat: &Chat, request: Request) -> Result<()> {
+    let id = request.id;
+    let draft = move |server: &ServerHandles| draft_rule(server, &request);
+    chat.in_background(draft, move |chat, drafted| {
+        let DraftedRule { yaml, text } = drafted?;
+        show_offer(chat, id, Proposal::Rule { yaml }, text, &[("Approve and add it", Action::Save)]);
+        Ok(())
+    })
+}
+
+/// This is slow, as it replays past calls against the new rule.
+fn draft_rule(server: &ServerHandles, request: &Request) -> Result<DraftedRule> {
+    let patterns = patterns(&*server.api, request.id)?;
+    let yaml = server.rulebook.project_rule_yaml(&patterns, call::Action::Allow, Some(&request.project))?;
+    let replay = server.rulebook.replay(&yaml, &server.api.config())?;
+    let text = offer_text("Approve, and add this rule?", &yaml)?.line(&replay.summary(), MAX_REPLAY_UNITS);
+    Ok(DraftedRule { yaml, text })
+}
+
+pub fn offer_policy(chat: &mut Chat, request: &Request, sentence: &str) -> Result<()> {
+    let sentence = policies::sentence(sentence).context("say it as “policy: a sentence”")?;
+    let text = offer_text("Approve, and save this policy for", &sentence)?;
+    let buttons = [("This project", Action::Grant(Scope::Project)), ("Everywhere", Action::Grant(Scope::Always))];
+    show_offer(chat, request.id, Proposal::Policy { sentence }, text, &buttons);
+    Ok(())
+}
+
+/// Replaces any other offer for the same request.
+fn show_offer(chat: &mut Chat, id: RequestId, proposal: Proposal, text: RichText, buttons: &[(&str, Action)]) {
+    let is_repeat = chat.cards.iter().any(|card| card.is_offer_for(id) && card.text.text == text.text);
+    let request_still_waits = chat.cards.iter().any(|card| card.is_request(id));
+    if is_repeat || !request_still_waits {
+        return;
+    }
+    chat.cards.close(|card| card.is_offer_for(id), "Nothing was saved.", ClosedBy::ThisChat);
+    let keyboard = Keyboard::default().row(buttons).row(&[("Cancel", Action::Cancel)]);
+    chat.cards.add(Card::new(Subject::Offer(id, proposal), text, keyboard));
+}
+
+/// Approves first, so that nothing is saved for a request that someone else has just denied.
+pub fn accept(chat: &mut Chat, key: CardKey, id: RequestId, proposal: Proposal, scope: Scope) -> Result<()> {
+    let api = &chat.server.api;
+    let request = api.pending().into_iter().find(|request| request.id == id).context(NO_LONGER_WAITS)?;
+    let saved = match proposal {
+        Proposal::Grant(patterns) => {
+            api.allow_similar(id, patterns, scope, approval(Some("similar calls are allowed too")))?;
+            Ok(())
+        }
+        Proposal::Rule { yaml } => {
+            api.answer(id, approval(Some("made a rule")))?;
+            chat.server.rulebook.append_rule(&yaml)
+        }
+        Proposal::Policy { sentence } => {
+            api.answer(id, approval(Some("made a policy")))?;
+            let project = if scope == Scope::Project { Some(request.project.as_path()) } else { None };
+            policies::add(api.paths(), &sentence, project)
+        }
+    };
+    let footer = match saved {
+        Ok(()) => format!("✓ Saved ({scope})."),
+        Err(error) => format!("The call was approved, but this was not saved: {error:#}"),
+    };
+    chat.cards.close_answered(key, &footer);
+    Ok(())
+}
+
+fn patterns(api: &dyn ServerApi, id: RequestId) -> Result<Vec<Suggestion>> {
+    let patterns = api.suggestions(id)?;
     ensure!(!patterns.is_empty(), "no pattern can cover this call, so it needs an answer each time");
     Ok(patterns)
 }
 
-fn offer_text(title: &str, what: &str) -> Result<Rich> {
-    ensure!(units(&outgoing(what)) <= MAX_OFFER_UNITS, "that is too long to confirm here");
-    Ok(Rich::title(title).block(what, MAX_OFFER_UNITS))
+/// Fails if what would be saved cannot be shown whole.
+fn offer_text(title: &str, to_save: &str) -> Result<RichText> {
+    ensure!(units(&outgoing(to_save)) <= MAX_OFFER_UNITS, "that is too long to confirm here");
+    Ok(RichText::title(title).block(to_save, MAX_OFFER_UNITS))
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use subtle::ConstantTimeEq;
 
-use super::api::{Bot, Message, Party};
+use super::api::{Bot, Message, UserOrChat};
 use super::commands;
 use super::poller::{FAILURES_TO_REPORT, LONG_POLL, SHORTEST_POLL};
 use crate::config::Paths;
@@ -17,6 +17,8 @@ use crate::services::common::outbound::TokenFile;
 pub const FILE: TokenFile = TokenFile("telegram");
 const VERSION: u32 = 1;
 const CODE_LIFETIME: Duration = Duration::from_secs(600);
+/// The code is written as twelve hexadecimal digits.
+const CODE_BITS: u32 = 48;
 
 /// Not `Debug`, so that the token cannot reach a log.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -34,22 +36,26 @@ pub struct Pairing {
 impl Pairing {
     pub fn load(paths: &Paths) -> Result<Option<Self>> {
         let Some(text) = FILE.read(paths)? else { return Ok(None) };
-        // The parser's own message could quote the token.
-        let pairing = serde_json::from_str::<Self>(&text).ok().filter(|pairing| pairing.version == VERSION);
-        pairing.map(Some).context("the saved pairing cannot be read; run `cube telegram setup` again")
+        match serde_json::from_str::<Self>(&text) {
+            Ok(pairing) if pairing.version == VERSION => Ok(Some(pairing)),
+            // The parser's own message is left out, as it could quote the token.
+            _ => bail!("the saved pairing cannot be read; run `cube telegram setup` again"),
+        }
     }
 
     pub fn save(&self, paths: &Paths) -> Result<()> {
         FILE.write(paths, &serde_json::to_string(self)?)
     }
 
-    pub(super) fn admits(&self, sender: Option<&Party>, chat: &Party) -> bool {
+    /// Whether this is the paired person, writing in the paired chat.
+    pub(super) fn admits(&self, sender: Option<&UserOrChat>, chat: &UserOrChat) -> bool {
         sender.is_some_and(|sender| sender.id == self.user) && chat.id == self.chat
     }
 
     /// Sends a line to the person, and so shows that the pairing works.
     pub fn greet(&self, api_url: &str, text: &str) -> Result<()> {
-        Bot::new(api_url, &self.token)?.call("sendMessage", &json!({ "chat_id": self.chat, "text": text }))?;
+        let bot = Bot::new(api_url, &self.token)?;
+        bot.call("sendMessage", &json!({ "chat_id": self.chat, "text": text }))?;
         Ok(())
     }
 }
@@ -64,17 +70,19 @@ pub struct Invitation {
 
 impl Invitation {
     pub fn new(api_url: &str, token: &str) -> Result<Self> {
-        let is_secret = |text: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
-        let shaped = |(id, secret): (&str, &str)| id.parse::<u64>().is_ok() && !secret.is_empty() && is_secret(secret);
-        ensure!(token.split_once(':').is_some_and(shaped), "that is not a bot's token, which looks like 123456:AbC…");
+        ensure!(looks_like_token(token), "that is not a bot's token, which looks like 123456:AbC…");
         let api = Bot::new(api_url, token)?;
-        let bot = api.call("getMe", &json!({}))?["username"].as_str().context("the bot has no name")?.to_owned();
-        let code = format!("{:012x}", getrandom::u64()? >> 16);
+        let profile = api.call("getMe", &json!({}))?;
+        let bot = profile["username"].as_str().context("the bot has no name")?.to_owned();
+        let random = getrandom::u64()? >> (u64::BITS - CODE_BITS);
+        let code = format!("{random:012x}");
         Ok(Self { api, token: token.into(), bot, code })
     }
 
     pub fn wait(self) -> Result<Pairing> {
-        let (started, mut offset, mut failures) = (Instant::now(), None, 0);
+        let started = Instant::now();
+        let mut offset = None;
+        let mut failures = 0;
         while let Some(left) = CODE_LIFETIME.checked_sub(started.elapsed()) {
             let updates = match self.api.updates(&mut offset, LONG_POLL.min(left)) {
                 Ok(updates) => updates,
@@ -86,8 +94,10 @@ impl Invitation {
                 }
             };
             failures = 0;
-            if let Some(pairing) = updates.iter().find_map(|update| self.accept(update.message.as_ref()?)) {
-                // Neither is needed: one keeps the code from the server, and the other fills the chat's menu.
+            let mut messages = updates.iter().filter_map(|update| update.message.as_ref());
+            if let Some(pairing) = messages.find_map(|message| self.accept(message)) {
+                // The pairing works even if these fail. The first confirms the update, so that the server is not sent
+                // the code, and the second fills the chat's menu.
                 _ = self.api.updates(&mut offset, Duration::ZERO);
                 _ = self.api.call("setMyCommands", &commands::menu(pairing.chat));
                 return Ok(pairing);
@@ -97,18 +107,37 @@ impl Invitation {
         bail!("nobody sent the code within ten minutes")
     }
 
-    /// Only in a private chat: in a group, others would read every command.
+    /// Pairs with the sender, if the message is the code.
     fn accept(&self, message: &Message) -> Option<Pairing> {
-        let sent = message.text.as_ref()?.trim().trim_start_matches("/start").trim().to_lowercase();
-        let sender = message.from.as_ref().filter(|_| message.chat.kind.as_deref() == Some("private"))?;
-        let name = sender.username.as_ref().map(|name| format!("@{name}")).or(sender.first_name.clone());
-        bool::from(sent.as_bytes().ct_eq(self.code.as_bytes())).then(|| Pairing {
+        let text = message.text.as_ref()?;
+        let sender = message.from.as_ref()?;
+        // In a group, others would read every command.
+        let is_private = message.chat.kind.as_deref() == Some("private");
+        let given_code = text.trim().trim_start_matches("/start").trim().to_lowercase();
+        let is_right_code = bool::from(given_code.as_bytes().ct_eq(self.code.as_bytes()));
+        if !is_private || !is_right_code {
+            return None;
+        }
+        Some(Pairing {
             version: VERSION,
             token: self.token.clone(),
             bot: self.bot.clone(),
-            name: name.unwrap_or_else(|| sender.id.to_string()),
+            name: display_name(sender),
             user: sender.id,
             chat: message.chat.id,
         })
     }
+}
+
+fn looks_like_token(token: &str) -> bool {
+    let Some((id, secret)) = token.split_once(':') else { return false };
+    let is_allowed = |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
+    id.parse::<u64>().is_ok() && !secret.is_empty() && secret.chars().all(is_allowed)
+}
+
+fn display_name(user: &UserOrChat) -> String {
+    if let Some(username) = &user.username {
+        return format!("@{username}");
+    }
+    user.first_name.clone().unwrap_or_else(|| user.id.to_string())
 }
