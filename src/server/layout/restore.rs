@@ -75,7 +75,7 @@ impl Restorer<'_> {
         self.panes.note(id, &format!("{} was not resumed: {error:#}.{way_back}", agent.profile().kind));
         let stand_in = self.shared.read_broker(|broker| Some(broker.directory().session(id)?.id.clone()));
         if let (Some(pane), Some(stand_in)) = (self.panes.get_mut(id), stand_in) {
-            pane.restored = Some(Restored::Unresumed(stand_in, saved.clone()));
+            pane.restored = Some(Restored::Unresumed(stand_in, Box::new(saved.clone())));
         }
         self.notes.push(format!("{} was not resumed; its pane says why.", saved.name));
         Ok(id)

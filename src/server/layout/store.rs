@@ -163,7 +163,7 @@ fn saved_session(id: PaneId, panes: &Panes, broker: &Broker) -> Option<SavedSess
     if let Some(Restored::Unresumed(stand_in, saved)) = &panes.get(id)?.restored
         && *stand_in == session.id
     {
-        return Some(SavedSession { name: info.name, ..saved.clone() });
+        return Some(SavedSession { name: info.name, ..SavedSession::clone(saved) });
     }
     let is_conversation =
         |launch: &&Launch| matches!(agent::of(launch.agent).invocation(&launch.words), Invocation::Conversation { .. });

@@ -35,7 +35,7 @@ pub enum Restored {
     /// It resumes a conversation. If the agent cannot find that, it starts afresh in this environment.
     Resuming(Environment),
     /// Its conversation could not be resumed. That stays saved for as long as the pane's session is this one.
-    Unresumed(SessionId, SavedSession),
+    Unresumed(SessionId, Box<SavedSession>),
 }
 
 pub struct Pane {

@@ -20,9 +20,8 @@ pub fn named(api: &dyn ServerApi, name: &str) -> Option<SessionInfo> {
 
 /// The session that made a call. Another program's call has none, though a session may come to have its name.
 pub fn requester(server: &ServerHandles, call: RequestId, name: &str) -> Option<SessionInfo> {
-    if let Ok(Some(row)) = server.audit.get(call)
-        && row.origin != Origin::Interactive
-    {
+    let row = server.audit.get(call).ok()??;
+    if row.origin != Origin::Interactive {
         return None;
     }
     named(&*server.api, name)
