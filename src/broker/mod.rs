@@ -33,6 +33,7 @@ pub use self::outbox::PaneView;
 pub use self::presence::User;
 pub use self::queue::{Queue, Queued};
 pub use self::requester::Requester;
+use self::session::Departed;
 pub use self::session::{Gating, Location, Session};
 pub use self::time::{Moment, Now};
 use crate::call::{
@@ -434,6 +435,13 @@ impl Broker {
         self.actions.push(Action::SessionChanged);
     }
 
+    /// An agent's process has ended, and its pane shows the shell again. Should a hook of that agent still be heard,
+    /// it is held to the agent's own project, restrictions and budget, and not to the shell's.
+    pub fn return_to_shell(&mut self, pane: PaneId, mut shell: Session, now: Now) {
+        shell.departed = self.directory.session(pane).map(Departed::of);
+        self.replace_session(pane, shell, now);
+    }
+
     pub fn remove(&mut self, pane: PaneId, now: Now) {
         self.end_session(pane, "Its session ended.", now);
         if let Some(entry) = self.directory.remove(pane) {
@@ -480,7 +488,8 @@ impl Broker {
         Ok(())
     }
 
-    /// The session starts over with its agent's new command line. It keeps its id, and what it has spent.
+    /// The session starts over with its agent's new command line. Unlike [`Self::replace_session`], this keeps its id,
+    /// and so its grants and what it has spent.
     pub fn launched(&mut self, pane: PaneId, launched: Launched) {
         let Some(session) = self.directory.session_mut(pane) else { return };
         let Launched { launch, started_with, mode, gating } = launched;

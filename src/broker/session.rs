@@ -65,6 +65,26 @@ pub struct Session {
     pub(super) dialogs: Dialogs,
     pub(super) outbox: Outbox,
     pub(super) sent_text: SentText,
+    /// Set while a pane shows its shell after an agent.
+    pub(super) departed: Option<Departed>,
+}
+
+/// What bound an agent whose process has ended. That process may only have been a wrapper, and the agent may go on.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Departed {
+    project: Project,
+    started_with: Arc<StartedWith>,
+    cost_usd: Option<f64>,
+}
+
+impl Departed {
+    pub(super) fn of(session: &Session) -> Self {
+        Self {
+            project: session.location.project.clone(),
+            started_with: session.started_with.clone(),
+            cost_usd: session.cost_usd,
+        }
+    }
 }
 
 impl Session {
@@ -91,6 +111,11 @@ impl Session {
         // A last event may arrive after its process has been seen to end.
         if matches!(event.kind, HookKind::SessionEnded { .. }) {
             return;
+        }
+        if let Some(departed) = self.departed.take() {
+            self.location.project = departed.project;
+            self.started_with = departed.started_with;
+            self.cost_usd = departed.cost_usd;
         }
         self.agent = Some(agent);
         if self.conversation.is_none()

@@ -40,6 +40,27 @@ fn the_next_run_in_a_pane_keeps_its_key_and_nothing_else() {
 }
 
 #[test]
+fn an_agent_that_outlives_its_wrapper_keeps_its_project_restrictions_and_budget() {
+    let mut rig = Rig::new();
+    let pane = rig.pane;
+    rig.input(|broker, now| broker.set_limits(Limits { session_budget_usd: Some(2.0), ..Limits::default() }, now));
+    let mut agent = session("agent");
+    agent.location.project = Project { root: "/strict".into(), worktree: "/strict".into() };
+    agent.started_with = Arc::new(StartedWith { settings_folder: None, restrictions: vec!["Bash(wc:*)".into()] });
+    agent.cost_usd = Some(3.0);
+    rig.input(|broker, now| broker.replace_session(pane, agent, now));
+    rig.input(|broker, now| broker.return_to_shell(pane, session("shell"), now));
+    assert_eq!(rig.broker.describe(pane).unwrap().cost_usd, None);
+
+    rig.input(|broker, now| broker.heard(pane, AgentKind::default(), &event(HookKind::SessionStarted), now));
+
+    let caller = rig.requester(1).caller;
+    assert_eq!(caller.project.root, PathBuf::from("/strict"));
+    assert_eq!(caller.started_with.restrictions, ["Bash(wc:*)"]);
+    assert!(caller.must_ask.is_some());
+}
+
+#[test]
 fn a_spent_budget_puts_every_call_to_a_person() {
     let mut rig = Rig::new();
     rig.input(|broker, now| broker.set_limits(Limits { session_budget_usd: Some(2.0), ..Limits::default() }, now));

@@ -41,7 +41,7 @@ pub fn follow_foreground(shared: &Shared, id: PaneId, pane: &Pane) -> bool {
         // An agent that is known only by its hooks says itself where it is.
         let is_shell = session.agent.is_none();
         if let Some(shell_session) = shell_session {
-            broker.replace_session(id, shell_session, now);
+            broker.return_to_shell(id, shell_session, now);
         } else if is_shell {
             broker.set_folder(id, folder.clone());
             broker.set_branch(id, branch);
