@@ -1,4 +1,6 @@
-//! `cube audit`: the history as a table, JSON lines, CSV or totals.
+//! `cube audit` prints the history as a table, JSON lines, CSV or totals.
+
+use std::cmp::Reverse;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
@@ -9,6 +11,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use super::common::row_limit;
+use super::output::write_json;
 use crate::audit::figures::{grouped, parse_time};
 use crate::audit::{Audit, Filter, Row, Standing, Stats};
 use crate::call::{Class, Responder, SHELL_TOOL};
@@ -22,7 +26,14 @@ const EXAMPLES: &str = "Examples:
   cube audit --stats --since 7d
   cube audit --csv --limit 0 > history.csv";
 
-/// Fields of the JSON form.
+/// The table's columns are made wide enough for this many of its first rows.
+const MEASURED_ROWS: usize = 100;
+const MAX_SESSION_WIDTH: usize = 24;
+
+/// A spreadsheet takes a cell that starts with one of these for a formula.
+const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+/// The fields of a call's JSON form that the CSV form has.
 const CSV_COLUMNS: [&str; 18] = [
     "id",
     "time",
@@ -98,11 +109,11 @@ struct Filters {
 
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
-        let audit = Audit::read_only(Config::load(paths)?.database(paths));
-        let Filters { search, session, project, tool, class, decision, responder, since, until } = self.filters;
-        let (search, project) = (search.unwrap_or_default(), project.map(project_root).transpose()?);
-        let filter = Filter { search, session, project, tool, class, decision, responder, since, until };
-        let limit = if self.limit == 0 { usize::MAX } else { self.limit };
+        let config = Config::load(paths)?;
+        let audit = Audit::read_only(config.database(paths));
+        let filter = self.filters.into_filter()?;
+        let limit = row_limit(self.limit);
+
         let mut out = BufWriter::new(io::stdout().lock());
         if self.stats && self.json {
             write_json(&mut out, &audit.stats(&filter)?)?;
@@ -111,89 +122,119 @@ impl Args {
         } else if self.json {
             audit.stream(&filter, limit, |row| write_json(&mut out, &row))?;
         } else if self.csv {
-            write_record(&mut out, CSV_COLUMNS.map(Into::into))?;
-            audit.stream(&filter, limit, |row| {
-                let fields = serde_json::to_value(row)?;
-                write_record(&mut out, CSV_COLUMNS.map(|column| csv_cell(&fields[column])))
-            })?;
+            write_csv(&mut out, &audit, &filter, limit)?;
         } else {
             write_table(&mut out, &audit, &filter, limit)?;
         }
-        Ok(out.flush()?)
+        out.flush()?;
+        Ok(())
+    }
+}
+
+impl Filters {
+    fn into_filter(self) -> Result<Filter> {
+        Ok(Filter {
+            search: self.search.unwrap_or_default(),
+            session: self.session,
+            project: self.project.map(project_root).transpose()?,
+            tool: self.tool,
+            class: self.class,
+            decision: self.decision,
+            responder: self.responder,
+            since: self.since,
+            until: self.until,
+        })
     }
 }
 
 /// A project that is gone from the disk is known by its path.
 fn project_root(folder: PathBuf) -> Result<PathBuf> {
-    Ok(match folder.canonicalize() {
-        Ok(folder) => Project::of(&folder).root,
-        Err(_) => std::path::absolute(folder)?.components().collect(),
+    if let Ok(existing) = folder.canonicalize() {
+        return Ok(Project::of(&existing).root);
+    }
+    let absolute = std::path::absolute(folder)?;
+    Ok(absolute.components().collect())
+}
+
+fn write_csv(out: &mut impl Write, audit: &Audit, filter: &Filter, limit: usize) -> Result<()> {
+    write_record(out, CSV_COLUMNS.map(String::from))?;
+    audit.stream(filter, limit, |row| {
+        let fields = serde_json::to_value(row)?;
+        let cells = CSV_COLUMNS.map(|column| csv_cell(&fields[column]));
+        write_record(out, cells)
     })
 }
 
-/// JSON leaves the controls above U+007E as they are, and a terminal acts on them.
-pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> Result<()> {
-    let json = serde_json::to_string(value)?;
-    for piece in json.split_inclusive(char::is_control) {
-        match piece.chars().next_back().filter(|last| last.is_control()) {
-            Some(last) => write!(out, "{}\\u{:04x}", piece.trim_end_matches(last), u32::from(last))?,
-            None => out.write_all(piece.as_bytes())?,
-        }
-    }
-    Ok(writeln!(out)?)
-}
-
-/// Through a buffer, as the CSV writer would hide a closed pipe inside an error of its own.
+/// The record goes through a buffer, as the CSV writer would hide a closed pipe inside an error of its own.
 fn write_record(out: &mut impl Write, cells: [String; CSV_COLUMNS.len()]) -> Result<()> {
-    // Quoted, so that a spreadsheet that also splits at semicolons finds no cell inside a command.
-    let mut record = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    record.write_record(cells)?;
-    Ok(out.write_all(&record.into_inner()?)?)
+    // Text is quoted, so that a spreadsheet that also splits at semicolons finds no cell inside a command.
+    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    writer.write_record(cells)?;
+    let record = writer.into_inner()?;
+    out.write_all(&record)?;
+    Ok(())
 }
 
 fn csv_cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::String(text) => {
-            let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-            format!("{}{}", if is_formula { "'" } else { "" }, visible_lines(text))
-        }
-        Value::Number(number) => number
-            .as_f64()
-            .filter(|_| number.is_f64())
-            .map_or_else(|| number.to_string(), |number| format!("{number:.3}")),
+        Value::String(text) if text.trim_start().starts_with(FORMULA_SIGNS) => format!("'{}", visible_lines(text)),
+        Value::String(text) => visible_lines(text),
+        Value::Number(number) => match number.as_f64() {
+            Some(fraction) if number.is_f64() => format!("{fraction:.3}"),
+            _ => number.to_string(),
+        },
         other => other.to_string(),
     }
 }
 
-fn write_table(out: &mut impl Write, audit: &Audit, filter: &Filter, limit: usize) -> Result<()> {
-    let first = audit.page(filter, None, limit.min(100))?;
-    let Some(id_width) = first.first().map(|row| row.id.to_string().len().max(2)) else {
-        return Ok(writeln!(
-            io::stderr(),
-            "No calls{}.",
-            if *filter == Filter::default() { " yet" } else { " match" }
-        )?);
-    };
-    let session_width = first.iter().map(|row| row.session.chars().count()).max().unwrap_or(0).clamp(7, 24);
-    let mut line = |[id, time, session, class, decision, responder, command]: [&str; 7]| {
+/// The widths of those columns of the table that depend on its rows.
+struct Columns {
+    id_width: usize,
+    session_width: usize,
+}
+
+impl Columns {
+    /// Returns `None` if there are no rows. The first row is the newest, so it has the longest id.
+    fn fitting(rows: &[Row]) -> Option<Self> {
+        let longest_id = rows.first()?.id.to_string().len();
+        let longest_session = rows.iter().map(|row| row.session.chars().count()).max()?;
+        Some(Self {
+            id_width: longest_id.max("ID".len()),
+            session_width: longest_session.clamp("SESSION".len(), MAX_SESSION_WIDTH),
+        })
+    }
+
+    fn write_line(&self, out: &mut impl Write, cells: [&str; 7]) -> Result<()> {
+        let Self { id_width, session_width } = *self;
+        let [id, time, session, class, decision, responder, command] = cells;
         writeln!(
             out,
             "{id:>id_width$}  {time:19}  {session:session_width$}  {class:6}  {decision:9}  {responder:8}  {command}"
-        )
+        )?;
+        Ok(())
+    }
+}
+
+fn write_table(out: &mut impl Write, audit: &Audit, filter: &Filter, limit: usize) -> Result<()> {
+    let first_rows = audit.page(filter, None, limit.min(MEASURED_ROWS))?;
+    let Some(columns) = Columns::fitting(&first_rows) else {
+        let is_filtered = *filter != Filter::default();
+        let notice = if is_filtered { "No calls match." } else { "No calls yet." };
+        writeln!(io::stderr(), "{notice}")?;
+        return Ok(());
     };
-    line(["ID", "TIME", "SESSION", "CLASS", "DECISION", "BY", "COMMAND"])?;
+
+    columns.write_line(out, ["ID", "TIME", "SESSION", "CLASS", "DECISION", "BY", "COMMAND"])?;
     let zone = TimeZone::system();
     audit.stream(filter, limit, |row| {
-        Ok(line([
-            &row.id.to_string(),
-            &row.time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M:%S").to_string(),
-            &visible(&row.session),
-            row.class.name(),
-            row.standing().name(),
-            row.responder().map_or("-", Responder::name),
-            &visible(&labelled_command(&row)),
-        ])?)
+        let id = row.id.to_string();
+        let time = row.time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M:%S").to_string();
+        let session = visible(&row.session);
+        let decision = row.standing().name();
+        let responder = row.responder().map_or("-", Responder::name);
+        let command = labelled_command(&row);
+        columns.write_line(out, [&id, &time, &session, row.class.name(), decision, responder, &visible(&command)])
     })
 }
 
@@ -204,34 +245,51 @@ fn labelled_command(row: &Row) -> String {
     }
 }
 
+/// How the lines under one heading of the totals are sorted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    LargestFirst,
+    ByName,
+}
+
 fn write_stats(out: &mut impl Write, stats: &Stats) -> Result<()> {
     writeln!(out, "Calls: {}", grouped(stats.total))?;
     if let Some(confidence) = stats.mean_confidence {
         writeln!(out, "Mean confidence: {confidence:.2}")?;
     }
-    if let Some((mean, p95)) = stats.mean_answer_seconds.zip(stats.p95_answer_seconds) {
+    if let Some(mean) = stats.mean_answer_seconds
+        && let Some(p95) = stats.p95_answer_seconds
+    {
         writeln!(out, "People's time to answer: mean {mean:.1} s, p95 {p95:.1} s")?;
     }
-    let groups: [(&str, &BTreeMap<String, usize>); 7] = [
-        ("class", &stats.by_class),
-        ("decision", &stats.by_decision),
-        ("responder", &stats.by_responder),
-        ("tool", &stats.by_tool),
-        ("project", &stats.by_project),
-        ("session", &stats.by_session),
-        ("day", &stats.by_day),
+
+    let groups = [
+        ("class", &stats.by_class, Order::LargestFirst),
+        ("decision", &stats.by_decision, Order::LargestFirst),
+        ("responder", &stats.by_responder, Order::LargestFirst),
+        ("tool", &stats.by_tool, Order::LargestFirst),
+        ("project", &stats.by_project, Order::LargestFirst),
+        ("session", &stats.by_session, Order::LargestFirst),
+        ("day", &stats.by_day, Order::ByName),
     ];
-    let width = grouped(stats.total).len();
-    for (title, counts) in groups.into_iter().filter(|(_, counts)| !counts.is_empty()) {
-        writeln!(out, "\nBy {title}")?;
-        let mut counts: Vec<_> = counts.iter().collect();
-        if title != "day" {
-            counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    for (title, counts, order) in groups {
+        if !counts.is_empty() {
+            writeln!(out, "\nBy {title}")?;
+            write_counts(out, counts, order, stats.total)?;
         }
-        for (name, count) in counts {
-            let percent = *count as f64 * 100.0 / stats.total as f64;
-            writeln!(out, "  {:>width$}  {percent:5.1}%  {}", grouped(*count), visible(name))?;
-        }
+    }
+    Ok(())
+}
+
+fn write_counts(out: &mut impl Write, counts: &BTreeMap<String, usize>, order: Order, total: usize) -> Result<()> {
+    let mut counts: Vec<_> = counts.iter().collect();
+    if order == Order::LargestFirst {
+        counts.sort_by_key(|(_, count)| Reverse(**count));
+    }
+    let width = grouped(total).len();
+    for (name, &count) in counts {
+        let percent = count as f64 * 100.0 / total as f64;
+        writeln!(out, "  {:>width$}  {percent:5.1}%  {}", grouped(count), visible(name))?;
     }
     Ok(())
 }

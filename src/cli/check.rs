@@ -1,20 +1,22 @@
-//! `cube check`: what the first three lines of the decision table make of a command.
+//! `cube check` shows what the first three lines of the decision table make of a command.
 
 use std::io::{self, BufRead, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::audit::write_json;
-use super::rules::open_rulebook;
-use crate::call::{Action, Call, Caller, Verdict};
+use super::common::{BYTE_ORDER_MARK, Database, open_rulebook};
+use super::output::write_json;
+use crate::call::{Action, Call, Caller, PartVerdict, Verdict};
 use crate::config::{Config, Paths};
 use crate::project::Project;
 use crate::rulebook::on_large_stack;
 use crate::text::visible;
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
+/// The lines under a part's text start in the same column as the text.
+const DETAIL_INDENT: usize = 19;
 
 /// Explain, part by part, whether a command would run unasked, ask or be blocked. Nothing is run
 #[derive(clap::Args)]
@@ -39,88 +41,115 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
-        let cwd =
-            std::path::absolute(self.cwd.as_deref().unwrap_or(".".as_ref())).context("cannot find this folder")?;
-        let cwd = cwd.canonicalize().unwrap_or(cwd);
+        let cwd = self.folder()?;
         let mut config = Config::load(paths)?;
-        // These belong to later lines of the table.
-        (config.permissions.enabled, config.permissions.dangerously_skip_confirmations) = (true, false);
-        let rulebook = open_rulebook(paths, &config, false);
+        // These two settings belong to later lines of the decision table, so they must not change the answer.
+        config.permissions.enabled = true;
+        config.permissions.dangerously_skip_confirmations = false;
+
+        let rulebook = open_rulebook(paths, &config, Database::ReadOnly);
         let caller = Caller { project: Project::of(&cwd), ..Caller::default() };
         let judge = |command: &str| rulebook.decide(&Call::shell(command, &cwd), &caller, &config);
         on_large_stack(|| if self.batch { answer_lines(judge) } else { self.explain(judge) })?;
-        for trouble in rulebook.problems() {
-            eprintln!("cube: {}", visible(&trouble));
+        for problem in rulebook.problems() {
+            eprintln!("cube: {}", visible(&problem));
         }
         Ok(())
     }
 
+    /// The folder need not exist, so its links are resolved only if it does.
+    fn folder(&self) -> Result<PathBuf> {
+        let given = self.cwd.as_deref().unwrap_or(Path::new("."));
+        let absolute = std::path::absolute(given).context("cannot find this folder")?;
+        Ok(absolute.canonicalize().unwrap_or(absolute))
+    }
+
     fn explain(&self, judge: impl Fn(&str) -> Verdict) -> Result<()> {
-        let verdict = match self.command.as_slice() {
-            [text] => judge(text),
-            words => judge(&shlex::try_join(words.iter().map(String::as_str))?),
+        let command = match self.command.as_slice() {
+            [text] => text.clone(),
+            words => shlex::try_join(words.iter().map(String::as_str))?,
         };
+        let verdict = judge(&command);
         let mut out = io::stdout().lock();
         if self.json {
             return write_json(&mut out, &to_json(&verdict));
         }
         writeln!(out, "{} {} {}: {}", verdict.action, verdict.class.sign(), verdict.class, visible(&verdict.reason))?;
         for part in &verdict.parts {
-            writeln!(out, "\n  {:<5}  {} {:<6}  {}", part.action, part.class.sign(), part.class, visible(&part.text))?;
-            let origin: Vec<_> = part.rule.iter().chain(&part.source).map(String::as_str).collect();
-            let origin = if origin.is_empty() { String::new() } else { format!("[{}]", origin.join(", ")) };
-            for line in [&part.reason, &origin].into_iter().filter(|line| !line.is_empty()) {
-                writeln!(out, "{:19}{}", "", visible(line))?;
-            }
+            write_part(&mut out, part)?;
         }
         Ok(())
     }
 }
 
+fn write_part(out: &mut impl Write, part: &PartVerdict) -> io::Result<()> {
+    writeln!(out, "\n  {:<5}  {} {:<6}  {}", part.action, part.class.sign(), part.class, visible(&part.text))?;
+    if !part.reason.is_empty() {
+        writeln!(out, "{:DETAIL_INDENT$}{}", "", visible(&part.reason))?;
+    }
+    let origin: Vec<_> = part.rule.iter().chain(&part.source).map(String::as_str).collect();
+    if !origin.is_empty() {
+        writeln!(out, "{:DETAIL_INDENT$}[{}]", "", visible(&origin.join(", ")))?;
+    }
+    Ok(())
+}
+
 /// A line that cannot be read still gets its line of output, so that answers stay beside their questions.
 fn answer_lines(judge: impl Fn(&str) -> Verdict) -> Result<()> {
-    let (mut input, mut out) = (io::stdin().lock(), io::stdout().lock());
+    let mut input = io::stdin().lock();
+    let mut out = io::stdout().lock();
     let mut first_fault = None;
     for number in 1.. {
-        let mut line = Vec::new();
-        if input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line)? == 0 {
-            break;
-        }
-        if line.len() as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n") {
-            input.skip_until(b'\n')?;
-        }
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+        let Some(line) = read_line(&mut input)? else { break };
+        let line = line.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(&line);
         if line.trim_ascii().is_empty() {
             continue;
         }
-        let answer = command_in(line).map(|command| to_json(&judge(&command))).unwrap_or_else(|error| {
-            let reason = format!("line {number}: {error:#}");
-            first_fault.get_or_insert(reason.clone());
-            json!({ "verdict": Action::Ask, "classification": "EXEC", "reason": reason, "error": true })
-        });
+        let answer = match command_in(line) {
+            Ok(command) => to_json(&judge(&command)),
+            Err(error) => {
+                let reason = format!("line {number}: {error:#}");
+                first_fault.get_or_insert(reason.clone());
+                json!({ "verdict": Action::Ask, "classification": "EXEC", "reason": reason, "error": true })
+            }
+        };
         write_json(&mut out, &answer)?;
     }
-    first_fault.map_or(Ok(()), |fault| Err(anyhow::Error::msg(fault)))
+    if let Some(fault) = first_fault {
+        bail!(fault);
+    }
+    Ok(())
+}
+
+/// Returns `None` at the end of the input. Of a line that is too long it keeps one byte more than the limit.
+fn read_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line)?;
+    if line.is_empty() {
+        return Ok(None);
+    }
+    let is_cut = line.len() as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n");
+    if is_cut {
+        input.skip_until(b'\n')?;
+    }
+    Ok(Some(line))
 }
 
 fn command_in(line: &[u8]) -> Result<String> {
     ensure!(line.len() as u64 <= MAX_LINE_BYTES, "it is longer than the limit of 16 MB");
     let value: Value = serde_json::from_slice(line).context("it is not JSON")?;
-    let field = value.as_object().and_then(|fields| fields.iter().find(|(key, _)| key.eq_ignore_ascii_case("command")));
-    Ok(field.and_then(|(_, command)| command.as_str()).context("it has no text under `command`")?.to_owned())
+    let command = command_field(&value).context("it has no text under `command`")?;
+    Ok(command.to_owned())
+}
+
+fn command_field(value: &Value) -> Option<&str> {
+    let fields = value.as_object()?;
+    let (_, command) = fields.iter().find(|(key, _)| key.eq_ignore_ascii_case("command"))?;
+    command.as_str()
 }
 
 fn to_json(verdict: &Verdict) -> Value {
-    let parts = verdict.parts.iter().map(|part| {
-        json!({
-            "text": part.text,
-            "verdict": part.action,
-            "classification": part.class,
-            "reason": part.reason,
-            "rule": part.rule,
-            "source": part.source,
-        })
-    });
+    let parts: Vec<_> = verdict.parts.iter().map(part_to_json).collect();
     json!({
         "verdict": verdict.action,
         "classification": verdict.class,
@@ -128,6 +157,17 @@ fn to_json(verdict: &Verdict) -> Value {
         "rule": verdict.rule,
         "confidence": verdict.confidence,
         "needs_person": verdict.needs_person,
-        "parts": parts.collect::<Vec<_>>(),
+        "parts": parts,
+    })
+}
+
+fn part_to_json(part: &PartVerdict) -> Value {
+    json!({
+        "text": part.text,
+        "verdict": part.action,
+        "classification": part.class,
+        "reason": part.reason,
+        "rule": part.rule,
+        "source": part.source,
     })
 }

@@ -1,11 +1,11 @@
-//! `cube cost`: what the sessions and the judge have spent.
+//! `cube cost` shows what the sessions and the judge have spent.
 
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use jiff::ZonedDateTime;
 
-use super::audit::write_json;
+use super::output::write_json;
 use crate::audit::figures::{dollars, moment};
 use crate::audit::{Audit, CostReport};
 use crate::config::{Config, Paths};
@@ -25,34 +25,46 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
-        let report = Audit::read_only(Config::load(paths)?.database(paths)).cost_report()?;
+        let config = Config::load(paths)?;
+        let report = Audit::read_only(config.database(paths)).cost_report()?;
         let mut out = BufWriter::new(io::stdout().lock());
         if self.json {
-            write_json(&mut out, &report)?
+            write_json(&mut out, &report)?;
         } else {
-            write_text(&mut out, &report)?
+            write_text(&mut out, &report)?;
         }
-        Ok(out.flush()?)
+        out.flush()?;
+        Ok(())
     }
 }
 
 fn write_text(out: &mut impl Write, report: &CostReport) -> io::Result<()> {
-    let line = |usd: f64, name: &str| format!("{:>12}  {}", dollars(usd), visible(name));
     writeln!(out, "Totals")?;
     for (name, usd) in report.totals() {
-        writeln!(out, "{}", line(usd, name))?;
+        write_amount(out, usd, name)?;
     }
-    for (title, shares) in [("project", &report.by_project), ("model", &report.by_model), ("day", &report.by_day)] {
+
+    let groups = [("project", &report.by_project), ("model", &report.by_model), ("day", &report.by_day)];
+    for (title, shares) in groups {
         if !shares.is_empty() {
             writeln!(out, "\nBy {title}")?;
         }
-        shares.iter().try_for_each(|share| writeln!(out, "{}", line(share.usd, &share.name)))?;
+        for share in shares {
+            write_amount(out, share.usd, &share.name)?;
+        }
     }
+
     if !report.recent.is_empty() {
         writeln!(out, "\nRecent API calls")?;
     }
     let now = ZonedDateTime::now();
-    report.recent.iter().take(RECENT).try_for_each(|call| {
-        writeln!(out, "{}", line(call.usd, &format!("{}  {}  {}", moment(call.time, &now), call.model, call.session)))
-    })
+    for call in report.recent.iter().take(RECENT) {
+        let label = format!("{}  {}  {}", moment(call.time, &now), call.model, call.session);
+        write_amount(out, call.usd, &label)?;
+    }
+    Ok(())
+}
+
+fn write_amount(out: &mut impl Write, usd: f64, label: &str) -> io::Result<()> {
+    writeln!(out, "{:>12}  {}", dollars(usd), visible(label))
 }

@@ -1,30 +1,37 @@
-//! `cube doctor`: checks each thing that cube relies on, and says how to mend it.
-
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::process::{self, Stdio};
-use std::sync::Arc;
-use std::{env, fs};
+//! `cube doctor` checks each thing that cube relies on, and says how to mend it.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{self, Stdio};
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use nix::sys::statvfs::statvfs;
+use nix::unistd::{AccessFlags, access};
 
 use super::attach::has_terminal;
-use super::connect::Connection;
+use super::common::{Database, open_rulebook};
+use super::connect::{Connection, call};
 use crate::agent::{self, InstallState, Profile};
 use crate::audit::{Audit, Filter};
 use crate::config::{Config, Paths};
 use crate::model::{Model, ModelState, ModelStatus};
+use crate::project::Project;
 use crate::protocol::{Command, Component, SessionInfo, Status};
-use crate::rulebook::Rulebook;
 use crate::server::find_program;
 use crate::services::judge::policies;
-use crate::text::visible;
+use crate::text::{count, visible};
 use crate::ui::keys::Keymap;
 use crate::ui::theme::Theme;
 
-/// What is so, or else what is wrong and how to mend it.
+/// The bits of a file's mode that give access to anyone but its owner.
+const GROUP_AND_OTHERS: u32 = 0o077;
+const MIN_COLUMNS: u16 = 80;
+const MIN_ROWS: u16 = 24;
+
+/// A check returns what it found. Its error says what is wrong and how to mend it.
 type Check = fn(&Paths, &Config) -> Result<String>;
 
 const CHECKS: [(&str, Check); 8] = [
@@ -43,27 +50,35 @@ const HAVE_OWN_CHECKS: [Component; 5] =
     [Component::Config, Component::Keys, Component::Theme, Component::Rules, Component::Model];
 
 pub fn run(paths: &Paths) -> Result<()> {
-    let (config, mut faults) = (Config::load(paths).unwrap_or_default(), 0);
+    // A broken file is reported by the check of the settings.
+    let config = Config::load(paths).unwrap_or_default();
+    let mut faults = 0;
     for (name, check) in CHECKS {
-        let found = check(paths, &config);
-        faults += usize::from(found.is_err());
-        let (mark, text) = found.map_or_else(|error| ("FAULT", format!("{error:#}")), |fine| ("ok", fine));
-        writeln!(io::stdout(), "{mark:6}{name:12} {}", visible(&text))?;
+        match check(paths, &config) {
+            Ok(finding) => print_result("ok", name, &finding)?,
+            Err(error) => {
+                faults += 1;
+                print_result("FAULT", name, &format!("{error:#}"))?;
+            }
+        }
     }
-    ensure!(faults == 0, "{} to mend", crate::text::count(faults, "thing"));
+    ensure!(faults == 0, "{} to mend", count(faults, "thing"));
     Ok(())
 }
 
-/// Empty if no server answers, which the check of the socket tells of.
-fn servers_problems(paths: &Paths) -> BTreeMap<Component, String> {
-    super::connect::call(paths, Command::Problems).unwrap_or_default()
+fn print_result(mark: &str, name: &str, text: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{mark:6}{name:12} {}", visible(text))
 }
 
-fn version_of(program: &std::path::Path) -> Result<String> {
+/// There are none if no server answers. The check of the socket reports that.
+fn servers_problems(paths: &Paths) -> BTreeMap<Component, String> {
+    call(paths, Command::Problems).unwrap_or_default()
+}
+
+fn version_of(program: &Path) -> Result<String> {
     let output = process::Command::new(program).arg("--version").stdin(Stdio::null()).output();
-    Ok(String::from_utf8_lossy(&output.with_context(|| format!("cannot run {}", program.display()))?.stdout)
-        .trim()
-        .to_owned())
+    let output = output.with_context(|| format!("cannot run {}", program.display()))?;
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 fn agent_program(paths: &Paths, config: &Config) -> Result<String> {
@@ -90,23 +105,26 @@ fn hooks(paths: &Paths, _: &Config) -> Result<String> {
             InstallState::Broken { settings, fault } => bail!("{}: {fault}", paths.abbreviate(&settings)),
         }
     }
-    Ok(match installed.is_empty() {
-        true => "given to each session that cube starts; `cube install` gates the others too".into(),
-        false => format!("given to each session that cube starts, and installed in {}", installed.join(" and ")),
-    })
+    if installed.is_empty() {
+        return Ok("given to each session that cube starts; `cube install` gates the others too".into());
+    }
+    Ok(format!("given to each session that cube starts, and installed in {}", installed.join(" and ")))
 }
 
 fn socket(paths: &Paths, _: &Config) -> Result<String> {
     let Some(mut server) = Connection::open(paths)? else { return Ok("no server runs; `cube` starts one".into()) };
-    let is_private = fs::metadata(&paths.socket)?.permissions().mode() & 0o077 == 0;
+    let mode = fs::metadata(&paths.socket)?.permissions().mode();
+    let is_private = mode & GROUP_AND_OTHERS == 0;
     ensure!(is_private, "others can open it; run `chmod 600 {}`", paths.socket.display());
+
     let status: Status = server.call(Command::Status)?;
     let mut checked_elsewhere = servers_problems(paths);
     checked_elsewhere.retain(|component, _| HAVE_OWN_CHECKS.contains(component));
     let mut problems = status.problems;
     problems.retain(|problem| !checked_elsewhere.values().any(|checked| checked == problem));
     ensure!(problems.is_empty(), "the server says: {}", problems.join("; "));
-    let sessions: Vec<SessionInfo> = super::connect::call(paths, Command::List)?;
+
+    let sessions: Vec<SessionInfo> = call(paths, Command::List)?;
     if let Some(ungated) = sessions.iter().find(|session| session.ungated) {
         bail!(
             "{} runs without cube's hooks; start it again in a pane, without --bare, or run `cube install` first",
@@ -122,41 +140,44 @@ fn settings(paths: &Paths, _: &Config) -> Result<String> {
     Theme::load(&config.ui.theme, &paths.themes())?;
     Config::refuse_near_misses(paths)?;
     policies::list(paths)?;
-    Ok(if paths.config_file().exists() { paths.abbreviate(&paths.config_file()) } else { "the defaults".into() })
+    let file = paths.config_file();
+    if !file.exists() {
+        return Ok("the defaults".into());
+    }
+    Ok(paths.abbreviate(&file))
 }
 
 fn rules(paths: &Paths, config: &Config) -> Result<String> {
-    let rulebook =
-        Rulebook::new(paths.clone(), Some(Arc::new(Audit::read_only(config.database(paths)))), crate::agent::rules());
-    let untrusted = rulebook.untrusted(&crate::project::Project::of(&env::current_dir()?));
+    let rulebook = open_rulebook(paths, config, Database::ReadOnly);
+    let project = Project::of(&env::current_dir()?);
+    let is_untrusted = rulebook.untrusted(&project);
     rulebook.warm_up();
     // A running server may still have a good version in force, and knows other projects' rules.
-    let troubles =
-        servers_problems(paths).remove(&Component::Rules).map_or_else(|| rulebook.problems(), |trouble| vec![trouble]);
-    ensure!(troubles.is_empty(), "{}; mend that line, and save", troubles.join("; "));
-    Ok(if untrusted { "they load; this project's only tighten until `cube rules trust`" } else { "they load" }.into())
+    let problems = match servers_problems(paths).remove(&Component::Rules) {
+        Some(problem) => vec![problem],
+        None => rulebook.problems(),
+    };
+    ensure!(problems.is_empty(), "{}; mend that line, and save", problems.join("; "));
+    if is_untrusted {
+        return Ok("they load; this project's only tighten until `cube rules trust`".into());
+    }
+    Ok("they load".into())
 }
 
 fn database(paths: &Paths, config: &Config) -> Result<String> {
     let file = config.database(paths);
-    let nearest = file.ancestors().find(|path| path.exists()).unwrap_or(&file);
-    let writable = nix::unistd::access(nearest, nix::unistd::AccessFlags::W_OK);
-    writable.with_context(|| {
-        format!("nothing is approved until {} can be written; mend its owner or mode", nearest.display())
+    // The database is made at first need, so until then the folder that will hold it is checked.
+    let nearest_existing = file.ancestors().find(|path| path.exists()).unwrap_or(&file);
+    access(nearest_existing, AccessFlags::W_OK).with_context(|| {
+        format!("nothing is approved until {} can be written; mend its owner or mode", nearest_existing.display())
     })?;
-    let disk = nix::sys::statvfs::statvfs(nearest)?;
-    ensure!(
-        disk.blocks_available() > 0,
-        "the disk of {} is full, so nothing is approved; free some room",
-        file.display()
-    );
-    let read = Audit::read_only(&file).page(&Filter::default(), None, 1);
-    let newest = read.context("it cannot be read; the server keeps a damaged one aside and starts another")?;
-    Ok(format!(
-        "{}, {}",
-        paths.abbreviate(&file),
-        crate::text::count(newest.first().map_or(0, |row| row.id as usize), "call")
-    ))
+    let has_room = statvfs(nearest_existing)?.blocks_available() > 0;
+    ensure!(has_room, "the disk of {} is full, so nothing is approved; free some room", file.display());
+
+    let page = Audit::read_only(&file).page(&Filter::default(), None, 1);
+    let newest = page.context("it cannot be read; the server keeps a damaged one aside and starts another")?;
+    let calls = newest.first().map_or(0, |row| row.id as usize);
+    Ok(format!("{}, {}", paths.abbreviate(&file), count(calls, "call")))
 }
 
 fn model(paths: &Paths, config: &Config) -> Result<String> {
@@ -165,10 +186,12 @@ fn model(paths: &Paths, config: &Config) -> Result<String> {
     if let Some(fault) = servers_problems(paths).get(&Component::Model) {
         bail!("{fault}. The gate works without it; try `cube model pull`, or set model.enabled = false");
     }
-    let status: Result<Status> = super::connect::call(paths, Command::Status);
-    let served = status.map_or_else(|_| state.to_string(), |status| status.model);
-    let how = if state == ModelState::NotFetched { "; first need or `cube model pull` fetches it" } else { "" };
-    Ok(format!("{name}: {served}{how}"))
+    let shown_state = match call::<Status>(paths, Command::Status) {
+        Ok(status) => status.model,
+        Err(_) => state.to_string(),
+    };
+    let advice = if state == ModelState::NotFetched { "; first need or `cube model pull` fetches it" } else { "" };
+    Ok(format!("{name}: {shown_state}{advice}"))
 }
 
 fn terminal(_: &Paths, _: &Config) -> Result<String> {
@@ -177,11 +200,20 @@ fn terminal(_: &Paths, _: &Config) -> Result<String> {
     }
     let term = env::var("TERM").unwrap_or_default();
     ensure!(!matches!(term.as_str(), "" | "dumb"), "TERM is `{term}`; use a terminal that xterm-256color describes");
-    let locale =
-        ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
-    let is_utf8 = locale.is_some_and(|locale| locale.to_lowercase().replace('-', "").contains("utf8"));
-    ensure!(is_utf8, "the locale is not UTF-8, so programs in panes will draw badly; set LANG=C.UTF-8");
+    ensure!(locale_is_utf8(), "the locale is not UTF-8, so programs in panes will draw badly; set LANG=C.UTF-8");
     let (columns, rows) = crossterm::terminal::size()?;
-    ensure!(columns >= 80 && rows >= 24, "it is {columns}x{rows}; make it at least 80x24");
+    let is_large_enough = columns >= MIN_COLUMNS && rows >= MIN_ROWS;
+    ensure!(is_large_enough, "it is {columns}x{rows}; make it at least {MIN_COLUMNS}x{MIN_ROWS}");
     Ok(format!("{term}, {columns}x{rows}"))
+}
+
+/// The first of these variables that has a value decides.
+fn locale_is_utf8() -> bool {
+    for name in ["LC_ALL", "LC_CTYPE", "LANG"] {
+        let locale = env::var(name).unwrap_or_default();
+        if !locale.is_empty() {
+            return locale.to_lowercase().replace('-', "").contains("utf8");
+        }
+    }
+    false
 }

@@ -1,12 +1,13 @@
-//! `cube grants`: lists and revokes what was allowed from the overlay.
+//! `cube grants` lists and revokes what was allowed from the overlay.
 
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
+use jiff::tz::TimeZone;
 
-use super::audit::write_json;
+use super::common::{Database, open_rulebook};
 use super::connect::announce_change;
-use super::rules::open_rulebook;
+use super::output::{Format, print_json, print_line};
 use crate::audit::Audit;
 use crate::call::Scope;
 use crate::config::{Config, Paths};
@@ -53,33 +54,54 @@ enum Command {
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let config = Config::load(paths)?;
-        let grants = open_rulebook(paths, &config, false).grants()?;
-        let mut out = io::stdout().lock();
+        let grants = open_rulebook(paths, &config, Database::ReadOnly).grants()?;
         match self.command.unwrap_or(Command::List(self.list)) {
-            Command::List(List { json: true }) => write_json(&mut out, &grants)?,
-            Command::List(_) if grants.is_empty() => writeln!(out, "No grants. `s` in the overlay makes one.")?,
-            Command::List(_) => {
-                writeln!(out, "{:>4}  {:<16}  {:<7}  ALLOWS", "ID", "MADE", "SCOPE")?;
-                grants.iter().try_for_each(|grant| writeln!(out, "{}", row(grant, paths)))?;
-            }
+            Command::List(List { json }) => list(paths, &grants, Format::from_json_flag(json)),
             Command::Revoke { ids, all } => {
                 for id in &ids {
-                    ensure!(grants.iter().any(|grant| grant.id == *id), "there is no grant {id}; see `cube grants`");
+                    let exists = grants.iter().any(|grant| grant.id == *id);
+                    ensure!(exists, "there is no grant {id}; see `cube grants`");
                 }
-                let audit = Audit::new(config.database(paths));
                 let chosen: Vec<_> = grants.iter().filter(|grant| all || ids.contains(&grant.id)).collect();
-                let revoked = chosen.iter().try_for_each(|grant| audit.revoke_grant(grant.id).map(drop));
-                announce_change(paths)?;
-                revoked?;
-                writeln!(out, "Revoked {}.", count(chosen.len(), "grant"))?;
+                revoke(paths, &config, &chosen)
             }
         }
-        Ok(())
     }
 }
 
+fn list(paths: &Paths, grants: &[Grant], format: Format) -> Result<()> {
+    if format == Format::Json {
+        return print_json(&grants);
+    }
+    if grants.is_empty() {
+        return print_line("No grants. `s` in the overlay makes one.");
+    }
+    let mut out = io::stdout().lock();
+    writeln!(out, "{:>4}  {:<16}  {:<7}  ALLOWS", "ID", "MADE", "SCOPE")?;
+    for grant in grants {
+        writeln!(out, "{}", row(grant, paths))?;
+    }
+    Ok(())
+}
+
+fn revoke(paths: &Paths, config: &Config, grants: &[&Grant]) -> Result<()> {
+    let audit = Audit::new(config.database(paths));
+    let revoked = revoke_each(&audit, grants);
+    // The server is told even after a failure, as the grants before it are gone.
+    announce_change(paths)?;
+    revoked?;
+    print_line(&format!("Revoked {}.", count(grants.len(), "grant")))
+}
+
+fn revoke_each(audit: &Audit, grants: &[&Grant]) -> Result<()> {
+    for grant in grants {
+        audit.revoke_grant(grant.id)?;
+    }
+    Ok(())
+}
+
 fn row(grant: &Grant, paths: &Paths) -> String {
-    let made = grant.created.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
+    let made = grant.created.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
     let place = match (&grant.project, grant.scope) {
         (Some(project), Scope::Session) => format!("  (one session in {})", paths.abbreviate(project)),
         (Some(project), _) => format!("  (in {})", paths.abbreviate(project)),

@@ -1,17 +1,21 @@
-//! `cube http`: how the HTTP API stands, its description and its credentials.
+//! `cube http` says whether the HTTP API listens, and prints its description and its credentials.
 
 use std::io::{self, Write};
 use std::net::TcpStream;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::connect::require_person;
+use super::output::Format;
 use crate::config::{Config, Paths};
 use crate::services::http::{self, Credential};
 use crate::text::visible;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Show whether the HTTP API listens, and print its description or credentials
 ///
@@ -52,7 +56,7 @@ enum Command {
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let printed = match self.command {
-            None => status(paths, self.json)?,
+            None => status(paths, Format::from_json_flag(self.json))?,
             Some(Command::Openapi) => http::description().to_pretty_json()?,
             Some(Command::Token { credential }) => {
                 require_person(paths)?;
@@ -63,28 +67,38 @@ impl Args {
                 credential.rotate(paths)?
             }
         };
-        Ok(writeln!(io::stdout(), "{printed}")?)
+        writeln!(io::stdout(), "{printed}")?;
+        Ok(())
     }
 }
 
-fn status(paths: &Paths, as_json: bool) -> Result<String> {
+fn status(paths: &Paths, format: Format) -> Result<String> {
     let enabled = Config::load(paths)?.http.enabled;
-    // Once the server is gone another program may have its port, and must not be sent the token.
-    let address = http::address(paths).filter(|_| UnixStream::connect(&paths.socket).is_ok());
-    let address = address.filter(|at| TcpStream::connect_timeout(at, Duration::from_secs(2)).is_ok());
-    let url = address.map(|address| format!("http://{address}"));
-    if as_json {
+    let url = listening_url(paths);
+    if format == Format::Json {
         return Ok(json!({ "enabled": enabled, "url": url }).to_string());
     }
-    let shown = |path| visible(&paths.abbreviate(path)).into_owned();
-    let (ask, answer) = (Credential::Ask.file(paths), Credential::Answer.file(paths));
-    Ok(match url {
-        Some(url) => format!("Listening on {url}\nask token   {}\nanswer key  {}", shown(&ask), shown(&answer)),
-        None if enabled => {
-            "On, but not listening. `cube status` says whether the server runs, and what is wrong.".into()
-        }
-        None => {
-            format!("Off. To switch it on, put `enabled = true` under `[http]` in {}.", shown(&paths.config_file()))
-        }
-    })
+
+    let shown = |path: &Path| visible(&paths.abbreviate(path)).into_owned();
+    if let Some(url) = url {
+        let ask_file = shown(&Credential::Ask.file(paths));
+        let answer_file = shown(&Credential::Answer.file(paths));
+        return Ok(format!("Listening on {url}\nask token   {ask_file}\nanswer key  {answer_file}"));
+    }
+    if enabled {
+        return Ok("On, but not listening. `cube status` says whether the server runs, and what is wrong.".into());
+    }
+    let config_file = shown(&paths.config_file());
+    Ok(format!("Off. To switch it on, put `enabled = true` under `[http]` in {config_file}."))
+}
+
+fn listening_url(paths: &Paths) -> Option<String> {
+    let address = http::address(paths)?;
+    // Once the server is gone another program may have its port, and must not be sent the token.
+    let server_runs = UnixStream::connect(&paths.socket).is_ok();
+    if !server_runs {
+        return None;
+    }
+    let port_is_open = TcpStream::connect_timeout(&address, CONNECT_TIMEOUT).is_ok();
+    port_is_open.then(|| format!("http://{address}"))
 }

@@ -1,4 +1,4 @@
-//! `cube install` and `cube uninstall`.
+//! `cube install` puts cube's hooks in an agent's own settings, and `cube uninstall` takes them out.
 
 use std::env;
 use std::io::{self, Write};
@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 use similar::TextDiff;
 
 use super::connect::require_person;
+use super::output::print_line;
 use crate::agent::{self, Edit, Guidance, InstallState};
 use crate::config::Paths;
+use crate::text::mask::mask;
 use crate::text::visible;
 
 /// Gate the Claude Code sessions that cube does not start: in tmux, in an editor, or `claude -p`
@@ -54,14 +56,19 @@ impl InstallArgs {
         let project = self.options.project()?;
         let guidance = if self.guidance { Guidance::Included } else { Guidance::Omitted };
         let edits = agent::default().installation(paths, project.as_deref(), guidance)?;
-        self.options.make(paths, project.as_deref(), &edits)?;
-        let closing = match agent::default().install_state(paths, project.as_deref())? {
-            _ if self.options.dry_run && !edits.is_empty() => return Ok(()),
-            InstallState::Broken { fault, .. } => format!("Installed, but nothing is gated yet: {fault}."),
-            _ if edits.is_empty() => "Already installed.".into(),
-            _ => "Installed. Claude Code's sessions are gated while cube or `cube serve` runs.".into(),
-        };
-        Ok(writeln!(io::stdout(), "{}", visible(&closing))?)
+        self.options.apply_and_show(paths, project.as_deref(), &edits)?;
+
+        let state = agent::default().install_state(paths, project.as_deref())?;
+        if self.options.dry_run && !edits.is_empty() {
+            return Ok(());
+        }
+        if let InstallState::Broken { fault, .. } = state {
+            print_line(&format!("Installed, but nothing is gated yet: {fault}."))
+        } else if edits.is_empty() {
+            print_line("Already installed.")
+        } else {
+            print_line("Installed. Claude Code's sessions are gated while cube or `cube serve` runs.")
+        }
     }
 }
 
@@ -69,31 +76,38 @@ impl UninstallArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let project = self.options.project()?;
         let edits = agent::default().removal(paths, project.as_deref())?;
-        self.options.make(paths, project.as_deref(), &edits)?;
-        let mut stdout = io::stdout();
+        self.options.apply_and_show(paths, project.as_deref(), &edits)?;
         if edits.is_empty() {
-            writeln!(stdout, "Nothing of cube's is installed there.")?;
+            print_line("Nothing of cube's is installed there.")?;
         } else if !self.options.dry_run {
-            writeln!(stdout, "Uninstalled.")?;
+            print_line("Uninstalled.")?;
         }
-        let (other, command) = match project {
-            Some(_) => (None, "cube uninstall"),
-            None => (current_folder().ok(), "cube uninstall --project"),
-        };
-        if let Ok(InstallState::Installed { settings }) = agent::default().install_state(paths, other.as_deref()) {
-            let settings = paths.abbreviate(&settings);
-            writeln!(stdout, "The hooks are still in {}; `{command}` takes them out.", visible(&settings))?;
+
+        // The hooks may be in both the user's settings and the project's, and only one of those was changed.
+        match project {
+            Some(_) => mention_remaining_hooks(paths, None, "cube uninstall"),
+            None => mention_remaining_hooks(paths, current_folder().ok().as_deref(), "cube uninstall --project"),
         }
-        Ok(())
     }
+}
+
+fn mention_remaining_hooks(paths: &Paths, project: Option<&Path>, command: &str) -> Result<()> {
+    if let Ok(InstallState::Installed { settings }) = agent::default().install_state(paths, project) {
+        let settings = paths.abbreviate(&settings);
+        print_line(&format!("The hooks are still in {settings}; `{command}` takes them out."))?;
+    }
+    Ok(())
 }
 
 impl Options {
     fn project(&self) -> Result<Option<PathBuf>> {
-        self.project.then(current_folder).transpose()
+        if !self.project {
+            return Ok(None);
+        }
+        Ok(Some(current_folder()?))
     }
 
-    fn make(&self, paths: &Paths, project: Option<&Path>, edits: &[Edit]) -> Result<()> {
+    fn apply_and_show(&self, paths: &Paths, project: Option<&Path>, edits: &[Edit]) -> Result<()> {
         if !self.dry_run {
             // Installing can loosen too, by pointing the hooks at another socket.
             require_person(paths)?;
@@ -102,7 +116,10 @@ impl Options {
                 agent::default().apply(paths, project, edit)?;
             }
         }
-        edits.iter().try_for_each(|edit| show(paths, edit))
+        for edit in edits {
+            show(paths, edit)?;
+        }
+        Ok(())
     }
 }
 
@@ -111,14 +128,23 @@ fn current_folder() -> Result<PathBuf> {
 }
 
 fn show(paths: &Paths, edit: &Edit) -> Result<()> {
-    let name = |text: &Option<String>| text.as_ref().map_or("/dev/null".into(), |_| paths.abbreviate(&edit.file));
-    let [before, after] = [&edit.before, &edit.after].map(|text| text.as_deref().unwrap_or_default());
-    let diff = TextDiff::from_lines(before, after);
-    // No context: the lines nearby may hold keys.
-    let diff = diff.unified_diff().context_radius(0).header(&name(&edit.before), &name(&edit.after)).to_string();
+    let diff = unified_diff(paths, edit);
     let mut stdout = io::stdout().lock();
-    for line in crate::text::mask::mask(&diff).lines() {
-        writeln!(stdout, "{}", line.split('\t').map(visible).collect::<Vec<_>>().join("\t"))?;
+    for line in mask(&diff).lines() {
+        // Tabs are printed as they are, and every other control character is made visible.
+        let pieces: Vec<_> = line.split('\t').map(visible).collect();
+        writeln!(stdout, "{}", pieces.join("\t"))?;
     }
     Ok(())
+}
+
+fn unified_diff(paths: &Paths, edit: &Edit) -> String {
+    let file = paths.abbreviate(&edit.file);
+    let old_name = if edit.before.is_some() { &file } else { "/dev/null" };
+    let new_name = if edit.after.is_some() { &file } else { "/dev/null" };
+    let before = edit.before.as_deref().unwrap_or_default();
+    let after = edit.after.as_deref().unwrap_or_default();
+    let diff = TextDiff::from_lines(before, after);
+    // The lines near a change are left out, as they may hold keys.
+    diff.unified_diff().context_radius(0).header(old_name, new_name).to_string()
 }

@@ -1,16 +1,15 @@
-//! `cube judge`: shows how the judge is set up, tries it, and keeps its API key.
+//! `cube judge` shows how the judge is set up, tries it, and keeps its API key.
 
-use std::io::{self, Write};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::connect::require_person;
-use super::telegram::read_secret;
+use super::output::print_line;
+use super::secret::read_secret;
 use crate::config::{Config, Paths};
 use crate::services::judge::{API_KEY, Judge};
-use crate::text::visible;
 
 const OFF: &str = "the judge is off; set `enabled = true` under `[judge]` in config.toml";
 
@@ -50,14 +49,16 @@ impl Args {
             Command::Key { remove } => {
                 require_person(paths)?;
                 if remove {
-                    ensure!(API_KEY.remove(paths)?, "there is no key to remove");
+                    let had_key = API_KEY.remove(paths)?;
+                    ensure!(had_key, "there is no key to remove");
                 } else {
-                    API_KEY.write(paths, &read_secret("Anthropic API key")?)?;
+                    let key = read_secret("Anthropic API key")?;
+                    API_KEY.write(paths, &key)?;
                 }
                 status(paths, &config)?
             }
         };
-        Ok(writeln!(io::stdout(), "{}", visible(&report))?)
+        print_line(&report)
     }
 }
 
@@ -66,10 +67,12 @@ fn status(paths: &Paths, config: &Config) -> Result<String> {
         Some(_) => "the Messages API, with a saved key".into(),
         None => format!("`{} -p`", config.claude.command),
     };
-    Ok(match config.judge.enabled {
-        true => format!("The judge is on, and asks {} through {route}.", config.judge.model),
-        false => format!("It would ask {} through {route}, but {OFF}.", config.judge.model),
-    })
+    let model = &config.judge.model;
+    if config.judge.enabled {
+        Ok(format!("The judge is on, and asks {model} through {route}."))
+    } else {
+        Ok(format!("It would ask {model} through {route}, but {OFF}."))
+    }
 }
 
 fn test(paths: &Paths, config: &Config) -> Result<String> {
@@ -79,7 +82,9 @@ fn test(paths: &Paths, config: &Config) -> Result<String> {
         "user_prompts": ["Run the tests."],
     });
     let started = Instant::now();
-    let paid = Judge::new(paths, config).context(OFF)?.opinion(&case);
-    let (seconds, reason) = (started.elapsed().as_secs_f32(), paid.value?.reason);
+    let judge = Judge::new(paths, config).context(OFF)?;
+    let paid = judge.opinion(&case);
+    let seconds = started.elapsed().as_secs_f32();
+    let reason = paid.value?.reason;
     Ok(format!("Asked about `make test`, it answered in {seconds:.1} s, for ${:.4}: {reason}", paid.cost_usd))
 }

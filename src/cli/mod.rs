@@ -1,8 +1,9 @@
-//! The subcommands, and the attaching client.
+//! Parses the command line, and hands it to a subcommand or to the attaching client.
 
 mod attach;
 mod audit;
 mod check;
+mod common;
 pub mod connect;
 mod cost;
 mod doctor;
@@ -12,22 +13,23 @@ mod install;
 mod judge;
 mod manual;
 mod model;
+mod output;
 mod panes;
 mod policy;
 mod queue;
 mod rules;
+mod secret;
 mod telegram;
 mod welcome;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use unicode_width::UnicodeWidthStr;
 
 use crate::config::Paths;
-use crate::text::{visible, visible_lines};
+use crate::text::visible_lines;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -78,7 +80,7 @@ enum Command {
     Man,
 }
 
-/// Put on an error as context, it chooses the exit status in place of 1.
+/// An error that has this as its context ends the program with this status, in place of 1.
 #[derive(Debug)]
 struct Exit(u8);
 
@@ -89,13 +91,15 @@ impl std::fmt::Display for Exit {
 }
 
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            _ = writeln!(io::stderr(), "cube: {}", visible_lines(&format!("{error:#}")));
-            error.downcast_ref().map_or(ExitCode::FAILURE, |Exit(code)| ExitCode::from(*code))
-        }
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    if is_closed_pipe(&error) {
+        return ExitCode::SUCCESS;
+    }
+    let message = format!("{error:#}");
+    _ = writeln!(io::stderr(), "cube: {}", visible_lines(&message));
+    match error.downcast_ref() {
+        Some(Exit(status)) => ExitCode::from(*status),
+        None => ExitCode::FAILURE,
     }
 }
 
@@ -124,29 +128,6 @@ fn run(cli: Cli) -> Result<()> {
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|io| io.kind() == io::ErrorKind::BrokenPipe)
-}
-
-fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    audit::write_json(&mut io::stdout().lock(), value)
-}
-
-/// Prints aligned columns, whole. With no rows, only a terminal is told so.
-fn print_table<const N: usize>(headings: [&str; N], mut rows: Vec<[String; N]>, if_empty: &str) -> Result<()> {
-    if rows.is_empty() {
-        return if io::stdout().is_terminal() { Ok(writeln!(io::stdout(), "{if_empty}")?) } else { Ok(()) };
-    }
-    rows.insert(0, headings.map(String::from));
-    rows.iter_mut().flatten().for_each(|cell| *cell = visible(cell).into_owned());
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    for row in &rows {
-        let padded = row
-            .iter()
-            .zip(widths)
-            .take(N - 1)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.width()));
-        writeln!(io::stdout(), "{}{}", padded.collect::<String>(), row[N - 1])?;
-    }
-    Ok(())
+    let mut io_errors = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    io_errors.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -1,4 +1,4 @@
-//! `cube model`: fetch the local model, see whether it works, and ask it alone.
+//! `cube model` fetches the local model, says whether it works, and asks it alone.
 
 #[cfg(feature = "model")]
 mod built_in;
@@ -65,5 +65,8 @@ fn status(paths: &Paths) -> Result<()> {
         state => rows.push(("state", state.to_string())),
     }
     let mut stdout = io::stdout().lock();
-    rows.iter().try_for_each(|(name, value)| Ok(writeln!(stdout, "{name:<8}{}", visible(value))?))
+    for (name, value) in &rows {
+        writeln!(stdout, "{name:<8}{}", visible(value))?;
+    }
+    Ok(())
 }

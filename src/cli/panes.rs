@@ -1,4 +1,4 @@
-//! The commands about panes and the server: `cube`, `new`, `ls`, `send`, `capture`, `kill`, `status` and the like.
+//! Holds the commands about panes and the server, such as plain `cube`, `new`, `ls`, `send`, `kill` and `status`.
 
 use std::env;
 use std::io::{self, Read, Write};
@@ -8,13 +8,17 @@ use anyhow::{Context, Result};
 
 use super::attach::{attach, has_terminal};
 use super::connect::{Connection, call, call_if_running};
-use super::{print_json, print_table, welcome};
+use super::output::{Format, print_json, print_table};
+use super::welcome;
 use crate::agent;
 use crate::config::Paths;
 use crate::platform::git;
 use crate::protocol::{Command, NewPane, Presence, SessionInfo, Status, Target};
 use crate::server::{Lifetime, serve};
 use crate::text::{Named, visible};
+
+const MAX_COLUMNS: u16 = 1000;
+const MAX_ROWS: u16 = 500;
 
 #[derive(clap::Subcommand)]
 pub enum PaneCommand {
@@ -85,7 +89,7 @@ pub struct New {
     #[arg(long, value_name = "FOLDER")]
     cwd: Option<PathBuf>,
     /// The pane's size until a client shows it
-    #[arg(long, value_name = "COLSxROWS", value_parser = size)]
+    #[arg(long, value_name = "COLSxROWS", value_parser = parse_size)]
     size: Option<(u16, u16)>,
     /// Work in a git worktree of this name, so that agents do not collide
     #[arg(long, value_name = "NAME")]
@@ -98,96 +102,118 @@ pub struct New {
     command: Vec<String>,
 }
 
-fn size(text: &str) -> Result<(u16, u16), String> {
+fn parse_size(text: &str) -> Result<(u16, u16), String> {
     let (columns, rows) = text.split_once(['x', 'X']).unwrap_or_default();
-    let size = columns.parse().ok().zip(rows.parse().ok()).filter(|size| matches!(size, (1..=1000, 1..=500)));
-    size.ok_or("a size is written like 120x40, and is at most 1000x500".into())
+    match (columns.parse(), rows.parse()) {
+        (Ok(columns @ 1..=MAX_COLUMNS), Ok(rows @ 1..=MAX_ROWS)) => Ok((columns, rows)),
+        _ => Err(format!("a size is written like 120x40, and is at most {MAX_COLUMNS}x{MAX_ROWS}")),
+    }
 }
 
 impl New {
     fn request(self) -> Result<NewPane> {
-        let Self { name, size, mut worktree, prompt, command, .. } = self;
-        let mut cwd = std::path::absolute(self.cwd.unwrap_or(".".into())).context("the current folder has gone")?;
-        // An agent makes its own worktree.
-        let is_agent =
-            |program: &String| agent::all().any(|agent| Path::new(program).ends_with(agent.profile().command));
-        let runs_agent = command.first().is_none_or(is_agent);
-        if !runs_agent && let Some(name) = worktree.take() {
-            cwd = git::worktree(&cwd, agent::default().profile().worktrees, &name)?;
+        let Self { name, cwd, size, mut worktree, prompt, command, .. } = self;
+        let folder = cwd.unwrap_or(".".into());
+        let mut cwd = std::path::absolute(folder).context("the current folder has gone")?;
+
+        // An agent makes its own worktree, so cube makes one only for other programs.
+        let runs_agent = command.first().is_none_or(|program| is_agent(program));
+        if !runs_agent && let Some(worktree_name) = worktree.take() {
+            cwd = git::worktree(&cwd, agent::default().profile().worktrees, &worktree_name)?;
         }
         Ok(NewPane { name, cwd, size, worktree, prompt, command, environment: env::vars_os().collect() })
     }
 }
 
-/// Plain `cube`.
+fn is_agent(program: &str) -> bool {
+    agent::all().any(|agent| Path::new(program).ends_with(agent.profile().command))
+}
+
+/// Does what plain `cube` does.
 pub fn attach_here(paths: &Paths) -> Result<()> {
-    if has_terminal() && env::var_os("CUBE_PANE").is_none() {
+    let is_inside_pane = env::var_os("CUBE_PANE").is_some();
+    if has_terminal() && !is_inside_pane {
         welcome::first_launch(paths)?;
     }
-    attach(paths, Target::Project(New::default().request()?))
+    let request = New::default().request()?;
+    attach(paths, Target::Project(request))
 }
 
 impl PaneCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         match self {
             Self::Attach => attach_here(paths),
-            Self::New(new) if new.detach => {
-                let request = new.request()?;
-                let name: String = Connection::start(paths)?.call(Command::New(request))?;
-                Ok(writeln!(io::stdout(), "{name}")?)
-            }
+            Self::New(new) if new.detach => open_detached(paths, new.request()?),
             Self::New(new) => attach(paths, Target::New(new.request()?)),
-            Self::Ls { json } => list(paths, json),
+            Self::Ls { json } => list(paths, Format::from_json_flag(json)),
             Self::Send { pane, text } => call(paths, Command::Send { pane, text }),
             Self::Capture { pane, history } => {
                 let text: String = call(paths, Command::Capture { pane, history })?;
-                Ok(text.lines().try_for_each(|line| writeln!(io::stdout(), "{line}"))?)
+                for line in text.lines() {
+                    writeln!(io::stdout(), "{line}")?;
+                }
+                Ok(())
             }
             Self::Kill { pane } => call(paths, Command::Kill { pane }),
             Self::KillServer { keep_layout } => {
                 let mut connection = Connection::require(paths)?;
                 connection.call::<()>(Command::KillServer { keep_layout })?;
-                // The connection closes as the server's process ends.
+                // This read waits for the server's process to end, which closes the connection.
                 _ = connection.0.read(&mut [0]);
                 Ok(())
             }
-            Self::Status { json } => status(paths, json),
+            Self::Status { json } => status(paths, Format::from_json_flag(json)),
             Self::Presence { presence } => call(paths, Command::SetPresence(presence)),
             Self::Serve { while_used } => {
-                serve(paths.clone(), if while_used { Lifetime::WhileUsed } else { Lifetime::UntilStopped })
+                let lifetime = if while_used { Lifetime::WhileUsed } else { Lifetime::UntilStopped };
+                serve(paths.clone(), lifetime)
             }
         }
     }
 }
 
-fn list(paths: &Paths, json: bool) -> Result<()> {
-    let sessions: Vec<SessionInfo> = call_if_running(paths, Command::List)?;
-    if json {
-        return print_json(&sessions);
-    }
-    let row = |session: &SessionInfo| {
-        let marks = [(session.outside, "outside"), (session.ungated, "ungated")]
-            .into_iter()
-            .filter_map(|(is, mark)| is.then_some(mark));
-        let state = [session.state.name()].into_iter().chain(marks).collect::<Vec<_>>().join(", ");
-        let cost = session.cost_usd.map(|cost| format!("${cost:.2}")).unwrap_or_default();
-        [session.name.clone(), state, session.branch.clone().unwrap_or_default(), cost, paths.abbreviate(&session.cwd)]
-    };
-    print_table(["NAME", "STATE", "BRANCH", "COST", "FOLDER"], sessions.iter().map(row).collect(), "No sessions.")
+fn open_detached(paths: &Paths, request: NewPane) -> Result<()> {
+    let mut connection = Connection::start(paths)?;
+    let name: String = connection.call(Command::New(request))?;
+    writeln!(io::stdout(), "{name}")?;
+    Ok(())
 }
 
-fn status(paths: &Paths, json: bool) -> Result<()> {
+fn list(paths: &Paths, format: Format) -> Result<()> {
+    let sessions: Vec<SessionInfo> = call_if_running(paths, Command::List)?;
+    if format == Format::Json {
+        return print_json(&sessions);
+    }
+    let rows = sessions.iter().map(|session| session_row(session, paths)).collect();
+    print_table(["NAME", "STATE", "BRANCH", "COST", "FOLDER"], rows, "No sessions.")
+}
+
+fn session_row(session: &SessionInfo, paths: &Paths) -> [String; 5] {
+    let mut state = session.state.name().to_owned();
+    if session.outside {
+        state.push_str(", outside");
+    }
+    if session.ungated {
+        state.push_str(", ungated");
+    }
+    let branch = session.branch.clone().unwrap_or_default();
+    let cost = session.cost_usd.map(|cost| format!("${cost:.2}")).unwrap_or_default();
+    [session.name.clone(), state, branch, cost, paths.abbreviate(&session.cwd)]
+}
+
+fn status(paths: &Paths, format: Format) -> Result<()> {
     let status: Status = call(paths, Command::Status)?;
-    if json {
+    if format == Format::Json {
         return print_json(&status);
     }
-    let Status { version, pid, clients, sessions, pending, gate, model, away, .. } = &status;
+    let Status { version, pid, clients, sessions, pending, gate, model, .. } = &status;
+    let presence = if status.away { "away" } else { "here" };
     let mut out = io::stdout();
-    writeln!(out, "cube {version}, process {pid}\ngate {gate}; model {}", visible(model))?;
-    writeln!(
-        out,
-        "sessions {sessions}; waiting {pending}; clients {clients}; you are {}",
-        if *away { "away" } else { "here" }
-    )?;
-    Ok(status.problems.iter().try_for_each(|trouble| writeln!(out, "trouble: {}", visible(trouble)))?)
+    writeln!(out, "cube {version}, process {pid}")?;
+    writeln!(out, "gate {gate}; model {}", visible(model))?;
+    writeln!(out, "sessions {sessions}; waiting {pending}; clients {clients}; you are {presence}")?;
+    for problem in &status.problems {
+        writeln!(out, "trouble: {}", visible(problem))?;
+    }
+    Ok(())
 }

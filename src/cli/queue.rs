@@ -1,16 +1,21 @@
-//! The commands about requests: `pending`, `approve`, `deny` and `run`.
+//! Holds the commands about requests: `pending`, `approve`, `deny` and `run`.
 
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::{env, process};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::Exit;
 use super::connect::{Connection, call, call_if_running};
-use super::{Exit, print_json, print_table};
+use super::output::{Format, print_json, print_table};
 use crate::call::RequestId;
 use crate::config::Paths;
 use crate::protocol::{Command, Waiting, wire};
+
+// These are the statuses with which a shell reports a command that it may not run, and one that it cannot find.
+const NOT_APPROVED: Exit = Exit(126);
+const CANNOT_RUN: Exit = Exit(127);
 
 #[derive(clap::Subcommand)]
 pub enum QueueCommand {
@@ -45,11 +50,22 @@ pub struct Reply {
     reason: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Answer {
+    Approve,
+    Deny,
+}
+
 impl Reply {
     /// One request that no longer waits does not keep the others from their answer.
-    fn send(self, paths: &Paths, approve: bool) -> Result<()> {
-        let answer = |id| call::<()>(paths, Command::Answer { id, approve, reason: self.reason.clone() }).err();
-        let failures: Vec<_> = self.ids.iter().copied().filter_map(answer).map(|error| format!("{error:#}")).collect();
+    fn send(self, paths: &Paths, answer: Answer) -> Result<()> {
+        let mut failures = Vec::new();
+        for id in self.ids {
+            let command = Command::Answer { id, approve: answer == Answer::Approve, reason: self.reason.clone() };
+            if let Err(error) = call::<()>(paths, command) {
+                failures.push(format!("{error:#}"));
+            }
+        }
         ensure!(failures.is_empty(), "{}", failures.join("\n"));
         Ok(())
     }
@@ -58,44 +74,49 @@ impl Reply {
 impl QueueCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         match self {
-            Self::Pending { json } => pending(paths, json),
-            Self::Approve(reply) => reply.send(paths, true),
-            Self::Deny(reply) => reply.send(paths, false),
+            Self::Pending { json } => pending(paths, Format::from_json_flag(json)),
+            Self::Approve(reply) => reply.send(paths, Answer::Approve),
+            Self::Deny(reply) => reply.send(paths, Answer::Deny),
             Self::Run { command } => run(paths, &command),
         }
     }
 }
 
-fn pending(paths: &Paths, json: bool) -> Result<()> {
+fn pending(paths: &Paths, format: Format) -> Result<()> {
     let waiting: Vec<Waiting> = call_if_running(paths, Command::Pending)?;
-    if json {
+    if format == Format::Json {
         return print_json(&waiting);
     }
-    let row = |request: Waiting| {
-        let class = format!("{} {}", request.classification.sign(), request.classification);
-        [request.id.to_string(), request.session, class, request.tool, request.command]
-    };
-    print_table(
-        ["ID", "SESSION", "CLASS", "TOOL", "COMMAND"],
-        waiting.into_iter().map(row).collect(),
-        "Nothing is waiting.",
-    )
+    let rows = waiting.into_iter().map(request_row).collect();
+    print_table(["ID", "SESSION", "CLASS", "TOOL", "COMMAND"], rows, "Nothing is waiting.")
 }
 
+fn request_row(request: Waiting) -> [String; 5] {
+    let class = format!("{} {}", request.classification.sign(), request.classification);
+    [request.id.to_string(), request.session, class, request.tool, request.command]
+}
+
+/// Replaces this process with the command once that is approved, so it returns only with an error.
 fn run(paths: &Paths, words: &[String]) -> Result<()> {
     let command = shlex::try_join(words.iter().map(String::as_str))?;
     let cwd = env::current_dir().context("the current folder has gone")?;
     let mut connection = Connection::start(paths)?;
-    if let Some(id) = connection.call::<Option<RequestId>>(Command::Run { command, cwd })? {
+    let waiting: Option<RequestId> = connection.call(Command::Run { command, cwd })?;
+    if let Some(id) = waiting {
         writeln!(io::stderr(), "cube: waiting for an answer, in cube's overlay or by `cube approve {id}`")?;
     }
-    let not_run = |why: String| anyhow!(why).context(Exit(126));
+    wait_for_approval(&mut connection).context(NOT_APPROVED)?;
+
+    let program = &words[0];
+    let error = process::Command::new(program).args(&words[1..]).exec();
+    Err(anyhow!("cannot run {program}: {error}").context(CANNOT_RUN))
+}
+
+/// The server answers as it answers the shim: with an exit code, and then the reason for a refusal.
+fn wait_for_approval(connection: &mut Connection) -> Result<()> {
     match wire::read_frame(&mut connection.0).as_deref() {
-        Ok([0, ..]) => {
-            let error = process::Command::new(&words[0]).args(&words[1..]).exec();
-            Err(anyhow!("cannot run {}: {error}", words[0]).context(Exit(127)))
-        }
-        Ok([_, refusal @ ..]) => Err(not_run(String::from_utf8_lossy(refusal).into_owned())),
-        _ => Err(not_run("the server was lost, so the command did not run".into())),
+        Ok([0, ..]) => Ok(()),
+        Ok([_, refusal @ ..]) => bail!("{}", String::from_utf8_lossy(refusal)),
+        Ok([]) | Err(_) => bail!("the server was lost, so the command did not run"),
     }
 }

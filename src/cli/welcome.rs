@@ -1,4 +1,4 @@
-//! The one question that the first launch asks.
+//! Asks the one question of the first launch, and writes the settings that the answer calls for.
 
 use std::io::{self, Write};
 
@@ -23,25 +23,47 @@ const CONFIG: &str = "\
 ttl_seconds = 300 # how long a request waits; 0 is for ever
 ";
 
+const KEEP_OWN_MODE: &str = "\n[claude]\npermission_mode = \"keep\"\n";
+
+/// The answers to [`QUESTION`].
+enum Choice {
+    ConfirmEverything,
+    AllowEditsAndTests,
+    KeepOwnMode,
+}
+
 pub fn first_launch(paths: &Paths) -> Result<()> {
-    if paths.config_file().symlink_metadata().is_ok() {
+    let has_config = paths.config_file().symlink_metadata().is_ok();
+    if has_config {
         return Ok(());
     }
     require_person(paths)?;
+
+    let mut config = CONFIG.to_owned();
+    match ask()? {
+        Choice::ConfirmEverything => {}
+        Choice::AllowEditsAndTests => {
+            let rulebook = Rulebook::new(paths.clone(), None, crate::agent::rules());
+            rulebook.enable_pack("edits")?;
+            rulebook.enable_pack("build")?;
+        }
+        Choice::KeepOwnMode => config.push_str(KEEP_OWN_MODE),
+    }
+    write_atomically(&paths.config_file(), config)?;
+    announce_change(paths)
+}
+
+fn ask() -> Result<Choice> {
     writeln!(io::stdout(), "{QUESTION}")?;
-    let choice = loop {
+    loop {
         write!(io::stdout(), "Choose 1, 2 or 3, then Enter [1]: ")?;
         io::stdout().flush()?;
-        let Some(line) = io::stdin().lines().next().transpose()? else { bail!("nothing was chosen") };
-        if ["", "1", "2", "3"].contains(&line.trim()) {
-            break line.trim().to_owned();
+        let Some(line) = io::stdin().lines().next() else { bail!("nothing was chosen") };
+        match line?.trim() {
+            "" | "1" => return Ok(Choice::ConfirmEverything),
+            "2" => return Ok(Choice::AllowEditsAndTests),
+            "3" => return Ok(Choice::KeepOwnMode),
+            _ => {}
         }
-    };
-    if choice == "2" {
-        let rulebook = Rulebook::new(paths.clone(), None, crate::agent::rules());
-        ["edits", "build"].into_iter().try_for_each(|pack| rulebook.enable_pack(pack).map(drop))?;
     }
-    let own_mode = if choice == "3" { "\n[claude]\npermission_mode = \"keep\"\n" } else { "" };
-    write_atomically(&paths.config_file(), format!("{CONFIG}{own_mode}"))?;
-    announce_change(paths)
 }

@@ -25,8 +25,8 @@ use anyhow::{Context, Result, ensure};
 
 use self::edit::Membership;
 pub use self::grants::Grant;
-use self::history::{Candidate, History, RECENT_CALLS};
-pub use self::history::{Change, Proposal, Replay};
+pub use self::history::{Candidate, Change, Proposal, Replay};
+use self::history::{History, RECENT_CALLS};
 use self::in_force::InForce;
 pub use self::removal::removal_preview;
 use self::retries::RetryApprovals;
@@ -44,6 +44,13 @@ use crate::text::mask::{MASK, mask};
 
 /// Stands for the file's name in errors about rules that are in no file yet.
 const NEW_RULE: &str = "the new rule";
+
+/// Whether a pack or a built-in rule is to be in force.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Switch {
+    On,
+    Off,
+}
 
 pub struct Rulebook {
     paths: Paths,
@@ -255,9 +262,12 @@ impl Rulebook {
         edit::change_packs(&self.paths, pack.name, Membership::Unlisted)
     }
 
-    pub fn switch_built_in(&self, name: &str, on: bool) -> Result<()> {
+    pub fn switch_built_in(&self, name: &str, position: Switch) -> Result<()> {
         let name = RuleSet::built_in_name(name)?;
-        let among_disabled = if on { Membership::Unlisted } else { Membership::Listed };
+        let among_disabled = match position {
+            Switch::On => Membership::Unlisted,
+            Switch::Off => Membership::Listed,
+        };
         edit::change_disabled(&self.paths, name, among_disabled)
     }
 
@@ -286,12 +296,11 @@ impl Rulebook {
         &self,
         text: &str,
         file: &Path,
-        replaces: bool,
+        candidate: Candidate,
         limit: usize,
         config: &Config,
     ) -> Result<Replay> {
         let layer = Layer::on_trial(text, file)?;
-        let candidate = if replaces { Candidate::ReplacesUsersRules } else { Candidate::JoinsUsersRules };
         History::of(self).replay(&layer, candidate, limit, config)
     }
 

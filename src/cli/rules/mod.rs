@@ -1,23 +1,23 @@
-//! `cube rules`: lists, tries out, proposes, switches and trusts rules.
+//! `cube rules` lists, tries out, proposes, switches and trusts rules.
 
 mod list;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::audit::write_json;
+use super::common::{Database, open_rulebook, row_limit};
 use super::connect::{announce_change, require_person};
-use crate::audit::Audit;
+use super::output::{Format, print_line, write_json};
 use crate::call::Action;
 use crate::config::{Config, Paths, parse};
 use crate::gate::{PACKS, Pack, RuleSet, built_in};
 use crate::project::Project;
-use crate::rulebook::Rulebook;
+use crate::rulebook::{Candidate, Replay, Rulebook, Switch};
 use crate::text::{count, visible, visible_lines};
 
+/// How many of the latest calls `suggest` looks at, and `test` too unless it is told otherwise.
 const HISTORY: usize = 10_000;
 
 /// List, try out, switch and trust rules
@@ -76,64 +76,69 @@ enum Command {
     Untrust { folder: Option<PathBuf> },
 }
 
-/// A rulebook over the user's database, which is neither made nor changed unless `writes`.
-pub fn open_rulebook(paths: &Paths, config: &Config, writes: bool) -> Rulebook {
-    let database = config.database(paths);
-    let audit = if writes { Audit::new(database) } else { Audit::read_only(database) };
-    Rulebook::new(paths.clone(), Some(Arc::new(audit)), crate::agent::rules())
-}
-
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let config = Config::load(paths)?;
         let command = self.command.unwrap_or(Command::List { json: false });
-        let rulebook =
-            open_rulebook(paths, &config, matches!(command, Command::Trust { .. } | Command::Untrust { .. }));
-        let report = match command {
-            Command::List { json } => return list::print(&rulebook, &project(None)?, json),
-            Command::Test { file, add, limit, json } => return test(&rulebook, &config, &file, add, limit, json),
-            Command::Suggest { min } => suggest(&rulebook, &config, min)?,
-            Command::Enable { names } => switch(&rulebook, paths, &names, true)?,
-            Command::Disable { names } => switch(&rulebook, paths, &names, false)?,
-            Command::Trust { folder } => trust(&rulebook, paths, &project(folder)?)?,
-            Command::Untrust { folder } => {
-                let files = rulebook.untrust(&project(folder)?)?;
-                announce_change(paths)?;
-                let lines: Vec<_> =
-                    files.iter().map(|it| format!("No longer trusted: {}", paths.abbreviate(it))).collect();
-                if lines.is_empty() { vec!["Nothing was trusted in this project.".into()] } else { lines }
-            }
+        let database = match command {
+            Command::Trust { .. } | Command::Untrust { .. } => Database::Writable,
+            _ => Database::ReadOnly,
         };
-        Ok(report.iter().try_for_each(|line| writeln!(io::stdout(), "{}", visible(line)))?)
-    }
-}
-
-fn project(folder: Option<PathBuf>) -> Result<Project> {
-    let folder = folder.unwrap_or_else(|| ".".into());
-    Ok(Project::of(&folder.canonicalize().with_context(|| format!("cannot find {}", folder.display()))?))
-}
-
-fn test(rulebook: &Rulebook, config: &Config, file: &Path, add: bool, limit: usize, json: bool) -> Result<()> {
-    let text = parse::read(file)?.with_context(|| format!("there is no file {}", file.display()))?;
-    let limit = if limit == 0 { usize::MAX } else { limit };
-    let replay = rulebook.replay_file(&text, file, !add, limit, config)?;
-    let mut out = io::stdout().lock();
-    for change in &replay.changes {
-        if json {
-            write_json(&mut out, change)?;
-            continue;
+        let rulebook = open_rulebook(paths, &config, database);
+        match command {
+            Command::List { json } => list::print(&rulebook, &project(None)?, Format::from_json_flag(json)),
+            Command::Test { file, add, limit, json } => {
+                let candidate = if add { Candidate::JoinsUsersRules } else { Candidate::ReplacesUsersRules };
+                let replay = replay(&rulebook, &config, &file, candidate, row_limit(limit))?;
+                print_replay(&replay, Format::from_json_flag(json))
+            }
+            Command::Suggest { min } => print_lines(&suggest(&rulebook, &config, min)?),
+            Command::Enable { names } => print_lines(&switch(&rulebook, paths, &names, Switch::On)?),
+            Command::Disable { names } => print_lines(&switch(&rulebook, paths, &names, Switch::Off)?),
+            Command::Trust { folder } => print_lines(&trust(&rulebook, paths, &project(folder)?)?),
+            Command::Untrust { folder } => print_lines(&untrust(&rulebook, paths, &project(folder)?)?),
         }
-        let rule = change.rule.as_ref().map_or(String::new(), |rule| format!("  [{rule}]"));
-        let call = format!("{} {}{rule}", change.tool, change.summary);
-        writeln!(out, "{:>6}  {:<5} → {:<5}  {}", change.id, change.before, change.after, visible(&call))?;
     }
-    if !json {
-        writeln!(out, "{}", replay.summary())?;
+}
+
+fn print_lines(lines: &[String]) -> Result<()> {
+    for line in lines {
+        print_line(line)?;
     }
     Ok(())
 }
 
-/// The lines of a file of rules.
+fn project(folder: Option<PathBuf>) -> Result<Project> {
+    let folder = folder.unwrap_or_else(|| ".".into());
+    let found = folder.canonicalize().with_context(|| format!("cannot find {}", folder.display()))?;
+    Ok(Project::of(&found))
+}
+
+fn replay(rulebook: &Rulebook, config: &Config, file: &Path, candidate: Candidate, limit: usize) -> Result<Replay> {
+    let text = parse::read(file)?.with_context(|| format!("there is no file {}", file.display()))?;
+    rulebook.replay_file(&text, file, candidate, limit, config)
+}
+
+fn print_replay(replay: &Replay, format: Format) -> Result<()> {
+    let mut out = io::stdout().lock();
+    if format == Format::Json {
+        for change in &replay.changes {
+            write_json(&mut out, change)?;
+        }
+        return Ok(());
+    }
+    for change in &replay.changes {
+        let mut call = format!("{} {}", change.tool, change.summary);
+        if let Some(rule) = &change.rule {
+            call.push_str(&format!("  [{rule}]"));
+        }
+        writeln!(out, "{:>6}  {:<5} → {:<5}  {}", change.id, change.before, change.after, visible(&call))?;
+    }
+    writeln!(out, "{}", replay.summary())?;
+    Ok(())
+}
+
+/// Returns the lines of a file of rules.
 fn suggest(rulebook: &Rulebook, config: &Config, at_least: usize) -> Result<Vec<String>> {
     let proposals = rulebook.proposals(at_least.max(1), HISTORY, config)?;
     if proposals.is_empty() {
@@ -143,33 +148,60 @@ fn suggest(rulebook: &Rulebook, config: &Config, at_least: usize) -> Result<Vec<
     for proposal in proposals {
         let yaml = rulebook.project_rule_yaml(&[proposal.pattern], Action::Allow, proposal.project.as_deref())?;
         lines.push(format!("  # approved {}, never denied", count(proposal.approvals, "time")));
+        // Each proposal is a document of its own, so its opening `rules:` is left out.
         lines.extend(visible_lines(&yaml).lines().skip(1).map(str::to_owned));
     }
     Ok(lines)
 }
 
-fn switch(rulebook: &Rulebook, paths: &Paths, names: &[String], on: bool) -> Result<Vec<String>> {
+fn switch(rulebook: &Rulebook, paths: &Paths, names: &[String], position: Switch) -> Result<Vec<String>> {
     for name in names {
-        let is_pack = Pack::named(name).is_ok();
-        if !is_pack && RuleSet::built_in_name(name).is_err() {
-            let known: Vec<_> = PACKS.iter().map(|it| it.name).chain(built_in().iter().map(|it| it.name())).collect();
-            bail!("`{name}` is not a pack or a built-in rule; {}", parse::hint(name, known));
-        }
-        if is_pack == on {
-            require_person(paths)?;
-        }
+        check_switch(paths, name, position)?;
     }
-    let state = if on { "on" } else { "off" };
-    let switch_one = |name: &String| match Pack::named(name) {
-        Ok(pack) => {
-            if on { rulebook.enable_pack(name) } else { rulebook.disable_pack(name) }?;
-            Ok(format!("The pack `{}` is {state}: {}.", pack.name, pack.about))
-        }
-        Err(_) => rulebook.switch_built_in(name, on).map(|()| format!("The rule `{name}` is {state}.")),
-    };
-    let report = names.iter().map(switch_one).collect();
+    let report = switch_each(rulebook, names, position);
+    // The server is told even after a failure, as the names before it have been switched.
     announce_change(paths)?;
     report
+}
+
+/// Fails if the name is unknown, or if the switch would loosen the gate and the caller is an agent.
+fn check_switch(paths: &Paths, name: &str, position: Switch) -> Result<()> {
+    let is_pack = Pack::named(name).is_ok();
+    if !is_pack && RuleSet::built_in_name(name).is_err() {
+        let packs = PACKS.iter().map(|pack| pack.name);
+        let rules = built_in().iter().map(|rule| rule.name());
+        bail!("`{name}` is not a pack or a built-in rule; {}", parse::hint(name, packs.chain(rules)));
+    }
+    // Packs allow calls, and built-in rules hold them back.
+    let loosens = match position {
+        Switch::On => is_pack,
+        Switch::Off => !is_pack,
+    };
+    if loosens {
+        require_person(paths)?;
+    }
+    Ok(())
+}
+
+fn switch_each(rulebook: &Rulebook, names: &[String], position: Switch) -> Result<Vec<String>> {
+    let state = match position {
+        Switch::On => "on",
+        Switch::Off => "off",
+    };
+    let mut report = Vec::new();
+    for name in names {
+        if let Ok(pack) = Pack::named(name) {
+            match position {
+                Switch::On => rulebook.enable_pack(name)?,
+                Switch::Off => rulebook.disable_pack(name)?,
+            }
+            report.push(format!("The pack `{}` is {state}: {}.", pack.name, pack.about));
+        } else {
+            rulebook.switch_built_in(name, position)?;
+            report.push(format!("The rule `{name}` is {state}."));
+        }
+    }
+    Ok(report)
 }
 
 fn trust(rulebook: &Rulebook, paths: &Paths, project: &Project) -> Result<Vec<String>> {
@@ -177,10 +209,23 @@ fn trust(rulebook: &Rulebook, paths: &Paths, project: &Project) -> Result<Vec<St
     let trusted = rulebook.trust(project)?;
     ensure!(!trusted.is_empty(), "there is no .cube/rules.yaml in {}", project.worktree.display());
     announce_change(paths)?;
-    let describe = |(file, loosenings): (PathBuf, Vec<String>)| {
+
+    let mut report = Vec::new();
+    for (file, loosenings) in trusted {
         let effect = if loosenings.is_empty() { "It loosens nothing." } else { "It:" };
-        let heading = format!("Trusted {} until it changes. {effect}", paths.abbreviate(&file));
-        [heading].into_iter().chain(loosenings.into_iter().map(|line| format!("  {line}")))
-    };
-    Ok(trusted.into_iter().flat_map(describe).collect())
+        report.push(format!("Trusted {} until it changes. {effect}", paths.abbreviate(&file)));
+        for loosening in loosenings {
+            report.push(format!("  {loosening}"));
+        }
+    }
+    Ok(report)
+}
+
+fn untrust(rulebook: &Rulebook, paths: &Paths, project: &Project) -> Result<Vec<String>> {
+    let files = rulebook.untrust(project)?;
+    announce_change(paths)?;
+    if files.is_empty() {
+        return Ok(vec!["Nothing was trusted in this project.".into()]);
+    }
+    Ok(files.iter().map(|file| format!("No longer trusted: {}", paths.abbreviate(file))).collect())
 }
