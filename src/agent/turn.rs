@@ -1,4 +1,4 @@
-//! One turn of a conversation, for a summary: its prompt, calls and reply, and never a tool's output.
+//! Gathers one turn of a conversation for a summary: its prompt, calls and reply, and never a tool's output.
 
 use std::fmt;
 
@@ -10,10 +10,11 @@ use crate::text::mask::mask;
 use crate::text::{clip, count};
 
 const MAX_CALLS: usize = 8;
+const MAX_CALL_COLUMNS: usize = 100;
 const MAX_PROMPT_BYTES: usize = 600;
 pub const MAX_REPLY_BYTES: usize = 1500;
 
-/// Its texts are masked and shortened. Displayed, it is the summary that needs no model.
+/// A turn whose texts are masked and shortened. Its `Display` form is the summary that needs no model.
 ///
 /// A transcript is read backwards, so a turn is built from its end: the reply, the calls, and last the prompt.
 #[derive(Debug, Default, PartialEq, Serialize)]
@@ -39,7 +40,9 @@ impl Turn {
 
     /// Only the last thing that the agent said is kept.
     pub fn prepend_reply(&mut self, reply: &str) {
-        self.reply.get_or_insert_with(|| abridge(reply, MAX_REPLY_BYTES));
+        if self.reply.is_none() {
+            self.reply = Some(abridge(reply, MAX_REPLY_BYTES));
+        }
     }
 
     pub fn prepend_call(&mut self, call: &Call) {
@@ -53,7 +56,7 @@ impl Turn {
             return;
         }
         let line = format!("{}: {}", call.tool, mask_input(&withheld.call).summary());
-        self.calls.insert(0, clip(&line, 100));
+        self.calls.insert(0, clip(&line, MAX_CALL_COLUMNS));
     }
 
     pub fn set_prompt(&mut self, prompt: &str) {
@@ -75,7 +78,23 @@ impl Turn {
     }
 
     pub fn without_secrets(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secrets| secrets.text(&text))
+        let mut masked = text.to_owned();
+        for secrets in &self.secrets {
+            masked = secrets.text(&masked);
+        }
+        masked
+    }
+
+    /// Each item starts with its newline.
+    fn list_of_calls(&self) -> String {
+        let mut list = String::new();
+        if self.earlier_calls > 0 {
+            list.push_str(&format!("\n• {}", count(self.earlier_calls, "earlier call")));
+        }
+        for call in &self.calls {
+            list.push_str(&format!("\n• {call}"));
+        }
+        list
     }
 }
 
@@ -84,18 +103,24 @@ impl fmt::Display for Turn {
         if self.is_empty() {
             return formatter.write_str("Nothing has been said yet.");
         }
-        let earlier = (self.earlier_calls > 0).then(|| count(self.earlier_calls, "earlier call"));
-        let calls: String = earlier.iter().chain(&self.calls).map(|call| format!("\n• {call}")).collect();
-        let sections = [
-            self.prompt.as_ref().map(|prompt| format!("Prompt: {prompt}")),
-            (!calls.is_empty()).then(|| format!("Tool calls:{calls}")),
-            self.reply.as_ref().map(|reply| format!("Reply: {reply}")),
-        ];
-        formatter.write_str(&sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
+        let mut sections = Vec::new();
+        if let Some(prompt) = &self.prompt {
+            sections.push(format!("Prompt: {prompt}"));
+        }
+        let calls = self.list_of_calls();
+        if !calls.is_empty() {
+            sections.push(format!("Tool calls:{calls}"));
+        }
+        if let Some(reply) = &self.reply {
+            sections.push(format!("Reply: {reply}"));
+        }
+        formatter.write_str(&sections.join("\n\n"))
     }
 }
 
-/// The start and the end of a long text, which say most. It is masked first, so that no cut can hide a secret's shape.
+/// Keeps the start and the end of a long text, which say most.
+///
+/// The text is masked first, as a secret that had been cut in two might no longer look like one.
 pub fn abridge(text: &str, max_bytes: usize) -> String {
     let text = mask(text.trim());
     if text.len() <= max_bytes {

@@ -18,7 +18,7 @@ pub use self::context::{MatchContext, Surroundings};
 pub use self::cost::Retry;
 pub use self::format::RuleSpec;
 pub use self::grant::rule_from;
-pub use self::pattern::{CommandPattern, Fit, PathPattern, Stance, spelling, wildcard};
+pub use self::pattern::{CommandPattern, Fit, FurtherWords, PathPattern, Stance, spelling, wildcard};
 pub use self::rule::Rule;
 pub use self::rule_set::{PACKS, Pack, RuleSet, built_in};
 pub use self::suggest::{patterns_of, suggestions_for};

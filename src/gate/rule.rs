@@ -8,7 +8,7 @@ use anyhow::{Error, Result, bail, ensure};
 use super::context::{changed_files, touched_files};
 use super::format::{List, RuleSpec};
 use super::pattern::{
-    CommandPattern, FieldPattern, Fit, PathPattern, Stance, has_barred_word, has_only_flags, stays_within,
+    CommandPattern, FieldPattern, Fit, FurtherWords, PathPattern, Stance, has_barred_word, has_only_flags, stays_within,
 };
 use super::tools::is_other_name_of_tool;
 use super::{MatchContext, is_same_tool};
@@ -295,9 +295,10 @@ fn all_within<'a>(patterns: &[PathPattern], paths: impl Iterator<Item = &'a Path
 }
 
 fn command_patterns(spec: &RuleSpec, stance: Stance) -> Result<Vec<CommandPattern>> {
+    let further_words = if spec.exact { FurtherWords::Forbidden } else { FurtherWords::Allowed };
     let mut patterns = Vec::new();
     for text in spec.command.iter() {
-        patterns.extend(CommandPattern::all_in(text, spec.exact, stance)?);
+        patterns.extend(CommandPattern::all_in(text, further_words, stance)?);
     }
     Ok(patterns)
 }

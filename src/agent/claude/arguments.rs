@@ -1,4 +1,4 @@
-//! Claude Code's command line, as far as cube must understand it to add its hooks and to resume.
+//! Reads Claude Code's command line, as far as cube must understand it to add its hooks and to resume.
 
 use crate::call::PermissionMode;
 use crate::text::Named;
@@ -23,14 +23,60 @@ const FIRST_LAUNCH_ONLY: &str =
 const SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode config doctor gateway import install kill logs mcp \
     plugin plugins purge respawn rm setup-token stop ultrareview update upgrade";
 
+const SKIP_PERMISSIONS: &str = "--dangerously-skip-permissions";
+
+/// Whether the word is in a list that is separated by spaces.
 fn among(names: &str, word: &str) -> bool {
     names.split_whitespace().any(|name| name == word)
 }
 
+#[derive(Debug, Clone, PartialEq)]
+struct Flag {
+    /// The flag as it was typed, which may be `--name=value`.
+    word: String,
+    /// The words after it that belong to it.
+    values: Vec<String>,
+}
+
+impl Flag {
+    fn without_values(word: &str) -> Self {
+        Self { word: word.to_owned(), values: Vec::new() }
+    }
+
+    fn name(&self) -> &str {
+        match self.word.split_once('=') {
+            Some((name, _)) => name,
+            None => &self.word,
+        }
+    }
+
+    /// The value after `=` if there is one, and then the words that follow.
+    fn all_values(&self) -> impl Iterator<Item = &str> {
+        let attached = self.word.split_once('=').map(|(_, value)| value);
+        attached.into_iter().chain(self.values.iter().map(String::as_str))
+    }
+
+    /// How many of the following words can belong to it.
+    fn max_values(&self) -> usize {
+        let has_attached_value = self.word.starts_with("--") && self.word.contains('=');
+        if has_attached_value || among(SWITCHES, &self.word) {
+            0
+        } else if among(LISTS, &self.word) {
+            usize::MAX
+        } else {
+            1
+        }
+    }
+
+    fn holds_for_relaunch(&self) -> bool {
+        let is_understood = self.values.is_empty() || among(LASTING, &self.word) || among(LISTS, &self.word);
+        is_understood && !among(FIRST_LAUNCH_ONLY, self.name())
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Arguments {
-    /// Each flag, followed by its values.
-    flags: Vec<Vec<String>>,
+    flags: Vec<Flag>,
     /// The first prompt, or a subcommand.
     operands: Vec<String>,
 }
@@ -42,46 +88,38 @@ impl Arguments {
         while let Some(word) = words.next() {
             if word == "--" {
                 parsed.operands.extend(words.by_ref());
-            } else if !word.starts_with('-') {
-                parsed.operands.push(word);
-            } else if word.starts_with("--") && word.contains('=') || among(SWITCHES, &word) {
-                parsed.flags.push(vec![word]);
+            } else if word.starts_with('-') {
+                let mut flag = Flag::without_values(&word);
+                let max_values = flag.max_values();
+                while flag.values.len() < max_values
+                    && let Some(value) = words.next_if(|next| !next.starts_with('-'))
+                {
+                    flag.values.push(value);
+                }
+                parsed.flags.push(flag);
             } else {
-                let most = if among(LISTS, &word) { usize::MAX } else { 1 };
-                let values = std::iter::from_fn(|| words.next_if(|next| !next.starts_with('-'))).take(most);
-                parsed.flags.push(std::iter::once(word).chain(values).collect());
+                parsed.operands.push(word);
             }
         }
         parsed
     }
 
-    fn name(flag: &[String]) -> &str {
-        flag[0].split_once('=').map_or(&flag[0], |(name, _)| name)
-    }
-
     pub fn has(&self, names: &[&str]) -> bool {
-        self.flags.iter().any(|flag| names.contains(&Self::name(flag)))
+        self.flags.iter().any(|flag| names.contains(&flag.name()))
     }
 
     /// The value of the last flag of this name, which is the one that Claude Code heeds.
     pub fn value(&self, name: &str) -> Option<&str> {
-        let flag = self.flags.iter().rfind(|flag| Self::name(flag) == name)?;
-        flag[0].split_once('=').map(|(_, value)| value).or(flag.get(1).map(String::as_str))
+        let flag = self.flags.iter().rfind(|flag| flag.name() == name)?;
+        flag.all_values().next()
     }
 
-    /// The entries of `--disallowedTools`, which may be parted by commas or spaces outside their parentheses.
+    /// The entries of every `--disallowedTools`.
     pub fn disallowed_tools(&self) -> Vec<String> {
-        let is_it = |flag: &&Vec<String>| matches!(Self::name(flag), "--disallowedTools" | "--disallowed-tools");
         let mut entries = Vec::new();
-        for flag in self.flags.iter().filter(is_it) {
-            let attached = flag[0].split_once('=').map(|(_, value)| value);
-            for list in attached.into_iter().chain(flag[1..].iter().map(String::as_str)) {
-                let mut is_inside = false;
-                let parts_entries = |letter: char| {
-                    is_inside = letter == '(' || is_inside && letter != ')';
-                    !is_inside && matches!(letter, ',' | ' ')
-                };
-                entries.extend(list.split(parts_entries).filter(|entry| !entry.is_empty()).map(str::to_owned));
+        for flag in &self.flags {
+            if matches!(flag.name(), "--disallowedTools" | "--disallowed-tools") {
+                entries.extend(flag.all_values().flat_map(split_entries));
             }
         }
         entries
@@ -89,10 +127,12 @@ impl Arguments {
 
     /// The mode that the flags start it in, if they choose one.
     pub fn mode(&self) -> Option<PermissionMode> {
-        match self.value("--permission-mode") {
-            _ if self.has(&["--dangerously-skip-permissions"]) => Some(PermissionMode::Bypass),
-            Some("manual") => Some(PermissionMode::Manual),
-            other => other?.parse().ok(),
+        if self.has(&[SKIP_PERMISSIONS]) {
+            return Some(PermissionMode::Bypass);
+        }
+        match self.value("--permission-mode")? {
+            "manual" => Some(PermissionMode::Manual),
+            other => other.parse().ok(),
         }
     }
 
@@ -106,28 +146,58 @@ impl Arguments {
 
     /// The flags that carry over to a later launch in the same folder, in the mode that the session was left in.
     pub fn for_relaunch(&self, conversation: Option<&str>, mode: Option<PermissionMode>) -> Vec<String> {
-        let mut flags = self.clone();
-        let is_understood = |flag: &[String]| flag.len() == 1 || among(LASTING, &flag[0]) || among(LISTS, &flag[0]);
-        flags.flags.retain(|flag| is_understood(flag) && !among(FIRST_LAUNCH_ONLY, Self::name(flag)));
+        let mut relaunch = self.clone();
+        relaunch.flags.retain(Flag::holds_for_relaunch);
         if let Some(mode) = mode {
-            if flags.has(&["--dangerously-skip-permissions"]) {
-                flags.remove(&["--dangerously-skip-permissions"]);
-                flags.flags.push(vec!["--allow-dangerously-skip-permissions".into()]);
+            // That flag would override the mode. The one that replaces it only keeps bypass mode within reach.
+            if relaunch.has(&[SKIP_PERMISSIONS]) {
+                relaunch.remove(SKIP_PERMISSIONS);
+                relaunch.flags.push(Flag::without_values("--allow-dangerously-skip-permissions"));
             }
-            flags.set("--permission-mode", mode.name());
+            relaunch.set("--permission-mode", mode.name());
         }
-        conversation.inspect(|conversation| flags.set("--resume", conversation));
-        flags.flags.concat()
+        if let Some(conversation) = conversation {
+            relaunch.set("--resume", conversation);
+        }
+
+        let mut words = Vec::new();
+        for flag in relaunch.flags {
+            words.push(flag.word);
+            words.extend(flag.values);
+        }
+        words
     }
 
-    fn remove(&mut self, names: &[&str]) {
-        self.flags.retain(|flag| !names.contains(&Self::name(flag)));
+    fn remove(&mut self, name: &str) {
+        self.flags.retain(|flag| flag.name() != name);
     }
 
     fn set(&mut self, name: &str, value: &str) {
-        self.remove(&[name]);
-        self.flags.push(vec![name.into(), value.into()]);
+        self.remove(name);
+        self.flags.push(Flag { word: name.into(), values: vec![value.into()] });
     }
+}
+
+/// Splits a list such as `Read,Bash(git push) Edit` at the commas and spaces outside its parentheses.
+fn split_entries(list: &str) -> Vec<String> {
+    let mut entries = Vec::new();
+    let mut entry = String::new();
+    let mut in_parentheses = false;
+    for character in list.chars() {
+        match character {
+            '(' => in_parentheses = true,
+            ')' => in_parentheses = false,
+            _ => {}
+        }
+        if !in_parentheses && matches!(character, ',' | ' ') {
+            entries.push(std::mem::take(&mut entry));
+        } else {
+            entry.push(character);
+        }
+    }
+    entries.push(entry);
+    entries.retain(|entry| !entry.is_empty());
+    entries
 }
 
 /// `words` with flags put first, and without the `--settings` that these replace. All else stays as it was typed.
@@ -135,11 +205,13 @@ pub fn with_flags(added: Vec<String>, words: &[String]) -> Vec<String> {
     let mut kept = added;
     let mut words = words.iter().cloned();
     while let Some(word) = words.next() {
-        match word.as_str() {
-            "--" => kept.extend(std::iter::once(word).chain(words.by_ref())),
-            "--settings" => drop(words.next()),
-            _ if word.starts_with("--settings=") => {}
-            _ => kept.push(word),
+        if word == "--" {
+            kept.push(word);
+            kept.extend(words.by_ref());
+        } else if word == "--settings" {
+            let _its_value = words.next();
+        } else if !word.starts_with("--settings=") {
+            kept.push(word);
         }
     }
     kept

@@ -1,4 +1,4 @@
-//! What Claude Code's hooks send, and the replies that it understands.
+//! Decodes what Claude Code's hooks send, and encodes the replies that it understands.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,10 +1,14 @@
 //! Reads JSON as JavaScript writes it, in which a string may hold half of a surrogate pair.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use serde::de::DeserializeOwned;
 
+/// The length of `\uXXXX`.
 const ESCAPE_BYTES: usize = 6;
+const FIRST_HALVES: RangeInclusive<u16> = 0xd800..=0xdbff;
+const SECOND_HALVES: RangeInclusive<u16> = 0xdc00..=0xdfff;
 
 /// A lone half becomes U+FFFD, as it does when Claude Code hands the string to a program or a file.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
@@ -16,16 +20,19 @@ fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
     let mut at = 0;
     while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += offset;
-        match code_unit(json, at) {
-            Some(0xd800..=0xdbff) if matches!(code_unit(json, at + ESCAPE_BYTES), Some(0xdc00..=0xdfff)) => {
-                at += 2 * ESCAPE_BYTES;
-            }
-            Some(0xd800..=0xdfff) => {
-                mended.to_mut()[at..at + ESCAPE_BYTES].copy_from_slice(br"\ufffd");
-                at += ESCAPE_BYTES;
-            }
-            // The escaped character may be a backslash, which starts nothing.
-            _ => at += 2,
+        let unit = code_unit(json, at);
+        let is_first_half = unit.is_some_and(|unit| FIRST_HALVES.contains(&unit));
+        let is_second_half = unit.is_some_and(|unit| SECOND_HALVES.contains(&unit));
+        let starts_pair =
+            is_first_half && code_unit(json, at + ESCAPE_BYTES).is_some_and(|next| SECOND_HALVES.contains(&next));
+        if starts_pair {
+            at += 2 * ESCAPE_BYTES;
+        } else if is_first_half || is_second_half {
+            mended.to_mut()[at..at + ESCAPE_BYTES].copy_from_slice(br"\ufffd");
+            at += ESCAPE_BYTES;
+        } else {
+            // The escaped character is skipped too, as it may be a backslash, which then starts nothing.
+            at += 2;
         }
     }
     mended

@@ -51,12 +51,20 @@ struct Sources {
 impl Sources {
     fn hooks(&self, paths: &Paths) -> Hooks {
         let disables = |settings: &Settings| settings.get("disableAllHooks")?.as_bool();
-        // A clone must not switch the gate off, so the local file counts only if it is the user's own, and has something
-        // of the project's to hold back.
+        // A clone must not switch the gate off. So the local file counts only if it is the user's own, and the project
+        // has hooks or plugins for it to hold back.
         let is_held_back = disables(&self.local) == Some(true) && runs_code(&self.project);
         let holds_project_back = is_held_back && !git::is_tracked(&self.local_file, paths);
         let by_files = disables(&self.user) == Some(true) || holds_project_back;
-        if disables(&self.flag).unwrap_or(by_files) { Hooks::DisabledByUser } else { Hooks::On }
+        let is_disabled = disables(&self.flag).unwrap_or(by_files);
+        if is_disabled { Hooks::DisabledByUser } else { Hooks::On }
+    }
+
+    /// The status line that Claude Code would show without cube, or an empty one.
+    fn status_line(&self) -> Settings {
+        let strongest_first = [&self.flag, &self.local, &self.project, &self.user];
+        let line = strongest_first.into_iter().find_map(|settings| settings.get("statusLine")?.as_object());
+        line.cloned().unwrap_or_default()
     }
 }
 
@@ -92,29 +100,32 @@ impl LaunchSettings<'_> {
         let hooks = sources.hooks(self.wiring.paths);
 
         let mut added = vec!["--settings".to_owned(), self.wiring.file.to_string_lossy().into_owned()];
-        if !arguments.has(&["--permission-mode", "--dangerously-skip-permissions"])
-            && let Some(mode) = self.mode(&sources, hooks)
-        {
+        let flags_choose_mode = arguments.has(&["--permission-mode", "--dangerously-skip-permissions"]);
+        if !flags_choose_mode && let Some(mode) = self.mode(&sources, hooks) {
             added.extend(["--permission-mode".into(), mode.into()]);
         }
-        let Sources { mut flag, local, project, user, .. } = sources;
-        let own_line =
-            [&flag, &local, &project, &user].into_iter().find_map(|settings| settings.get("statusLine")?.as_object());
-        let status_line = self.status_line(own_line.cloned().unwrap_or_default())?;
-        flag.insert("statusLine".into(), status_line.into());
-        if hooks == Hooks::On {
-            flag.insert("disableAllHooks".into(), false.into());
-        }
-        self.add_hooks(&mut flag)?;
-        write_atomically(self.wiring.file, Value::from(flag).to_string())?;
+        self.write_settings(sources, hooks)?;
 
         let words = with_flags(added, words);
         let mode = Arguments::parse(&words).mode();
         let ungated = match hooks {
             Hooks::DisabledByUser => Some(Ungated::BySetting("disableAllHooks")),
-            Hooks::On => arguments.drops_hooks().then_some(Ungated::ByFlag),
+            Hooks::On if arguments.drops_hooks() => Some(Ungated::ByFlag),
+            Hooks::On => None,
         };
         Ok(Prepared { words, mode, ungated })
+    }
+
+    /// Writes the file that takes the place of the user's `--settings`: what they gave, and what cube adds.
+    fn write_settings(&self, sources: Sources, hooks: Hooks) -> Result<()> {
+        let status_line = self.status_line(sources.status_line())?;
+        let mut settings = sources.flag;
+        settings.insert("statusLine".into(), status_line.into());
+        if hooks == Hooks::On {
+            settings.insert("disableAllHooks".into(), false.into());
+        }
+        self.add_hooks(&mut settings)?;
+        write_atomically(self.wiring.file, Value::from(settings).to_string())
     }
 
     fn sources(&self, arguments: &Arguments) -> Result<Sources> {
@@ -148,14 +159,20 @@ impl LaunchSettings<'_> {
         if chosen.eq_ignore_ascii_case("keep") {
             return None;
         }
-        // A clone can bring either of a project's files, so they may tighten the mode but not loosen it.
-        let projects = default_mode(&sources.local).or(default_mode(&sources.project)).filter(|_| in_flag.is_none());
-        // cube's own setting was chosen for sessions that cube gates.
-        let when_ungated = (hooks == Hooks::DisabledByUser).then_some(users_own);
-        let limits = [projects, default_mode(&sources.managed), when_ungated].into_iter().flatten();
-        let mode = std::iter::once(chosen).chain(limits).min_by_key(|mode| looseness(mode))?;
+
+        let mut candidates = vec![chosen];
+        if in_flag.is_none() {
+            // A clone can bring either of a project's files, so they may tighten the mode but not loosen it.
+            candidates.extend(default_mode(&sources.local).or(default_mode(&sources.project)));
+        }
+        candidates.extend(default_mode(&sources.managed));
+        if hooks == Hooks::DisabledByUser {
+            // cube's own setting was chosen for sessions that cube gates.
+            candidates.push(users_own);
+        }
+        let strictest = candidates.into_iter().min_by_key(|mode| looseness(mode))?;
         // Claude Code takes its modes in one letter case only.
-        Some(mode.parse().map_or(mode, |known: PermissionMode| known.name()))
+        Some(strictest.parse().map_or(strictest, |known: PermissionMode| known.name()))
     }
 
     fn add_hooks(&self, settings: &mut Settings) -> Result<()> {
@@ -174,16 +191,21 @@ impl LaunchSettings<'_> {
     fn status_line(&self, mut line: Settings) -> Result<Settings> {
         let own = line.get("command").and_then(Value::as_str).and_then(own_status_line);
         let mut words = vec![self.wiring.shim.to_string_lossy().into_owned()];
-        words.extend(self.wiring.shim_arguments.iter().cloned().chain(["--status-line".into()]));
-        words.extend(own.into_iter().flat_map(|own| ["--then".into(), own]));
+        words.extend_from_slice(&self.wiring.shim_arguments);
+        words.push("--status-line".into());
+        if let Some(own) = own {
+            words.extend(["--then".into(), own]);
+        }
+        let command = shlex::try_join(words.iter().map(String::as_str))?;
         line.insert("type".into(), "command".into());
-        line.insert("command".into(), shlex::try_join(words.iter().map(String::as_str))?.into());
+        line.insert("command".into(), command.into());
         Ok(line)
     }
 }
 
-/// Of any size, as a file that was passed over could hold the stricter setting. Claude Code ignores a broken one too,
-/// and reports it better than cube could.
+/// Reads a file of any size, as one that was passed over could hold the stricter setting.
+///
+/// A broken file counts as empty. Claude Code ignores it too, and reports it better than cube could.
 fn read_stored(file: &Path) -> Settings {
     let bytes = if file.is_file() { fs::read(file).unwrap_or_default() } else { Vec::new() };
     settings::parse(&String::from_utf8_lossy(&bytes)).unwrap_or_default()

@@ -1,4 +1,4 @@
-//! Claude Code's program: how it is started, resumed and recognised.
+//! Says how Claude Code's program is started, resumed and recognised.
 
 use std::path::{Path, PathBuf};
 

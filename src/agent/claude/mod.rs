@@ -1,4 +1,4 @@
-//! All that is particular to Claude Code.
+//! Holds all that is particular to Claude Code.
 
 pub(crate) mod arguments;
 mod hooks;

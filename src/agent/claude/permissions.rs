@@ -9,7 +9,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::call::Class;
-use crate::gate::{CommandPattern, Fit, MatchContext, PathPattern, Stance, is_same_tool, spelling, wildcard};
+use crate::gate::{
+    CommandPattern, Fit, FurtherWords, MatchContext, PathPattern, Stance, is_same_tool, spelling, wildcard,
+};
 use crate::shell::{Part, PartKind};
 
 #[cfg(target_os = "macos")]
@@ -45,9 +47,14 @@ enum Specifier {
 
 /// The managed settings, and the files that add to them.
 pub fn managed_files() -> Vec<PathBuf> {
-    let main = PathBuf::from(MANAGED_SETTINGS);
-    let added = fs::read_dir(main.with_extension("d")).into_iter().flatten().flatten().map(|found| found.path());
-    added.filter(|file| file.extension().is_some_and(|ending| ending == "json")).chain([main.clone()]).collect()
+    let main_file = PathBuf::from(MANAGED_SETTINGS);
+    let mut files = Vec::new();
+    if let Ok(entries) = fs::read_dir(main_file.with_extension("d")) {
+        let paths = entries.flatten().map(|entry| entry.path());
+        files.extend(paths.filter(|file| file.extension().is_some_and(|extension| extension == "json")));
+    }
+    files.push(main_file);
+    files
 }
 
 impl Permissions {
@@ -76,20 +83,13 @@ impl Permissions {
 impl Entry {
     /// `None` for a form that bears on no call that cube would ask about.
     pub fn parse(text: &str, user_folder: Option<&Path>, stance: Stance) -> Option<Self> {
-        let (tool, inside) = text.trim().strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or((text, "*"));
+        let (tool, inside) = split_at_parenthesis(text).unwrap_or((text, "*"));
         let specifier = match (tool, inside) {
             (_, "*" | "") => Specifier::Everything,
-            ("Bash", command) => {
-                Specifier::Command(command.strip_suffix(":*").map_or_else(|| command.into(), |it| format!("{it} *")))
-            }
+            ("Bash", command) => Specifier::Command(command_pattern(command)),
             ("Read" | "Grep" | "Edit" | "Write" | "MultiEdit" | "NotebookEdit", path) => {
-                let path = match (path.strip_prefix('/'), user_folder) {
-                    (Some(absolute), _) if absolute.starts_with('/') => absolute.to_owned(),
-                    (Some(relative), Some(folder)) => folder.join(relative).display().to_string(),
-                    (Some(relative), None) => format!("./{relative}"),
-                    (None, _) => path.to_owned(),
-                };
-                Specifier::Path(PathPattern::new(&path, stance).ok()?)
+                let pattern = PathPattern::new(&path_pattern(path, user_folder), stance).ok()?;
+                Specifier::Path(pattern)
             }
             _ => return None,
         };
@@ -97,50 +97,97 @@ impl Entry {
     }
 
     /// The wide reading, in which `Read` and `Edit` hold for what commands do to files too.
-    pub fn may_cover(&self, part: &Part, scene: &MatchContext) -> bool {
+    pub fn may_cover(&self, part: &Part, context: &MatchContext) -> bool {
         let is_about_reading = matches!(self.tool.as_str(), "Read" | "Grep");
-        // A rule of the user's can allow a command whose files are not known.
-        let has_unknown_word = part.unlisted_changes && part.words.iter().any(|word| !word.resolved);
         match &self.specifier {
             Specifier::Everything if self.tool == "Read" => !part.reads.is_empty(),
             Specifier::Everything if self.tool == "Edit" => !part.writes.is_empty() || !part.deletes.is_empty(),
-            Specifier::Everything => self.covers(part, scene),
-            Specifier::Command(pattern) => {
-                let by_words =
-                    CommandPattern::all_in(pattern, !pattern.contains('*'), Stance::Tighten).unwrap_or_default();
-                self.covers(part, scene)
-                    || !part.words.is_empty() && wildcard(pattern, &spelling(&part.words))
-                    || by_words.iter().any(|words| words.catches(part, scene.home) > Fit::No)
-            }
+            Specifier::Everything => self.covers(part, context),
+            Specifier::Command(pattern) => self.covers(part, context) || may_match_words(pattern, part, context),
             Specifier::Path(path) if is_about_reading => {
-                path.is_read_by(part, scene) > Fit::No || has_unknown_word && part.class == Class::Read
+                path.is_read_by(part, context) > Fit::No || may_read_any_file(part)
             }
-            Specifier::Path(path) => path.is_changed_by(part, scene) > Fit::No,
+            Specifier::Path(path) => path.is_changed_by(part, context) > Fit::No,
         }
     }
 
-    pub fn covers(&self, part: &Part, scene: &MatchContext) -> bool {
-        let is_file = part.kind == PartKind::FileTool;
-        let is_our_tool = match self.tool.as_str() {
-            "Read" => is_file && part.class == Class::Read,
-            "Edit" => is_file && part.class != Class::Read,
-            // `mcp__server` stands for all of that server's tools.
-            tool => {
-                is_same_tool(tool, scene.call)
-                    || (tool.starts_with("mcp__") && wildcard(&format!("{tool}__*"), &scene.call.tool))
+    /// The narrow reading, in which an entry holds only for calls of its own tool.
+    pub fn covers(&self, part: &Part, context: &MatchContext) -> bool {
+        if !self.names_tool_of(part, context) {
+            return false;
+        }
+        match &self.specifier {
+            Specifier::Everything => true,
+            Specifier::Command(pattern) => matches_command(pattern, part, context),
+            Specifier::Path(pattern) => {
+                part.reads.iter().chain(&part.writes).any(|path| pattern.matches(path, context))
             }
-        };
-        is_our_tool
-            && match &self.specifier {
-                Specifier::Everything => true,
-                Specifier::Command(pattern) => {
-                    // An entry that Claude Code saved for one command holds all of it, redirects too.
-                    scene.call.shell_command().is_some_and(|whole| whole.trim() == pattern)
-                        || (part.kind == PartKind::Command
-                            && part.altered_by.iter().all(|prelude| part.text.contains(prelude))
-                            && (wildcard(pattern, &part.text) || pattern.strip_suffix(" *") == Some(&part.text)))
-                }
-                Specifier::Path(pattern) => part.reads.iter().chain(&part.writes).any(|it| pattern.matches(it, scene)),
-            }
+        }
     }
+
+    fn names_tool_of(&self, part: &Part, context: &MatchContext) -> bool {
+        let is_file_tool = part.kind == PartKind::FileTool;
+        match self.tool.as_str() {
+            "Read" => is_file_tool && part.class == Class::Read,
+            "Edit" => is_file_tool && part.class != Class::Read,
+            tool if is_same_tool(tool, context.call) => true,
+            // `mcp__server` stands for all of that server's tools.
+            tool => tool.starts_with("mcp__") && wildcard(&format!("{tool}__*"), &context.call.tool),
+        }
+    }
+}
+
+/// Splits `Tool(specifier)` into the tool and the specifier.
+fn split_at_parenthesis(text: &str) -> Option<(&str, &str)> {
+    text.trim().strip_suffix(')')?.split_once('(')
+}
+
+/// `make:*` is another way to write `make *`.
+fn command_pattern(written: &str) -> String {
+    match written.strip_suffix(":*") {
+        Some(start) => format!("{start} *"),
+        None => written.to_owned(),
+    }
+}
+
+/// To Claude Code, `//x` is an absolute path, and `/x` starts at the user's folder or else at the project.
+fn path_pattern(written: &str, user_folder: Option<&Path>) -> String {
+    let Some(after_slash) = written.strip_prefix('/') else { return written.to_owned() };
+    if after_slash.starts_with('/') {
+        return after_slash.to_owned();
+    }
+    match user_folder {
+        Some(folder) => folder.join(after_slash).display().to_string(),
+        None => format!("./{after_slash}"),
+    }
+}
+
+fn matches_command(pattern: &str, part: &Part, context: &MatchContext) -> bool {
+    // An entry that Claude Code saved for one command holds all of it, redirects too.
+    let is_whole_call = context.call.shell_command().is_some_and(|whole| whole.trim() == pattern);
+    if is_whole_call {
+        return true;
+    }
+    let text_shows_all = part.altered_by.iter().all(|prelude| part.text.contains(prelude));
+    if part.kind != PartKind::Command || !text_shows_all {
+        return false;
+    }
+    // `make *` also takes in `make` alone.
+    wildcard(pattern, &part.text) || pattern.strip_suffix(" *") == Some(&part.text)
+}
+
+/// Compares the pattern with the command's words, however those were quoted or wrapped.
+fn may_match_words(pattern: &str, part: &Part, context: &MatchContext) -> bool {
+    if !part.words.is_empty() && wildcard(pattern, &spelling(&part.words)) {
+        return true;
+    }
+    let further_words = if pattern.contains('*') { FurtherWords::Allowed } else { FurtherWords::Forbidden };
+    let patterns = CommandPattern::all_in(pattern, further_words, Stance::Tighten).unwrap_or_default();
+    patterns.iter().any(|pattern| pattern.catches(part, context.home) > Fit::No)
+}
+
+/// This matters because a rule of the user's can allow a command whose files are not known.
+fn may_read_any_file(part: &Part) -> bool {
+    let has_unknown_word = part.words.iter().any(|word| !word.resolved);
+    part.class == Class::Read && part.unlisted_changes && has_unknown_word
 }

@@ -41,9 +41,11 @@ fn load(files: &Watch<SettingsFile>, file: &Path, user_folder: Option<&Path>) ->
         let permissions = Permissions::parse(text, user_folder).unwrap_or_default();
         Ok(SettingsFile { permissions, hash: content_hash(text) })
     });
-    // Claude Code may be able to read what cube cannot, as with a file past cube's limit of size.
-    let unknown = || Arc::new(SettingsFile { permissions: Permissions::unknown(), hash: String::new() });
-    loaded.value.filter(|_| loaded.fault.is_none()).unwrap_or_else(unknown)
+    match loaded.value {
+        Some(settings) if loaded.fault.is_none() => settings,
+        // Claude Code may be able to read what cube cannot, as with a file past cube's limit of size.
+        _ => Arc::new(SettingsFile { permissions: Permissions::unknown(), hash: String::new() }),
+    }
 }
 
 fn user_folder<'a>(paths: &'a Paths, caller: &'a Caller) -> &'a Path {
@@ -73,8 +75,16 @@ impl ClaudeRules {
         let user_folder = user_folder(session.paths, session.caller);
         let folders = session.project.checkouts().map(PathBuf::as_path).chain([session.cwd]);
         let files = folders.flat_map(|folder| PROJECT_SETTINGS.map(|name| folder.join(name)));
-        let projects_files = files.filter(|file| file.parent() != Some(user_folder));
-        Arc::new(projects_files.map(|file| (file.clone(), load(&self.files, &file, None))).collect())
+        let mut pinned = Pinned::new();
+        for file in files {
+            // For a session in the home folder, these paths lead to the user's own settings.
+            let is_users_own = file.parent() == Some(user_folder);
+            if !is_users_own {
+                let settings = load(&self.files, &file, None);
+                pinned.push((file, settings));
+            }
+        }
+        Arc::new(pinned)
     }
 }
 

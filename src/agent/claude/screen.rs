@@ -1,4 +1,4 @@
-//! Claude Code's prompt: what its screen says of it, and the keystrokes that submit text there.
+//! Reads the state of Claude Code's prompt from its screen, and makes the keystrokes that submit text there.
 
 use super::Claude;
 use crate::agent::ScreenReader;
@@ -7,13 +7,16 @@ use crate::protocol::{Draft, Message, Screen, SendAs};
 
 /// A longer paste reaches the model wrapped in tags, as does one of several lines.
 const PLAIN_PASTE_CHARACTERS: usize = 700;
+/// A dialog names its keys within this many rows of the end.
+const FOOTER_ROWS: usize = 2;
+/// Ctrl-S, which puts a draft aside.
 const STASH_KEY: &[u8] = b"\x13";
 
 impl ScreenReader for Claude {
     fn read_screen(&self, text: &str) -> Screen {
         Screen {
             shows_dialog: shows_dialog(text),
-            shows_input_box: input_box(text).is_some(),
+            shows_input_box: InputBox::find(text).is_some(),
             in_shell_mode: in_shell_mode(text),
             draft: draft(text),
             mode: mode_shown(text),
@@ -39,49 +42,73 @@ fn paste(text: &str) -> String {
 }
 
 fn without_controls(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(|character: char| character.is_control() && !"\n\t".contains(character), " ")
+    let is_unsafe = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+    text.replace("\r\n", "\n").replace(is_unsafe, " ")
 }
 
 /// Submits the text as if the user had typed it: a leading `!` or `/` means what it would from them.
 fn as_typed(text: &str) -> Vec<u8> {
-    let pastes = |line: &str| {
-        let characters: Vec<char> = line.chars().collect();
-        characters.chunks(PLAIN_PASTE_CHARACTERS).map(|chunk| paste(&String::from_iter(chunk))).collect::<String>()
-    };
-    (without_controls(text).split('\n').map(pastes).collect::<Vec<_>>().join("\n") + "\r").into_bytes()
+    let lines: Vec<_> = without_controls(text).split('\n').map(short_pastes).collect();
+    let mut keys = lines.join("\n");
+    keys.push('\r');
+    keys.into_bytes()
+}
+
+fn short_pastes(line: &str) -> String {
+    let characters: Vec<char> = line.chars().collect();
+    let mut pastes = String::new();
+    for chunk in characters.chunks(PLAIN_PASTE_CHARACTERS) {
+        pastes.push_str(&paste(&String::from_iter(chunk)));
+    }
+    pastes
 }
 
 /// Submits the text so that it can only be a prompt: one paste, which starts with a letter or a digit.
 fn as_prompt(text: &str) -> Vec<u8> {
-    (paste(&plain(text)) + "\r").into_bytes()
+    let mut keys = paste(&plain(text));
+    keys.push('\r');
+    keys.into_bytes()
 }
 
 /// Whether the screen ends in a dialog, which Enter would answer. The trust dialog raises no hook to tell by.
 fn shows_dialog(screen: &str) -> bool {
-    let mut footer = screen.lines().rev().filter(|line| !line.trim().is_empty()).take(2).map(str::to_lowercase);
-    footer.any(|line| line.contains("enter to confirm") || line.contains("esc to cancel"))
-        // The top edge of those that slash commands open.
-        || screen.lines().any(|line| line.starts_with("▔▔"))
+    let rows_with_text = screen.lines().filter(|line| !line.trim().is_empty());
+    let mut footer = rows_with_text.rev().take(FOOTER_ROWS).map(str::to_lowercase);
+    let has_dialog_footer = footer.any(|line| line.contains("enter to confirm") || line.contains("esc to cancel"));
+    // The dialogs that slash commands open have this for their top edge.
+    let has_dialog_edge = screen.lines().any(|line| line.starts_with("▔▔"));
+    has_dialog_footer || has_dialog_edge
 }
 
-/// The rows of the input box, and those below it. Nothing that an agent prints starts in the first column.
-fn input_box(screen: &str) -> Option<(Vec<&str>, Vec<&str>)> {
-    let mut rows: Vec<_> = screen.lines().collect();
-    let top = rows.windows(2).rposition(|pair| pair[0].starts_with('─') && pair[1].starts_with(['❯', '!']))?;
-    let mut inside = rows.split_off(top + 1);
-    let below = inside.split_off(inside.iter().position(|row| row.starts_with('─')).unwrap_or(inside.len()));
-    Some((inside, below))
+/// The rows of the screen from the input box down.
+struct InputBox<'a> {
+    /// Never empty. The first row starts with the prompt's sign.
+    inside: Vec<&'a str>,
+    below: Vec<&'a str>,
+}
+
+impl<'a> InputBox<'a> {
+    /// Nothing that an agent prints starts in the first column, so its output cannot pass for the box.
+    fn find(screen: &'a str) -> Option<Self> {
+        let is_edge = |row: &str| row.starts_with('─');
+        let rows: Vec<_> = screen.lines().collect();
+        let top_edge = rows.windows(2).rposition(|pair| is_edge(pair[0]) && pair[1].starts_with(['❯', '!']))?;
+        let rest = &rows[top_edge + 1..];
+        let bottom_edge = rest.iter().position(|row| is_edge(row)).unwrap_or(rest.len());
+        let (inside, below) = rest.split_at(bottom_edge);
+        Some(Self { inside: inside.to_vec(), below: below.to_vec() })
+    }
 }
 
 /// Whether a `!` was left in the input box, so that what is typed next would run as a command.
 fn in_shell_mode(screen: &str) -> bool {
-    input_box(screen).is_some_and(|(inside, _)| inside[0].starts_with('!'))
+    InputBox::find(screen).is_some_and(|input_box| input_box.inside[0].starts_with('!'))
 }
 
 /// Claude Code keeps only one draft aside.
 fn draft(screen: &str) -> Draft {
-    let Some((inside, _)) = input_box(screen) else { return Draft::None };
-    let holds_only_its_sign = inside.concat().trim().chars().count() <= 1;
+    let Some(input_box) = InputBox::find(screen) else { return Draft::None };
+    let holds_only_its_sign = input_box.inside.concat().trim().chars().count() <= 1;
     if holds_only_its_sign {
         Draft::None
     } else if screen.contains("draft stashed") {
@@ -94,8 +121,8 @@ fn draft(screen: &str) -> Draft {
 /// The mode that Shift-Tab has chosen, which no hook tells of until the next prompt.
 fn mode_shown(screen: &str) -> Option<PermissionMode> {
     use PermissionMode::{AcceptEdits, Auto, Bypass, Manual, Plan};
-    let footer = input_box(screen)?.1.concat();
-    // The strictest first, as the user's own status line is down there too and could say anything.
+    let footer = InputBox::find(screen)?.below.concat();
+    // The strictest comes first, as the user's own status line is down there too and could say anything.
     let signs = [
         ("⏸ manual mode on", Manual),
         ("⏸ plan mode on", Plan),
@@ -103,10 +130,11 @@ fn mode_shown(screen: &str) -> Option<PermissionMode> {
         ("⏵ auto mode on", Auto),
         ("⏵ bypass permissions on", Bypass),
     ];
-    signs.into_iter().find_map(|(sign, mode)| footer.contains(sign).then_some(mode))
+    let (_, mode) = signs.into_iter().find(|(sign, _)| footer.contains(sign))?;
+    Some(mode)
 }
 
-/// The text, led in where its first character could make it a command.
+/// Puts a word before the text if its first character could make it a command.
 fn plain(text: &str) -> String {
     let text = without_controls(text);
     let lead = if text.trim_start().starts_with(char::is_alphanumeric) { "" } else { "Message: " };

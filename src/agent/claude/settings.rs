@@ -7,11 +7,13 @@ use serde_json::{Map, Value};
 
 use crate::config;
 
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
+
 pub type Settings = Map<String, Value>;
 
 /// Strict JSON, as Claude Code reads it. An empty file holds no settings.
 pub fn parse(text: &str) -> Result<Settings> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = text.trim_start_matches(BYTE_ORDER_MARK);
     if text.trim().is_empty() {
         return Ok(Settings::new());
     }
@@ -23,6 +25,7 @@ pub fn parse(text: &str) -> Result<Settings> {
 
 /// `None` if there is no such file.
 pub fn read(file: &Path) -> Result<Option<Settings>> {
-    let text = config::parse::read(file)?;
-    text.as_deref().map(parse).transpose().with_context(|| format!("cannot read {}", file.display()))
+    let Some(text) = config::parse::read(file)? else { return Ok(None) };
+    let settings = parse(&text).with_context(|| format!("cannot read {}", file.display()))?;
+    Ok(Some(settings))
 }

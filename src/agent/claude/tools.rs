@@ -1,4 +1,4 @@
-//! The tools and files that only Claude Code has.
+//! Describes the tools and files that only Claude Code has.
 
 use std::path::{Path, PathBuf};
 
@@ -88,18 +88,29 @@ pub fn reason_to_defer(context: &MatchContext, user_folder: &Path) -> Option<&'s
     if keeps_worktree(call) || STEERING.contains(&call.tool.as_str()) {
         return Some("only steers Claude");
     }
-    let touches_only_own_files = |part: &Part| {
-        let mut paths = part.reads.iter().chain(&part.writes).chain(&part.deletes).peekable();
-        let is_own = |path: &PathBuf| is_claudes_file(path, &context.surroundings.resolve(user_folder));
-        part.kind == PartKind::FileTool && paths.peek().is_some() && paths.all(is_own)
-    };
-    context.parts.iter().all(touches_only_own_files).then_some("one of Claude's own plan, memory or scratch files")
+    if context.parts.iter().all(|part| touches_only_claudes_files(part, context, user_folder)) {
+        return Some("one of Claude's own plan, memory or scratch files");
+    }
+    None
+}
+
+fn touches_only_claudes_files(part: &Part, context: &MatchContext, user_folder: &Path) -> bool {
+    if part.kind != PartKind::FileTool {
+        return false;
+    }
+    let paths: Vec<_> = part.reads.iter().chain(&part.writes).chain(&part.deletes).collect();
+    if paths.is_empty() {
+        return false;
+    }
+    let claude_folder = context.surroundings.resolve(user_folder);
+    paths.iter().all(|path| is_claudes_file(path, &claude_folder))
+}
+
+fn names(path: &Path) -> Vec<&str> {
+    path.iter().map(|name| name.to_str().unwrap_or_default()).collect()
 }
 
 fn is_claudes_file(path: &Path, claude_folder: &Path) -> bool {
-    fn names(path: &Path) -> Vec<&str> {
-        path.iter().map(|name| name.to_str().unwrap_or_default()).collect()
-    }
     if let Ok(own) = path.strip_prefix(claude_folder) {
         return matches!(
             names(own)[..],
@@ -108,6 +119,7 @@ fn is_claudes_file(path: &Path, claude_folder: &Path) -> bool {
                 | ["projects", _, _, "tool-results", _, ..]
         );
     }
+    // Its scratch files are in `/tmp/claude-UID`, which on macOS resolves to a folder under `/private`.
     match names(path)[..] {
         ["/", "tmp", folder, _, ..] | ["/", "private", "tmp", folder, _, ..] => {
             folder.strip_prefix("claude-").is_some_and(|user| user.parse::<u32>().is_ok())

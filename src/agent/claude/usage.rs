@@ -10,44 +10,65 @@ use crate::call::{Tokens, Usage};
 
 /// The row is written as a conversation is left, so it is among the last.
 const TAIL_BYTES: u64 = 256 << 10;
+const UNKNOWN_MODEL: &str = "unknown";
 
-/// The JSON that a status line command gets on its standard input.
+/// Reads the JSON that a status line command gets on its standard input.
 pub fn parse(payload: &[u8]) -> Result<Usage> {
     let payload: Value = super::json::parse(payload).context("the status line's payload is not JSON")?;
+    let conversation = payload["session_id"].as_str().context("the status line's payload has no session_id")?;
+    let total_cost_usd = payload["cost"]["total_cost_usd"].as_f64().context("the status line's payload has no cost")?;
+    let requests = payload["prompt_cache"]["requests"].as_u64().unwrap_or(0);
     let window = &payload["context_window"];
-    let usage = &window["current_usage"];
-    let count = |kind: &str| usage[kind].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0);
     Ok(Usage {
-        conversation: payload["session_id"].as_str().context("the status line's payload has no session_id")?.into(),
-        model: payload["model"]["id"].as_str().unwrap_or("unknown").into(),
-        total_cost_usd: payload["cost"]["total_cost_usd"].as_f64().context("the status line's payload has no cost")?,
-        just_opened: payload["prompt_cache"]["requests"].as_u64().unwrap_or(0) == 0,
+        conversation: conversation.into(),
+        model: payload["model"]["id"].as_str().unwrap_or(UNKNOWN_MODEL).into(),
+        total_cost_usd,
+        just_opened: requests == 0,
         context_percent: window["used_percentage"].as_f64().map(|percent| percent as f32),
-        tokens: usage.is_object().then(|| Tokens {
-            input: count("input_tokens"),
-            output: count("output_tokens"),
-            cache_read: count("cache_read_input_tokens"),
-            cache_write: count("cache_creation_input_tokens"),
-        }),
+        tokens: tokens(&window["current_usage"]),
         ..Usage::default()
+    })
+}
+
+fn tokens(counts: &Value) -> Option<Tokens> {
+    if !counts.is_object() {
+        return None;
+    }
+    let count = |kind: &str| counts[kind].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0);
+    Some(Tokens {
+        input: count("input_tokens"),
+        output: count("output_tokens"),
+        cache_read: count("cache_read_input_tokens"),
+        cache_write: count("cache_creation_input_tokens"),
     })
 }
 
 /// The last total saved in a transcript. It covers runs without a status line, and tells the models apart.
 pub fn last_cost_state(transcript: &Path) -> Option<Usage> {
     let mut rows = Backwards::open(transcript, TAIL_BYTES).ok()?;
-    std::iter::from_fn(|| rows.previous_line().ok()?).find_map(|row| cost_state(&row))
+    while let Ok(Some(row)) = rows.previous_line() {
+        if let Some(usage) = cost_state(&row) {
+            return Some(usage);
+        }
+    }
+    None
 }
 
 fn cost_state(row: &[u8]) -> Option<Usage> {
-    let row = super::json::parse::<Value>(row).ok().filter(|row| row["type"] == "cost-state")?;
-    let usage = row["modelUsage"].as_object().into_iter().flatten();
-    let by_model: Vec<_> =
-        usage.filter_map(|(model, usage)| Some((model.clone(), usage["costUSD"].as_f64()?))).collect();
-    let dearest = by_model.iter().max_by(|one, other| one.1.total_cmp(&other.1));
+    let row: Value = super::json::parse(row).ok()?;
+    if row["type"] != "cost-state" {
+        return None;
+    }
+    let mut by_model = Vec::new();
+    for (model, usage) in row["modelUsage"].as_object().into_iter().flatten() {
+        if let Some(cost) = usage["costUSD"].as_f64() {
+            by_model.push((model.clone(), cost));
+        }
+    }
+    let dearest = by_model.iter().max_by(|(_, cost), (_, other_cost)| cost.total_cmp(other_cost));
     Some(Usage {
         conversation: row["sessionId"].as_str()?.into(),
-        model: dearest.map_or("unknown", |(model, _)| model).into(),
+        model: dearest.map_or(UNKNOWN_MODEL, |(model, _)| model).into(),
         total_cost_usd: row["totalCostUSD"].as_f64()?,
         lineage: row["startTime"].as_i64(),
         by_model: by_model.into_iter().collect(),
@@ -61,13 +82,10 @@ mod tests {
 
     #[test]
     fn a_status_line_gives_the_total_and_the_last_request() {
-        let sample = parse(include_bytes!("../../../tests/fixtures/costs/status-line.after-turn.json")).unwrap();
-        assert_eq!(
-            (sample.model.as_str(), sample.total_cost_usd, sample.just_opened),
-            ("claude-opus-5-6", 0.033, false)
-        );
-        assert_eq!(sample.tokens, Some(Tokens { input: 1000, output: 50, cache_read: 3000, cache_write: 200 }));
-        assert_eq!(sample.context_percent, Some(1.0));
+        let usage = parse(include_bytes!("../../../tests/fixtures/costs/status-line.after-turn.json")).unwrap();
+        assert_eq!((usage.model.as_str(), usage.total_cost_usd, usage.just_opened), ("claude-opus-5-6", 0.033, false));
+        assert_eq!(usage.tokens, Some(Tokens { input: 1000, output: 50, cache_read: 3000, cache_write: 200 }));
+        assert_eq!(usage.context_percent, Some(1.0));
         let start = parse(include_bytes!("../../../tests/fixtures/costs/status-line.startup.json")).unwrap();
         assert_eq!((start.just_opened, start.tokens, start.context_percent), (true, None, None));
         assert!(["", "[]", r#"{"session_id": "a"}"#].iter().all(|junk| parse(junk.as_bytes()).is_err()));
@@ -80,7 +98,7 @@ mod tests {
         let transcript = tempfile::NamedTempFile::new().unwrap();
         let text = [&others.repeat(200), &row.replace("0.033", "0.01"), row, &others, &row[..40]].concat();
         std::fs::write(&transcript, text).unwrap();
-        let sample = last_cost_state(transcript.path()).unwrap();
-        assert_eq!((sample.total_cost_usd, sample.by_model["claude-opus-5-6"]), (0.033, 0.033));
+        let usage = last_cost_state(transcript.path()).unwrap();
+        assert_eq!((usage.total_cost_usd, usage.by_model["claude-opus-5-6"]), (0.033, 0.033));
     }
 }

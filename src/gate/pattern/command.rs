@@ -31,8 +31,14 @@ const SYNONYMS: [Synonyms; 2] =
 pub struct CommandPattern {
     /// Never empty.
     words: Vec<String>,
-    /// No further words may follow.
-    exact: bool,
+    further_words: FurtherWords,
+}
+
+/// Whether a command may go on after the words of a pattern.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FurtherWords {
+    Allowed,
+    Forbidden,
 }
 
 /// Whether a pattern applies. The order makes `max` an "or" and `min` an "and".
@@ -46,10 +52,10 @@ pub enum Fit {
 
 impl CommandPattern {
     /// One pattern for each way to take the choices in a text such as `npm {,run} {test,lint}`.
-    pub fn all_in(text: &str, exact: bool, stance: Stance) -> Result<Vec<Self>> {
+    pub fn all_in(text: &str, further_words: FurtherWords, stance: Stance) -> Result<Vec<Self>> {
         let mut patterns = Vec::new();
         for choice in choices(text)? {
-            patterns.push(Self::new(&choice, exact)?);
+            patterns.push(Self::new(&choice, further_words)?);
 
             // In Claude Code's own permissions, `make lint:*` and `make lint *` both take in `make lint`.
             let stem = choice.strip_suffix(":*").or_else(|| choice.strip_suffix(" *"));
@@ -57,13 +63,13 @@ impl CommandPattern {
                 && let Some(stem) = stem
                 && stem.ends_with(char::is_alphanumeric)
             {
-                patterns.push(Self::new(stem, exact)?);
+                patterns.push(Self::new(stem, further_words)?);
             }
         }
         Ok(patterns)
     }
 
-    fn new(text: &str, exact: bool) -> Result<Self> {
+    fn new(text: &str, further_words: FurtherWords) -> Result<Self> {
         // Text pasted from a web page can have these. The pattern would look right, and never match.
         ensure!(!text.contains(NO_BREAK_SPACE), "`{text}` has a no-break space where a plain one belongs");
         let words = shlex::split(text).with_context(|| format!("`{text}` has an unclosed quote"))?;
@@ -73,7 +79,11 @@ impl CommandPattern {
         let operator = text.split_whitespace().find(|word| OPERATORS.contains(word));
         let joins_commands = operator.is_some_and(|operator| words.iter().any(|word| word == operator));
         ensure!(!joins_commands, "`{text}` is more than one command; a pattern matches one at a time");
-        Ok(Self { words, exact })
+        Ok(Self { words, further_words })
+    }
+
+    fn is_exact(&self) -> bool {
+        self.further_words == FurtherWords::Forbidden
     }
 
     /// The narrow reading: these very words come first, with nothing around them that changes their meaning.
@@ -96,7 +106,7 @@ impl CommandPattern {
             }
         }
         let has_more_words = words.next().is_some();
-        !(self.exact && has_more_words)
+        !(self.is_exact() && has_more_words)
     }
 
     /// The wide reading: the program by any path and under any wrapper, with flags between the words.
@@ -107,7 +117,7 @@ impl CommandPattern {
             return self.catches_part(part);
         }
         let words = self.words.iter().map(|word| with_home(word, home).into_owned()).collect();
-        let expanded = Self { words, exact: self.exact };
+        let expanded = Self { words, further_words: self.further_words };
         expanded.catches_part(part).max(self.catches_part(part))
     }
 
@@ -141,7 +151,7 @@ impl CommandPattern {
         if wildcard(&pattern, &part.text) {
             return true;
         }
-        !self.exact && wildcard(&format!("{pattern} *"), &part.text)
+        !self.is_exact() && wildcard(&format!("{pattern} *"), &part.text)
     }
 
     fn catches_words(&self, words: &[Word]) -> Fit {
@@ -149,7 +159,7 @@ impl CommandPattern {
         if !wildcard_in_any_case(file_name(&self.words[0]), file_name(&program.text)) {
             return Fit::No;
         }
-        if self.exact && words.len() != self.words.len() {
+        if self.is_exact() && words.len() != self.words.len() {
             return Fit::No;
         }
 

@@ -6,7 +6,7 @@ mod field;
 mod path;
 
 pub use self::arguments::{has_barred_word, has_only_flags, stays_within};
-pub use self::command::{CommandPattern, Fit, may_split, spelling};
+pub use self::command::{CommandPattern, Fit, FurtherWords, may_split, spelling};
 pub use self::field::FieldPattern;
 pub use self::path::PathPattern;
 

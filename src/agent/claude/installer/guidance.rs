@@ -1,8 +1,10 @@
-//! The guidance for agents: a marked section of CLAUDE.md, and a slash command.
+//! Adds and removes the guidance for agents: a marked section of CLAUDE.md, and a slash command.
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
+
+use crate::agent::claude::settings::BYTE_ORDER_MARK;
 
 const SECTION: &str = include_str!("../../../../hooks/guidance.md");
 const BEGIN: &str = "<!-- cube:begin";
@@ -26,24 +28,45 @@ pub fn add_section(text: &str) -> Result<String> {
 /// `None` if the section was all that the file held.
 pub fn remove_section(text: &str) -> Result<Option<String>> {
     let Some(section) = find_section(text)? else { return Ok(Some(text.to_owned())) };
-    let (above, below) = (&text[..section.start], &text[section.end..]);
-    // The blank line above goes too, unless it now parts the user's paragraphs.
-    let last = above.strip_suffix("\r\n").or(above.strip_suffix('\n'));
-    let above = last.filter(|rest| rest.ends_with('\n') && below.is_empty()).unwrap_or(above);
-    Ok(Some([above, below].concat()).filter(|left| !left.is_empty()))
+    let mut above = &text[..section.start];
+    let below = &text[section.end..];
+    // The blank line above goes too, unless it now separates the user's paragraphs.
+    if below.is_empty() {
+        above = without_final_blank_line(above);
+    }
+    let remaining = [above, below].concat();
+    if remaining.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(remaining))
 }
 
-/// From the start of the first marker's line to the end of the second's.
+fn without_final_blank_line(text: &str) -> &str {
+    let without_newline = text.strip_suffix("\r\n").or(text.strip_suffix('\n'));
+    match without_newline {
+        Some(rest) if rest.ends_with('\n') => rest,
+        _ => text,
+    }
+}
+
+/// The section runs from the start of the first marker's line to the end of the second's.
 fn find_section(text: &str) -> Result<Option<Range<usize>>> {
-    let body = text.trim_start_matches('\u{feff}');
-    let mut lines = body.split_inclusive('\n').scan(text.len() - body.len(), |offset, line| {
-        *offset += line.len();
-        Some((*offset - line.len()..*offset, line))
-    });
-    let Some((first, _)) = lines.find(|(_, line)| line.starts_with(BEGIN)) else { return Ok(None) };
-    let (last, _) =
-        lines.find(|(_, line)| line.trim() == END).with_context(|| format!("the line `{END}` is missing"))?;
-    Ok(Some(first.start..last.end))
+    let body = text.trim_start_matches(BYTE_ORDER_MARK);
+    let mut line_start = text.len() - body.len();
+    let mut section_start = None;
+    for line in body.split_inclusive('\n') {
+        let line_end = line_start + line.len();
+        match section_start {
+            None if line.starts_with(BEGIN) => section_start = Some(line_start),
+            Some(start) if line.trim() == END => return Ok(Some(start..line_end)),
+            _ => {}
+        }
+        line_start = line_end;
+    }
+    if section_start.is_some() {
+        bail!("the line `{END}` is missing");
+    }
+    Ok(None)
 }
 
 pub fn add_command(text: &str) -> Result<String> {
@@ -51,6 +74,10 @@ pub fn add_command(text: &str) -> Result<String> {
     Ok(COMMAND.to_owned())
 }
 
+/// `None` if the file is cube's. Anyone else's stays as it is.
 pub fn remove_command(text: &str) -> Result<Option<String>> {
-    Ok((!text.contains(COMMAND_MARK)).then(|| text.to_owned()))
+    if text.contains(COMMAND_MARK) {
+        return Ok(None);
+    }
+    Ok(Some(text.to_owned()))
 }

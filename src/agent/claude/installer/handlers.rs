@@ -1,7 +1,7 @@
-//! What cube registers with Claude Code: the table of hooks, and the wrapper round the status line.
+//! Builds and recognises what cube registers with Claude Code: the hooks, and the wrapper round the status line.
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 const EVENTS: [&str; 11] = [
     "SessionStart",
@@ -32,23 +32,32 @@ const BORROWED_STATUS_LINE_MARK: &str = "cube-status-line-borrowed";
 
 /// The value of `"hooks"` in Claude Code's settings that runs one program at every event that cube follows.
 pub fn hook_table(command: &str, args: &[String]) -> Value {
-    let entry = |event: &str| {
-        let holds = matches!(event, "PreToolUse" | "PermissionRequest");
-        let timeout = if holds { HOLDING_SECONDS } else { TELLING_SECONDS };
-        // `args`, even empty, selects the exec form, which a project's shell prefix cannot divert.
-        let mut handler = json!({ "type": "command", "command": command, "args": args, "timeout": timeout });
-        if event == "PreToolUse" {
-            handler["onFailure"] = "block".into();
-            handler["statusMessage"] = "Waiting for cube".into();
-        }
-        (event.to_owned(), json!([{ "hooks": [handler] }]))
-    };
-    Value::Object(EVENTS.into_iter().map(entry).collect())
+    let mut table = Map::new();
+    for event in EVENTS {
+        let handler = handler(event, command, args);
+        table.insert(event.to_owned(), json!([{ "hooks": [handler] }]));
+    }
+    Value::Object(table)
+}
+
+fn handler(event: &str, command: &str, args: &[String]) -> Value {
+    let holds_question = matches!(event, "PreToolUse" | "PermissionRequest");
+    let timeout = if holds_question { HOLDING_SECONDS } else { TELLING_SECONDS };
+    // `args`, even empty, selects the exec form, which a project's shell prefix cannot divert.
+    let mut handler = json!({ "type": "command", "command": command, "args": args, "timeout": timeout });
+    if event == "PreToolUse" {
+        handler["onFailure"] = "block".into();
+        handler["statusMessage"] = "Waiting for cube".into();
+    }
+    handler
 }
 
 /// The user's own status-line command: unwrapped if it is in cube's wrapper, and `None` if that wraps nothing.
 pub fn own_status_line(command: &str) -> Option<String> {
-    Wrapper::parse(command).map_or_else(|| Some(command.to_owned()), |wrapper| wrapper.inner)
+    match Wrapper::parse(command) {
+        Some(wrapper) => wrapper.inner,
+        None => Some(command.to_owned()),
+    }
 }
 
 /// The shim that installed hooks run, and the socket that it is pinned to.
@@ -60,13 +69,18 @@ pub(super) struct Shim {
 
 impl Shim {
     pub fn hooks(&self) -> Value {
-        hook_table(SHELL, &["-c", one_line(HOOK_SCRIPT), HOOK_MARK, &self.program, &self.socket].map(str::to_owned))
+        let args = ["-c", one_line(HOOK_SCRIPT), HOOK_MARK, &self.program, &self.socket];
+        hook_table(SHELL, &args.map(str::to_owned))
     }
 
     /// The shim that a handler runs, if the handler is one that cube installed.
     pub fn of_handler(handler: &Value) -> Option<Self> {
-        let word = |index: usize| handler["args"][index].as_str().map(str::to_owned);
-        (handler["command"] == SHELL && word(2)? == HOOK_MARK).then_some(Self { program: word(3)?, socket: word(4)? })
+        let args = handler["args"].as_array()?;
+        let [_flag, _script, mark, program, socket, ..] = args.as_slice() else { return None };
+        if handler["command"] != SHELL || *mark != HOOK_MARK {
+            return None;
+        }
+        Some(Self { program: program.as_str()?.to_owned(), socket: socket.as_str()?.to_owned() })
     }
 
     pub fn status_line(&self, wrapper: &Wrapper) -> Result<String> {
@@ -87,10 +101,13 @@ pub(super) struct Wrapper {
 impl Wrapper {
     pub fn parse(command: &str) -> Option<Self> {
         let words = shlex::split(command)?;
-        let [shell, _, _, mark, _, _, inner @ ..] = words.as_slice() else { return None };
+        let [shell, _flag, _script, mark, _program, _socket, inner @ ..] = words.as_slice() else { return None };
         let borrowed = mark == BORROWED_STATUS_LINE_MARK;
-        let is_wrapper = shell == SHELL && (borrowed || mark == STATUS_LINE_MARK) && inner.len() <= 1;
-        is_wrapper.then(|| Self { inner: inner.first().cloned(), borrowed })
+        let has_mark = borrowed || mark == STATUS_LINE_MARK;
+        if shell != SHELL || !has_mark || inner.len() > 1 {
+            return None;
+        }
+        Some(Self { inner: inner.first().cloned(), borrowed })
     }
 }
 

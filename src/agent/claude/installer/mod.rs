@@ -42,11 +42,9 @@ fn state(paths: &Paths, project: Option<&Path>) -> Result<InstallState> {
     let file = Target::new(paths, project).settings;
     let settings = read_settings(&file)?;
     let hooks = settings::installed_hooks(&settings);
-    let groups = hooks.as_object().into_iter().flat_map(|events| events.values());
-    let mut handlers = groups.filter_map(|groups| groups[0]["hooks"].as_array()).flatten();
-    let Some(shim) = handlers.find_map(Shim::of_handler) else { return Ok(InstallState::Absent) };
+    let Some(shim) = first_shim(&hooks) else { return Ok(InstallState::Absent) };
 
-    let again = format!("run `cube install{}` again", if project.is_some() { " --project" } else { "" });
+    let again = if project.is_some() { "run `cube install --project` again" } else { "run `cube install` again" };
     let fault = if settings["disableAllHooks"] == true {
         "`disableAllHooks` silences every hook; take it out".to_owned()
     } else if !is_program(Path::new(&shim.program)) {
@@ -59,6 +57,12 @@ fn state(paths: &Paths, project: Option<&Path>) -> Result<InstallState> {
         return Ok(InstallState::Installed { settings: file });
     };
     Ok(InstallState::Broken { settings: file, fault })
+}
+
+fn first_shim(hooks: &Value) -> Option<Shim> {
+    let events = hooks.as_object()?;
+    let mut handlers = events.values().filter_map(|groups| groups[0]["hooks"].as_array()).flatten();
+    handlers.find_map(Shim::of_handler)
 }
 
 /// The files of the user, or of one project.
@@ -79,8 +83,13 @@ impl<'a> Target<'a> {
     fn new(paths: &'a Paths, project: Option<&Path>) -> Self {
         let user_settings = paths.claude.join("settings.json");
         let Some(project) = project else {
-            let (folder, memory) = (paths.claude.clone(), paths.claude.join("CLAUDE.md"));
-            return Self { paths, folder, settings: user_settings, overridden: Vec::new(), memory };
+            return Self {
+                paths,
+                folder: paths.claude.clone(),
+                settings: user_settings,
+                overridden: Vec::new(),
+                memory: paths.claude.join("CLAUDE.md"),
+            };
         };
         // Claude Code reads the main checkout's local settings in all its folders and worktrees.
         let Project { root, worktree } = Project::of(project);
@@ -97,7 +106,8 @@ impl<'a> Target<'a> {
     }
 
     fn installation(&self, guidance: Guidance) -> Result<Vec<Edit>> {
-        let (shim, inherited) = (self.shim()?, self.inherited_status_line()?);
+        let shim = self.shim()?;
+        let inherited = self.inherited_status_line()?;
         let add = |text: &str| settings::add(text, &shim, inherited.as_ref());
         let mut edits = vec![self.adding(&self.settings, add, settings::remove)?];
         if guidance == Guidance::Included {
@@ -112,9 +122,11 @@ impl<'a> Target<'a> {
         let mut edits = vec![self.removing(&self.settings, settings::remove)?];
         let guidance: [(&Path, Removal); 2] =
             [(&self.memory, guidance::remove_section), (&self.command(), guidance::remove_command)];
-        // Guidance was never put in a file that cannot be read, so such a file does not hold up the rest.
-        for (file, remove) in guidance.into_iter().filter(|(file, _)| parse::read(file).is_ok()) {
-            edits.push(self.removing(file, remove)?);
+        for (file, remove) in guidance {
+            // Guidance was never put in a file that cannot be read, so such a file does not hold up the rest.
+            if parse::read(file).is_ok() {
+                edits.push(self.removing(file, remove)?);
+            }
         }
         edits.retain(|edit| edit.before != edit.after);
         Ok(edits)
@@ -122,42 +134,57 @@ impl<'a> Target<'a> {
 
     fn apply(&self, edit: &Edit) -> Result<()> {
         let original = Original::of(self.paths, &edit.file);
-        match (&edit.after, &edit.original) {
-            (Some(after), Some(text)) => {
-                original.keep(text, after)?;
-                return write_atomically(&edit.file, after);
-            }
-            (Some(after), None) => write_atomically(&edit.file, after)?,
-            (None, _) => {
-                fs::remove_file(&edit.file).with_context(|| format!("cannot remove {}", edit.file.display()))?;
-                let mut above = edit.file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.folder));
-                while above.next().is_some_and(|folder| fs::remove_dir(folder).is_ok()) {}
-            }
+        let Some(after) = &edit.after else {
+            self.remove_file(&edit.file)?;
+            return original.forget();
+        };
+        if let Some(text) = &edit.original {
+            original.keep(text, after)?;
+            write_atomically(&edit.file, after)
+        } else {
+            write_atomically(&edit.file, after)?;
+            original.forget()
         }
-        original.forget()
+    }
+
+    /// Also removes those of Claude Code's folders that this leaves empty.
+    fn remove_file(&self, file: &Path) -> Result<()> {
+        fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))?;
+        let folders_above = file.ancestors().skip(1);
+        remove_empty_folders(folders_above.take_while(|folder| folder.starts_with(&self.folder)));
+        Ok(())
     }
 
     fn adding(&self, file: &Path, add: impl Fn(&str) -> Result<String>, remove: Removal) -> Result<Edit> {
         let Edit { before, after: without_cube, .. } = self.removing(file, remove)?;
         let after = add(before.as_deref().unwrap_or_default()).with_context(|| left_alone(file))?;
-        let worked_out = remove(&after)?;
-        let original = without_cube.filter(|text| Some(text) != worked_out.as_ref());
+        // A copy of the user's text is needed only if taking cube's part out again would not give it back.
+        let after_removal = remove(&after)?;
+        let original = if without_cube == after_removal { None } else { without_cube };
         Ok(Edit { file: file.to_owned(), before, after: Some(after), original })
     }
 
     fn removing(&self, file: &Path, remove: Removal) -> Result<Edit> {
         let before = parse::read(file)?;
         let after = match &before {
+            Some(text) => self.without_cube(file, text, remove)?,
             None => None,
-            Some(text) => match Original::of(self.paths, file).text(text) {
-                Some(original) => Some(original),
-                None => remove(text).with_context(|| left_alone(file))?,
-            },
         };
-        // A link is the user's own work, so it stays even when nothing is left to link to.
-        let blank = if file == self.settings { "{}\n" } else { "" };
-        let after = after.or_else(|| (before.is_some() && file.is_symlink()).then(|| blank.to_owned()));
         Ok(Edit { file: file.to_owned(), before, after, original: None })
+    }
+
+    /// The text that the file is to have once cube's part is out, or `None` if the file is to go.
+    fn without_cube(&self, file: &Path, text: &str, remove: Removal) -> Result<Option<String>> {
+        if let Some(original) = Original::of(self.paths, file).text(text) {
+            return Ok(Some(original));
+        }
+        let remaining = remove(text).with_context(|| left_alone(file))?;
+        // A link is the user's own work, so it stays even when nothing is left to link to.
+        if remaining.is_none() && file.is_symlink() {
+            let blank = if file == self.settings { "{}\n" } else { "" };
+            return Ok(Some(blank.to_owned()));
+        }
+        Ok(remaining)
     }
 
     fn command(&self) -> PathBuf {
@@ -178,13 +205,30 @@ impl<'a> Target<'a> {
         let beside = env::current_exe().context("cannot find cube's own program")?.with_file_name("cube-hook");
         ensure!(is_program(&beside), "{} is missing; it is installed beside cube", beside.display());
         // A package manager's link on PATH outlives the versioned folder that it points into.
-        let (real, search_path) = (beside.canonicalize()?, env::var_os("PATH").unwrap_or_default());
-        let mut on_path = env::split_paths(&search_path).map(|folder| folder.join("cube-hook"));
-        let linked = on_path.find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|to| to == real));
-        let text = |path: &Path| {
-            path.to_str().map(str::to_owned).with_context(|| format!("JSON cannot hold the path {}", path.display()))
-        };
-        Ok(Shim { program: text(&linked.unwrap_or(beside))?, socket: text(&self.paths.socket)? })
+        let real_file = beside.canonicalize()?;
+        let program = shim_on_path(&real_file).unwrap_or(beside);
+        Ok(Shim { program: path_for_json(&program)?, socket: path_for_json(&self.paths.socket)? })
+    }
+}
+
+/// The first `cube-hook` on PATH that leads to this file.
+fn shim_on_path(real_file: &Path) -> Option<PathBuf> {
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let mut links = env::split_paths(&search_path).map(|folder| folder.join("cube-hook"));
+    links.find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == real_file))
+}
+
+fn path_for_json(path: &Path) -> Result<String> {
+    let text = path.to_str().with_context(|| format!("JSON cannot hold the path {}", path.display()))?;
+    Ok(text.to_owned())
+}
+
+/// Takes the folders innermost first, and stops at the first that cannot be removed, as one that is not empty cannot.
+fn remove_empty_folders<'a>(folders: impl Iterator<Item = &'a Path>) {
+    for folder in folders {
+        if fs::remove_dir(folder).is_err() {
+            break;
+        }
     }
 }
 

@@ -9,7 +9,10 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::remove_empty_folders;
 use crate::config::{Paths, write_atomically};
+
+const RECORD_VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -21,39 +24,49 @@ struct Record {
     new_folders: usize,
 }
 
-pub struct Original(PathBuf);
+/// The place where one file's earlier text is kept, if any is.
+pub struct Original {
+    record_file: PathBuf,
+}
 
 impl Original {
     pub fn of(paths: &Paths, file: &Path) -> Self {
-        Self(paths.data.join("originals").join(sha256(file.as_os_str().as_bytes())).with_extension("json"))
+        let name = sha256(file.as_os_str().as_bytes());
+        Self { record_file: paths.data.join("originals").join(name).with_extension("json") }
     }
 
+    /// The text that was kept, if `installed` is still what the install wrote.
     pub fn text(&self, installed: &str) -> Option<String> {
-        self.load().filter(|record| record.installed_sha256 == sha256(installed.as_bytes())).map(|record| record.text)
+        let record = self.load()?;
+        let is_unchanged = record.installed_sha256 == sha256(installed.as_bytes());
+        is_unchanged.then_some(record.text)
     }
 
     pub fn keep(&self, text: &str, installed: &str) -> Result<()> {
-        let missing = || self.folders().take_while(|folder| !folder.exists()).count();
-        let new_folders = self.load().map_or_else(missing, |record| record.new_folders);
-        let record =
-            Record { version: 1, text: text.into(), installed_sha256: sha256(installed.as_bytes()), new_folders };
-        write_atomically(&self.0, serde_json::to_vec(&record)?)
+        let new_folders = match self.load() {
+            Some(earlier) => earlier.new_folders,
+            None => self.folders().take_while(|folder| !folder.exists()).count(),
+        };
+        let installed_sha256 = sha256(installed.as_bytes());
+        let record = Record { version: RECORD_VERSION, text: text.into(), installed_sha256, new_folders };
+        write_atomically(&self.record_file, serde_json::to_vec(&record)?)
     }
 
     pub fn forget(&self) -> Result<()> {
         let Some(record) = self.load() else { return Ok(()) };
-        fs::remove_file(&self.0).with_context(|| format!("cannot remove {}", self.0.display()))?;
-        let mut made = self.folders().take(record.new_folders);
-        while made.next().is_some_and(|folder| fs::remove_dir(folder).is_ok()) {}
+        fs::remove_file(&self.record_file).with_context(|| format!("cannot remove {}", self.record_file.display()))?;
+        remove_empty_folders(self.folders().take(record.new_folders));
         Ok(())
     }
 
     fn load(&self) -> Option<Record> {
-        serde_json::from_slice(&fs::read(&self.0).ok()?).ok()
+        let json = fs::read(&self.record_file).ok()?;
+        serde_json::from_slice(&json).ok()
     }
 
+    /// The folders above the record, innermost first.
     fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.0.ancestors().skip(1)
+        self.record_file.ancestors().skip(1)
     }
 }
 

@@ -2,12 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
-use serde_json::{Value, json};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use serde_json::{Map, Value, json};
 
 use super::handlers::{Shim, Wrapper, own_status_line};
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+use crate::agent::claude::settings::BYTE_ORDER_MARK;
 
 fn parse(text: &str) -> Result<Value> {
     crate::agent::claude::settings::parse(text).map(Value::Object)
@@ -15,19 +14,29 @@ fn parse(text: &str) -> Result<Value> {
 
 /// The table of only those hooks that cube installed.
 pub fn installed_hooks(settings: &Value) -> Value {
-    let has_shim = |group: &&Value| {
-        group["hooks"].as_array().into_iter().flatten().any(|handler| Shim::of_handler(handler).is_some())
-    };
-    let events = settings["hooks"].as_object().into_iter().flatten().filter_map(|(event, groups)| {
-        let groups: Vec<_> = groups.as_array()?.iter().filter(has_shim).cloned().collect();
-        (!groups.is_empty()).then(|| (event.clone(), Value::Array(groups)))
-    });
-    Value::Object(events.collect())
+    let mut table = Map::new();
+    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+        let Some(groups) = groups.as_array() else { continue };
+        let cubes_groups: Vec<_> = groups.iter().filter(|group| runs_shim(group)).cloned().collect();
+        if !cubes_groups.is_empty() {
+            table.insert(event.clone(), Value::Array(cubes_groups));
+        }
+    }
+    Value::Object(table)
+}
+
+fn runs_shim(group: &Value) -> bool {
+    group["hooks"].as_array().is_some_and(|handlers| handlers.iter().any(is_cubes_handler))
+}
+
+fn is_cubes_handler(handler: &Value) -> bool {
+    Shim::of_handler(handler).is_some()
 }
 
 /// `inherited` is the status line that would show if this file named none.
 pub fn add(text: &str, shim: &Shim, inherited: Option<&Value>) -> Result<String> {
-    let (settings, wanted) = (parse(text)?, shim.hooks());
+    let settings = parse(text)?;
+    let wanted = shim.hooks();
     let added = edit(text, |root| {
         if installed_hooks(&settings) != wanted {
             remove_hooks(root);
@@ -56,16 +65,21 @@ pub fn remove(text: &str) -> Result<Option<String>> {
         }
         Ok(())
     })?;
-    let left = parse(&removed)?;
-    ensure!(installed_hooks(&left) == json!({}), "a key of its hooks appears twice");
-    Ok((left != json!({})).then_some(removed))
+    let remaining = parse(&removed)?;
+    ensure!(installed_hooks(&remaining) == json!({}), "a key of its hooks appears twice");
+    if remaining == json!({}) {
+        return Ok(None);
+    }
+    Ok(Some(removed))
 }
 
 fn edit(text: &str, change: impl FnOnce(&CstObject) -> Result<()>) -> Result<String> {
     let body = text.trim_start_matches(BYTE_ORDER_MARK);
-    let tree = CstRootNode::parse(if body.trim().is_empty() { "{}\n" } else { body }, &ParseOptions::default())?;
+    let byte_order_mark = &text[..text.len() - body.len()];
+    let json = if body.trim().is_empty() { "{}\n" } else { body };
+    let tree = CstRootNode::parse(json, &ParseOptions::default())?;
     change(&tree.object_value_or_set())?;
-    Ok(format!("{}{tree}", &text[..text.len() - body.len()]))
+    Ok(format!("{byte_order_mark}{tree}"))
 }
 
 fn add_hooks(root: &CstObject, table: &Value) -> Result<()> {
@@ -78,45 +92,74 @@ fn add_hooks(root: &CstObject, table: &Value) -> Result<()> {
     Ok(())
 }
 
-/// A list or table goes too, if it was cube's handler that kept it from being empty.
+/// What taking cube's handlers out did to a list or a table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Container {
+    /// It held something, and all of that was cube's. So it goes too.
+    Emptied,
+    /// It holds something of the user's, or the user had left it empty.
+    Stays,
+}
+
+impl Container {
+    fn after_removing(removed: usize, total: usize) -> Self {
+        if total > 0 && removed == total { Self::Emptied } else { Self::Stays }
+    }
+}
+
 fn remove_hooks(root: &CstObject) {
     let Some(table) = root.get("hooks") else { return };
     let events = table.object_value().map(|events| events.properties()).unwrap_or_default();
-    let emptied = remove_where(
-        events,
-        |event| {
-            let groups = event.array_value().map(|groups| groups.elements()).unwrap_or_default();
-            remove_where(groups, |group| group.as_object().is_some_and(|group| empties(&group)), |group| group.remove())
-        },
-        |event| event.remove(),
-    );
-    if emptied {
+    let total = events.len();
+    let mut emptied = Vec::new();
+    for event in events {
+        if remove_from_event(&event) == Container::Emptied {
+            emptied.push(event);
+        }
+    }
+    let container = Container::after_removing(emptied.len(), total);
+    for event in emptied {
+        event.remove();
+    }
+    if container == Container::Emptied {
         table.remove();
     }
 }
 
-/// Takes cube's handlers out of a group, and says whether they were all that it had.
-fn empties(group: &CstObject) -> bool {
-    let handlers = group.array_value("hooks").map(|handlers| handlers.elements()).unwrap_or_default();
-    remove_where(
-        handlers,
-        |handler| handler.to_serde_value().is_some_and(|handler| Shim::of_handler(&handler).is_some()),
-        |handler| handler.remove(),
-    )
+fn remove_from_event(event: &CstObjectProp) -> Container {
+    let groups = event.array_value().map(|groups| groups.elements()).unwrap_or_default();
+    let total = groups.len();
+    let mut emptied = Vec::new();
+    for group in groups {
+        let Some(object) = group.as_object() else { continue };
+        if remove_from_group(&object) == Container::Emptied {
+            emptied.push(group);
+        }
+    }
+    let container = Container::after_removing(emptied.len(), total);
+    for group in emptied {
+        group.remove();
+    }
+    container
 }
 
-/// Says whether there were items, and none is left.
-fn remove_where<T>(items: Vec<T>, goes: impl FnMut(&T) -> bool, remove: impl FnMut(T)) -> bool {
-    let total = items.len();
-    let going: Vec<T> = items.into_iter().filter(goes).collect();
-    let emptied = total > 0 && going.len() == total;
-    going.into_iter().for_each(remove);
-    emptied
+fn remove_from_group(group: &CstObject) -> Container {
+    let handlers = group.array_value("hooks").map(|handlers| handlers.elements()).unwrap_or_default();
+    let total = handlers.len();
+    let mut removed = 0;
+    for handler in handlers {
+        if handler.to_serde_value().is_some_and(|value| is_cubes_handler(&value)) {
+            handler.remove();
+            removed += 1;
+        }
+    }
+    Container::after_removing(removed, total)
 }
 
 fn wrap_status_line(root: &CstObject, current: &Value, shim: &Shim, inherited: Option<&Value>) -> Result<()> {
     let command = current["command"].as_str();
-    let borrowed = current.is_null() || command.and_then(Wrapper::parse).is_some_and(|wrapper| wrapper.borrowed);
+    let was_borrowed = command.and_then(Wrapper::parse).is_some_and(|wrapper| wrapper.borrowed);
+    let borrowed = current.is_null() || was_borrowed;
     let source = if borrowed { inherited } else { Some(current) };
     let inner = source.and_then(|line| line["command"].as_str()).and_then(own_status_line);
     let wrapped = shim.status_line(&Wrapper { inner, borrowed })?;

@@ -52,17 +52,14 @@ fn read_backwards(path: &Path) -> Result<Turn> {
 
 fn prepend_row(turn: &mut Turn, row: &Value) {
     let content = &row["message"]["content"];
-    let blocks =
-        |kind: &'static str| content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind);
-    let texts = content.as_str().into_iter().chain(blocks("text").filter_map(|block| block["text"].as_str()));
-    let text = texts.collect::<Vec<_>>().join("\n");
+    let text = text_of(content);
     let has_text = !text.trim().is_empty();
 
     if row["type"] == "assistant" {
         if has_text {
             turn.prepend_reply(&text);
         }
-        for block in blocks("tool_use").rev() {
+        for block in blocks(content, "tool_use").rev() {
             let tool = block["name"].as_str().unwrap_or("?").to_owned();
             let cwd = row["cwd"].as_str().unwrap_or("/").into();
             turn.prepend_call(&Call { tool, input: block["input"].clone(), cwd });
@@ -70,18 +67,35 @@ fn prepend_row(turn: &mut Turn, row: &Value) {
         return;
     }
     let is_from_person = row["type"] == "user" && row["origin"]["kind"].as_str().is_none_or(|kind| kind == "human");
-    let is_tool_result = blocks("tool_result").next().is_some();
+    let is_tool_result = blocks(content, "tool_result").next().is_some();
     if is_from_person && !is_tool_result && has_text && !is_synthetic(&text) {
         turn.set_prompt(&text);
     }
 }
 
+/// The content of a message is either a string or a list of blocks.
+fn text_of(content: &Value) -> String {
+    if let Some(text) = content.as_str() {
+        return text.to_owned();
+    }
+    let texts: Vec<_> = blocks(content, "text").filter_map(|block| block["text"].as_str()).collect();
+    texts.join("\n")
+}
+
+fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl DoubleEndedIterator<Item = &'a Value> {
+    content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind)
+}
+
 /// Claude Code submits task notifications, messages between agents and local commands as prompts, wrapped in a tag.
 fn is_synthetic(prompt: &str) -> bool {
-    let tag = prompt.trim_start().strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next());
-    tag.is_some_and(|name| name.contains(['-', '_']) && name != "pasted_content")
-        || prompt.contains("<task-notification>")
-        || prompt.starts_with("[Request interrupted")
+    // The names of Claude Code's tags have several words, unlike those of the markup that a user may ask about.
+    let has_own_tag = opening_tag(prompt).is_some_and(|name| name.contains(['-', '_']) && name != "pasted_content");
+    has_own_tag || prompt.contains("<task-notification>") || prompt.starts_with("[Request interrupted")
+}
+
+fn opening_tag(prompt: &str) -> Option<&str> {
+    let after_bracket = prompt.trim_start().strip_prefix('<')?;
+    after_bracket.split(['>', ' ']).next()
 }
 
 #[cfg(test)]
