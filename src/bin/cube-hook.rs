@@ -1,4 +1,5 @@
-//! The shim: carries a hook's JSON to the server, and its answer back. Standard library only, to start at once.
+//! The shim carries a hook's JSON to the server, and the answer back. It uses the standard library alone, so that it
+//! starts at once.
 //!
 //!     cube-hook [--socket PATH] [--pane KEY]                      a hook
 //!     cube-hook [...] --status-line [--then COMMAND]              reports cost, then runs the user's status line
@@ -15,53 +16,74 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+/// How long the user's status line may be held up by the server.
+const STATUS_LINE_TIMEOUT: Duration = Duration::from_millis(500);
+const HELP: &str = "Claude Code runs cube-hook with a hook's JSON on standard input. See `cube --help`.";
+
+fn main() -> ExitCode {
+    let arguments = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let shim = Shim { arguments };
+    match shim.run() {
+        Ok(code) => ExitCode::from(code),
+        Err(error) => {
+            print_error(&format!("cube: {error}"));
+            ExitCode::from(FAILURE)
+        }
+    }
+}
+
 struct Shim {
     arguments: Vec<String>,
 }
 
-fn main() -> ExitCode {
-    let shim = Shim { arguments: env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect() };
-    let finished = if shim.arguments.iter().any(|word| word == "--launch") {
-        shim.launch()
-    } else if shim.has("--version") {
-        writeln!(io::stdout(), "cube-hook {}", env!("CARGO_PKG_VERSION")).map(|()| 0)
-    } else if shim.has("--help") || io::stdin().is_terminal() {
-        writeln!(io::stdout(), "Claude Code runs cube-hook with a hook's JSON on standard input. See `cube --help`.")
-            .map(|()| 0)
-    } else if shim.has("--status-line") {
-        shim.status_line()
-    } else {
-        Ok(shim.hook())
-    };
-    ExitCode::from(finished.unwrap_or_else(|error| complain(&format!("cube: {error}"), 1)))
-}
-
-fn complain(message: &str, code: u8) -> u8 {
-    _ = writeln!(io::stderr(), "{message}");
-    code
-}
-
-fn read_input(payload: &mut Vec<u8>) -> io::Result<usize> {
-    io::stdin().take(wire::MAX_FRAME_BYTES as u64 + 1).read_to_end(payload)
+/// What the server answers.
+struct Reply {
+    /// The code that the shim is to exit with.
+    code: u8,
+    output: Vec<u8>,
 }
 
 impl Shim {
+    /// Returns the exit code.
+    fn run(&self) -> io::Result<u8> {
+        // This comes first, as the words after `--launch` are Claude Code's and may include `--version` or `--help`.
+        if self.has("--launch") {
+            return self.launch();
+        }
+        if self.has("--version") {
+            writeln!(io::stdout(), "cube-hook {}", env!("CARGO_PKG_VERSION"))?;
+            return Ok(SUCCESS);
+        }
+        if self.has("--help") || io::stdin().is_terminal() {
+            writeln!(io::stdout(), "{HELP}")?;
+            return Ok(SUCCESS);
+        }
+        if self.has("--status-line") {
+            return self.status_line();
+        }
+        Ok(self.hook())
+    }
+
     fn has(&self, flag: &str) -> bool {
         self.arguments.iter().any(|word| word == flag)
     }
 
     fn value(&self, flag: &str) -> Option<&str> {
-        self.arguments.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1].as_str())
+        let position = self.arguments.iter().position(|word| word == flag)?;
+        self.arguments.get(position + 1).map(String::as_str)
     }
 
     fn connect(&self) -> io::Result<UnixStream> {
-        let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let state = || variable("XDG_STATE_HOME").or_else(|| Some(env::home_dir()?.join(".local/state")));
-        let default = || variable("CUBE_SOCKET").or_else(|| Some(state()?.join("cube/socket")));
-        UnixStream::connect(self.value("--socket").map(PathBuf::from).or_else(default).ok_or(io::ErrorKind::NotFound)?)
+        let socket = match self.value("--socket") {
+            Some(given) => PathBuf::from(given),
+            None => default_socket().ok_or(io::ErrorKind::NotFound)?,
+        };
+        UnixStream::connect(socket)
     }
 
-    fn exchange(&self, mut server: UnixStream, payload: &[u8]) -> io::Result<(u8, Vec<u8>)> {
+    fn exchange(&self, mut server: UnixStream, payload: &[u8]) -> io::Result<Reply> {
         if payload.len() > wire::MAX_FRAME_BYTES {
             return Err(wire::too_large());
         }
@@ -69,60 +91,118 @@ impl Shim {
         wire::put_frame(&mut message, &[self.arguments.join("\0").as_bytes()]);
         wire::put_frame(&mut message, &[payload]);
         server.write_all(&message)?;
-        let reply = wire::read_frame(&mut server)?;
-        let (code, output) = reply.split_first().ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok((*code, output.to_vec()))
+
+        let frame = wire::read_frame(&mut server)?;
+        let (code, output) = frame.split_first().ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok(Reply { code: *code, output: output.to_vec() })
     }
 
+    /// Fails closed: any error blocks a tool call. Other events are let go, as nothing is gated by them.
     fn hook(&self) -> u8 {
+        // After a failed read this holds what did arrive, which may still show that the event is a tool call.
         let mut payload = Vec::new();
-        let relay = |payload: &mut Vec<u8>| {
-            read_input(payload)?;
-            let server = match self.connect() {
-                Err(_) if !self.has("--pane") => return Ok(0),
-                server => server?,
-            };
-            match self.exchange(server, payload)? {
-                (0, output) => io::stdout().write_all(&output).and_then(|()| io::stdout().flush()).map(|()| 0),
-                (code, output) => Ok(complain(&String::from_utf8_lossy(&output), code)),
-            }
-        };
-        match relay(&mut payload) {
+        let relayed = read_input(&mut payload).and_then(|()| self.relay(&payload));
+        match relayed {
             Ok(code) => code,
-            Err(error) if wire::is_tool_call(&payload) => {
-                let cause = match error.kind() {
-                    io::ErrorKind::InvalidData => error.to_string(),
-                    _ => format!("its server was lost ({error})"),
-                };
-                complain(&format!("cube blocked this call, because {cause}. Stop, and tell the user."), wire::BLOCK)
-            }
-            Err(_) => 0,
+            Err(error) if wire::is_tool_call(&payload) => block_call(&error),
+            Err(_) => SUCCESS,
         }
+    }
+
+    /// Gives the event to the server, prints the answer, and returns the exit code.
+    fn relay(&self, payload: &[u8]) -> io::Result<u8> {
+        let server = match self.connect() {
+            Ok(server) => server,
+            Err(error) if self.has("--pane") => return Err(error),
+            // A session that cube did not start carries on under its own prompts while no server runs.
+            Err(_) => return Ok(SUCCESS),
+        };
+        let reply = self.exchange(server, payload)?;
+        if reply.code == SUCCESS {
+            io::stdout().write_all(&reply.output)?;
+            io::stdout().flush()?;
+        } else {
+            print_error(&String::from_utf8_lossy(&reply.output));
+        }
+        Ok(reply.code)
     }
 
     fn status_line(&self) -> io::Result<u8> {
         let mut payload = Vec::new();
         read_input(&mut payload)?;
         // The user's status line is shown whatever becomes of the server.
-        _ = self.connect().and_then(|server| {
-            server.set_read_timeout(Some(Duration::from_millis(500)))?;
-            self.exchange(server, &payload)
-        });
-        let Some(own) = self.value("--then") else { return Ok(0) };
-        let mut child = Command::new("/bin/sh").args(["-c", own]).stdin(Stdio::piped()).spawn()?;
-        // Many status lines never read their input.
-        _ = child.stdin.take().map(|mut input| input.write_all(&payload));
-        Ok(child.wait()?.code().unwrap_or(1) as u8)
+        _ = self.report_usage(&payload);
+        match self.value("--then") {
+            Some(command) => run_users_status_line(command, &payload),
+            None => Ok(SUCCESS),
+        }
     }
 
-    /// The server answers with the command to become, its words joined by NUL.
+    fn report_usage(&self, payload: &[u8]) -> io::Result<()> {
+        let server = self.connect()?;
+        server.set_read_timeout(Some(STATUS_LINE_TIMEOUT))?;
+        self.exchange(server, payload)?;
+        Ok(())
+    }
+
+    /// Replaces this process with the command that the server names, whose words come joined by NUL.
     fn launch(&self) -> io::Result<u8> {
-        let (code, output) = self.exchange(self.connect()?, env::var("PATH").unwrap_or_default().as_bytes())?;
-        let output = String::from_utf8_lossy(&output);
-        if code != 0 {
-            return Ok(complain(&output, code));
+        let server = self.connect()?;
+        let search_path = env::var("PATH").unwrap_or_default();
+        let reply = self.exchange(server, search_path.as_bytes())?;
+        let output = String::from_utf8_lossy(&reply.output);
+        if reply.code != SUCCESS {
+            print_error(&output);
+            return Ok(reply.code);
         }
         let mut words = output.split('\0');
-        Err(Command::new(words.next().unwrap_or_default()).args(words).exec())
+        let program = words.next().unwrap_or_default();
+        Err(Command::new(program).args(words).exec())
     }
+}
+
+fn default_socket() -> Option<PathBuf> {
+    if let Some(socket) = absolute_path_in("CUBE_SOCKET") {
+        return Some(socket);
+    }
+    let state_folder = match absolute_path_in("XDG_STATE_HOME") {
+        Some(folder) => folder,
+        None => env::home_dir()?.join(".local/state"),
+    };
+    Some(state_folder.join("cube/socket"))
+}
+
+fn absolute_path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+/// Reads at most one byte past the limit, which is enough to tell that the input is too large.
+fn read_input(payload: &mut Vec<u8>) -> io::Result<()> {
+    io::stdin().take(wire::MAX_FRAME_BYTES as u64 + 1).read_to_end(payload)?;
+    Ok(())
+}
+
+/// Tells the agent why, and returns the exit code that blocks the call.
+fn block_call(error: &io::Error) -> u8 {
+    let cause = match error.kind() {
+        io::ErrorKind::InvalidData => error.to_string(),
+        _ => format!("its server was lost ({error})"),
+    };
+    print_error(&format!("cube blocked this call, because {cause}. Stop, and tell the user."));
+    wire::BLOCK
+}
+
+fn run_users_status_line(command: &str, payload: &[u8]) -> io::Result<u8> {
+    let mut child = Command::new("/bin/sh").args(["-c", command]).stdin(Stdio::piped()).spawn()?;
+    if let Some(mut input) = child.stdin.take() {
+        // Many status lines never read their input.
+        _ = input.write_all(payload);
+    }
+    let status = child.wait()?;
+    Ok(status.code().map_or(FAILURE, |code| code as u8))
+}
+
+/// Unlike `eprintln!`, this cannot panic, which would change the exit code.
+fn print_error(message: &str) {
+    _ = writeln!(io::stderr(), "{message}");
 }

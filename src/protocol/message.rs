@@ -1,4 +1,4 @@
-//! What the `cube` program and the server say to each other.
+//! Defines what the `cube` program and the server say to each other.
 //!
 //! After [`GREETING`] comes one frame of JSON each way. An attached client then goes on in tagged frames.
 
@@ -14,7 +14,7 @@ use crate::call::{Class, Guess, PartVerdict, Request, RequestId};
 use crate::text::path;
 
 pub const GREETING: &[u8; 4] = b"CUBE";
-/// Raised when an older program would misread a message. `KillServer` and `Vouch` are taken from any version.
+/// Raise this when an older program would misread a message. `KillServer` and `Vouch` are taken from any version.
 pub const VERSION: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,14 +39,15 @@ pub enum Command {
         pane: String,
         history: bool,
     },
-    /// Answered with the request's id if it waits, and then as the shim is: with code 0 if it may run.
+    /// Answered twice: first with the request's id if it waits, and then with a frame like the shim's, whose code is
+    /// 0 if the command may run.
     Run {
         command: String,
         #[serde(with = "path")]
         cwd: PathBuf,
     },
     Attach(Attach),
-    /// `cube` inside a pane: that pane's clients show the target.
+    /// Sent by `cube` from inside a pane. The clients that show that pane then show the target.
     Switch {
         from_pane: String,
         target: Target,
@@ -74,7 +75,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// Whether an agent may do this: it reads, or asks. A subscription would show it every session's secrets.
+    /// An agent may only read or ask. It may not subscribe, which would show it every session's secrets.
     pub fn is_open_to_agents(&self) -> bool {
         matches!(
             self,

@@ -1,11 +1,20 @@
-//! The frames between an attached client and the server.
+//! Writes and reads the frames between an attached client and the server.
+
+use anyhow::{Result, bail};
 
 use super::wire;
 
+// The first byte of a frame says what kind it is.
+const BYTES: u8 = b'b';
+const RESIZE: u8 = b'r';
+const COPY: u8 = b'c';
+const LEAVE: u8 = b'l';
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Relay<'a> {
-    /// From the user's terminal, or for it.
+    /// Input from the user's terminal, or output for it.
     Bytes(&'a [u8]),
+    /// The columns and rows that the user's terminal now has.
     Resize(u16, u16),
     /// Text for the system's clipboard.
     Copy(&'a str),
@@ -16,25 +25,36 @@ pub enum Relay<'a> {
 impl<'a> Relay<'a> {
     pub fn put(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Bytes(bytes) => wire::put_frame(out, &[b"b", bytes]),
-            Self::Resize(columns, rows) => wire::put_frame(out, &[b"r", &columns.to_be_bytes(), &rows.to_be_bytes()]),
-            Self::Copy(text) => wire::put_frame(out, &[b"c", text.as_bytes()]),
-            Self::Leave(text) => wire::put_frame(out, &[b"l", text.as_bytes()]),
+            Self::Bytes(bytes) => wire::put_frame(out, &[&[BYTES], bytes]),
+            Self::Resize(columns, rows) => {
+                wire::put_frame(out, &[&[RESIZE], &columns.to_be_bytes(), &rows.to_be_bytes()]);
+            }
+            Self::Copy(text) => wire::put_frame(out, &[&[COPY], text.as_bytes()]),
+            Self::Leave(text) => wire::put_frame(out, &[&[LEAVE], text.as_bytes()]),
         }
     }
 
     /// Takes the first frame off `received`, if all of it is there.
-    pub fn take(received: &mut &'a [u8]) -> anyhow::Result<Option<Self>> {
-        let Some((header, rest)) = received.split_first_chunk() else { return Ok(None) };
-        let Some((frame, rest)) = rest.split_at_checked(wire::frame_length(*header)?) else { return Ok(None) };
-        *received = rest;
-        Ok(Some(match frame {
-            [b'b', bytes @ ..] => Self::Bytes(bytes),
-            &[b'r', a, b, c, d] => Self::Resize(u16::from_be_bytes([a, b]), u16::from_be_bytes([c, d])),
-            [b'c', text @ ..] => Self::Copy(str::from_utf8(text)?),
-            [b'l', text @ ..] => Self::Leave(str::from_utf8(text)?),
-            _ => anyhow::bail!("the frame is of no known kind"),
-        }))
+    pub fn take(received: &mut &'a [u8]) -> Result<Option<Self>> {
+        let Some((header, after_header)) = received.split_first_chunk() else { return Ok(None) };
+        let length = wire::frame_length(*header)?;
+        let Some((frame, after_frame)) = after_header.split_at_checked(length) else { return Ok(None) };
+        *received = after_frame;
+        Self::decode(frame).map(Some)
+    }
+
+    fn decode(frame: &'a [u8]) -> Result<Self> {
+        match frame {
+            [BYTES, bytes @ ..] => Ok(Self::Bytes(bytes)),
+            &[RESIZE, columns_high, columns_low, rows_high, rows_low] => {
+                let columns = u16::from_be_bytes([columns_high, columns_low]);
+                let rows = u16::from_be_bytes([rows_high, rows_low]);
+                Ok(Self::Resize(columns, rows))
+            }
+            [COPY, text @ ..] => Ok(Self::Copy(str::from_utf8(text)?)),
+            [LEAVE, text @ ..] => Ok(Self::Leave(str::from_utf8(text)?)),
+            _ => bail!("the frame is of no known kind"),
+        }
     }
 }
 
@@ -62,7 +82,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(8);
         for _ in 0..5000 {
             let mut junk: Vec<u8> = (0..random.usize(..12)).map(|_| random.u8(..)).collect();
-            junk.iter_mut().take(3).for_each(|byte| *byte &= random.u8(..2));
+            // The length is kept small, or nearly every frame would be refused for its size.
+            for byte in junk.iter_mut().take(3) {
+                *byte &= random.u8(..2);
+            }
             let mut received = &junk[..];
             if matches!(Relay::take(&mut received), Ok(None)) {
                 assert_eq!(received, junk);
