@@ -1,4 +1,4 @@
-//! Shell text and rules, on a machine of a few imaginary files. Nothing is ever run.
+//! Fuzzes shell text and rules, on a machine of a few imaginary files. Nothing is ever run.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -23,22 +23,33 @@ impl FewFiles {
 impl Files for FewFiles {
     fn entry(&self, path: &Path) -> Option<Entry> {
         let inside = Self::all().into_iter().find(|(name, _)| Path::new(PROJECT).join(name) == path);
-        inside.map(|(_, entry)| entry).or(Path::new(PROJECT).starts_with(path).then_some(Entry::Folder))
+        if let Some((_, entry)) = inside {
+            return Some(entry);
+        }
+        let holds_project = Path::new(PROJECT).starts_with(path);
+        holds_project.then_some(Entry::Folder)
     }
 
     fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(String, Entry)>> {
-        Some(Self::all().into_iter().filter(|_| folder == Path::new(PROJECT)).take(limit).collect())
+        if folder != Path::new(PROJECT) {
+            return Some(Vec::new());
+        }
+        Some(Self::all().into_iter().take(limit).collect())
     }
 
     fn read(&self, file: &Path, _: usize) -> Option<String> {
-        (self.entry(file)? == Entry::File).then(|| "TOKEN=1\n".into())
+        match self.entry(file)? {
+            Entry::File => Some("TOKEN=1\n".into()),
+            _ => None,
+        }
     }
 }
 
 pub fn shell(input: &[u8]) {
     static PROGRAMS: LazyLock<Programs> = LazyLock::new(Programs::default);
-    let (command, paths, project) =
-        (String::from_utf8_lossy(input), Paths::under("/home/me".as_ref()), PROJECT.as_ref());
+    let command = String::from_utf8_lossy(input);
+    let paths = Paths::under(Path::new("/home/me"));
+    let project = Path::new(PROJECT);
     let context = Context {
         cwd: project,
         project,
@@ -50,7 +61,9 @@ pub fn shell(input: &[u8]) {
     };
     assert!(strip_comments(&command).len() <= command.len());
     for part in analyse(&command, &context).parts.iter().filter(|part| part.harmless) {
-        assert!(part.class == Class::Read && part.findings.is_empty() && part.doubt.is_none());
+        assert_eq!(part.class, Class::Read);
+        assert!(part.findings.is_empty());
+        assert!(part.doubt.is_none());
     }
 }
 

@@ -1,4 +1,4 @@
-//! Coverage-guided fuzzing of the parsers, through `scripts/fuzz.sh`. What it has found runs as a test.
+//! Lets `scripts/fuzz.sh` fuzz the parsers, guided by coverage. The inputs that once showed a fault run as a test.
 
 mod commands;
 mod screens;
@@ -16,7 +16,12 @@ const TARGETS: [(&str, Target); 6] = [
     ("settings", texts::settings),
 ];
 
-/// libFuzzer's entry. `CUBE_FUZZ` names the target.
+fn target_named(wanted: &str) -> Option<Target> {
+    let (_, target) = TARGETS.into_iter().find(|(name, _)| *name == wanted)?;
+    Some(target)
+}
+
+/// libFuzzer calls this with each input. `CUBE_FUZZ` names the target.
 ///
 /// # Safety
 /// `data` points to `size` bytes.
@@ -25,10 +30,11 @@ const TARGETS: [(&str, Target); 6] = [
 unsafe extern "C" fn fuzz_one(data: *const u8, size: usize) -> i32 {
     static TARGET: std::sync::LazyLock<Target> = std::sync::LazyLock::new(|| {
         let wanted = std::env::var("CUBE_FUZZ").unwrap_or_default();
-        TARGETS.into_iter().find(|(name, _)| *name == wanted).expect("CUBE_FUZZ names a target").1
+        target_named(&wanted).expect("CUBE_FUZZ names a target")
     });
-    // SAFETY: the caller vouches for it.
-    TARGET(unsafe { std::slice::from_raw_parts(data, size) });
+    // SAFETY: the caller promises that `data` points to `size` bytes.
+    let input = unsafe { std::slice::from_raw_parts(data, size) };
+    TARGET(input);
     0
 }
 
@@ -39,7 +45,9 @@ fn what_fuzzing_found_stays_mended() {
     assert!(!files.is_empty());
     for file in files {
         println!("{}", file.display());
-        let (_, target) = TARGETS.into_iter().find(|(name, _)| file.extension().is_some_and(|it| it == *name)).unwrap();
-        crate::rulebook::on_large_stack(|| target(&std::fs::read(&file).unwrap()));
+        let extension = file.extension().unwrap().to_str().unwrap();
+        let target = target_named(extension).unwrap();
+        let input = std::fs::read(&file).unwrap();
+        crate::rulebook::on_large_stack(|| target(&input));
     }
 }

@@ -1,15 +1,24 @@
-//! A program's output on its way to the user's terminal, and the user's input on its way back.
+//! Fuzzes a program's output on its way to the user's terminal, and the user's input on its way back.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::terminal::{Decoded, Decoder, ENTER, Painter, Seen, Terminal};
 
-/// Never part of UTF-8. In the input it ends a read, and the byte after it may change the size.
+/// This byte is never part of UTF-8. In the input it ends a read, and the byte after it may change the size.
 const PAUSE: u8 = 0xff;
+const COLUMNS: u16 = 10;
+const ROWS: u16 = 4;
+const HISTORY_ROWS: usize = 20;
+
+const BRACKETED_PASTE_ON: &str = "\x1b[?2004h";
+const END_OF_PASTE: &[u8] = b"\x1b[201~";
+/// What a program may ask for that changes how input is encoded: nothing, xterm's modes, or kitty's keyboard.
+const INPUT_MODES: [&str; 3] = ["", "\x1b[?1h\x1b[?1003h\x1b[?1006h\x1b[>4;2m", "\x1b[>31u\x1b[?1000h"];
 
 fn blank(terminal: &Terminal) -> Buffer {
-    Buffer::empty(Rect::new(0, 0, terminal.size().0, terminal.size().1))
+    let (columns, rows) = terminal.size();
+    Buffer::empty(Rect::new(0, 0, columns, rows))
 }
 
 fn drawn(terminal: &mut Terminal) -> Buffer {
@@ -18,27 +27,43 @@ fn drawn(terminal: &mut Terminal) -> Buffer {
     frame
 }
 
+/// A byte that is not ASCII stands for a size, from 2x2 to 17x9.
+fn size_in(byte: u8) -> Option<(u16, u16)> {
+    if byte.is_ascii() {
+        return None;
+    }
+    let columns = 2 + byte % 16;
+    let rows = 2 + byte / 16 % 8;
+    Some((columns.into(), rows.into()))
+}
+
 /// Whatever a pane is given, the terminal that its changes are painted on shows the same, and is told nothing else.
 pub fn screen(input: &[u8]) {
-    let (mut pane, mut host) = (Terminal::new(10, 4, 20), Terminal::new(10, 4, 0));
-    let (mut painter, mut seen, mut frame) = (Painter::default(), Seen::default(), blank(&pane));
+    let mut pane = Terminal::new(COLUMNS, ROWS, HISTORY_ROWS);
+    let mut host = Terminal::new(COLUMNS, ROWS, 0);
+    let mut painter = Painter::default();
+    let mut seen = Seen::default();
+    let mut frame = blank(&pane);
     host.feed(ENTER);
     host.take_effects();
     for mut read in input.split(|byte| *byte == PAUSE) {
-        if let Some(size @ 0x80..) = read.first().map(|byte| u16::from(*byte)) {
+        if let Some((columns, rows)) = read.first().copied().and_then(size_in) {
             read = &read[1..];
-            let (columns, rows) = (2 + size % 16, 2 + size / 16 % 8);
             pane.resize(columns, rows);
             host.resize(columns, rows);
-            (seen, frame) = (Seen::default(), blank(&pane));
+            seen = Seen::default();
+            frame = blank(&pane);
             painter.invalidate();
         }
         pane.feed(read);
-        let (rows, mut painted) = (pane.draw(frame.area, &mut frame, &mut seen), Vec::new());
+        let changed_rows = pane.draw(frame.area, &mut frame, &mut seen);
         assert_eq!(frame, drawn(&mut pane));
-        painter.paint(&frame, Some(&rows), pane.cursor(), &mut painted);
+
+        let mut painted = Vec::new();
+        painter.paint(&frame, Some(&changed_rows), pane.cursor(), &mut painted);
         host.feed(&painted);
-        assert_eq!((host.cursor(), host.take_effects()), (pane.cursor(), Vec::new()));
+        assert_eq!(host.cursor(), pane.cursor());
+        assert_eq!(host.take_effects(), Vec::new());
         if frame.content.iter().all(|cell| cell.symbol().is_ascii()) {
             assert_eq!(drawn(&mut host), frame);
         }
@@ -51,20 +76,37 @@ pub fn screen(input: &[u8]) {
 
 /// Input means the same however it is cut, and no pause or paste makes a pane see a paste end early.
 pub fn keys(input: &[u8]) {
-    let reads = || input.split(|byte| *byte == PAUSE);
-    let (mut decoder, mut pausing) = (Decoder::default(), Decoder::default());
-    let in_pieces: Vec<_> = reads().flat_map(|read| decoder.push(read)).collect();
-    assert_eq!(in_pieces, Decoder::default().push(&reads().collect::<Vec<_>>().concat()));
+    let reads: Vec<&[u8]> = input.split(|byte| *byte == PAUSE).collect();
+    check_cuts_change_nothing(&reads);
+    check_no_paste_ends_early(&reads);
+}
 
-    let with_pauses: Vec<_> = reads().flat_map(|read| [pausing.push(read), pausing.flush()].concat()).collect();
-    for modes in ["", "\x1b[?1h\x1b[?1003h\x1b[?1006h\x1b[>4;2m", "\x1b[>31u\x1b[?1000h"] {
-        let mut pane = Terminal::new(10, 4, 0);
-        pane.feed(format!("\x1b[?2004h{modes}").as_bytes());
+fn check_cuts_change_nothing(reads: &[&[u8]]) {
+    let mut decoder = Decoder::default();
+    let mut in_pieces = Vec::new();
+    for read in reads {
+        in_pieces.extend(decoder.push(read));
+    }
+    let at_once = Decoder::default().push(&reads.concat());
+    assert_eq!(in_pieces, at_once);
+}
+
+fn check_no_paste_ends_early(reads: &[&[u8]]) {
+    let mut decoder = Decoder::default();
+    let mut with_pauses = Vec::new();
+    for read in reads {
+        with_pauses.extend(decoder.push(read));
+        with_pauses.extend(decoder.flush());
+    }
+    for modes in INPUT_MODES {
+        let mut pane = Terminal::new(COLUMNS, ROWS, 0);
+        pane.feed(format!("{BRACKETED_PASTE_ON}{modes}").as_bytes());
         for decoded in &with_pauses {
             let Decoded::Event(event) = decoded else { continue };
             let typed = pane.encode(event);
-            let end_of_paste = memchr::memmem::find(&typed, b"\x1b[201~");
-            assert!(end_of_paste.is_none_or(|at| at + 6 == typed.len()), "{event:?}");
+            if let Some(at) = memchr::memmem::find(&typed, END_OF_PASTE) {
+                assert_eq!(at + END_OF_PASTE.len(), typed.len(), "{event:?}");
+            }
         }
     }
 }

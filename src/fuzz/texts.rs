@@ -1,4 +1,4 @@
-//! Text from agents on its way to the audit and the screen, and the smaller formats that people and programs write.
+//! Fuzzes agents' text on its way to the audit and the screen, and the smaller formats that people and programs write.
 
 use std::path::Path;
 
@@ -12,20 +12,29 @@ use crate::text::{clip, clip_start, visible, wrap};
 use crate::ui::keys::Keymap;
 use crate::ui::theme::Theme;
 
+const MAX_COLUMNS: usize = 12;
+const ESCAPE: u8 = 0x1b;
+
 pub fn text(input: &[u8]) {
-    let (text, columns) = (String::from_utf8_lossy(input), input.len() % 13);
+    let text = String::from_utf8_lossy(input);
+    // The fuzzer varies the width by varying the length.
+    let columns = input.len() % (MAX_COLUMNS + 1);
     let masked = mask(&text);
     for shown in [clip(&masked, columns), clip_start(&masked, columns)] {
         assert_eq!(visible(&shown), shown);
     }
     assert_eq!(wrap(&text, columns).concat(), visible(&text.replace('\n', "")));
-    // The paste's own start and end.
+
     let message = Message { text: text.into_owned(), send_as: SendAs::Prompt };
-    assert_eq!(agent::default().keystrokes(&message, Draft::None).iter().filter(|byte| **byte == 0x1b).count(), 2);
+    let keystrokes = agent::default().keystrokes(&message, Draft::None);
+    let escapes = keystrokes.iter().filter(|byte| **byte == ESCAPE).count();
+    // The only escapes are the paste's own start and end.
+    assert_eq!(escapes, 2);
 }
 
 pub fn settings(input: &[u8]) {
-    let (text, file) = (String::from_utf8_lossy(input), Path::new("file"));
+    let text = String::from_utf8_lossy(input);
+    let file = Path::new("file");
     match parse::toml::<Config>(&text, file) {
         Ok(config) => drop(Keymap::new(&config.keys)),
         Err(error) => assert!(format!("{error:#}").contains("file"), "{error:#}"),
@@ -34,9 +43,10 @@ pub fn settings(input: &[u8]) {
     _ = Permissions::parse(&text, Some(file));
     _ = agent::default().decode_usage(input);
     _ = agent::default().decode(input);
-    _ = (wire::is_tool_call(input), Relay::take(&mut &*input));
+    _ = wire::is_tool_call(input);
+    _ = Relay::take(&mut &*input);
 
     let words: Vec<_> = text.split(' ').map(String::from).collect();
-    let again = Arguments::parse(&Arguments::parse(&words).for_relaunch(Some("conversation"), None));
-    assert_eq!(again.value("--resume"), Some("conversation"));
+    let relaunch = Arguments::parse(&words).for_relaunch(Some("conversation"), None);
+    assert_eq!(Arguments::parse(&relaunch).value("--resume"), Some("conversation"));
 }

@@ -1,25 +1,47 @@
-//! The system's clipboard, for terminals that ignore OSC 52.
+//! Writes to the system's clipboard, for terminals that ignore OSC 52.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 use std::{env, io};
 
-/// Each tool, with the variable that shows its display to be there.
-const TOOLS: [(&str, &[&str]); 4] = [
-    ("HOME", &["pbcopy"]),
-    ("WAYLAND_DISPLAY", &["wl-copy"]),
-    ("DISPLAY", &["xclip", "-selection", "clipboard"]),
-    ("DISPLAY", &["xsel", "--clipboard", "--input"]),
+/// A program that copies its standard input to the clipboard.
+struct Tool {
+    /// The tool is tried only if this variable is set, which shows that its display is there.
+    variable: &'static str,
+    program: &'static str,
+    arguments: &'static [&'static str],
+}
+
+const TOOLS: [Tool; 4] = [
+    Tool { variable: "HOME", program: "pbcopy", arguments: &[] },
+    Tool { variable: "WAYLAND_DISPLAY", program: "wl-copy", arguments: &[] },
+    Tool { variable: "DISPLAY", program: "xclip", arguments: &["-selection", "clipboard"] },
+    Tool { variable: "DISPLAY", program: "xsel", arguments: &["--clipboard", "--input"] },
 ];
 
 /// Hands the text to the first tool that takes it. Where there is none, OSC 52 has already done what can be done.
 pub fn copy(text: &str) {
-    let run = |tool: &[&str]| -> io::Result<bool> {
-        let mut command = Command::new(tool[0]);
-        let mut child =
-            command.args(&tool[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let written = child.stdin.take().is_some_and(|mut input| input.write_all(text.as_bytes()).is_ok());
-        Ok(child.wait()?.success() && written)
-    };
-    TOOLS.iter().any(|(display, tool)| env::var_os(display).is_some() && run(tool).unwrap_or(false));
+    for tool in &TOOLS {
+        let has_display = env::var_os(tool.variable).is_some();
+        if has_display && tool.copy(text).is_ok() {
+            return;
+        }
+    }
+}
+
+impl Tool {
+    fn copy(&self, text: &str) -> io::Result<()> {
+        let mut command = Command::new(self.program);
+        command.args(self.arguments).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = command.spawn()?;
+
+        let mut input = child.stdin.take().expect("the input is piped");
+        let written = input.write_all(text.as_bytes());
+        // The tool runs until its input is closed, and is waited for even if the write failed.
+        drop(input);
+        if !child.wait()?.success() {
+            return Err(io::Error::other("the tool failed"));
+        }
+        written
+    }
 }

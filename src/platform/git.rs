@@ -1,4 +1,4 @@
-//! What cube asks of git itself.
+//! Runs git, to ask about a repository and to make worktrees.
 
 use std::ffi::OsStr;
 use std::io::{ErrorKind, Read};
@@ -17,7 +17,8 @@ use crate::project::Project;
 const MOST_DIFF_BYTES: u64 = 4 << 20;
 const MOST_REPLY_BYTES: u64 = 64 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
-/// With these git rewrites no index, runs no program to check a signature or to merge again, and names files from the top.
+/// With these settings git rewrites no index, runs no program to check a signature or to merge again, and names files
+/// from the top of the repository.
 const NEUTRAL_SETTINGS: [&str; 4] =
     ["diff.autoRefreshIndex=false", "log.showSignature=false", "log.diffMerges=separate", "diff.relative=false"];
 /// The server's own PATH may lack what an agent's has.
@@ -41,22 +42,30 @@ pub fn ask(folder: &Path, arguments: &[impl AsRef<OsStr>], paths: &Paths) -> Rep
     }
     let mut command = confined_git(folder, paths);
     command.args(arguments);
-    let compares_files = |name: &OsStr| name.as_encoded_bytes().starts_with(b"diff") || name == "ls-files";
-    if arguments.first().is_some_and(|name| compares_files(name.as_ref())) {
+    if arguments.first().is_some_and(|subcommand| compares_files(subcommand.as_ref())) {
         // To compare a file with the index, git would run that file's filter.
-        let filters = match ask(folder, &["config", "--name-only", "-z", "--get-regexp", r"^filter\."], paths) {
+        let filter_keys = match ask(folder, &["config", "--name-only", "-z", "--get-regexp", r"^filter\."], paths) {
             Reply::Output(keys) => keys,
             Reply::Refused => Vec::new(),
             Reply::Unknown => return Reply::Unknown,
         };
-        let keys: Vec<&[u8]> = filters.split(|byte| *byte == 0).filter(|key| !key.is_empty()).collect();
-        command.env("GIT_CONFIG_COUNT", keys.len().to_string());
-        for (index, key) in keys.into_iter().enumerate() {
-            command.env(format!("GIT_CONFIG_KEY_{index}"), OsStr::from_bytes(key));
-            command.env(format!("GIT_CONFIG_VALUE_{index}"), "");
-        }
+        blank_settings(&mut command, &filter_keys);
     }
     run_within_limits(command)
+}
+
+fn compares_files(subcommand: &OsStr) -> bool {
+    subcommand.as_encoded_bytes().starts_with(b"diff") || subcommand == "ls-files"
+}
+
+/// Overrides each of these settings with an empty value. The keys are separated by NUL.
+fn blank_settings(command: &mut Command, keys: &[u8]) {
+    let keys: Vec<&[u8]> = keys.split(|byte| *byte == 0).filter(|key| !key.is_empty()).collect();
+    command.env("GIT_CONFIG_COUNT", keys.len().to_string());
+    for (index, key) in keys.into_iter().enumerate() {
+        command.env(format!("GIT_CONFIG_KEY_{index}"), OsStr::from_bytes(key));
+        command.env(format!("GIT_CONFIG_VALUE_{index}"), "");
+    }
 }
 
 fn confined_git(folder: &Path, paths: &Paths) -> Command {
@@ -65,7 +74,9 @@ fn confined_git(folder: &Path, paths: &Paths) -> Command {
         command.args(["-c", setting]);
     }
     command.env_clear().env("HOME", &paths.home);
-    command.envs(paths.config.parent().map(|folder| ("XDG_CONFIG_HOME", folder)));
+    if let Some(config_home) = paths.config.parent() {
+        command.env("XDG_CONFIG_HOME", config_home);
+    }
     let mut search_path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin".into());
     search_path.push(USUAL_PATH);
     command.env("PATH", search_path);
@@ -98,7 +109,8 @@ fn run_within_limits(mut command: Command) -> Reply {
     if output.is_err() {
         _ = child.kill();
     }
-    match (output, child.wait().map(|status| status.code())) {
+    let exit_code = child.wait().map(|status| status.code());
+    match (output, exit_code) {
         (Ok(output), Ok(Some(0))) => Reply::Output(output),
         (Ok(_), Ok(Some(_))) => Reply::Refused,
         _ => Reply::Unknown,
@@ -114,18 +126,29 @@ fn git(folder: &Path) -> Command {
 }
 
 fn read(folder: &Path, arguments: &[&str]) -> Result<String> {
-    let child = git(folder).args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-    let (mut child, mut output) = (child.context("cannot run git")?, Vec::new());
-    child.stdout.take().context("git has no output")?.take(MOST_DIFF_BYTES).read_to_end(&mut output)?;
+    let mut command = git(folder);
+    command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = command.spawn().context("cannot run git")?;
+
+    let stdout = child.stdout.take().context("git has no output")?;
+    let mut output = Vec::new();
+    // This also closes the pipe, so git fails if it had more to say.
+    stdout.take(MOST_DIFF_BYTES).read_to_end(&mut output)?;
     let is_cut = output.len() as u64 == MOST_DIFF_BYTES;
-    ensure!(child.wait()?.success() || is_cut, "git failed in {}; `git status` there says why.", folder.display());
-    let cut = if is_cut { "\n@ The rest is left out: it is over 4 MB.\n" } else { "" };
-    Ok(String::from_utf8_lossy(&output).into_owned() + cut)
+    let succeeded = child.wait()?.success();
+    ensure!(succeeded || is_cut, "git failed in {}; `git status` there says why.", folder.display());
+
+    let mut text = String::from_utf8_lossy(&output).into_owned();
+    if is_cut {
+        text.push_str("\n@ The rest is left out: it is over 4 MB.\n");
+    }
+    Ok(text)
 }
 
 /// All that is not committed: a list of files, untracked ones too, and then the diff.
 pub fn changes(folder: &Path) -> Result<String> {
-    ensure!(Project::of(folder).worktree.join(".git").exists(), "{} is not in a git repository.", folder.display());
+    let is_repository = Project::of(folder).worktree.join(".git").exists();
+    ensure!(is_repository, "{} is not in a git repository.", folder.display());
     let files = read(folder, &["-c", "color.status=false", "status", "--short"])?;
     if files.is_empty() {
         return Ok("Nothing has changed since the last commit.".into());
@@ -138,7 +161,8 @@ pub fn changes(folder: &Path) -> Result<String> {
 
 /// Whether git says that the file came with the repository.
 pub fn is_tracked(file: &Path, paths: &Paths) -> bool {
-    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return false };
+    let Some(folder) = file.parent() else { return false };
+    let Some(name) = file.file_name() else { return false };
     let arguments = [OsStr::new("ls-files"), OsStr::new("--error-unmatch"), OsStr::new("--"), name];
     matches!(ask(folder, &arguments, paths), Reply::Output(_))
 }
@@ -154,12 +178,14 @@ pub fn check_worktree_name(name: &str) -> Result<()> {
 pub fn worktree(folder: &Path, place: &str, name: &str) -> Result<PathBuf> {
     check_worktree_name(name)?;
     let path = Project::of(folder).root.join(place).join(name);
-    if !path.exists() {
-        let made =
-            git(folder).args(["worktree", "add", "--quiet", "-b", &format!("worktree-{name}")]).arg(&path).output();
-        let made = made.context("cannot run git")?;
-        ensure!(made.status.success(), "git made no worktree: {}", String::from_utf8_lossy(&made.stderr).trim());
+    if path.exists() {
+        return Ok(path);
     }
+    let branch = format!("worktree-{name}");
+    let mut command = git(folder);
+    command.args(["worktree", "add", "--quiet", "-b", &branch]).arg(&path);
+    let output = command.output().context("cannot run git")?;
+    ensure!(output.status.success(), "git made no worktree: {}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(path)
 }
 

@@ -1,4 +1,4 @@
-//! Processes on Linux, through `/proc`.
+//! Looks at processes on Linux, through `/proc`.
 
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -9,28 +9,45 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 
 use super::process::Peer;
 
-/// A field of `/proc/PID/stat`, counted from the one after the name, which may itself hold spaces and brackets.
-fn stat_field(pid: i32, index: usize) -> Option<String> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(index).map(str::to_owned)
+/// The fields of `/proc/PID/stat` that cube reads, numbered from the one after the program's name.
+#[derive(Clone, Copy)]
+enum StatField {
+    State = 0,
+    Parent = 1,
+    Group = 2,
+    /// The group that has the process's terminal.
+    ForegroundGroup = 5,
 }
 
+const ZOMBIE: &str = "Z";
+const STOPPED: &str = "T";
+
+fn stat_field(pid: i32, field: StatField) -> Option<String> {
+    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&bytes);
+    // The name may itself hold spaces and brackets, so its end is sought from the right.
+    let (_, after_name) = stat.rsplit_once(") ")?;
+    after_name.split(' ').nth(field as usize).map(str::to_owned)
+}
+
+/// Reads a file of `/proc/PID` in which each string ends in NUL.
 fn strings(pid: i32, file: &str) -> Vec<String> {
     let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
     String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
 }
 
 pub fn parent(pid: i32) -> Option<i32> {
-    stat_field(pid, 1)?.parse().ok()
+    stat_field(pid, StatField::Parent)?.parse().ok()
 }
 
 pub fn is_zombie(pid: i32) -> bool {
-    stat_field(pid, 0).is_some_and(|state| state == "Z")
+    stat_field(pid, StatField::State).is_some_and(|state| state == ZOMBIE)
 }
 
 /// Whether keys typed at its terminal would reach it.
 pub fn in_foreground(pid: i32) -> bool {
-    stat_field(pid, 0).is_some_and(|state| state != "T") && stat_field(pid, 2) == stat_field(pid, 5)
+    let is_running = stat_field(pid, StatField::State).is_some_and(|state| state != STOPPED);
+    is_running && stat_field(pid, StatField::Group) == stat_field(pid, StatField::ForegroundGroup)
 }
 
 pub fn standard_input(pid: i32) -> Option<PathBuf> {
@@ -43,7 +60,9 @@ pub fn arguments(pid: i32) -> Vec<String> {
 
 /// A variable of the environment that the process started with.
 pub fn variable(pid: i32, name: &str) -> Option<String> {
-    strings(pid, "environ").iter().find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+    let prefix = format!("{name}=");
+    let environment = strings(pid, "environ");
+    environment.iter().find_map(|pair| pair.strip_prefix(&prefix)).map(str::to_owned)
 }
 
 pub fn folder(pid: i32) -> Option<PathBuf> {
@@ -51,10 +70,9 @@ pub fn folder(pid: i32) -> Option<PathBuf> {
 }
 
 pub fn children(pid: i32) -> Vec<i32> {
-    let all = fs::read_dir("/proc").into_iter().flatten().flatten();
-    all.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .filter(|&other| parent(other) == Some(pid))
-        .collect()
+    let Ok(entries) = fs::read_dir("/proc") else { return Vec::new() };
+    let all_pids = entries.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    all_pids.filter(|&other| parent(other) == Some(pid)).collect()
 }
 
 pub fn peer(stream: &UnixStream) -> io::Result<Peer> {
@@ -69,6 +87,12 @@ pub fn adopt_orphans() -> io::Result<()> {
 
 /// Collects the ended children of the calling thread, adopted ones too. Other threads wait for their own.
 pub fn reap(_panes: &[i32]) -> Vec<WaitStatus> {
-    let next = || waitpid(None, Some(WaitPidFlag::WNOHANG | WaitPidFlag::__WNOTHREAD)).ok();
-    std::iter::from_fn(next).take_while(|status| status.pid().is_some()).collect()
+    let flags = WaitPidFlag::WNOHANG | WaitPidFlag::__WNOTHREAD;
+    let mut ended = Vec::new();
+    while let Ok(status) = waitpid(None, Some(flags))
+        && status.pid().is_some()
+    {
+        ended.push(status);
+    }
+    ended
 }

@@ -1,4 +1,4 @@
-//! Processes on macOS, through `sysinfo`.
+//! Looks at processes on macOS, through `sysinfo`.
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -11,7 +11,8 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate
 use super::process::Peer;
 
 fn inspect<T>(pid: i32, details: ProcessRefreshKind, read: impl FnOnce(&Process) -> Option<T>) -> Option<T> {
-    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid as u32));
+    let mut system = System::new().ok()?;
+    let pid = Pid::from_u32(pid as u32);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
     read(system.process(pid)?)
 }
@@ -27,7 +28,10 @@ pub fn is_zombie(pid: i32) -> bool {
 /// Whether keys typed at its terminal would reach it.
 pub fn in_foreground(pid: i32) -> bool {
     let state = std::process::Command::new("/bin/ps").args(["-o", "stat=", "-p", &pid.to_string()]).output();
-    state.is_ok_and(|state| state.stdout.contains(&b'+') && !state.stdout.contains(&b'T'))
+    let Ok(state) = state else { return false };
+    let has_terminal = state.stdout.contains(&b'+');
+    let is_stopped = state.stdout.contains(&b'T');
+    has_terminal && !is_stopped
 }
 
 /// macOS does not say.
@@ -61,7 +65,9 @@ pub fn children(pid: i32) -> Vec<i32> {
 }
 
 pub fn peer(stream: &UnixStream) -> io::Result<Peer> {
-    Ok(Peer { user: nix::unistd::getpeereid(stream)?.0.as_raw(), pid: getsockopt(stream, sockopt::LocalPeerPid)? })
+    let (user, _group) = nix::unistd::getpeereid(stream)?;
+    let pid = getsockopt(stream, sockopt::LocalPeerPid)?;
+    Ok(Peer { user: user.as_raw(), pid })
 }
 
 /// macOS hands every orphan to launchd, so there a detached process is traced by its environment alone.
@@ -71,6 +77,13 @@ pub fn adopt_orphans() -> io::Result<()> {
 
 /// Collects those of the panes' programs that have ended. Other threads wait for their own children.
 pub fn reap(panes: &[i32]) -> Vec<WaitStatus> {
-    let status = |&pid| waitpid(nix::unistd::Pid::from_raw(pid), Some(WaitPidFlag::WNOHANG)).ok();
-    panes.iter().filter_map(status).filter(|status| status.pid().is_some()).collect()
+    let mut ended = Vec::new();
+    for &pid in panes {
+        if let Ok(status) = waitpid(nix::unistd::Pid::from_raw(pid), Some(WaitPidFlag::WNOHANG))
+            && status.pid().is_some()
+        {
+            ended.push(status);
+        }
+    }
+    ended
 }

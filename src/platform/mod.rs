@@ -1,4 +1,4 @@
-//! What cube needs of the operating system and of other programs on it.
+//! Provides what cube needs of the operating system and of other programs on it.
 
 pub mod clipboard;
 pub mod git;

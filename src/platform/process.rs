@@ -11,6 +11,12 @@ pub use super::system::{
     adopt_orphans, arguments, children, folder, in_foreground, parent, peer, reap, standard_input, variable,
 };
 
+const INIT_PID: i32 = 1;
+/// Ids are reused, so a chain of parents that is read while processes come and go could form a loop.
+const MAX_ANCESTORS: usize = 4096;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
 /// The user and process at the other end of a socket.
 #[derive(Debug, Clone, Copy)]
 pub struct Peer {
@@ -19,13 +25,16 @@ pub struct Peer {
 }
 
 pub fn is_alive(pid: i32) -> bool {
-    pid > 0 && kill(Pid::from_raw(pid), None).is_ok() && !super::system::is_zombie(pid)
+    // To `kill`, zero and negative ids stand for whole groups of processes.
+    let exists = pid > 0 && kill(Pid::from_raw(pid), None).is_ok();
+    exists && !super::system::is_zombie(pid)
 }
 
 /// The process and those above it, nearest first, up to but without this one or init.
 pub fn lineage(pid: i32) -> impl Iterator<Item = i32> {
     let this = std::process::id() as i32;
-    std::iter::successors(Some(pid), |&pid| parent(pid)).take_while(move |&pid| pid > 1 && pid != this).take(4096)
+    let upwards = std::iter::successors(Some(pid), |&pid| parent(pid));
+    upwards.take_while(move |&pid| pid > INIT_PID && pid != this).take(MAX_ANCESTORS)
 }
 
 /// `None` if the child still runs when the time is up.
@@ -37,14 +46,16 @@ pub fn wait_within(child: &mut Child, limit: Duration) -> io::Result<Option<Exit
         if status.is_some() || waited >= limit {
             return Ok(status);
         }
-        thread::sleep((waited / 4).clamp(Duration::from_millis(2), Duration::from_millis(100)));
+        // The pauses grow with the wait, so a quick child is noticed soon and a slow one costs little.
+        let pause = (waited / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        thread::sleep(pause);
     }
 }
 
 /// Whether it has handed its terminal to a child, as an agent does to an editor.
 pub fn has_lent_terminal(pid: i32) -> bool {
-    standard_input(pid)
-        .is_some_and(|own| children(pid).into_iter().any(|child| standard_input(child).as_ref() == Some(&own)))
+    let Some(own_input) = standard_input(pid) else { return false };
+    children(pid).into_iter().filter_map(standard_input).any(|input| input == own_input)
 }
 
 #[cfg(test)]
@@ -57,7 +68,8 @@ mod tests {
     #[test]
     fn a_child_is_traced_to_this_process() {
         let mut child = Command::new("cat").stdin(Stdio::piped()).current_dir("/").spawn().unwrap();
-        let (pid, this) = (child.id() as i32, std::process::id() as i32);
+        let pid = child.id() as i32;
+        let this = std::process::id() as i32;
         assert_eq!(parent(pid), Some(this));
         assert_eq!(lineage(pid).collect::<Vec<_>>(), [pid]);
         assert!(children(this).contains(&pid) && is_alive(pid));

@@ -1,4 +1,4 @@
-//! A program on a pseudo-terminal, read and written without blocking.
+//! Runs a program on a pseudo-terminal, which is read and written without blocking.
 
 use std::ffi::OsString;
 use std::io;
@@ -50,9 +50,12 @@ impl Pty {
         let mut builder = CommandBuilder::from_argv(command.iter().map(OsString::from).collect());
         builder.cwd(cwd);
         builder.env_clear();
-        environment.iter().for_each(|(name, value)| builder.env(name, value));
+        for (name, value) in environment {
+            builder.env(name, value);
+        }
         let child = pair.slave.spawn_command(builder)?;
-        Ok(Self { master, pid: child.process_id().context("the program has no process id")? as i32 })
+        let pid = child.process_id().context("the program has no process id")?;
+        Ok(Self { master, pid: pid as i32 })
     }
 
     pub fn resize(&self, size: (u16, u16)) {
@@ -72,7 +75,8 @@ impl Pty {
 
     pub fn poll_read(&self, context: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
         loop {
-            if let Ok(result) = ready!(self.master.poll_read_ready(context))?.try_io(|_| self.read_now(buffer)) {
+            let mut ready = ready!(self.master.poll_read_ready(context))?;
+            if let Ok(result) = ready.try_io(|_| self.read_now(buffer)) {
                 return Poll::Ready(result);
             }
         }

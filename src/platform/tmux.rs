@@ -36,25 +36,45 @@ pub struct TmuxSession {
 /// Asks every server at once, so that those which hang cost one wait in all.
 pub fn discover(is_agent: IsAgent) -> Vec<TmuxSession> {
     let sockets = sockets(env::var("TMUX").ok());
-    let sessions_at = |socket: &Path| -> Vec<_> {
-        let panes = panes(socket).unwrap_or_default();
-        panes.iter().filter_map(|pane| pane.session(socket, pane.agent_from(pane.leader, is_agent)?)).collect()
-    };
     thread::scope(|scope| {
-        let searches: Vec<_> = sockets.iter().map(|socket| scope.spawn(|| sessions_at(socket))).collect();
-        searches.into_iter().flat_map(|search| search.join().unwrap_or_default()).collect()
+        let mut searches = Vec::new();
+        for socket in &sockets {
+            searches.push(scope.spawn(move || sessions_at(socket, is_agent)));
+        }
+        let mut sessions = Vec::new();
+        for search in searches {
+            sessions.extend(search.join().unwrap_or_default());
+        }
+        sessions
     })
+}
+
+fn sessions_at(socket: &Path, is_agent: IsAgent) -> Vec<TmuxSession> {
+    let mut sessions = Vec::new();
+    for pane in panes(socket).unwrap_or_default() {
+        if let Some(agent) = pane.find_agent(pane.leader, is_agent) {
+            sessions.extend(pane.session(socket, agent));
+        }
+    }
+    sessions
 }
 
 /// The pane in which this agent runs, on whichever socket its own environment names.
 pub fn locate(pid: i32) -> Option<TmuxSession> {
     let leader = session_leader(pid)?;
     let server = process::parent(leader)?;
-    // tmux renames itself "tmux: server" on some systems. This spares all other sessions a search.
-    process::arguments(server).first().filter(|program| program.contains("tmux"))?;
-    sockets(process::variable(pid, "TMUX"))
-        .iter()
-        .find_map(|socket| panes(socket).ok()?.iter().find(|pane| pane.leader == leader)?.session(socket, pid))
+    // This spares all other sessions a search. The name is not compared whole, as tmux renames itself "tmux: server"
+    // on some systems.
+    let is_under_tmux = process::arguments(server).first().is_some_and(|program| program.contains("tmux"));
+    if !is_under_tmux {
+        return None;
+    }
+    let sockets = sockets(process::variable(pid, "TMUX"));
+    sockets.iter().find_map(|socket| {
+        let panes = panes(socket).ok()?;
+        let pane = panes.iter().find(|pane| pane.leader == leader)?;
+        pane.session(socket, pid)
+    })
 }
 
 /// The text that the pane shows, a line for each row.
@@ -65,19 +85,28 @@ pub fn screen(session: &TmuxSession) -> Result<String> {
 /// Writes exactly these bytes to the pane, unless something other than that agent would read them.
 pub fn send(session: &TmuxSession, bytes: &[u8], is_agent: IsAgent) -> Result<()> {
     let TmuxSession { socket, pid, name, .. } = session;
-    // Later releases of tmux escape the control characters of a paste, unless given `-S`.
-    let usage = tmux(socket, &["list-commands", "paste-buffer"], b"")?;
-    let can_escape = usage.split_whitespace().any(|word| word.starts_with("[-") && word.contains('S'));
+    let flags = paste_flags(socket)?;
 
     let pane = panes(socket)?.into_iter().find(|pane| pane.id == session.pane && pane.holds(*pid));
-    let pane = pane.filter(|_| is_agent(*pid)).with_context(|| format!("the agent has left {name}"))?;
+    let pane = match pane {
+        Some(pane) if is_agent(*pid) => pane,
+        _ => bail!("the agent has left {name}"),
+    };
     ensure!(pane.is_read_by(*pid), "the agent is not reading the keyboard in {name}, so nothing was sent");
 
     // A paste, unlike `send-keys`, is not taken by copy mode or copied to synchronized panes.
     let buffer = format!("cube-{:x}", getrandom::u64()?);
-    let flags = if can_escape { "-drS" } else { "-dr" };
     let paste = ["load-buffer", "-b", &buffer, "-", ";", "paste-buffer", flags, "-b", &buffer, "-t", &pane.id];
-    tmux(socket, &paste, bytes).map(drop)
+    tmux(socket, &paste, bytes)?;
+    Ok(())
+}
+
+/// The flags with which `paste-buffer` changes no byte, and then deletes the buffer.
+fn paste_flags(socket: &Path) -> Result<&'static str> {
+    // Later releases of tmux escape the control characters of a paste, unless given `-S`.
+    let usage = tmux(socket, &["list-commands", "paste-buffer"], b"")?;
+    let can_escape = usage.split_whitespace().any(|word| word.starts_with("[-") && word.contains('S'));
+    Ok(if can_escape { "-drS" } else { "-dr" })
 }
 
 struct Pane {
@@ -90,39 +119,52 @@ struct Pane {
 
 impl Pane {
     fn parse(line: &str) -> Option<Self> {
-        let [id, leader, terminal, name] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
+        let fields: Vec<_> = line.splitn(4, ' ').collect();
+        let [id, leader, terminal, name] = fields[..] else { return None };
         Some(Self { id: id.into(), leader: leader.parse().ok()?, terminal: terminal.into(), name: name.into() })
     }
 
-    /// False of the processes in a nested terminal, such as an editor's or cube's own, and of an agent's commands.
+    /// Whether the process is on the pane's own terminal. Those in a nested terminal, such as an editor's or cube's
+    /// own, are not. Nor are an agent's commands.
     fn holds(&self, pid: i32) -> bool {
         session_leader(pid) == Some(self.leader)
     }
 
-    /// The innermost, since a launcher can go by the same name.
-    fn agent_from(&self, pid: i32, is_agent: IsAgent) -> Option<i32> {
-        let mut children = process::children(pid).into_iter().filter(|&child| self.holds(child));
+    /// Searches this process and those below it. The innermost agent wins, since a launcher can go by the same name.
+    fn find_agent(&self, pid: i32, is_agent: IsAgent) -> Option<i32> {
+        let children = process::children(pid).into_iter().filter(|&child| self.holds(child));
         let runs_agent = is_agent(pid);
-        // What an agent itself starts over pipes, such as `claude mcp serve`, is no session.
-        let has_terminal = |child: &i32| process::standard_input(*child).is_none_or(|input| input == self.terminal);
-        let below = |child| self.agent_from(child, is_agent).filter(|found| !runs_agent || has_terminal(found));
-        children.find_map(below).or(runs_agent.then_some(pid))
+        for child in children {
+            let Some(inner) = self.find_agent(child, is_agent) else { continue };
+            // What an agent itself starts over pipes, such as `claude mcp serve`, is no session.
+            if !runs_agent || self.may_be_input_of(inner) {
+                return Some(inner);
+            }
+        }
+        runs_agent.then_some(pid)
+    }
+
+    /// This is also true where the system does not say what a process's input is.
+    fn may_be_input_of(&self, pid: i32) -> bool {
+        process::standard_input(pid).is_none_or(|input| input == self.terminal)
     }
 
     /// Text typed while the agent is suspended, in `-p` mode or showing an editor would reach a shell or that editor.
     fn is_read_by(&self, pid: i32) -> bool {
-        let terminal =
-            OpenOptions::new().read(true).custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK).open(&self.terminal);
-        let modes = terminal.ok().and_then(|terminal| tcgetattr(terminal).ok());
+        self.is_in_raw_mode() && process::in_foreground(pid) && !process::has_lent_terminal(pid)
+    }
 
-        process::in_foreground(pid)
-            && modes.is_some_and(|modes| !modes.local_flags.contains(LocalFlags::ICANON))
-            && !process::has_lent_terminal(pid)
+    /// Whether the terminal hands over each key as it comes, rather than whole lines.
+    fn is_in_raw_mode(&self) -> bool {
+        let mut options = OpenOptions::new();
+        options.read(true).custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK);
+        let Ok(terminal) = options.open(&self.terminal) else { return false };
+        tcgetattr(terminal).is_ok_and(|modes| !modes.local_flags.contains(LocalFlags::ICANON))
     }
 
     fn session(&self, socket: &Path, pid: i32) -> Option<TmuxSession> {
-        let (pane, name) = (self.id.clone(), self.name.clone());
-        Some(TmuxSession { socket: socket.to_owned(), pane, pid, cwd: process::folder(pid)?, name })
+        let cwd = process::folder(pid)?;
+        Some(TmuxSession { socket: socket.to_owned(), pane: self.id.clone(), pid, cwd, name: self.name.clone() })
     }
 }
 
@@ -133,13 +175,25 @@ fn session_leader(pid: i32) -> Option<i32> {
 /// This user's sockets in tmux's own folder, and the one that a value of `$TMUX` names.
 fn sockets(tmux_variable: Option<String>) -> BTreeSet<PathBuf> {
     let base = env::var_os("TMUX_TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".into());
-    let listed = fs::read_dir(Path::new(&base).join(format!("tmux-{}", getuid()))).into_iter().flatten().flatten();
-    let named = tmux_variable.and_then(|value| value.rsplitn(3, ',').nth(2).map(PathBuf::from));
-    let is_own_socket = |path: &PathBuf| {
-        fs::metadata(path).is_ok_and(|found| found.file_type().is_socket() && found.uid() == getuid().as_raw())
-    };
-    let paths = listed.map(|entry| entry.path()).chain(named);
-    paths.filter_map(|path| path.canonicalize().ok()).filter(is_own_socket).collect()
+    let folder = Path::new(&base).join(format!("tmux-{}", getuid()));
+    let mut candidates = Vec::new();
+    if let Ok(entries) = fs::read_dir(folder) {
+        candidates.extend(entries.flatten().map(|entry| entry.path()));
+    }
+    candidates.extend(tmux_variable.as_deref().and_then(socket_named_by));
+
+    let resolved = candidates.iter().filter_map(|path| path.canonicalize().ok());
+    resolved.filter(|path| is_own_socket(path)).collect()
+}
+
+/// `$TMUX` is `SOCKET,PID,SESSION`, and the socket's path may hold commas of its own.
+fn socket_named_by(tmux_variable: &str) -> Option<PathBuf> {
+    tmux_variable.rsplitn(3, ',').nth(2).map(PathBuf::from)
+}
+
+fn is_own_socket(path: &Path) -> bool {
+    let Ok(metadata) = fs::metadata(path) else { return false };
+    metadata.file_type().is_socket() && metadata.uid() == getuid().as_raw()
 }
 
 fn panes(socket: &Path) -> Result<Vec<Pane>> {
@@ -147,12 +201,22 @@ fn panes(socket: &Path) -> Result<Vec<Pane>> {
     let listing = tmux(socket, &["list-panes", "-a", "-F", format], b"")?;
     // A window that is linked into several sessions is listed once for each.
     let mut seen = BTreeSet::new();
-    Ok(listing.lines().filter_map(Pane::parse).filter(|pane| seen.insert(pane.id.clone())).collect())
+    let mut panes = Vec::new();
+    for pane in listing.lines().filter_map(Pane::parse) {
+        let is_new = seen.insert(pane.id.clone());
+        if is_new {
+            panes.push(pane);
+        }
+    }
+    Ok(panes)
 }
 
-/// The client hands its streams to the server, so they are files: a pipe would stay open for as long as that hangs.
+/// Runs one tmux command, and returns what it printed.
+///
+/// Its streams are files. The client hands them to the server, so a pipe would stay open for as long as a server hangs.
 fn tmux(socket: &Path, arguments: &[&str], input: &[u8]) -> Result<String> {
-    let (mut stdin, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut stdin = tempfile::tempfile()?;
+    let mut output = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
     let mut command = Command::new("tmux");
