@@ -6,11 +6,11 @@ use crate::mux::{Axis, Direction};
 /// What a key does after the prefix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Command {
-    NewClaude,
+    NewAgent,
     NewShell,
     NewSession,
     SplitShell(Axis),
-    SplitClaude(Axis),
+    SplitAgent(Axis),
     NextTab,
     PreviousTab,
     LastTab,
@@ -47,7 +47,7 @@ pub enum Command {
 
 /// What a key does in the overlay.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verb {
+pub enum OverlayCommand {
     Approve,
     Deny,
     ApproveWithReason,
@@ -68,13 +68,13 @@ const fn bind<T>(keys: &'static str, name: &'static str, action: T, help: &'stat
 
 /// A binding with no help shares the line of the one before it.
 pub const COMMANDS: &[Binding<Command>] = &[
-    bind("c", "new-claude", Command::NewClaude, "Claude in a new tab"),
+    bind("c", "new-claude", Command::NewAgent, "Claude in a new tab"),
     bind("C", "new-shell", Command::NewShell, "a shell in a new tab"),
     bind("N", "new-session", Command::NewSession, "new session: folder, name, prompt, worktree"),
     bind("%", "split-right", Command::SplitShell(Axis::SideBySide), "split with a shell: right, below"),
     bind("\"", "split-down", Command::SplitShell(Axis::Stacked), ""),
-    bind("|", "claude-right", Command::SplitClaude(Axis::SideBySide), "split with Claude: right, below"),
-    bind("-", "claude-down", Command::SplitClaude(Axis::Stacked), ""),
+    bind("|", "claude-right", Command::SplitAgent(Axis::SideBySide), "split with Claude: right, below"),
+    bind("-", "claude-down", Command::SplitAgent(Axis::Stacked), ""),
     bind("Space", "longest-waiting", Command::LongestWaiting, "go to whoever has waited longest"),
     bind("q", "overlay", Command::Overlay, "enter the overlay"),
     bind("w s", "picker", Command::Picker, "pick a session"),
@@ -130,22 +130,26 @@ pub const COMMANDS: &[Binding<Command>] = &[
     bind("d", "detach", Command::Detach, "detach; sessions go on"),
 ];
 
-pub const VERBS: &[Binding<Verb>] = &[
-    bind("a", "approve", Verb::Approve, "approve, deny"),
-    bind("d", "deny", Verb::Deny, ""),
-    bind("A", "approve-with-reason", Verb::ApproveWithReason, "approve, deny with a typed reason"),
-    bind("D", "deny-with-reason", Verb::DenyWithReason, ""),
-    bind("s", "allow-similar", Verb::AllowSimilar, "approve, and allow similar calls"),
-    bind("p", "policy", Verb::Policy, "save a policy for the judge"),
-    bind("v", "details", Verb::Details, "details: the full input, and what led here"),
-    bind("g", "go-to-pane", Verb::GoToPane, "go to the pane that asks"),
-    bind("j", "next", Verb::Next, "next, previous request"),
-    bind("k", "previous", Verb::Previous, ""),
-    bind("Down", "scroll-down", Verb::Scroll(1), "scroll"),
-    bind("Up", "scroll-up", Verb::Scroll(-1), ""),
-    bind("PageDown", "page-down", Verb::Scroll(10), ""),
-    bind("PageUp", "page-up", Verb::Scroll(-10), ""),
-    bind("Home", "scroll-top", Verb::Scroll(i32::MIN), ""),
-    bind("End", "scroll-bottom", Verb::Scroll(i32::MAX), ""),
-    bind("Esc", "leave", Verb::Leave, "give the keyboard back"),
+/// The name under which the check of the documentation reads [`OVERLAY_COMMANDS`].
+#[cfg(test)]
+pub const VERBS: &[Binding<OverlayCommand>] = OVERLAY_COMMANDS;
+
+pub const OVERLAY_COMMANDS: &[Binding<OverlayCommand>] = &[
+    bind("a", "approve", OverlayCommand::Approve, "approve, deny"),
+    bind("d", "deny", OverlayCommand::Deny, ""),
+    bind("A", "approve-with-reason", OverlayCommand::ApproveWithReason, "approve, deny with a typed reason"),
+    bind("D", "deny-with-reason", OverlayCommand::DenyWithReason, ""),
+    bind("s", "allow-similar", OverlayCommand::AllowSimilar, "approve, and allow similar calls"),
+    bind("p", "policy", OverlayCommand::Policy, "save a policy for the judge"),
+    bind("v", "details", OverlayCommand::Details, "details: the full input, and what led here"),
+    bind("g", "go-to-pane", OverlayCommand::GoToPane, "go to the pane that asks"),
+    bind("j", "next", OverlayCommand::Next, "next, previous request"),
+    bind("k", "previous", OverlayCommand::Previous, ""),
+    bind("Down", "scroll-down", OverlayCommand::Scroll(1), "scroll"),
+    bind("Up", "scroll-up", OverlayCommand::Scroll(-1), ""),
+    bind("PageDown", "page-down", OverlayCommand::Scroll(10), ""),
+    bind("PageUp", "page-up", OverlayCommand::Scroll(-10), ""),
+    bind("Home", "scroll-top", OverlayCommand::Scroll(i32::MIN), ""),
+    bind("End", "scroll-bottom", OverlayCommand::Scroll(i32::MAX), ""),
+    bind("Esc", "leave", OverlayCommand::Leave, "give the keyboard back"),
 ];

@@ -8,13 +8,23 @@ use terminput::{Event, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 
 use super::costs::CostView;
 use super::form::Form;
-use super::frame::{centred, last_row, titled_box};
+use super::frame::{BOX_COLUMNS, BOX_ROWS, centred, last_row, titled_box, without_last_row};
 use super::keys::Key;
 use super::menu::Menu;
 use super::pager::Pager;
-use super::panel::hints;
+use super::panel::{Hint, hints};
 use super::theme::Theme;
 
+const NARROW_WIDTH: u16 = 76;
+const WIDE_WIDTH: u16 = 124;
+/// A wide dialog leaves this many columns around it, or none. A thin margin would only show scraps of what is behind.
+const FEWEST_MARGIN_COLUMNS: u16 = 16;
+const COSTS_HEIGHT: u16 = 36;
+const TEXT_HINTS: [Hint; 2] = [("↑↓ Space", "scroll"), ("q", "close")];
+const QUESTION_HINTS: [Hint; 2] = [("y", "yes"), ("n", "no")];
+const YES_BUTTON_WIDTH: u16 = "y yes".len() as u16;
+
+/// Where an event has left a dialog or a form.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     Open,
@@ -38,6 +48,7 @@ pub struct Dialog {
     pub area: Rect,
 }
 
+/// Where the left button was pressed, if that is what the event is.
 pub fn click(event: &Event) -> Option<Position> {
     match event {
         Event::Mouse(MouseEvent { kind: MouseEventKind::Down(MouseButton::Left), column, row, .. }) => {
@@ -46,8 +57,6 @@ pub fn click(event: &Event) -> Option<Position> {
         _ => None,
     }
 }
-
-const YES: (&str, &str) = ("y", "yes");
 
 impl Dialog {
     pub fn new(title: impl Into<String>, body: Body) -> Self {
@@ -65,49 +74,74 @@ impl Dialog {
     }
 
     pub fn handle(&mut self, event: &Event) -> Progress {
-        let (key, click) = (Key::plain(event), click(event));
-        let yes_button = Rect::new(self.area.x + 2, self.area.bottom().saturating_sub(2), (YES.1.len() + 2) as u16, 1);
-        let closed = |closed| if closed { Progress::Cancelled } else { Progress::Open };
+        let is_click_outside = click(event).is_some_and(|at| !self.area.contains(at));
         match &mut self.body {
             Body::Form(form) => form.handle(event),
-            _ if click.is_some_and(|at| !self.area.contains(at)) => Progress::Cancelled,
+            _ if is_click_outside => Progress::Cancelled,
             Body::Menu(menu) => menu.handle(event),
-            Body::Costs(view) => closed(view.handle(event)),
-            Body::Question(_) if key == Some(KeyCode::Char('y')) || click.is_some_and(|at| yes_button.contains(at)) => {
-                Progress::Submitted
-            }
-            Body::Question(text) => closed(!text.handle(event) && (event.is_key() || click.is_some())),
-            Body::Text(text) => {
-                text.handle(event);
-                closed(Key::cancels(event) || matches!(key, Some(KeyCode::Enter | KeyCode::Char('q' | '?'))))
-            }
+            Body::Costs(view) => view.handle(event),
+            Body::Question(text) => handle_in_question(text, event, self.area),
+            Body::Text(text) => handle_in_text(text, event),
         }
     }
 
     pub fn render(&mut self, within: Rect, buffer: &mut Buffer, theme: &Theme, now: &ZonedDateTime) {
-        let wanted = if matches!(self.body, Body::Text(_) | Body::Costs(_)) { 124 } else { 76 };
-        // A thin margin would only show scraps of what is behind.
-        let width = if within.width < wanted + 16 && wanted > 76 { within.width } else { wanted.min(within.width) };
-        let inner_width = width.saturating_sub(4);
-        let (height, keys): (u16, &[_]) = match &mut self.body {
-            Body::Form(form) => (form.height(inner_width), &[]),
-            Body::Menu(menu) => (menu.height(), &[]),
-            Body::Costs(_) => (36, &[]),
-            Body::Text(text) => (text.height(inner_width) + 1, &[("↑↓ Space", "scroll"), ("q", "close")]),
-            Body::Question(text) => (text.height(inner_width) + 2, &[YES, ("n", "no")]),
-        };
-        self.area = centred(within, width, height + 2);
+        let width = self.width(within.width);
+        let body_height = self.body_height(width.saturating_sub(BOX_COLUMNS));
+        self.area = centred(within, width, body_height + BOX_ROWS);
         let inner = titled_box(self.area, buffer, theme, &self.title);
         match &mut self.body {
             Body::Form(form) => form.render(inner, buffer, theme),
             Body::Menu(menu) => menu.render(inner, buffer, theme),
             Body::Costs(view) => view.render(inner, buffer, theme, now),
-            Body::Text(text) | Body::Question(text) => {
-                text.render(Rect { height: inner.height.saturating_sub(1), ..inner }, buffer, theme);
-                hints(keys, inner.width, theme).render(last_row(inner), buffer);
-            }
+            Body::Text(text) => render_text(text, &TEXT_HINTS, inner, buffer, theme),
+            Body::Question(text) => render_text(text, &QUESTION_HINTS, inner, buffer, theme),
         }
     }
+
+    fn width(&self, available: u16) -> u16 {
+        match self.body {
+            Body::Text(_) | Body::Costs(_) if available < WIDE_WIDTH + FEWEST_MARGIN_COLUMNS => available,
+            Body::Text(_) | Body::Costs(_) => WIDE_WIDTH,
+            Body::Form(_) | Body::Menu(_) | Body::Question(_) => NARROW_WIDTH.min(available),
+        }
+    }
+
+    fn body_height(&mut self, width: u16) -> u16 {
+        let hint_row = 1;
+        let blank_row = 1;
+        match &mut self.body {
+            Body::Form(form) => form.height(width),
+            Body::Menu(menu) => menu.height(),
+            Body::Costs(_) => COSTS_HEIGHT,
+            Body::Text(text) => text.height(width) + hint_row,
+            Body::Question(text) => text.height(width) + blank_row + hint_row,
+        }
+    }
+}
+
+/// Any key or click that neither says yes nor scrolls says no.
+fn handle_in_question(text: &mut Pager, event: &Event, dialog: Rect) -> Progress {
+    let hint_row = dialog.bottom().saturating_sub(2);
+    let yes_button = Rect::new(dialog.x + BOX_COLUMNS / 2, hint_row, YES_BUTTON_WIDTH, 1);
+    let clicks_yes = click(event).is_some_and(|at| yes_button.contains(at));
+    if Key::plain(event) == Some(KeyCode::Char('y')) || clicks_yes {
+        return Progress::Submitted;
+    }
+    let has_scrolled = text.handle(event);
+    let is_key_or_click = event.is_key() || click(event).is_some();
+    if is_key_or_click && !has_scrolled { Progress::Cancelled } else { Progress::Open }
+}
+
+fn handle_in_text(text: &mut Pager, event: &Event) -> Progress {
+    text.handle(event);
+    let is_closing_key = matches!(Key::plain(event), Some(KeyCode::Enter | KeyCode::Char('q' | '?')));
+    if Key::cancels(event) || is_closing_key { Progress::Cancelled } else { Progress::Open }
+}
+
+fn render_text(text: &mut Pager, keys: &[Hint], area: Rect, buffer: &mut Buffer, theme: &Theme) {
+    text.render(without_last_row(area), buffer, theme);
+    hints(keys, area.width, theme).render(last_row(area), buffer);
 }
 
 #[cfg(test)]
@@ -122,7 +156,8 @@ mod tests {
     #[test]
     fn each_kind_looks_right_at_three_widths_and_survives_any() {
         let views = |width, height| {
-            let (theme, mut question) = (Theme::default(), Pager::default());
+            let theme = Theme::default();
+            let mut question = Pager::default();
             question.push(Style::new(), "api is busy: it is running vim.");
             let form = Form::default().text_with_offers("Folder", "~/shop", vec!["~/shop".into(), "~/api".into()]);
             let dialogs = [
@@ -142,8 +177,10 @@ mod tests {
         for width in [50, 80, 140] {
             insta::assert_snapshot!(format!("dialogs_{width}"), views(width, 24));
         }
-        (0..7)
-            .flat_map(|width| (0..7).map(move |height| (width, height)))
-            .for_each(|(width, height)| drop(views(width, height)));
+        for width in 0..7 {
+            for height in 0..7 {
+                views(width, height);
+            }
+        }
     }
 }

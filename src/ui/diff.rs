@@ -13,33 +13,45 @@ pub const SHOWN_FIELDS: [&str; 4] = ["file_path", "content", "old_string", "new_
 
 /// A replacement that would grow the file past this is shown by itself.
 const MAX_GROWTH_BYTES: usize = 16 << 20;
+/// Past this time the diff is coarser, but still complete.
+const TIME_LIMIT: Duration = Duration::from_millis(200);
 
-/// `current` is the file's text, if it has any. `None` for a change that no diff shows.
+/// `current` is the file's text, if it has any. Returns `None` for a change that no diff shows.
 pub fn of_change(change: FileChange, current: Option<&str>) -> Option<String> {
     match change {
         FileChange::Contents(contents) => Some(unified(current.unwrap_or_default(), contents)),
         FileChange::Replace { old, new, every_match } => {
             let times = if every_match { usize::MAX } else { 1 };
-            let is_found = |text: &&str| !old.is_empty() && text.contains(old);
-            let growth = |text: &str| text.matches(old).take(times).count().saturating_mul(new.len());
-            Some(match current.filter(is_found).filter(|text| growth(text) < MAX_GROWTH_BYTES) {
-                Some(text) => unified(text, &text.replacen(old, new, times)),
-                None => unified(old, new),
-            })
+            let whole_file = current.and_then(|text| replacement_in_file(text, old, new, times));
+            Some(whole_file.unwrap_or_else(|| unified(old, new)))
         }
         FileChange::Other => None,
     }
 }
 
+/// The diff of the file, unless it does not hold the old text or would grow too much.
+fn replacement_in_file(text: &str, old: &str, new: &str, times: usize) -> Option<String> {
+    if old.is_empty() || !text.contains(old) {
+        return None;
+    }
+    let replacements = text.matches(old).take(times).count();
+    if replacements.saturating_mul(new.len()) >= MAX_GROWTH_BYTES {
+        return None;
+    }
+    Some(unified(text, &text.replacen(old, new, times)))
+}
+
 fn unified(old: &str, new: &str) -> String {
     // Split at LF alone, so that a lone CR stays inside its line and is shown there.
-    let [old, new] = [old, new].map(|text| text.split_terminator('\n').collect::<Vec<_>>());
-    // Past the time-out the diff is coarser, but still complete.
-    let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_slices(&old, &new);
+    let old_lines: Vec<_> = old.split_terminator('\n').collect();
+    let new_lines: Vec<_> = new.split_terminator('\n').collect();
+    let diff = TextDiff::configure().timeout(TIME_LIMIT).diff_slices(&old_lines, &new_lines);
     let mut text = String::new();
     for hunk in diff.unified_diff().iter_hunks() {
         text += &format!("{}\n", hunk.header());
-        text.extend(hunk.iter_changes().map(|change| format!("{}{}\n", change.tag(), change.value())));
+        for change in hunk.iter_changes() {
+            text += &format!("{}{}\n", change.tag(), change.value());
+        }
     }
     text
 }

@@ -29,12 +29,14 @@ impl Field {
             Event::Key(key) => key,
             _ => return,
         };
-        let (ctrl, alt) = (key.modifiers.contains(KeyModifiers::CTRL), key.modifiers.contains(KeyModifiers::ALT));
+        let ctrl = key.modifiers.contains(KeyModifiers::CTRL);
+        let alt = key.modifiers.contains(KeyModifiers::ALT);
         let key = match key.code {
             KeyCode::Char('u') if ctrl => {
                 self.0.delete_line_by_head();
                 return;
             }
+            // These would start a second line.
             KeyCode::Char('m' | 'j') if ctrl => return,
             KeyCode::Char(character) if !character.is_control() => Key::Char(character),
             KeyCode::Backspace => Key::Backspace,
@@ -52,13 +54,22 @@ impl Field {
         self.0.insert_str(text.replace(char::is_control, " "));
     }
 
-    pub fn render(&self, area: Rect, buffer: &mut Buffer, focused: bool) {
+    pub fn render(&self, area: Rect, buffer: &mut Buffer) {
+        self.render_with_cursor(area, buffer, Style::new().add_modifier(Modifier::REVERSED));
+    }
+
+    /// Draws a field that does not have the keyboard, and so shows no cursor.
+    pub fn render_unfocused(&self, area: Rect, buffer: &mut Buffer) {
+        self.render_with_cursor(area, buffer, Style::new());
+    }
+
+    fn render_with_cursor(&self, area: Rect, buffer: &mut Buffer, cursor: Style) {
         if area.is_empty() {
             return;
         }
         let mut shown = self.0.clone();
         shown.set_cursor_line_style(Style::new());
-        shown.set_cursor_style(if focused { Style::new().add_modifier(Modifier::REVERSED) } else { Style::new() });
+        shown.set_cursor_style(cursor);
         shown.as_ref().render(area, buffer);
     }
 }

@@ -10,9 +10,14 @@ use super::dialog::{Progress, click};
 use super::field::Field;
 use super::frame::row;
 use super::keys::Key;
-use super::panel::hints;
+use super::panel::{Hint, hints};
 use super::theme::Theme;
 use crate::text::{clip, wrap};
+
+const MOST_NOTE_ROWS: usize = 4;
+/// The columns between the longest label and its value.
+const LABEL_GAP: u16 = 2;
+const BACK_TAB: Key = Key { code: KeyCode::Tab, modifiers: KeyModifiers::SHIFT };
 
 #[derive(Debug)]
 enum Entry {
@@ -64,22 +69,26 @@ impl Form {
         if Key::cancels(event) {
             return Progress::Cancelled;
         }
-        let (before, count) = (self.values(), self.entries.len());
-        let back_tab = Key::of(event) == Some(Key { code: KeyCode::Tab, modifiers: KeyModifiers::SHIFT });
-        if let Some(at) = click(event).filter(|at| self.area.contains(*at) && usize::from(at.y - self.area.y) < count) {
-            self.focus = (at.y - self.area.y).into();
-        }
-        match (Key::plain(event), &mut self.entries[self.focus].1) {
+        let before = self.values();
+        self.focus_clicked_entry(event);
+        let key = Key::plain(event);
+        let is_back_tab = Key::of(event) == Some(BACK_TAB);
+        let count = self.entries.len();
+        let (_, entry) = &mut self.entries[self.focus];
+        match (key, entry) {
             (Some(KeyCode::Enter), _) => return Progress::Submitted,
-            (Some(key @ (KeyCode::Up | KeyCode::Down)), Entry::Text { field, offers }) if offers.len() > 1 => {
+            (Some(KeyCode::Up | KeyCode::Down), Entry::Text { field, offers }) if offers.len() > 1 => {
                 let here = offers.iter().position(|offer| offer == field.text()).unwrap_or(0);
-                *field = Field::new(&offers[step(here, offers.len(), key == KeyCode::Down)]);
+                let there =
+                    if key == Some(KeyCode::Down) { next(here, offers.len()) } else { previous(here, offers.len()) };
+                *field = Field::new(&offers[there]);
             }
-            (Some(KeyCode::Tab | KeyCode::Down), _) => self.focus = step(self.focus, count, true),
-            (key, _) if back_tab || key == Some(KeyCode::Up) => self.focus = step(self.focus, count, false),
-            (key, Entry::Choice { options, chosen }) => {
-                if matches!(key, Some(KeyCode::Left | KeyCode::Right | KeyCode::Char(' '))) || click(event).is_some() {
-                    *chosen = step(*chosen, options.len(), key != Some(KeyCode::Left));
+            (Some(KeyCode::Tab | KeyCode::Down), _) => self.focus = next(self.focus, count),
+            _ if is_back_tab || key == Some(KeyCode::Up) => self.focus = previous(self.focus, count),
+            (Some(KeyCode::Left), Entry::Choice { options, chosen }) => *chosen = previous(*chosen, options.len()),
+            (_, Entry::Choice { options, chosen }) => {
+                if matches!(key, Some(KeyCode::Right | KeyCode::Char(' '))) || click(event).is_some() {
+                    *chosen = next(*chosen, options.len());
                 }
             }
             (_, Entry::Text { field, .. }) => field.edit(event),
@@ -87,48 +96,85 @@ impl Form {
         if self.values() == before { Progress::Open } else { Progress::Changed }
     }
 
+    fn focus_clicked_entry(&mut self, event: &Event) {
+        let Some(at) = click(event).filter(|at| self.area.contains(*at)) else { return };
+        let index = usize::from(at.y - self.area.y);
+        if index < self.entries.len() {
+            self.focus = index;
+        }
+    }
+
     pub fn height(&self, width: u16) -> u16 {
         (self.entries.len() + self.note_rows(width).len() + 1) as u16
     }
 
     fn note_rows(&self, width: u16) -> Vec<String> {
-        wrap(&self.note, width.into()).into_iter().take(4).collect()
+        wrap(&self.note, width.into()).into_iter().take(MOST_NOTE_ROWS).collect()
     }
 
     pub fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
         self.area = area;
-        let longest = self.entries.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
-        let label_width = (longest as u16 + 2).min(area.width / 2);
-        for (index, ((label, entry), line)) in self.entries.iter().zip(area.rows()).enumerate() {
-            let focused = index == self.focus;
-            let style = if focused { theme.heading() } else { theme.muted() };
-            Line::styled(clip(label, usize::from(label_width).saturating_sub(1)), style).render(line, buffer);
-            let rest = Rect { x: line.x + label_width, width: line.width - label_width, ..line };
-            match entry {
-                Entry::Text { field, .. } => field.render(rest, buffer, focused),
-                Entry::Choice { options, chosen } => {
-                    let option = |(index, option)| match index == *chosen {
-                        true => Span::styled(format!("(•) {option}  "), theme.accent()),
-                        false => Span::raw(format!("( ) {option}  ")),
-                    };
-                    Line::from_iter(options.iter().enumerate().map(option)).render(rest, buffer);
-                }
-            }
-        }
-        let mut keys = vec![("Enter", "confirm")];
-        keys.extend((self.entries.len() > 1).then_some(("Tab", "next field")));
-        keys.extend(match &self.entries[self.focus].1 {
-            Entry::Text { offers, .. } => (offers.len() > 1).then_some(("↑↓", "recent")),
-            Entry::Choice { .. } => Some(("←→", "choose")),
-        });
-        keys.push(("Esc", "cancel"));
-        let notes = self.note_rows(area.width).into_iter().map(|note| Line::styled(note, theme.warning()));
-        for (index, line) in notes.chain([hints(&keys, area.width, theme)]).enumerate() {
+        self.render_entries(area, buffer, theme);
+        let notes = self.note_rows(area.width);
+        let mut footer: Vec<_> = notes.into_iter().map(|note| Line::styled(note, theme.warning())).collect();
+        footer.push(hints(&self.hints(), area.width, theme));
+        for (index, line) in footer.into_iter().enumerate() {
             line.render(row(area, self.entries.len() + index), buffer);
         }
     }
+
+    fn render_entries(&self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+        let longest = self.entries.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
+        let label_width = (longest as u16 + LABEL_GAP).min(area.width / 2);
+        for (index, ((label, entry), line)) in self.entries.iter().zip(area.rows()).enumerate() {
+            let is_focused = index == self.focus;
+            let style = if is_focused { theme.heading() } else { theme.muted() };
+            let label = clip(label, usize::from(label_width).saturating_sub(1));
+            Line::styled(label, style).render(line, buffer);
+
+            let value_area = Rect { x: line.x + label_width, width: line.width - label_width, ..line };
+            match entry {
+                Entry::Text { field, .. } if is_focused => field.render(value_area, buffer),
+                Entry::Text { field, .. } => field.render_unfocused(value_area, buffer),
+                Entry::Choice { options, chosen } => choice_line(options, *chosen, theme).render(value_area, buffer),
+            }
+        }
+    }
+
+    fn hints(&self) -> Vec<Hint> {
+        let mut hints = vec![("Enter", "confirm")];
+        if self.entries.len() > 1 {
+            hints.push(("Tab", "next field"));
+        }
+        let (_, focused) = &self.entries[self.focus];
+        match focused {
+            Entry::Text { offers, .. } if offers.len() > 1 => hints.push(("↑↓", "recent")),
+            Entry::Text { .. } => {}
+            Entry::Choice { .. } => hints.push(("←→", "choose")),
+        }
+        hints.push(("Esc", "cancel"));
+        hints
+    }
 }
 
-fn step(index: usize, count: usize, forwards: bool) -> usize {
-    (index + if forwards { 1 } else { count - 1 }) % count
+fn choice_line(options: &[&str], chosen: usize, theme: &Theme) -> Line<'static> {
+    let mut line = Line::default();
+    for (index, option) in options.iter().enumerate() {
+        if index == chosen {
+            line.push_span(Span::styled(format!("(•) {option}  "), theme.accent()));
+        } else {
+            line.push_span(format!("( ) {option}  "));
+        }
+    }
+    line
+}
+
+/// The index after this one, going round at the end.
+fn next(index: usize, count: usize) -> usize {
+    (index + 1) % count
+}
+
+/// The index before this one, going round at the start.
+fn previous(index: usize, count: usize) -> usize {
+    (index + count - 1) % count
 }

@@ -8,9 +8,14 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::sidebar;
 use super::theme::Theme;
-use crate::call::PermissionMode;
+use crate::call::{PartVerdict, PermissionMode};
 use crate::protocol::SessionState;
 use crate::text::{Named, clip};
+
+/// The columns that a box takes from its contents: a border and a space on each side.
+pub const BOX_COLUMNS: u16 = 4;
+/// The rows that a box takes from its contents: a border above and below.
+pub const BOX_ROWS: u16 = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Regions {
@@ -21,16 +26,22 @@ pub struct Regions {
 
 impl Regions {
     pub fn of((width, height): (u16, u16), with_sidebar: bool) -> Self {
-        let status = Rect::new(0, height.saturating_sub(1).max(1), width, u16::from(height > 1));
+        // A screen of one row has no status line.
+        let status_height = if height > 1 { 1 } else { 0 };
+        let status = Rect::new(0, height.saturating_sub(1).max(1), width, status_height);
         let sidebar_width = if with_sidebar { sidebar::width(width) } else { 0 };
         let panes = Rect::new(0, 0, width - sidebar_width, height - status.height);
-        Self { panes, sidebar: Rect { x: panes.width, width: sidebar_width, ..panes }, status }
+        let sidebar = Rect { x: panes.width, width: sidebar_width, ..panes };
+        Self { panes, sidebar, status }
     }
 }
 
 pub fn centred(within: Rect, width: u16, height: u16) -> Rect {
-    let (width, height) = (width.min(within.width), height.min(within.height));
-    Rect::new(within.x + (within.width - width) / 2, within.y + (within.height - height) / 2, width, height)
+    let width = width.min(within.width);
+    let height = height.min(within.height);
+    let x = within.x + (within.width - width) / 2;
+    let y = within.y + (within.height - height) / 2;
+    Rect::new(x, y, width, height)
 }
 
 /// Draws a box over whatever is there, and returns the room inside it.
@@ -45,11 +56,12 @@ pub fn boxed(area: Rect, buffer: &mut Buffer, theme: &Theme, border: Style, titl
     Clear.render(area, buffer);
     let block = Block::bordered().border_type(BorderType::Rounded).style(theme.base()).border_style(border);
     block.title(title).title(corner.right_aligned()).render(area, buffer);
-    area.inner(Margin::new(2, 1)).intersection(area)
+    area.inner(Margin::new(BOX_COLUMNS / 2, BOX_ROWS / 2)).intersection(area)
 }
 
 pub fn titled_box(area: Rect, buffer: &mut Buffer, theme: &Theme, title: &str) -> Rect {
-    let title = Line::styled(format!(" {} ", clip(title, usize::from(area.width).saturating_sub(4))), theme.heading());
+    let title = clip(title, area.width.saturating_sub(BOX_COLUMNS).into());
+    let title = Line::styled(format!(" {title} "), theme.heading());
     boxed(area, buffer, theme, theme.accent(), title, Line::default())
 }
 
@@ -62,11 +74,29 @@ pub fn last_row(area: Rect) -> Rect {
     row(area, usize::from(area.height.saturating_sub(1)))
 }
 
-pub fn put_lines<'a>(area: Rect, buffer: &mut Buffer, lines: impl IntoIterator<Item = Line<'a>>) {
-    area.rows().zip(lines).for_each(|(row, line)| line.render(row, buffer));
+pub fn without_last_row(area: Rect) -> Rect {
+    Rect { height: area.height.saturating_sub(1), ..area }
 }
 
-/// Claude Code's mode, in the words that it shows itself.
+/// What is left of an area below its first rows.
+pub fn below(area: Rect, rows: u16) -> Rect {
+    let rows = rows.min(area.height);
+    Rect { y: area.y + rows, height: area.height - rows, ..area }
+}
+
+pub fn put_lines<'a>(area: Rect, buffer: &mut Buffer, lines: impl IntoIterator<Item = Line<'a>>) {
+    for (row, line) in area.rows().zip(lines) {
+        line.render(row, buffer);
+    }
+}
+
+/// The rule and the file behind a part's verdict, in brackets, to follow its reason. It is empty if there is neither.
+pub fn rule_and_source(part: &PartVerdict) -> String {
+    let names: Vec<_> = [&part.rule, &part.source].into_iter().flatten().map(String::as_str).collect();
+    if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) }
+}
+
+/// The agent's mode, in the words that the agent itself shows.
 pub fn mode_name(mode: PermissionMode) -> &'static str {
     match mode {
         PermissionMode::Manual => "manual",
@@ -90,12 +120,14 @@ pub fn state_mark(theme: &Theme, state: SessionState) -> (&'static str, Style) {
 
 /// The line above a pane in a split.
 pub fn pane_header(area: Rect, buffer: &mut Buffer, theme: &Theme, label: &str, focused: bool) {
-    let (rule, style) = if focused { ("━", theme.heading()) } else { ("─", theme.muted()) };
+    let rule = if focused { "━" } else { "─" };
+    let style = if focused { theme.heading() } else { theme.muted() };
     let label = clip(label, usize::from(area.width).saturating_sub(4));
-    Line::styled(format!("{rule} {label} {}", rule.repeat(area.width.into())), theme.base().patch(style))
-        .render(area, buffer);
+    let text = format!("{rule} {label} {}", rule.repeat(area.width.into()));
+    Line::styled(text, theme.base().patch(style)).render(area, buffer);
 }
 
 pub fn vertical_rule(area: Rect, buffer: &mut Buffer, theme: &Theme) {
-    put_lines(area, buffer, std::iter::repeat(Line::styled("│", theme.base().patch(theme.muted()))));
+    let rule = Line::styled("│", theme.base().patch(theme.muted()));
+    put_lines(area, buffer, std::iter::repeat(rule));
 }

@@ -2,48 +2,64 @@
 
 use ratatui::style::Style;
 
-use super::actions::{COMMANDS, VERBS};
+use super::actions::{COMMANDS, OVERLAY_COMMANDS};
+use super::frame::BOX_COLUMNS;
 use super::keys::{Binding, Bindings, Keymap};
 use super::pager::Pager;
 use super::theme::Theme;
 
-const COLUMN: usize = 60;
+const COLUMN_WIDTH: usize = 60;
+/// The part of a column that names the keys.
+const KEYS_WIDTH: usize = 13;
+const MOUSE_HELP: &str = "Mouse: click a tab, session, pane or button; drag a border; wheel to scroll; drag to copy.";
 
 pub fn help(keymap: &Keymap, theme: &Theme, screen_width: u16) -> Pager {
-    let prefixes: Vec<_> = keymap.prefixes.iter().map(ToString::to_string).collect();
-    let sections = [
-        (format!("When a request shows, press {}, then:", keymap.enter_overlay), entries(VERBS, &keymap.verbs)),
-        (format!("Press {}, then:", prefixes.join(" or ")), entries(COMMANDS, &keymap.commands)),
-    ];
-    let columns = if usize::from(screen_width) >= 2 * COLUMN + 4 { 2 } else { 1 };
+    let room = usize::from(screen_width.saturating_sub(BOX_COLUMNS));
+    let columns = if room >= 2 * COLUMN_WIDTH { 2 } else { 1 };
     let mut pager = Pager::default();
-    for (heading, entries) in sections {
-        pager.push(theme.heading(), heading);
-        let (left, right) = entries.split_at(entries.len().div_ceil(columns));
-        for (index, entry) in left.iter().enumerate() {
-            pager.push(Style::new(), right.get(index).map_or(entry.clone(), |right| format!("{entry:COLUMN$}{right}")));
-        }
-        pager.push(Style::new(), "");
-    }
-    pager.push(
-        theme.muted(),
-        "Mouse: click a tab, session, pane or button; drag a border; wheel to scroll; drag to copy.",
-    );
+
+    pager.push(theme.heading(), format!("When a request shows, press {}, then:", keymap.enter_overlay));
+    push_in_columns(&mut pager, &entries(OVERLAY_COMMANDS, &keymap.overlay_commands), columns);
+
+    let prefixes: Vec<_> = keymap.prefixes.iter().map(ToString::to_string).collect();
+    pager.push(theme.heading(), format!("Press {}, then:", prefixes.join(" or ")));
+    push_in_columns(&mut pager, &entries(COMMANDS, &keymap.commands), columns);
+
+    pager.push(theme.muted(), MOUSE_HELP);
     pager
 }
 
-fn entries<T: Copy + PartialEq>(table: &[Binding<T>], bound: &Bindings<T>) -> Vec<String> {
-    let entry = |group: &[Binding<T>]| {
-        let keys: Vec<_> = group.iter().map(|binding| bound.label(binding.action)).collect();
-        let keys = match keys.as_slice() {
-            [first, .., last] if keys.len() > 4 && first.len() == 1 => format!("{first}-{last}"),
-            [first, second, _, _] if first.ends_with("Left") && second.ends_with("Right") => {
-                first.replace("Left", "arrows")
-            }
-            [first, second, _, _, ..] => format!("{first} {second} …"),
-            _ => keys.join(" "),
+/// Adds the entries in one column or two, and then a blank line.
+fn push_in_columns(pager: &mut Pager, entries: &[String], columns: usize) {
+    let (left_column, right_column) = entries.split_at(entries.len().div_ceil(columns));
+    for (index, left) in left_column.iter().enumerate() {
+        let line = match right_column.get(index) {
+            Some(right) => format!("{left:COLUMN_WIDTH$}{right}"),
+            None => left.clone(),
         };
-        format!("  {keys:13}{}", group[0].help)
-    };
-    table.chunk_by(|_, next| next.help.is_empty()).map(entry).collect()
+        pager.push(Style::new(), line);
+    }
+    pager.push(Style::new(), "");
+}
+
+/// One entry for each binding that has help. It takes in the bindings without help that follow it.
+fn entries<T: Copy + PartialEq>(table: &[Binding<T>], bound: &Bindings<T>) -> Vec<String> {
+    let mut entries = Vec::new();
+    for group in table.chunk_by(|_, next| next.help.is_empty()) {
+        let keys: Vec<_> = group.iter().map(|binding| bound.label(binding.action)).collect();
+        entries.push(format!("  {:KEYS_WIDTH$}{}", abbreviate(&keys), group[0].help));
+    }
+    entries
+}
+
+/// Names four or more keys in short: "0-9", "Ctrl-arrows" or "Down Up …".
+fn abbreviate(keys: &[String]) -> String {
+    match keys {
+        [first, .., last] if keys.len() > 4 && first.len() == 1 => format!("{first}-{last}"),
+        [first, second, _, _] if first.ends_with("Left") && second.ends_with("Right") => {
+            first.replace("Left", "arrows")
+        }
+        [first, second, _, _, ..] => format!("{first} {second} …"),
+        _ => keys.join(" "),
+    }
 }

@@ -6,17 +6,18 @@ use terminput::Event;
 
 use super::actions::Command;
 use super::keys::{Key, Keymap};
-use super::overlay::{Intent, Item, Overlay};
+use super::overlay::{Overlay, OverlayAction, Reasons, WaitingRequest};
 
 /// How long a resize key goes on working without the prefix.
-const REPEAT: Duration = Duration::from_millis(600);
+const REPEAT_TIME: Duration = Duration::from_millis(600);
 
 #[derive(Debug, PartialEq)]
 pub enum Route {
     /// To whatever has the keyboard: a dialog, copy mode or the pane.
     Onward,
     Command(Command),
-    Overlay(Intent),
+    Overlay(OverlayAction),
+    /// Nowhere: it is the prefix, or a key that cancels the prefix.
     Swallowed,
     /// After the prefix, a key that means nothing there.
     Unbound(Key),
@@ -31,31 +32,45 @@ pub struct Keyboard {
 }
 
 impl Keyboard {
-    pub fn route(&mut self, event: &Event, keymap: &Keymap, queue: &[Item], needs_reason: bool, now: Instant) -> Route {
-        if let Some(intent) = self.overlay.handle(event, keymap, queue, needs_reason, now) {
-            return Route::Overlay(intent);
+    pub fn route(
+        &mut self,
+        event: &Event,
+        keymap: &Keymap,
+        queue: &[WaitingRequest],
+        reasons: Reasons,
+        now: Instant,
+    ) -> Route {
+        if let Some(action) = self.overlay.handle(event, keymap, queue, reasons, now) {
+            return Route::Overlay(action);
         }
         let Some(key) = Key::of(event) else {
-            self.prefixed &= !matches!(event, Event::Paste(_));
+            if matches!(event, Event::Paste(_)) {
+                self.prefixed = false;
+            }
             return Route::Onward;
         };
-        let repeating = self.repeat_until.take().is_some_and(|until| now < until);
-        let prefixed = std::mem::take(&mut self.prefixed);
-        let is_ours = keymap.prefixes.contains(&key) || key == keymap.enter_overlay;
+        let is_within_repeat_time = self.repeat_until.take().is_some_and(|until| now < until);
+        // A key without a modifier may be typing that is meant for the pane, so it never repeats a resize.
+        let may_repeat = is_within_repeat_time && !key.modifiers.is_empty();
+        let follows_prefix = std::mem::take(&mut self.prefixed);
+        let is_prefix = keymap.prefixes.contains(&key);
+        let enters_overlay = key == keymap.enter_overlay;
         match keymap.commands.action(key) {
-            Some(resize @ Command::Resize(..)) if prefixed || repeating && !key.modifiers.is_empty() => {
-                self.repeat_until = Some(now + REPEAT);
+            Some(resize @ Command::Resize(..)) if follows_prefix || may_repeat => {
+                self.repeat_until = Some(now + REPEAT_TIME);
                 Route::Command(resize)
             }
-            Some(command) if prefixed => Route::Command(command),
-            _ if prefixed && !is_ours && Key::cancels(event) => Route::Swallowed,
-            _ if prefixed && !is_ours => Route::Unbound(key),
-            _ if prefixed || !is_ours => Route::Onward,
-            _ if key == keymap.enter_overlay => Route::Command(Command::Overlay),
-            _ => {
+            Some(command) if follows_prefix => Route::Command(command),
+            // This is how the keys that cube takes for itself can still be sent to a pane.
+            _ if follows_prefix && (is_prefix || enters_overlay) => Route::Onward,
+            _ if follows_prefix && Key::cancels(event) => Route::Swallowed,
+            _ if follows_prefix => Route::Unbound(key),
+            _ if enters_overlay => Route::Command(Command::Overlay),
+            _ if is_prefix => {
                 self.prefixed = true;
                 Route::Swallowed
             }
+            _ => Route::Onward,
         }
     }
 }
@@ -65,7 +80,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::testing::{Screen, item};
+    use super::super::testing::{Screen, waiting_request};
     use super::*;
     use crate::call::Class;
 
@@ -101,7 +116,7 @@ mod tests {
             let mut screen = Screen::new(80, 24);
             for (id, step) in steps.into_iter().enumerate() {
                 match step {
-                    Step::Ask => screen.queue.push(item(id as i64, "touch x", Class::Create)),
+                    Step::Ask => screen.queue.push(waiting_request(id as i64, "touch x", Class::Create)),
                     Step::Withdraw => drop(screen.queue.pop()),
                     Step::Wait(milliseconds) => prop_assert!(screen.wait(milliseconds).iter().all(|route| *route == Route::Onward)),
                     Step::Input(bytes, size) => {

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 use terminput::{Event, KeyCode, KeyModifiers};
 
+use super::actions::{COMMANDS, Command, OVERLAY_COMMANDS, OverlayCommand};
 use crate::config::KeySettings;
 use crate::config::parse::hint;
 
@@ -44,7 +45,8 @@ impl Key {
 
     /// The key's code, if no modifier is held.
     pub fn plain(event: &Event) -> Option<KeyCode> {
-        Self::of(event).filter(|key| key.modifiers.is_empty()).map(|key| key.code)
+        let key = Self::of(event)?;
+        key.modifiers.is_empty().then_some(key.code)
     }
 
     pub fn is_ctrl(event: &Event, letter: char) -> bool {
@@ -56,10 +58,15 @@ impl Key {
         Self::plain(event) == Some(KeyCode::Esc) || Self::is_ctrl(event, 'c')
     }
 
+    /// Whether ordinary typing can send this key.
     fn is_text(self) -> bool {
-        matches!(self.code, KeyCode::Char(_) | KeyCode::Enter | KeyCode::Tab | KeyCode::Backspace | KeyCode::Esc)
-            && !self.modifiers.intersects(KeyModifiers::CTRL | KeyModifiers::ALT)
-            || self.modifiers == KeyModifiers::CTRL && matches!(self.code, KeyCode::Char('j' | 'm' | 'i'))
+        let is_typing_key =
+            matches!(self.code, KeyCode::Char(_) | KeyCode::Enter | KeyCode::Tab | KeyCode::Backspace | KeyCode::Esc);
+        let has_ctrl_or_alt = self.modifiers.intersects(KeyModifiers::CTRL | KeyModifiers::ALT);
+        // A terminal sends the same bytes for these as for a new line, Enter and Tab.
+        let is_control_code_of_text =
+            self.modifiers == KeyModifiers::CTRL && matches!(self.code, KeyCode::Char('j' | 'm' | 'i'));
+        (is_typing_key && !has_ctrl_or_alt) || is_control_code_of_text
     }
 }
 
@@ -68,11 +75,14 @@ impl FromStr for Key {
 
     fn from_str(text: &str) -> Result<Self> {
         let unknown = || format!("`{text}` is not a key; write it like q, Ctrl-a, Alt-Left or F5");
-        let (mut rest, mut modifiers) = (text, KeyModifiers::NONE);
-        while let Some((word, after)) = rest.split_once(['-', '+']).filter(|(word, _)| !word.is_empty()) {
-            let found =
-                MODIFIERS.iter().find(|(_, name, letter)| [name, letter].iter().any(|n| n.eq_ignore_ascii_case(word)));
-            modifiers |= found.with_context(unknown)?.0;
+        let mut rest = text;
+        let mut modifiers = KeyModifiers::NONE;
+        while let Some((word, after)) = rest.split_once(['-', '+']) {
+            // With no word before it, the `-` or `+` is the key itself.
+            if word.is_empty() {
+                break;
+            }
+            modifiers |= modifier_named(word).with_context(unknown)?;
             rest = after;
         }
         let code = match rest.parse::<char>() {
@@ -82,13 +92,28 @@ impl FromStr for Key {
                 KeyCode::Char(letter.to_ascii_uppercase())
             }
             Ok(character) => KeyCode::Char(character),
-            Err(_) => {
-                let named = NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(rest)).map(|(_, code)| *code);
-                named.or_else(|| rest.strip_prefix(['F', 'f'])?.parse().ok().map(KeyCode::F)).with_context(unknown)?
-            }
+            Err(_) => code_named(rest).with_context(unknown)?,
         };
         Ok(Self { code, modifiers })
     }
+}
+
+fn modifier_named(word: &str) -> Option<KeyModifiers> {
+    for (modifier, name, letter) in MODIFIERS {
+        if word.eq_ignore_ascii_case(name) || word.eq_ignore_ascii_case(letter) {
+            return Some(modifier);
+        }
+    }
+    None
+}
+
+/// The key with a name such as `Enter` or `F5`.
+fn code_named(word: &str) -> Option<KeyCode> {
+    if let Some((_, code)) = NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
+        return Some(*code);
+    }
+    let number = word.strip_prefix(['F', 'f'])?;
+    number.parse().ok().map(KeyCode::F)
 }
 
 impl fmt::Display for Key {
@@ -96,11 +121,13 @@ impl fmt::Display for Key {
         for (_, name, _) in MODIFIERS.iter().filter(|(modifier, ..)| self.modifiers.contains(*modifier)) {
             write!(formatter, "{name}-")?;
         }
-        match (NAMED.iter().find(|(_, code)| *code == self.code), self.code) {
-            (Some((name, _)), _) => write!(formatter, "{name}"),
-            (_, KeyCode::Char(character)) => write!(formatter, "{character}"),
-            (_, KeyCode::F(number)) => write!(formatter, "F{number}"),
-            (_, other) => write!(formatter, "{other:?}"),
+        if let Some((name, _)) = NAMED.iter().find(|(_, code)| *code == self.code) {
+            return write!(formatter, "{name}");
+        }
+        match self.code {
+            KeyCode::Char(character) => write!(formatter, "{character}"),
+            KeyCode::F(number) => write!(formatter, "F{number}"),
+            other => write!(formatter, "{other:?}"),
         }
     }
 }
@@ -130,7 +157,7 @@ impl<T: Copy + PartialEq> Bindings<T> {
             let key = key.parse()?;
             bound.retain(|(other, _)| *other != key);
             match defaults.iter().find(|binding| binding.name.eq_ignore_ascii_case(name)) {
-                // First, so that hints show the user's own key.
+                // It goes first, so that hints show the user's own key.
                 Some(binding) => bound.insert(0, (key, binding.action)),
                 None if name.eq_ignore_ascii_case("none") => {}
                 None => {
@@ -160,8 +187,8 @@ impl<T: Copy + PartialEq> Bindings<T> {
 pub struct Keymap {
     pub prefixes: Vec<Key>,
     pub enter_overlay: Key,
-    pub commands: Bindings<super::actions::Command>,
-    pub verbs: Bindings<super::actions::Verb>,
+    pub commands: Bindings<Command>,
+    pub overlay_commands: Bindings<OverlayCommand>,
 }
 
 impl Keymap {
@@ -176,13 +203,13 @@ impl Keymap {
         Ok(Self {
             prefixes,
             enter_overlay,
-            commands: Bindings::new(super::actions::COMMANDS, &settings.after_prefix)?,
-            verbs: Bindings::new(super::actions::VERBS, &settings.overlay)?,
+            commands: Bindings::new(COMMANDS, &settings.after_prefix)?,
+            overlay_commands: Bindings::new(OVERLAY_COMMANDS, &settings.overlay)?,
         })
     }
 
     /// The keys for a command in full: "Ctrl-Space c".
-    pub fn chord(&self, command: super::actions::Command) -> String {
+    pub fn chord(&self, command: Command) -> String {
         format!("{} {}", self.prefixes[0], self.commands.label(command))
     }
 }
@@ -195,7 +222,6 @@ impl Default for Keymap {
 
 #[cfg(test)]
 mod tests {
-    use super::super::actions::Command;
     use super::*;
 
     #[test]

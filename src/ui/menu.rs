@@ -16,12 +16,18 @@ use super::theme::Theme;
 use crate::mux::PaneId;
 use crate::text::clip;
 
+const MOST_ROWS: usize = 100;
+/// The filter has a row above the list, and the hints have one below it.
+const OTHER_ROWS: u16 = 2;
+
 #[derive(Debug, Default)]
 pub struct Menu {
     items: Vec<(PaneId, String)>,
     filter: Field,
     selected: usize,
+    /// The index of the first item in sight.
     top: usize,
+    /// Where the items were last drawn.
     list: Rect,
 }
 
@@ -32,11 +38,9 @@ impl Menu {
     }
 
     fn matching(&self) -> Vec<&(PaneId, String)> {
-        let words = self.filter.text().to_lowercase();
-        self.items
-            .iter()
-            .filter(|(_, text)| words.split_whitespace().all(|word| text.to_lowercase().contains(word)))
-            .collect()
+        let filter = self.filter.text().to_lowercase();
+        let has_every_word = |text: &str| filter.split_whitespace().all(|word| text.contains(word));
+        self.items.iter().filter(|(_, text)| has_every_word(&text.to_lowercase())).collect()
     }
 
     pub fn chosen(&self) -> Option<PaneId> {
@@ -44,7 +48,8 @@ impl Menu {
     }
 
     pub fn height(&self) -> u16 {
-        self.items.len().min(100) as u16 + 3
+        let blank_row = 1;
+        self.items.len().min(MOST_ROWS) as u16 + blank_row + OTHER_ROWS
     }
 
     pub fn handle(&mut self, event: &Event) -> Progress {
@@ -76,15 +81,16 @@ impl Menu {
     }
 
     pub fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
-        self.filter.render(row(area, 0), buffer, true);
-        self.list = Rect { y: area.y + 1, height: area.height.saturating_sub(2), ..area };
-        self.top =
-            self.top.clamp(self.selected.saturating_sub(self.list.height.saturating_sub(1).into()), self.selected);
-        for (line, (index, (_, text))) in self.list.rows().zip(self.matching().into_iter().enumerate().skip(self.top)) {
+        self.filter.render(row(area, 0), buffer);
+        self.list = Rect { y: area.y + 1, height: area.height.saturating_sub(OTHER_ROWS), ..area };
+        let most_above_selected = usize::from(self.list.height.saturating_sub(1));
+        self.top = self.top.clamp(self.selected.saturating_sub(most_above_selected), self.selected);
+        let in_sight = self.matching().into_iter().enumerate().skip(self.top);
+        for (line, (index, (_, text))) in self.list.rows().zip(in_sight) {
             let style = if index == self.selected { theme.selected() } else { Style::new() };
             Line::styled(clip(text, line.width.into()), style).render(line, buffer);
         }
-        hints(&[("Enter", "go"), ("↑↓", "move"), ("type", "to narrow"), ("Esc", "close")], area.width, theme)
-            .render(last_row(area), buffer);
+        let keys = [("Enter", "go"), ("↑↓", "move"), ("type", "to narrow"), ("Esc", "close")];
+        hints(&keys, area.width, theme).render(last_row(area), buffer);
     }
 }

@@ -41,6 +41,7 @@ struct Piece {
 impl Piece {
     fn wrap(&self, width: usize) -> Vec<Line<'static>> {
         let mut rows = Vec::new();
+        // A piece may begin in the middle of a long line, whose colour depends on how that line starts.
         let mut line_start = self.text[..self.range.start].rfind('\n').map_or(0, |newline| newline + 1);
         let mut offset = self.range.start;
         for line in self.text[self.range.clone()].split('\n') {
@@ -117,7 +118,7 @@ impl Pager {
         }
     }
 
-    /// Never empty.
+    /// The rows of a piece, which is wrapped now if it has not been yet. There is always at least one.
     fn rows(&mut self, piece: usize) -> &[Line<'static>] {
         let piece = &mut self.pieces[piece];
         let rows = piece.rows.take().unwrap_or_else(|| piece.wrap(self.width.into()));
@@ -144,21 +145,23 @@ impl Pager {
         true
     }
 
-    /// Negative is up.
+    /// A negative number of rows scrolls up.
     pub fn scroll(&mut self, rows: isize) {
         if self.pieces.is_empty() {
             return;
         }
         let distance = rows.unsigned_abs();
-        self.top = match (rows < 0, distance > MANY_ROWS) {
-            (true, true) => Place::default(),
-            (true, false) => self.above(self.top, distance),
-            (false, true) => self.end(),
-            (false, false) => self.below(self.top, distance),
+        let is_up = rows < 0;
+        self.top = if distance > MANY_ROWS {
+            if is_up { Place::default() } else { self.end() }
+        } else if is_up {
+            self.above(self.top, distance)
+        } else {
+            self.below(self.top, distance)
         };
     }
 
-    /// Just past the last row.
+    /// The place just past the last row.
     fn end(&mut self) -> Place {
         let piece = self.pieces.len() - 1;
         Place { piece, row: self.rows(piece).len() }
@@ -188,7 +191,8 @@ impl Pager {
             let rows: usize = (from.piece..to.piece).map(|piece| self.rows(piece).len()).sum();
             return Hidden::Lines(rows + to.row - from.row);
         }
-        Hidden::Bytes(self.pieces[from.piece..=to.piece].iter().map(|piece| piece.range.len()).sum())
+        let pieces = &self.pieces[from.piece..=to.piece];
+        Hidden::Bytes(pieces.iter().map(|piece| piece.range.len()).sum())
     }
 
     pub fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
@@ -196,7 +200,8 @@ impl Pager {
             return;
         }
         let overflows = self.height(area.width) > area.height;
-        let room = usize::from(area.height - u16::from(overflows));
+        let sign_rows = if overflows { 1 } else { 0 };
+        let room = usize::from(area.height - sign_rows);
         let end = self.end();
         let lowest_top = self.above(end, room);
         // After a change of width, the top's piece may have fewer rows.
@@ -208,7 +213,8 @@ impl Pager {
             if place == end {
                 break;
             }
-            (&self.rows(place.piece)[place.row]).render(row, buffer);
+            let line = &self.rows(place.piece)[place.row];
+            line.render(row, buffer);
             place = self.below(place, 1);
         }
         if overflows {

@@ -12,18 +12,34 @@ use super::frame::last_row;
 use crate::text::{clip, count, wrap};
 use crate::ui::theme::Theme;
 
+/// What [`motion`] gives for a move to the very top.
+pub const TO_TOP: isize = isize::MIN;
+/// What [`motion`] gives for a move to the very bottom.
+pub const TO_BOTTOM: isize = isize::MAX;
+/// How far one notch of the mouse wheel scrolls.
+pub const ROWS_PER_NOTCH: i32 = 3;
+/// The blank columns at the end of each hint.
+pub const HINT_GAP: u16 = 2;
+/// A narrower view has no room for a margin at its sides.
+const FEWEST_COLUMNS_WITH_MARGIN: u16 = 20;
+
+/// A key, and what it does.
+pub type Hint = (&'static str, &'static str);
+
 /// Clears the area, and returns its title row, body and row of hints.
 pub fn prepare(area: Rect, buffer: &mut Buffer, theme: &Theme) -> [Rect; 3] {
     Clear.render(area, buffer);
     buffer.set_style(area, theme.base());
-    let inner = area.inner(Margin::new(u16::from(area.width >= 20), 0));
+    let margin = if area.width >= FEWEST_COLUMNS_WITH_MARGIN { 1 } else { 0 };
+    let inner = area.inner(Margin::new(margin, 0));
     Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(inner)
 }
 
 /// Draws `left`, and `right` if there is room for both.
 pub fn spread(left: Line, right: Line, area: Rect, buffer: &mut Buffer) {
     // A line's style fills all the area that it is given, so each gets only its own.
-    let [left_width, right_width] = [&left, &right].map(|line| line.width().min(area.width.into()) as u16);
+    let left_width = left.width().min(area.width.into()) as u16;
+    let right_width = right.width().min(area.width.into()) as u16;
     if left_width + right_width < area.width {
         right.render(Rect { x: area.right() - right_width, width: right_width, ..area }, buffer);
     }
@@ -31,19 +47,27 @@ pub fn spread(left: Line, right: Line, area: Rect, buffer: &mut Buffer) {
 }
 
 /// As many of the hints as fit, from the first on, and always the last.
-pub fn hints(hints: &[(&'static str, &'static str)], width: u16, theme: &Theme) -> Line<'static> {
-    let length = |(key, action): &(&str, &str)| key.width() + action.width() + 3;
+pub fn hints(hints: &[Hint], width: u16, theme: &Theme) -> Line<'static> {
     let Some((last, others)) = hints.split_last() else { return Line::default() };
-    let mut used = length(last) - 2;
-    let fitting = others.iter().take_while(|hint| {
-        used += length(hint);
-        used <= width.into()
-    });
-    fitting.chain([last]).flat_map(|(key, action)| hint(theme, key, action)).collect()
+    let text_width = |(key, meaning): &Hint| key.width() + 1 + meaning.width();
+    let mut line = Line::default();
+    let mut used = text_width(last);
+    for other in others {
+        used += text_width(other) + usize::from(HINT_GAP);
+        if used > width.into() {
+            break;
+        }
+        let (key, meaning) = other;
+        line.extend(hint(theme, key, meaning));
+    }
+    let (key, meaning) = last;
+    line.extend(hint(theme, key, meaning));
+    line
 }
 
 pub fn hint(theme: &Theme, key: &str, meaning: &str) -> [Span<'static>; 2] {
-    [Span::styled(key.to_owned(), theme.heading()), Span::raw(format!(" {meaning}  "))]
+    let gap = " ".repeat(HINT_GAP.into());
+    [Span::styled(key.to_owned(), theme.heading()), Span::raw(format!(" {meaning}{gap}"))]
 }
 
 /// The text, made visible, in exactly `width` columns.
@@ -60,24 +84,33 @@ pub fn paragraph(text: &str, width: usize, style: Style) -> impl Iterator<Item =
 pub fn notice(text: &str, style: Style, area: Rect, buffer: &mut Buffer) {
     let lines: Vec<_> = paragraph(text, area.width.into(), style).collect();
     let above = usize::from(area.height).saturating_sub(lines.len()) / 2;
-    lines.into_iter().zip(area.rows().skip(above)).for_each(|(line, row)| line.centered().render(row, buffer));
+    for (line, row) in lines.into_iter().zip(area.rows().skip(above)) {
+        line.centered().render(row, buffer);
+    }
 }
 
-/// How many rows down an event moves: `isize::MIN` to the top, and `isize::MAX` to the bottom.
+/// How many rows down an event moves in a view of this height. It may also be [`TO_TOP`] or [`TO_BOTTOM`].
 pub fn motion(event: &Event, height: u16) -> Option<isize> {
+    let Event::Key(key) = event else {
+        let notches = wheel(event)?;
+        return Some((notches * ROWS_PER_NOTCH) as isize);
+    };
     let page = height.saturating_sub(1).max(1) as isize;
-    match event {
-        Event::Mouse(_) => wheel(event).map(|notch| notch as isize * 3),
-        Event::Key(key) => match (key.code, key.modifiers.contains(KeyModifiers::CTRL)) {
-            (KeyCode::Up, _) | (KeyCode::Char('k'), false) | (KeyCode::Char('p'), true) => Some(-1),
-            (KeyCode::Down, _) | (KeyCode::Char('j'), false) | (KeyCode::Char('n'), true) => Some(1),
-            (KeyCode::PageUp, _) | (KeyCode::Char('b' | 'u'), true) => Some(-page),
-            (KeyCode::PageDown | KeyCode::Char(' '), _) | (KeyCode::Char('f' | 'd'), true) => Some(page),
-            (KeyCode::End | KeyCode::Char('G'), _) => Some(isize::MAX),
-
-            (KeyCode::Home, _) | (KeyCode::Char('g'), false) => Some(isize::MIN),
-            _ => None,
-        },
+    let ctrl = key.modifiers.contains(KeyModifiers::CTRL);
+    match key.code {
+        KeyCode::Up => Some(-1),
+        KeyCode::Down => Some(1),
+        KeyCode::PageUp => Some(-page),
+        KeyCode::PageDown | KeyCode::Char(' ') => Some(page),
+        KeyCode::Home => Some(TO_TOP),
+        KeyCode::End | KeyCode::Char('G') => Some(TO_BOTTOM),
+        KeyCode::Char('k') if !ctrl => Some(-1),
+        KeyCode::Char('j') if !ctrl => Some(1),
+        KeyCode::Char('g') if !ctrl => Some(TO_TOP),
+        KeyCode::Char('p') if ctrl => Some(-1),
+        KeyCode::Char('n') if ctrl => Some(1),
+        KeyCode::Char('b' | 'u') if ctrl => Some(-page),
+        KeyCode::Char('f' | 'd') if ctrl => Some(page),
         _ => None,
     }
 }
@@ -105,14 +138,20 @@ impl Scroll {
 
     /// Says whether the event was one that scrolls.
     pub fn handle(&mut self, event: &Event) -> bool {
-        motion(event, self.height).inspect(|&rows| self.by(rows)).is_some()
+        let Some(rows) = motion(event, self.height) else { return false };
+        self.by(rows);
+        true
     }
 
     pub fn render(&mut self, lines: &[Line], area: Rect, buffer: &mut Buffer, theme: &Theme) {
         let overflows = lines.len() > area.height.into();
-        let room = usize::from(area.height.saturating_sub(overflows.into()));
-        (self.top, self.height) = (self.top.min(lines.len().saturating_sub(room)), area.height);
-        lines[self.top..].iter().take(room).zip(area.rows()).for_each(|(line, row)| line.render(row, buffer));
+        let sign_rows = if overflows { 1 } else { 0 };
+        let room = usize::from(area.height.saturating_sub(sign_rows));
+        self.top = self.top.min(lines.len().saturating_sub(room));
+        self.height = area.height;
+        for (line, row) in lines[self.top..].iter().take(room).zip(area.rows()) {
+            line.render(row, buffer);
+        }
         if overflows {
             let below = lines.len() - self.top - room;
             overflow_sign(Hidden::Lines(self.top), Hidden::Lines(below), theme).render(last_row(area), buffer);

@@ -10,8 +10,10 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Widget};
 
 use super::actions::Command;
+use super::browser::standing_mark;
 use super::frame::{mode_name, put_lines, state_mark, vertical_rule};
 use super::keys::Keymap;
+use super::panel::paragraph;
 use super::theme::Theme;
 use crate::audit::{Brief, Overview};
 use crate::call::{Class, SHELL_TOOL};
@@ -19,11 +21,39 @@ use crate::config::SidebarSettings;
 use crate::model::{ModelState, ModelStatus};
 use crate::mux::PaneId;
 use crate::protocol::{GateMode, SessionInfo};
-use crate::text::{Named, clip, wrap};
+use crate::text::{Named, clip};
 
 const FULL: u16 = 38;
 const COMPACT: u16 = 28;
 const MINIMAL: u16 = 16;
+/// The rule at the sidebar's left, and the space after it.
+const RULE_COLUMNS: u16 = 2;
+/// About how many columns of a row are lost when text is wrapped between words.
+const WRAPPING_SLACK: usize = 4;
+const MOST_MODEL_ROWS: usize = 3;
+const MOST_PROBLEM_ROWS: usize = 6;
+/// The length of the bar of a class that all the last hour's calls are in.
+const BAR_COLUMNS: f64 = 14.0;
+/// A recent call of one of these tools is shown with the name of its file, and not the whole path.
+const FILE_TOOLS: [&str; 3] = ["Read", "Write", "Edit"];
+
+/// How much the sidebar has room to say.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Size {
+    Minimal,
+    Compact,
+    Full,
+}
+
+impl Size {
+    fn of(width: u16) -> Self {
+        match width {
+            MINIMAL => Self::Minimal,
+            FULL => Self::Full,
+            _ => Self::Compact,
+        }
+    }
+}
 
 /// The sidebar's width on a screen of this one.
 pub fn width(screen: u16) -> u16 {
@@ -36,7 +66,6 @@ pub fn width(screen: u16) -> u16 {
 }
 
 pub struct Sidebar<'a> {
-    /// "on", "waived" or "paused".
     pub gate: GateMode,
     pub waiting: usize,
     pub problems: &'a [String],
@@ -50,31 +79,34 @@ pub struct Sidebar<'a> {
     pub keymap: &'a Keymap,
 }
 
-/// Lines of one width.
+/// Lines of one width. Each method adds to their end.
 struct Column<'a> {
     lines: Vec<Line<'static>>,
     width: usize,
-    form: u16,
+    size: Size,
     theme: &'a Theme,
 }
 
 impl Column<'_> {
     fn heading(&mut self, text: &str) {
-        self.lines.extend([Line::default(), Line::styled(text.to_owned(), self.theme.heading())]);
+        self.lines.push(Line::default());
+        self.lines.push(Line::styled(text.to_owned(), self.theme.heading()));
     }
 
     fn paragraph(&mut self, style: Style, text: &str, most_rows: usize) {
-        let text = clip(text, self.width.saturating_sub(4) * most_rows);
-        self.lines.extend(wrap(&text, self.width).into_iter().map(|row| Line::styled(row, style)));
+        let text = clip(text, self.width.saturating_sub(WRAPPING_SLACK) * most_rows);
+        self.lines.extend(paragraph(&text, self.width, style));
     }
 
-    /// `lead`, then `text` cut to fit, then `end` against the right edge.
+    /// Adds `lead`, then `text` cut to fit, then `end` against the right edge.
     fn row(&mut self, lead: Vec<Span<'static>>, text: Span, end: Span<'static>) {
-        let fixed = lead.iter().map(Span::width).sum::<usize>() + end.width();
-        let room = self.width.saturating_sub(fixed);
-        let text = Span::styled(clip(&text.content, room.saturating_sub(end.width().min(1))), text.style);
+        let mut line = Line::from(lead);
+        let room = self.width.saturating_sub(line.width() + end.width());
+        let least_gap = if end.width() > 0 { 1 } else { 0 };
+        let text = Span::styled(clip(&text.content, room.saturating_sub(least_gap)), text.style);
         let gap = Span::raw(" ".repeat(room.saturating_sub(text.width())));
-        self.lines.push(lead.into_iter().chain([text, gap, end]).collect());
+        line.extend([text, gap, end]);
+        self.lines.push(line);
     }
 
     fn figure(&mut self, label: &str, value: impl ToString) {
@@ -91,160 +123,209 @@ impl Sidebar<'_> {
         Clear.render(area, buffer);
         buffer.set_style(area, self.theme.base());
         vertical_rule(Rect { width: 1, ..area }, buffer, self.theme);
-        let inner = Rect { x: area.x + 2, width: area.width - 2, ..area };
-        let mut column = Column { lines: Vec::new(), width: inner.width.into(), form: area.width, theme: self.theme };
-        self.gate(&mut column);
-        let places = self.sessions(&mut column, inner);
-        match self.overview.recent.is_empty() {
-            true => self.first_steps(&mut column),
-            false => self.recent(&mut column),
+        let inner = Rect { x: area.x + RULE_COLUMNS, width: area.width - RULE_COLUMNS, ..area };
+        let size = Size::of(area.width);
+        let mut column = Column { lines: Vec::new(), width: inner.width.into(), size, theme: self.theme };
+
+        self.add_gate(&mut column);
+        self.add_model(&mut column);
+        for problem in self.problems {
+            column.paragraph(self.theme.bad(), &format!("✗ {problem}"), MOST_PROBLEM_ROWS);
         }
-        if self.settings.show_statistics && !self.overview.recent.is_empty() {
-            self.last_hour(&mut column);
-            self.today(&mut column);
+        let places = self.add_sessions(&mut column, inner);
+        if self.overview.recent.is_empty() {
+            self.add_first_steps(&mut column);
+        } else {
+            self.add_recent(&mut column);
+            if self.settings.show_statistics {
+                self.add_last_hour(&mut column);
+                self.add_today(&mut column);
+            }
         }
         put_lines(inner, buffer, column.lines);
         places
     }
 
-    fn gate(&self, column: &mut Column) {
+    fn add_gate(&self, column: &mut Column) {
         let theme = self.theme;
-        let gate = Span::styled(
-            format!("gate {}", self.gate),
-            if self.gate == GateMode::On { theme.good() } else { theme.bad() },
-        );
+        let gate_style = if self.gate == GateMode::On { theme.good() } else { theme.bad() };
+        let gate = Span::styled(format!("gate {}", self.gate), gate_style);
         let waiting_style = if self.waiting > 0 { theme.warning().add_modifier(Modifier::BOLD) } else { theme.muted() };
         let waiting = Span::styled(format!("{} waiting", self.waiting), waiting_style);
-        let ModelStatus { name, state, memory_bytes, load_milliseconds } = self.model;
-        let model_style = if matches!(state, ModelState::Unavailable(_)) { theme.warning() } else { theme.muted() };
-        if column.form == MINIMAL {
+        if column.size == Size::Minimal {
             column.lines.extend([gate.into(), waiting.into()]);
         } else {
             column.row(Vec::new(), gate, waiting);
         }
-        if column.form > MINIMAL || matches!(state, ModelState::Fetching { .. } | ModelState::Unavailable(_)) {
-            column.paragraph(model_style, &format!("model {state}"), 3);
+    }
+
+    fn add_model(&self, column: &mut Column) {
+        let ModelStatus { name, state, memory_bytes, load_milliseconds } = self.model;
+        let is_unavailable = matches!(state, ModelState::Unavailable(_));
+        let is_fetching = matches!(state, ModelState::Fetching { .. });
+        if column.size != Size::Minimal || is_fetching || is_unavailable {
+            let style = if is_unavailable { self.theme.warning() } else { self.theme.muted() };
+            column.paragraph(style, &format!("model {state}"), MOST_MODEL_ROWS);
         }
-        if let Some(milliseconds) = load_milliseconds.filter(|_| column.form == FULL) {
-            column.figure(name, format!("{} MB, {milliseconds} ms", memory_bytes >> 20));
-        }
-        for problem in self.problems {
-            column.paragraph(theme.bad(), &format!("✗ {problem}"), 6);
+        if column.size == Size::Full
+            && let Some(milliseconds) = load_milliseconds
+        {
+            let megabytes = memory_bytes >> 20;
+            column.figure(name, format!("{megabytes} MB, {milliseconds} ms"));
         }
     }
 
-    fn sessions(&self, column: &mut Column, area: Rect) -> Vec<(Rect, PaneId)> {
+    /// Returns where each session can be clicked.
+    fn add_sessions(&self, column: &mut Column, area: Rect) -> Vec<(Rect, PaneId)> {
         column.heading("Sessions");
+        let count = self.sessions.len();
         let room = usize::from(area.height).saturating_sub(column.lines.len());
-        let detailed = column.form > MINIMAL && self.sessions.len() * 2 <= room / 2;
-        let shown = if self.sessions.len() > room { room.saturating_sub(1) } else { self.sessions.len() };
+        // The sessions get a second row each only if they then take no more than half of the room.
+        let has_room_for_details = column.size != Size::Minimal && count * 2 <= room / 2;
+        let shown = if count > room { room.saturating_sub(1) } else { count };
         let mut places = Vec::new();
         for (id, session) in &self.sessions[..shown] {
             let top = column.lines.len();
-            self.session(column, session, self.focus == Some(*id), detailed);
-            let place = Rect { y: area.y + top as u16, height: (column.lines.len() - top) as u16, ..area };
+            self.add_session(column, *id, session);
+            if has_room_for_details && session.has_agent {
+                self.add_session_details(column, session);
+            }
+            let height = column.lines.len() - top;
+            let place = Rect { y: area.y + top as u16, height: height as u16, ..area };
             places.push((place.intersection(area), *id));
         }
-        if shown < self.sessions.len() {
-            column.paragraph(self.theme.muted(), &format!("and {} more", self.sessions.len() - shown), 2);
+        if shown < count {
+            column.paragraph(self.theme.muted(), &format!("and {} more", count - shown), 2);
         }
         places
     }
 
-    fn session(&self, column: &mut Column, session: &SessionInfo, focused: bool, detailed: bool) {
+    fn add_session(&self, column: &mut Column, id: PaneId, session: &SessionInfo) {
         let theme = self.theme;
         let (mark, style) = state_mark(theme, session.state);
-        let state = match session {
-            SessionInfo { ungated: true, .. } => Span::styled("ungated", theme.bad()),
-            SessionInfo { has_agent: true, .. } if column.form > MINIMAL => Span::styled(session.state.name(), style),
-            _ => Span::default(),
+        let state = if session.ungated {
+            Span::styled("ungated", theme.bad())
+        } else if session.has_agent && column.size != Size::Minimal {
+            Span::styled(session.state.name(), style)
+        } else {
+            Span::default()
         };
-        let name = Span::styled(&session.name, if focused { theme.heading() } else { Style::new() });
+        let name_style = if self.focus == Some(id) { theme.heading() } else { Style::new() };
+        let name = Span::styled(&session.name, name_style);
         column.row(vec![Span::styled(format!("{mark} "), style)], name, state);
-        if !detailed || !session.has_agent {
-            return;
-        }
-        let mode = session.mode.map(mode_name);
-        let place = [session.outside.then_some("outside"), mode, session.branch.as_deref()];
-        let cost = session.cost_usd.map(|cost| format!("${cost:.2}"));
-        let unit = if column.form == FULL { " ctx" } else { "" };
-        let used = [cost, session.context_percent.map(|percent| format!("{percent:.0}%{unit}"))];
-        let place = Span::styled(place.into_iter().flatten().collect::<Vec<_>>().join("·"), theme.muted());
-        let used = Span::styled(used.into_iter().flatten().collect::<Vec<_>>().join(" "), theme.muted());
-        column.row(vec!["  ".into()], place, used);
     }
 
-    /// Until there is a history, its place teaches the keys.
-    fn first_steps(&self, column: &mut Column) {
+    /// Where and how the agent runs, and what it has used.
+    fn add_session_details(&self, column: &mut Column, session: &SessionInfo) {
+        let mut setting = Vec::new();
+        if session.outside {
+            setting.push("outside");
+        }
+        if let Some(mode) = session.mode {
+            setting.push(mode_name(mode));
+        }
+        if let Some(branch) = &session.branch {
+            setting.push(branch);
+        }
+        let mut usage = Vec::new();
+        if let Some(cost) = session.cost_usd {
+            usage.push(format!("${cost:.2}"));
+        }
+        if let Some(percent) = session.context_percent {
+            let unit = if column.size == Size::Full { " ctx" } else { "" };
+            usage.push(format!("{percent:.0}%{unit}"));
+        }
+        let muted = self.theme.muted();
+        column.row(vec!["  ".into()], Span::styled(setting.join("·"), muted), Span::styled(usage.join(" "), muted));
+    }
+
+    /// Until there are recent calls to list, their place shows the first keys to learn.
+    fn add_first_steps(&self, column: &mut Column) {
         column.heading("Keys");
-        let enter = self.keymap.enter_overlay.to_string();
-        let chord = |command| self.keymap.chord(command);
         let steps = [
-            (chord(Command::SampleRequest), "try a request"),
-            (enter, "answer one"),
-            (chord(Command::NewClaude), "another Claude"),
-            (chord(Command::Help), "all the keys"),
+            (self.keymap.chord(Command::SampleRequest), "try a request"),
+            (self.keymap.enter_overlay.to_string(), "answer one"),
+            (self.keymap.chord(Command::NewAgent), "another Claude"),
+            (self.keymap.chord(Command::Help), "all the keys"),
         ];
         for (keys, meaning) in steps {
-            match column.form {
-                MINIMAL => column.lines.extend([Line::raw(keys), Line::styled(meaning, self.theme.muted())]),
-                _ => column.row(Vec::new(), Span::raw(keys), Span::styled(meaning, self.theme.muted())),
+            if column.size == Size::Minimal {
+                column.lines.extend([Line::raw(keys), Line::styled(meaning, self.theme.muted())]);
+            } else {
+                column.row(Vec::new(), Span::raw(keys), Span::styled(meaning, self.theme.muted()));
             }
         }
     }
 
-    fn recent(&self, column: &mut Column) {
+    fn add_recent(&self, column: &mut Column) {
         let theme = self.theme;
         column.heading("Recent");
-        for Brief { time, class, command, decision, tool, .. } in &self.overview.recent {
-            let time = self.zone.to_datetime(*time).strftime("%H:%M ").to_string();
-            let sign =
-                if column.form == FULL { format!("{} {class:6} ", class.sign()) } else { format!("{} ", class.sign()) };
-            let mut lead = vec![Span::styled(sign, theme.class(*class))];
-            if column.form > MINIMAL {
-                lead.insert(0, Span::styled(time, theme.muted()));
+        for call in &self.overview.recent {
+            let mut lead = Vec::new();
+            if column.size != Size::Minimal {
+                let time = self.zone.to_datetime(call.time).strftime("%H:%M ").to_string();
+                lead.push(Span::styled(time, theme.muted()));
             }
-            let (mark, style) = super::browser::standing_look((*decision).into(), theme);
-            let ending = Span::styled(mark, style);
-            let text = match (tool.as_str(), command.rsplit_once('/')) {
-                (SHELL_TOOL, _) => command.clone(),
-                ("Read" | "Write" | "Edit", Some((_, file))) => format!("{tool} {file}"),
-                _ => format!("{tool} {command}"),
+            let class = call.class;
+            let class_text = match column.size {
+                Size::Full => format!("{} {class:6} ", class.sign()),
+                Size::Compact | Size::Minimal => format!("{} ", class.sign()),
             };
-            column.row(lead, Span::raw(text), ending);
+            lead.push(Span::styled(class_text, theme.class(class)));
+            let (mark, style) = standing_mark(call.decision.into(), theme);
+            column.row(lead, Span::raw(short_description(call)), Span::styled(mark, style));
         }
     }
 
-    fn last_hour(&self, column: &mut Column) {
+    fn add_last_hour(&self, column: &mut Column) {
         column.heading("Last hour");
         let counts = &self.overview.last_hour;
         for &class in Class::ALL {
             let share = counts[class] as f64 / counts.total().max(1) as f64;
-            let bar = if column.form == FULL { "▇".repeat((share * 14.0).ceil() as usize) } else { String::new() };
-            let percent = if column.form > MINIMAL { format!(" {:3.0}%", share * 100.0) } else { String::new() };
-            let label = Span::styled(
-                format!("{} {class:6} {bar}", class.sign()).trim_end().to_owned(),
-                self.theme.class(class),
-            );
-            column.row(Vec::new(), label, Span::raw(format!("{}{percent}", counts[class])));
+            let mut label = format!("{} {class:6} ", class.sign());
+            if column.size == Size::Full {
+                label += &"▇".repeat((share * BAR_COLUMNS).ceil() as usize);
+            }
+            let mut figures = counts[class].to_string();
+            if column.size != Size::Minimal {
+                figures += &format!(" {:3.0}%", share * 100.0);
+            }
+            column.row(Vec::new(), Span::styled(label.trim_end(), self.theme.class(class)), Span::raw(figures));
         }
     }
 
-    fn today(&self, column: &mut Column) {
-        let today = self.overview;
+    fn add_today(&self, column: &mut Column) {
+        let overview = self.overview;
         column.heading("Today");
-        column.figure("calls", today.today);
-        column.figure("approved", today.approved);
-        column.figure("denied", today.denied);
-        if column.form == MINIMAL {
+        column.figure("calls", overview.today);
+        column.figure("approved", overview.approved);
+        column.figure("denied", overview.denied);
+        if column.size == Size::Minimal {
             return;
         }
-        column.figure("timed out", today.timeouts);
-        column.figure("not asked", today.automatic);
-        column.figure("mean confidence", today.mean_confidence.map_or("-".into(), |mean| format!("{mean:.2}")));
-        let seconds = |time: Option<Duration>| time.map_or("-".into(), |time| format!("{:.1} s", time.as_secs_f64()));
-        column.figure("mean answer", seconds(today.mean_answer));
-        column.figure("p95 answer", seconds(today.p95_answer));
+        column.figure("timed out", overview.timeouts);
+        column.figure("not asked", overview.automatic);
+        column.figure("mean confidence", overview.mean_confidence.map_or("-".into(), |mean| format!("{mean:.2}")));
+        column.figure("mean answer", seconds(overview.mean_answer));
+        column.figure("p95 answer", seconds(overview.p95_answer));
+    }
+}
+
+fn short_description(call: &Brief) -> String {
+    let Brief { tool, command, .. } = call;
+    if tool == SHELL_TOOL {
+        return command.clone();
+    }
+    match command.rsplit_once('/') {
+        Some((_, file_name)) if FILE_TOOLS.contains(&tool.as_str()) => format!("{tool} {file_name}"),
+        _ => format!("{tool} {command}"),
+    }
+}
+
+fn seconds(time: Option<Duration>) -> String {
+    match time {
+        Some(time) => format!("{:.1} s", time.as_secs_f64()),
+        None => "-".into(),
     }
 }
 
@@ -266,7 +347,8 @@ mod tests {
             ..session("shop", SessionState::NeedsYou)
         };
         let bare = SessionInfo { ungated: true, outside: true, ..session("docs\x1b[2J", SessionState::Idle) };
-        let (name, state) = ("all-MiniLM-L6-v2".into(), ModelState::Ready);
+        let name = "all-MiniLM-L6-v2".into();
+        let state = ModelState::Ready;
         let sidebar = Sidebar {
             gate: GateMode::On,
             waiting: 1,
@@ -302,10 +384,13 @@ mod tests {
         ];
         let mean_answer = Some(Duration::from_millis(4200));
         let mut overview = Overview { recent, today: 9, approved: 7, mean_answer, ..Overview::default() };
-        (overview.last_hour[Class::Read], overview.last_hour[Class::Delete]) = (3, 1);
+        overview.last_hour[Class::Read] = 3;
+        overview.last_hour[Class::Delete] = 1;
         for (form, width) in [("full", FULL), ("compact", COMPACT), ("minimal", MINIMAL)] {
             insta::assert_snapshot!(form, view(width, 34, &overview) + "\n\n" + &view(width, 22, &Overview::default()));
-            (0..12).for_each(|height| drop(view(width, height, &overview)));
+            for height in 0..12 {
+                view(width, height, &overview);
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::actions::{Command, Verb};
+use super::actions::{Command, OverlayCommand};
 use super::frame::state_mark;
 use super::keys::Keymap;
 use super::panel::hint;
@@ -14,24 +14,31 @@ use crate::mux::{Axis, TabId};
 use crate::protocol::SessionState;
 use crate::text::clip;
 
+const MOST_NAME_COLUMNS: usize = 18;
+/// The columns that are kept free between the tabs and the right of the line.
+const GAP: u16 = 2;
+
 pub struct TabLabel {
     pub id: TabId,
     pub number: u16,
     pub name: String,
-    /// That of the session in it that most needs the user.
+    /// The state of whichever of the tab's sessions most needs the user.
     pub state: SessionState,
     pub zoomed: bool,
 }
 
 /// What the right of the line is about.
-pub enum Moment<'a> {
+pub enum StatusContent<'a> {
     Message(&'a str),
     Problem(&'a str),
     Prefix,
     Overlay,
     CopyMode(&'a str),
-    /// How many requests wait, and whether the oldest is from another pane.
-    Waiting(usize, bool),
+    Waiting {
+        count: usize,
+        /// The request that has waited longest is from another pane.
+        oldest_is_elsewhere: bool,
+    },
     /// The focused session timed out or was cut short.
     Stalled(SessionState),
     Quiet,
@@ -40,7 +47,7 @@ pub enum Moment<'a> {
 pub struct StatusLine<'a> {
     pub tabs: Vec<TabLabel>,
     pub current: TabId,
-    pub moment: Moment<'a>,
+    pub content: StatusContent<'a>,
     /// What is unusual for as long as it lasts: "away", "paused".
     pub badges: Vec<&'a str>,
     pub theme: &'a Theme,
@@ -54,53 +61,87 @@ impl StatusLine<'_> {
         let labels: Vec<_> = self.tabs.iter().map(|tab| self.label(tab)).collect();
         let widths: Vec<_> = labels.iter().map(|label| label.width() as u16).collect();
         let current = self.tabs.iter().position(|tab| tab.id == self.current).unwrap_or(0);
-        let tabs_least = match self.moment {
-            Moment::Message(_) | Moment::Problem(_) | Moment::Prefix => widths.get(current).copied().unwrap_or(0),
-            _ => widths.iter().fold(0, |sum: u16, width| sum.saturating_add(*width)).min(area.width * 3 / 5),
-        };
-        let right = self.right(area.width.saturating_sub(tabs_least + 2).into());
+        let kept_for_tabs = self.columns_kept_for_tabs(&widths, current, area.width);
+        let right = self.right(area.width.saturating_sub(kept_for_tabs + GAP).into());
         let room = area.width.saturating_sub(right.width() as u16 + 1);
         right.right_aligned().render(area, buffer);
 
-        let fits_from = |first: &usize| {
-            widths.iter().take(current + 1).skip(*first).map(|&w| u32::from(w)).sum::<u32>() < room.into()
-        };
-        let first = (0..current).find(fits_from).unwrap_or(current);
-        let (mut x, mut places) = (area.x, Vec::new());
-        for ((label, width), tab) in labels.into_iter().zip(widths).zip(&self.tabs).skip(first) {
-            if x + width > area.x + room && !places.is_empty() {
+        let mut places = Vec::new();
+        let mut x = area.x;
+        for index in first_tab_shown(&widths, current, room)..self.tabs.len() {
+            let width = widths[index];
+            let fits = x + width <= area.x + room;
+            if !fits && !places.is_empty() {
                 Line::raw("…").render(Rect { x, width: 1, ..area }.intersection(area), buffer);
                 break;
             }
             let place = Rect { x, width, ..area }.intersection(area);
-            label.render(place, buffer);
-            places.push((place, tab.id));
+            (&labels[index]).render(place, buffer);
+            places.push((place, self.tabs[index].id));
             x += width;
         }
         places
     }
 
+    /// What the user must read now may push out every tab but the current one. Other content leaves the tabs up to
+    /// three fifths of the line.
+    fn columns_kept_for_tabs(&self, widths: &[u16], current: usize, line_width: u16) -> u16 {
+        if matches!(self.content, StatusContent::Message(_) | StatusContent::Problem(_) | StatusContent::Prefix) {
+            return widths.get(current).copied().unwrap_or(0);
+        }
+        let all_tabs = widths.iter().copied().fold(0, u16::saturating_add);
+        all_tabs.min(line_width * 3 / 5)
+    }
+
     fn label(&self, tab: &TabLabel) -> Line<'static> {
         let (mark, style) = state_mark(self.theme, tab.state);
         let mark = if tab.state == SessionState::Idle { String::new() } else { format!("{mark} ") };
-        let name = format!(" {} {}{} ", tab.number, clip(&tab.name, 18), if tab.zoomed { " [zoom]" } else { "" });
-        match tab.id == self.current {
-            true => Line::styled(name + &mark, self.theme.selected()),
-            false => Line::from(vec![Span::raw(name), Span::styled(mark, style)]),
+        let zoom = if tab.zoomed { " [zoom]" } else { "" };
+        let name = format!(" {} {}{zoom} ", tab.number, clip(&tab.name, MOST_NAME_COLUMNS));
+        if tab.id == self.current {
+            Line::styled(name + &mark, self.theme.selected())
+        } else {
+            Line::from(vec![Span::raw(name), Span::styled(mark, style)])
         }
     }
 
     fn right(&self, columns: usize) -> Line<'static> {
-        let (theme, keymap) = (self.theme, self.keymap);
-        let after_prefix = |command, meaning: &str| (keymap.commands.label(command), meaning.to_owned());
-        let chord = |command, meaning: &str| (keymap.chord(command), meaning.to_owned());
-        let hints = match self.moment {
-            Moment::Message(text) => return Line::styled(clip(text, columns), theme.warning()),
-            Moment::Problem(text) => return Line::styled(clip(&format!("✗ {text}"), columns), theme.bad()),
-            Moment::CopyMode(keys) => return Line::styled(clip(keys, columns), theme.accent()),
-            Moment::Prefix => vec![
+        let theme = self.theme;
+        match self.content {
+            StatusContent::Message(text) => Line::styled(clip(text, columns), theme.warning()),
+            StatusContent::Problem(text) => Line::styled(clip(&format!("✗ {text}"), columns), theme.bad()),
+            StatusContent::CopyMode(keys) => Line::styled(clip(keys, columns), theme.accent()),
+            _ => self.badges_and_hints(columns),
+        }
+    }
+
+    /// The badges, then as many of the hints as fit.
+    fn badges_and_hints(&self, columns: usize) -> Line<'static> {
+        let mut line = Line::default();
+        for badge in &self.badges {
+            line.push_span(Span::styled(format!("[{badge}] "), self.theme.warning()));
+        }
+        for spans in self.hints() {
+            let width: usize = spans.iter().map(Span::width).sum();
+            if line.width() + width > columns + 1 {
+                break;
+            }
+            line.extend(spans);
+        }
+        line
+    }
+
+    /// The keys that matter now, with the most useful first.
+    fn hints(&self) -> Vec<[Span<'static>; 2]> {
+        let theme = self.theme;
+        let keymap = self.keymap;
+        let after_prefix = |command, meaning: &str| hint(theme, &keymap.commands.label(command), meaning);
+        let chord = |command, meaning: &str| hint(theme, &keymap.chord(command), meaning);
+        match self.content {
+            StatusContent::Message(_) | StatusContent::Problem(_) | StatusContent::CopyMode(_) => Vec::new(),
+            StatusContent::Prefix => vec![
                 after_prefix(Command::Help, "help"),
-                after_prefix(Command::NewClaude, "Claude"),
+                after_prefix(Command::NewAgent, "Claude"),
                 after_prefix(Command::NewShell, "shell"),
                 after_prefix(Command::Picker, "sessions"),
                 after_prefix(Command::Detach, "detach"),
@@ -111,29 +152,37 @@ impl StatusLine<'_> {
                 after_prefix(Command::ClosePane, "close"),
                 after_prefix(Command::Sidebar, "sidebar"),
             ],
-            Moment::Overlay => vec![(keymap.verbs.label(Verb::Leave), "back to the pane".into())],
-            Moment::Waiting(count, elsewhere) => {
-                let next =
-                    if elsewhere { chord(Command::LongestWaiting, "go there") } else { chord(Command::Help, "help") };
-                vec![(keymap.enter_overlay.to_string(), format!("{count} waiting")), next]
+            StatusContent::Overlay => {
+                let leave = keymap.overlay_commands.label(OverlayCommand::Leave);
+                vec![hint(theme, &leave, "back to the pane")]
             }
-            Moment::Stalled(state) => vec![chord(Command::Retry, &format!("try again ({state})"))],
-            Moment::Quiet => vec![
+            StatusContent::Waiting { count, oldest_is_elsewhere } => {
+                let enter = hint(theme, &keymap.enter_overlay.to_string(), &format!("{count} waiting"));
+                if oldest_is_elsewhere {
+                    vec![enter, chord(Command::LongestWaiting, "go there")]
+                } else {
+                    vec![enter, chord(Command::Help, "help")]
+                }
+            }
+            StatusContent::Stalled(state) => vec![chord(Command::Retry, &format!("try again ({state})"))],
+            StatusContent::Quiet => vec![
                 chord(Command::Help, "help"),
-                chord(Command::NewClaude, "new Claude"),
+                chord(Command::NewAgent, "new Claude"),
                 chord(Command::Detach, "detach"),
             ],
-        };
-        let mut line: Line =
-            self.badges.iter().map(|badge| Span::styled(format!("[{badge}] "), theme.warning())).collect();
-        for spans in hints.iter().map(|(key, meaning)| hint(theme, key, meaning)) {
-            if line.width() + spans.iter().map(Span::width).sum::<usize>() > columns + 1 {
-                break;
-            }
-            line.extend(spans);
         }
-        line
     }
+}
+
+/// The earliest tab that the line can start with and still show the current one.
+fn first_tab_shown(widths: &[u16], current: usize, room: u16) -> usize {
+    for first in 0..current {
+        let needed: u32 = widths[first..=current].iter().copied().map(u32::from).sum();
+        if needed < room.into() {
+            return first;
+        }
+    }
+    current
 }
 
 #[cfg(test)]
@@ -143,7 +192,7 @@ mod tests {
 
     #[test]
     fn the_current_tab_and_the_most_useful_keys_always_show() {
-        let line = |width, moment| {
+        let line = |width, content| {
             let tab = |id| TabLabel {
                 id,
                 number: id as u16,
@@ -151,15 +200,30 @@ mod tests {
                 state: SessionState::NeedsYou,
                 zoomed: false,
             };
-            let (theme, keymap) = (&Theme::default(), &Keymap::default());
-            let line =
-                StatusLine { tabs: (0..7).map(tab).collect(), current: 5, moment, badges: vec!["away"], theme, keymap };
+            let theme = &Theme::default();
+            let keymap = &Keymap::default();
+            let line = StatusLine {
+                tabs: (0..7).map(tab).collect(),
+                current: 5,
+                content,
+                badges: vec!["away"],
+                theme,
+                keymap,
+            };
             drawn(width, 1, |area, buffer| drop(line.render(area, buffer)))
         };
-        let moments = |width| {
-            [Moment::Quiet, Moment::Prefix, Moment::Waiting(2, true)].map(|moment| line(width, moment)).join("\n")
+        let lines = |width| {
+            [
+                StatusContent::Quiet,
+                StatusContent::Prefix,
+                StatusContent::Waiting { count: 2, oldest_is_elsewhere: true },
+            ]
+            .map(|content| line(width, content))
+            .join("\n")
         };
-        insta::assert_snapshot!([80, 120, 200].map(moments).join("\n\n"));
-        (0..30).for_each(|width| drop(moments(width)));
+        insta::assert_snapshot!([80, 120, 200].map(lines).join("\n\n"));
+        for width in 0..30 {
+            lines(width);
+        }
     }
 }

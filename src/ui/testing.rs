@@ -11,14 +11,15 @@ use ratatui::layout::Rect;
 use super::actions::Command;
 use super::keyboard::{Keyboard, Route};
 use super::keys::Keymap;
-use super::overlay::{Item, Look};
+use super::overlay::{DrawContext, Reasons, WaitingRequest};
 use super::theme::Theme;
-use crate::call::{Action, Call, Class, PartVerdict, Preview, Request, Responder, Suggestion, Verdict};
+use crate::call::{Action, Call, Class, PartVerdict, Preview, Request, Responder, SHELL_TOOL, Suggestion, Verdict};
 use crate::config::Paths;
 use crate::terminal::{Decoded, Decoder};
 
-pub fn item(id: i64, command: &str, class: Class) -> Item {
-    let (action, reason) = (Action::Ask, String::from("it changes files"));
+pub fn waiting_request(id: i64, command: &str, class: Class) -> WaitingRequest {
+    let action = Action::Ask;
+    let reason = String::from("it changes files");
     let source = Some("rules/programs/files.yaml:12".into());
     let parts = vec![PartVerdict { text: command.into(), class, action, reason: reason.clone(), rule: None, source }];
     let verdict = Verdict {
@@ -47,8 +48,8 @@ pub fn item(id: i64, command: &str, class: Class) -> Item {
         judge_note: None,
     };
     let suggestion =
-        Suggestion { label: "commands that start with".into(), tool: "Bash".into(), pattern: "touch".into() };
-    Item::new(request, Preview { suggestions: vec![suggestion], ..Preview::default() })
+        Suggestion { label: "commands that start with".into(), tool: SHELL_TOOL.into(), pattern: "touch".into() };
+    WaitingRequest::new(request, Preview { suggestions: vec![suggestion], ..Preview::default() })
 }
 
 /// What a view draws on an empty screen of this size, as text.
@@ -61,15 +62,16 @@ pub fn drawn(width: u16, height: u16, view: impl FnOnce(Rect, &mut Buffer)) -> S
 
 pub struct Screen {
     pub keyboard: Keyboard,
-    pub queue: Vec<Item>,
-    pub needs_reason: bool,
+    pub queue: Vec<WaitingRequest>,
+    pub reasons: Reasons,
     pub input_row: u16,
     pub focus: Option<&'static str>,
     pub now: Instant,
     pub unanswered_queries: usize,
     keymap: Keymap,
     decoder: Decoder,
-    size: (u16, u16),
+    width: u16,
+    height: u16,
 }
 
 impl Screen {
@@ -77,12 +79,13 @@ impl Screen {
         Self {
             keyboard: Keyboard::default(),
             queue: Vec::new(),
-            needs_reason: false,
+            reasons: Reasons::Optional,
             input_row: height.saturating_sub(3),
             focus: None,
             keymap: Keymap::default(),
             decoder: Decoder::default(),
-            size: (width, height),
+            width,
+            height,
             now: Instant::now(),
             unanswered_queries: 0,
         }
@@ -100,16 +103,16 @@ impl Screen {
     }
 
     fn route(&mut self, decoded: Vec<Decoded>) -> Vec<Route> {
-        let events =
-            decoded.into_iter().filter_map(|next| if let Decoded::Event(event) = next { Some(event) } else { None });
-        let route = |event| {
-            let route = self.keyboard.route(&event, &self.keymap, &self.queue, self.needs_reason, self.now);
+        let mut routes = Vec::new();
+        for next in decoded {
+            let Decoded::Event(event) = next else { continue };
+            let route = self.keyboard.route(&event, &self.keymap, &self.queue, self.reasons, self.now);
             if route == Route::Command(Command::Overlay) {
                 self.keyboard.overlay.enter(&self.queue);
             }
-            route
-        };
-        events.map(route).collect()
+            routes.push(route);
+        }
+        routes
     }
 
     /// Draws for a terminal that confirms the frame at once.
@@ -122,7 +125,7 @@ impl Screen {
     }
 
     pub fn draw_unconfirmed(&mut self) -> String {
-        let look = Look {
+        let context = DrawContext {
             theme: &Theme::default(),
             keymap: &self.keymap,
             paths: &Paths::under(Path::new("/home/dev")),
@@ -132,7 +135,7 @@ impl Screen {
             focus: self.focus,
         };
         let overlay = &mut self.keyboard.overlay;
-        let frame = drawn(self.size.0, self.size.1, |area, buffer| overlay.render(area, buffer, &self.queue, &look));
+        let frame = drawn(self.width, self.height, |area, buffer| overlay.render(area, buffer, &self.queue, &context));
         self.unanswered_queries += usize::from(overlay.take_query(self.now));
         frame
     }

@@ -33,8 +33,11 @@ impl<'de> Deserialize<'de> for Colour {
             Written::Name(name) => name.trim().to_owned(),
             Written::Number(number) => number.to_string(),
         };
-        let hint = |_| format!("`{name}` is not a colour; use a name such as red, a number up to 255, or #rrggbb");
-        Color::from_str(&name).map(Self).map_err(hint).map_err(de::Error::custom)
+        let Ok(colour) = Color::from_str(&name) else {
+            let message = format!("`{name}` is not a colour; use a name such as red, a number up to 255, or #rrggbb");
+            return Err(de::Error::custom(message));
+        };
+        Ok(Self(colour))
     }
 }
 
@@ -62,7 +65,10 @@ impl Theme {
         let file = folder.join(format!("{name}.toml"));
         match parse::read(&file)? {
             Some(text) => parse::toml(&text, &file),
-            None => refuse_near_misses(&file, &[]).and_then(|()| Self::built_in(name)),
+            None => {
+                refuse_near_misses(&file, &[])?;
+                Self::built_in(name)
+            }
         }
     }
 

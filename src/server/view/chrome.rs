@@ -13,9 +13,9 @@ use crate::protocol::{GateMode, PaneId, Presence, SessionInfo, SessionState};
 use crate::server::timers::Timer;
 use crate::text::Named;
 use crate::ui::frame::{Regions, pane_header, vertical_rule};
-use crate::ui::overlay::Look;
+use crate::ui::overlay::DrawContext;
 use crate::ui::sidebar::Sidebar;
-use crate::ui::status_line::{Moment, StatusLine, TabLabel};
+use crate::ui::status_line::{StatusContent, StatusLine, TabLabel};
 
 /// What a pane with no session is called.
 pub const BROWSER_NAME: &str = "audit";
@@ -126,7 +126,7 @@ fn draw_sidebar(view: &View, client: &mut Client, frame: &Frame) {
 }
 
 fn draw_overlay(view: &View, client: &mut Client, frame: &Frame) {
-    let look = Look {
+    let context = DrawContext {
         theme: client.canvas.theme(view.settings.theme()),
         keymap: view.settings.keymap(),
         paths: &view.shared.paths,
@@ -143,7 +143,7 @@ fn draw_overlay(view: &View, client: &mut Client, frame: &Frame) {
     }
     let needs_more_room = overlay.has_keyboard() && frame.regions.panes.width < ROOMY_COLUMNS;
     let within = if needs_more_room { frame.screen() } else { frame.regions.panes };
-    overlay.render(within, &mut client.canvas.buffer, view.requests.cards(), &look);
+    overlay.render(within, &mut client.canvas.buffer, view.requests.cards(), &context);
 }
 
 /// The row of the screen that the user is typing on.
@@ -166,28 +166,31 @@ fn draw_status_line(view: &View, client: &mut Client, frame: &Frame) {
     let waiting = view.requests.cards().len();
     let state = frame.focused_session().map(|info| info.state);
     // The first that applies has the line.
-    let moment = if client.keyboard.prefixed {
-        Moment::Prefix
+    let content = if client.keyboard.prefixed {
+        StatusContent::Prefix
     } else if let Some(message) = &client.message {
-        Moment::Message(&message.text)
+        StatusContent::Message(&message.text)
     } else if client.keyboard.overlay.has_keyboard() {
-        Moment::Overlay
+        StatusContent::Overlay
     } else if let Some(copy_mode) = client.copy_modes.get(&focus) {
-        Moment::CopyMode(copy_mode.hints())
+        StatusContent::CopyMode(copy_mode.hints())
     } else if let Some(problem) = view.problems.by_component().values().next() {
-        Moment::Problem(problem)
+        StatusContent::Problem(problem)
     } else if waiting > 0 {
         let longest_waiting = view.shared.read_broker(Broker::longest_waiting);
-        Moment::Waiting(waiting, longest_waiting.is_some_and(|pane| pane != focus))
+        StatusContent::Waiting {
+            count: waiting,
+            oldest_is_elsewhere: longest_waiting.is_some_and(|pane| pane != focus),
+        }
     } else if let Some(stalled @ (SessionState::TimedOut | SessionState::CutShort)) = state {
-        Moment::Stalled(stalled)
+        StatusContent::Stalled(stalled)
     } else {
-        Moment::Quiet
+        StatusContent::Quiet
     };
     let line = StatusLine {
         tabs: view.panes.tabs().all().iter().map(|tab| tab_label(tab, frame)).collect(),
         current: client.tab,
-        moment,
+        content,
         badges,
         theme: client.canvas.theme(view.settings.theme()),
         keymap: view.settings.keymap(),

@@ -49,9 +49,9 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
             let tab = tabs.numbered(number.into()).with_context(|| format!("There is no tab {number}."))?;
             client.go_to(tab.id);
         }
-        Command::NewClaude => open_agent(view, client, None)?,
+        Command::NewAgent => open_agent(view, client, None)?,
         Command::NewShell => open_shell(view, client, None)?,
-        Command::SplitClaude(axis) => open_agent(view, client, Some(axis))?,
+        Command::SplitAgent(axis) => open_agent(view, client, Some(axis))?,
         Command::SplitShell(axis) => open_shell(view, client, Some(axis))?,
         Command::Audit => open_browser(view, client, None)?,
         Command::AuditSplit => open_browser(view, client, Some(Axis::Stacked))?,

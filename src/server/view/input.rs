@@ -23,6 +23,7 @@ use crate::ui::copy_mode::{CopyAction, CopyMode};
 use crate::ui::dialog::click;
 use crate::ui::keyboard::Route;
 use crate::ui::keys::Key;
+use crate::ui::overlay::Reasons;
 use crate::ui::panel::wheel;
 
 /// How long the rest of an escape sequence is waited for.
@@ -106,10 +107,10 @@ fn note_use(view: &mut View, client: &mut Client, event: &Event) {
 fn route(view: &mut View, client: &mut Client, event: &Event) -> Result<()> {
     let keymap = view.settings.keymap();
     let cards = view.requests.cards();
-    let needs_reason = view.settings.config().permissions.require_reason;
+    let reasons = if view.settings.config().permissions.require_reason { Reasons::Required } else { Reasons::Optional };
     let keyboard = &mut client.keyboard;
     let before = (keyboard.prefixed, keyboard.overlay.has_keyboard());
-    let route = keyboard.route(event, keymap, cards, needs_reason, Instant::now());
+    let route = keyboard.route(event, keymap, cards, reasons, Instant::now());
 
     let keyboard_has_moved = before != (keyboard.prefixed, keyboard.overlay.has_keyboard());
     let paste_unsettles_card = matches!(event, Event::Paste(_)) && !cards.is_empty();

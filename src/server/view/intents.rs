@@ -12,22 +12,22 @@ use crate::server::shared::Shared;
 use crate::services::api::ServerApi;
 use crate::services::judge::{policies, summaries};
 use crate::text::count;
-use crate::ui::actions::Verb;
-use crate::ui::overlay::Intent;
+use crate::ui::actions::OverlayCommand;
+use crate::ui::overlay::OverlayAction;
 
-pub fn carry_out(view: &mut View, client: &mut Client, intent: Intent) -> Result<()> {
+pub fn carry_out(view: &mut View, client: &mut Client, intent: OverlayAction) -> Result<()> {
     match intent {
-        Intent::Nothing => {}
-        Intent::Say(message) => client.say(message),
-        Intent::Stray => {
+        OverlayAction::Nothing => {}
+        OverlayAction::Say(message) => client.say(message),
+        OverlayAction::InputIgnored => {
             let keymap = view.settings.keymap();
-            let leave = keymap.verbs.label(Verb::Leave);
+            let leave = keymap.overlay_commands.label(OverlayCommand::Leave);
             let enter = keymap.enter_overlay;
             client.say(&format!("Not typed. {enter} to use the overlay's keys, {leave} to leave."));
         }
-        Intent::Answer(id, answer) => answer_request(view, client, id, answer),
-        Intent::Count(id, patterns, scope) => count_covered(view, client, id, patterns, scope)?,
-        Intent::AllowSimilar(id, patterns, scope, answer) => {
+        OverlayAction::Answer(id, answer) => answer_request(view, client, id, answer),
+        OverlayAction::CountCovered(id, patterns, scope) => count_covered(view, client, id, patterns, scope)?,
+        OverlayAction::AllowSimilar(id, patterns, scope, answer) => {
             // Whatever is typed next must not be taken for another answer to this request.
             client.keyboard.overlay.unsettle();
             tasks::and_tell(view.shared, client, move |shared| {
@@ -35,7 +35,7 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: Intent) -> Result
                 Ok("Similar calls are allowed; `cube grants` lists and revokes them.".into())
             });
         }
-        Intent::SavePolicy { request, text, everywhere } => {
+        OverlayAction::SavePolicy { request, text, everywhere } => {
             let project = requester_of(view, request)?.caller.project.root;
             let only_in = (!everywhere).then_some(project);
             tasks::and_tell(view.shared, client, move |shared| {
@@ -44,8 +44,8 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: Intent) -> Result
                 Ok(format!("The policy is saved.{warning}"))
             });
         }
-        Intent::Summarize(id) => summarize(view, id)?,
-        Intent::GoToPane(id) => {
+        OverlayAction::Summarize(id) => summarize(view, id)?,
+        OverlayAction::GoToPane(id) => {
             let pane = requester_of(view, id)?.pane.context("This request comes from no pane.")?;
             view.show(client, pane);
         }

@@ -1,39 +1,79 @@
 //! Everything that the audit knows about one call, as lines of text.
 
 use jiff::ZonedDateTime;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use serde_json::Value;
 
-use super::list::standing_look;
+use super::Canvas;
+use super::list::standing_mark;
 use crate::audit::Row;
 use crate::audit::figures::{dollars, elapsed};
 use crate::call::{Action, PartVerdict};
 use crate::text::{clip, wrap};
-use crate::ui::panel::{cell, paragraph};
+use crate::ui::frame::{mode_name, rule_and_source};
+use crate::ui::panel::{Scroll, cell, paragraph};
 use crate::ui::theme::Theme;
 
-const LABEL: usize = 11;
+const LABEL_COLUMNS: usize = 11;
+/// What the class and the decision take of the first line.
+const RESERVED_TITLE_COLUMNS: usize = 23;
 
-pub fn lines(row: &Row, width: usize, theme: &Theme, now: &ZonedDateTime) -> Vec<Line<'static>> {
+/// The call that is open.
+#[derive(Debug, Clone, Default)]
+pub struct DetailView {
+    pub scroll: Scroll,
+    /// This is kept because a huge command is too slow to wrap for each frame.
+    wrapped: Option<Wrapped>,
+}
+
+/// The call's lines, with the width and the theme that they were made for.
+#[derive(Debug, Clone)]
+struct Wrapped {
+    width: u16,
+    theme: Theme,
+    lines: Vec<Line<'static>>,
+}
+
+impl DetailView {
+    pub fn forget_lines(&mut self) {
+        self.wrapped = None;
+    }
+
+    pub fn render(&mut self, row: &Row, area: Rect, buffer: &mut Buffer, canvas: &Canvas) {
+        let theme = canvas.theme;
+        let is_stale =
+            self.wrapped.as_ref().is_some_and(|wrapped| wrapped.width != area.width || wrapped.theme != *theme);
+        if is_stale {
+            self.forget_lines();
+        }
+        let wrapped = self.wrapped.get_or_insert_with(|| Wrapped {
+            width: area.width,
+            theme: theme.clone(),
+            lines: lines(row, area.width.into(), theme, canvas.now),
+        });
+        self.scroll.render(&wrapped.lines, area, buffer, theme);
+    }
+}
+
+fn lines(row: &Row, width: usize, theme: &Theme, now: &ZonedDateTime) -> Vec<Line<'static>> {
     let mut page = Page { lines: Vec::new(), width, theme };
-    let (sign, style) = standing_look(row.standing(), theme);
-    page.lines.push(Line::from(vec![
-        theme.class_label(row.class),
-        Span::styled(format!("  {sign} {}", row.standing().name()), style.add_modifier(Modifier::BOLD)),
-        Span::raw(format!("  {}", clip(&row.call.tool, width.saturating_sub(23)))),
-    ]));
-    page.lines.extend(paragraph(&row.call.summary(), width, Style::new().add_modifier(Modifier::BOLD)));
+    page.title(row);
     page.decision(row);
     if !row.parts.is_empty() {
         page.heading("Part by part");
-        row.parts.iter().for_each(|part| page.part(part));
+        for part in &row.parts {
+            page.part(part);
+        }
     }
     page.origin(row, now);
     page.input(row);
     page.lines
 }
 
+/// Lines of one width. Each method adds to their end.
 struct Page<'a> {
     lines: Vec<Line<'static>>,
     width: usize,
@@ -41,86 +81,113 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
+    fn title(&mut self, row: &Row) {
+        let (sign, style) = standing_mark(row.standing(), self.theme);
+        let tool = clip(&row.call.tool, self.width.saturating_sub(RESERVED_TITLE_COLUMNS));
+        self.lines.push(Line::from(vec![
+            self.theme.class_label(row.class),
+            Span::styled(format!("  {sign} {}", row.standing().name()), style.add_modifier(Modifier::BOLD)),
+            Span::raw(format!("  {tool}")),
+        ]));
+        self.lines.extend(paragraph(&row.call.summary(), self.width, Style::new().add_modifier(Modifier::BOLD)));
+    }
+
     fn decision(&mut self, row: &Row) {
         self.heading("Decision");
-        self.fact("By", row.responder().map(|responder| format!("{responder}, after {}", elapsed(row.took))));
-        self.fact("Reason", Some(row.reason()));
-        self.fact(
-            if row.action == Action::Ask { "Why asked" } else { "Verdict" },
-            Some(&row.why).filter(|why| *why != row.reason()),
-        );
-        self.fact("Rule", row.rule.as_ref());
-        self.fact("Confidence", Some(format!("{:.2}", row.confidence)));
-        let guess = row.guess.as_ref().map(|guess| {
-            let opinion = if guess.sure { "probably" } else { "unsure, perhaps" };
-            format!(
-                "{opinion} {}, {:.2} ({}, {:.0} ms)",
-                guess.classification, guess.confidence, guess.model, guess.milliseconds
-            )
-        });
-        self.fact("Model", guess);
-        let cost = row.judge_usd.map(|usd| format!(" ({})", dollars(usd))).unwrap_or_default();
-        self.fact("Judge", row.judge.as_ref().map(|opinion| format!("{opinion}{cost}")));
-        self.fact("Then", row.succeeded.map(|succeeded| if succeeded { "it succeeded" } else { "it failed" }));
+        if let Some(responder) = row.responder() {
+            self.fact("By", &format!("{responder}, after {}", elapsed(row.took)));
+        }
+        self.fact("Reason", row.reason());
+        if row.why != row.reason() {
+            let label = if row.action == Action::Ask { "Why asked" } else { "Verdict" };
+            self.fact(label, &row.why);
+        }
+        if let Some(rule) = &row.rule {
+            self.fact("Rule", rule);
+        }
+        self.fact("Confidence", &format!("{:.2}", row.confidence));
+        if let Some(guess) = &row.guess {
+            let certainty = if guess.sure { "probably" } else { "unsure, perhaps" };
+            let opinion = format!("{certainty} {}, {:.2}", guess.classification, guess.confidence);
+            self.fact("Model", &format!("{opinion} ({}, {:.0} ms)", guess.model, guess.milliseconds));
+        }
+        if let Some(opinion) = &row.judge {
+            let cost = row.judge_usd.map(|usd| format!(" ({})", dollars(usd))).unwrap_or_default();
+            self.fact("Judge", &format!("{opinion}{cost}"));
+        }
+        if let Some(succeeded) = row.succeeded {
+            self.fact("Then", if succeeded { "it succeeded" } else { "it failed" });
+        }
     }
 
     fn part(&mut self, part: &PartVerdict) {
-        let label =
-            Span::styled(cell(&format!("{} {}", part.class.sign(), part.class), LABEL), self.theme.class(part.class));
-        self.hang(label, &part.text, Style::new());
-        let style = match part.action {
+        let class = label(&format!("{} {}", part.class.sign(), part.class), self.theme.class(part.class));
+        self.labelled(class, &part.text, Style::new());
+
+        let action_style = match part.action {
             Action::Allow => self.theme.good(),
             Action::Pass => self.theme.muted(),
             Action::Ask => self.theme.warning(),
             Action::Deny => self.theme.bad(),
         };
-        let sources: Vec<_> = [&part.rule, &part.source].into_iter().flatten().map(String::as_str).collect();
-        let source = if sources.is_empty() { String::new() } else { format!(" ({})", sources.join(", ")) };
-        let label = Span::styled(cell(&format!("  {}", part.action), LABEL), style);
-        self.hang(label, &format!("{}{source}", part.reason), self.theme.muted());
+        let action = label(&format!("  {}", part.action), action_style);
+        let reason = format!("{}{}", part.reason, rule_and_source(part));
+        self.labelled(action, &reason, self.theme.muted());
     }
 
     fn origin(&mut self, row: &Row, now: &ZonedDateTime) {
         self.heading(&format!("Call {}", row.id));
         let time = row.time.to_zoned_datetime(now.time_zone().clone());
-        self.fact("Time", Some(time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string()));
-        let mode = row.mode.map(|mode| format!(", {} mode", crate::ui::frame::mode_name(mode))).unwrap_or_default();
-        self.fact("Session", Some(format!("{} ({}{mode})", row.session, row.origin)));
-        self.fact("Project", Some(row.project.to_string_lossy()));
-        self.fact("Folder", (row.call.cwd != row.project).then(|| row.call.cwd.to_string_lossy()));
-        self.fact("User", Some(&row.user));
+        self.fact("Time", &time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string());
+        let mode = row.mode.map(|mode| format!(", {} mode", mode_name(mode))).unwrap_or_default();
+        self.fact("Session", &format!("{} ({}{mode})", row.session, row.origin));
+        self.fact("Project", &row.project.to_string_lossy());
+        if row.call.cwd != row.project {
+            self.fact("Folder", &row.call.cwd.to_string_lossy());
+        }
+        self.fact("User", &row.user);
     }
 
     fn input(&mut self, row: &Row) {
         self.heading(if row.cut { "Input, cut to size" } else { "Input" });
         let Value::Object(fields) = &row.call.input else {
-            return self.fact("", Some(format!("{:#}", row.call.input)));
+            self.fact("", &format!("{:#}", row.call.input));
+            return;
         };
         for (name, value) in fields {
-            let text = value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned);
+            let text = match value.as_str() {
+                Some(text) => text.to_owned(),
+                None => format!("{value:#}"),
+            };
             self.lines.extend(paragraph(name, self.width, self.theme.muted()));
-            self.hang(Span::raw("  "), &text, Style::new());
+            self.labelled(Span::raw("  "), &text, Style::new());
         }
     }
 
     fn heading(&mut self, title: &str) {
-        self.lines.extend([Line::default(), Line::styled(title.to_owned(), self.theme.heading())]);
+        self.lines.push(Line::default());
+        self.lines.push(Line::styled(title.to_owned(), self.theme.heading()));
     }
 
-    fn fact(&mut self, label: &str, text: Option<impl AsRef<str>>) {
-        if let Some(text) = text {
-            self.hang(Span::styled(cell(label, LABEL), self.theme.muted()), text.as_ref(), Style::new());
-        }
+    fn fact(&mut self, name: &str, text: &str) {
+        self.labelled(label(name, self.theme.muted()), text, Style::new());
     }
 
-    /// Text that wraps beside its label, or under it where the pane is too narrow.
-    fn hang(&mut self, mut label: Span<'static>, text: &str, style: Style) {
-        if self.width < label.width() * 3 {
-            self.lines.push(std::mem::take(&mut label).into());
+    /// Text that wraps beside its label, or under it where the label would take more than a third of the width.
+    fn labelled(&mut self, label: Span<'static>, text: &str, style: Style) {
+        let mut lead = label;
+        if self.width < lead.width() * 3 {
+            self.lines.push(lead.into());
+            lead = Span::default();
         }
-        let indent = Span::raw(" ".repeat(label.width()));
-        for row in wrap(text, self.width - label.width()) {
-            self.lines.push(Line::from(vec![std::mem::replace(&mut label, indent.clone()), Span::styled(row, style)]));
+        let indent = lead.width();
+        for row in wrap(text, self.width - indent) {
+            self.lines.push(Line::from(vec![lead, Span::styled(row, style)]));
+            lead = Span::raw(" ".repeat(indent));
         }
     }
+}
+
+fn label(text: &str, style: Style) -> Span<'static> {
+    Span::styled(cell(text, LABEL_COLUMNS), style)
 }

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ratatui::buffer::Buffer;
 use serde_json::json;
 use tempfile::TempDir;
 use terminput::{KeyEvent, ScrollDirection};
@@ -13,12 +12,14 @@ use crate::audit::Audit;
 use crate::audit::tests::{Recording, minutes_ago, now, scratch};
 use crate::call::{Call, Class, Guess, Tokens, Usage};
 use crate::ui::costs::CostView;
+use crate::ui::dialog::Progress;
 
 const SIZES: [(u16, u16); 3] = [(40, 16), (80, 24), (140, 36)];
 
 /// Draws away from the corner, as a split would, and checks that nothing spills out.
 fn draw((width, height): (u16, u16), render: impl FnOnce(Rect, &mut Buffer)) -> String {
-    let (area, mut buffer) = (Rect::new(3, 2, width, height), Buffer::empty(Rect::new(0, 0, width + 6, height + 4)));
+    let area = Rect::new(3, 2, width, height);
+    let mut buffer = Buffer::empty(Rect::new(0, 0, width + 6, height + 4));
     render(area, &mut buffer);
     assert!(
         buffer.area.positions().all(|at| area.contains(at) || buffer[at] == Default::default()),
@@ -104,7 +105,11 @@ impl Driver {
     }
 
     fn press(&mut self, keys: &str) -> BrowserAction {
-        keys.split(' ').map(|name| self.send(&key(name))).fold(BrowserAction::None, |_, last| last)
+        let mut last_action = BrowserAction::None;
+        for name in keys.split(' ') {
+            last_action = self.send(&key(name));
+        }
+        last_action
     }
 
     fn mouse(&mut self, kind: MouseEventKind, text: &str) {
@@ -140,7 +145,8 @@ fn costs() -> CostView {
 
 #[test]
 fn each_view_at_three_widths() {
-    let (mut driver, mut costs) = (Driver::new(400), costs());
+    let mut driver = Driver::new(400);
+    let mut costs = costs();
     let all = |screen: &mut dyn FnMut((u16, u16)) -> String| {
         SIZES.map(|size| format!("{size:?}\n{}", screen(size))).join("\n\n")
     };
@@ -155,7 +161,8 @@ fn each_view_at_three_widths() {
 
 #[test]
 fn no_size_panics_or_spills() {
-    let (mut driver, mut costs) = (Driver::new(3), costs());
+    let mut driver = Driver::new(3);
+    let mut costs = costs();
     let sizes = || {
         [0, 1, 2, 3, 5, 12, 30, 50, 76, 131]
             .into_iter()
@@ -163,10 +170,15 @@ fn no_size_panics_or_spills() {
     };
     for keys in ["j", "Enter", "Esc / 日", "Enter p", "Esc t Down Enter"] {
         driver.press(keys);
-        sizes().for_each(|size| _ = driver.screen(size));
+        for size in sizes() {
+            driver.screen(size);
+        }
     }
-    sizes().for_each(|size| _ = draw(size, |area, buffer| costs.render(area, buffer, &Theme::default(), &now())));
-    assert!(!costs.handle(&key("G")) && costs.handle(&key("q")));
+    for size in sizes() {
+        draw(size, |area, buffer| costs.render(area, buffer, &Theme::default(), &now()));
+    }
+    assert_eq!(costs.handle(&key("G")), Progress::Open);
+    assert_eq!(costs.handle(&key("q")), Progress::Cancelled);
 }
 
 #[test]
@@ -177,7 +189,9 @@ fn the_cursor_follows_new_calls_only_from_the_top() {
     assert_eq!(driver.press("r"), BrowserAction::MakeRule(newest));
     assert_eq!(driver.press("l"), BrowserAction::None);
     driver.press("j");
-    (0..200).for_each(|_| _ = Recording::bash("ls").record(&driver.audit));
+    for _ in 0..200 {
+        Recording::bash("ls").record(&driver.audit);
+    }
     assert_eq!(driver.press("l"), BrowserAction::LetThrough(blocked));
     assert_eq!(driver.press("g r"), BrowserAction::MakeRule(newest + 200));
 }
@@ -220,7 +234,8 @@ fn search_and_filters_narrow_as_they_are_typed() {
 
 #[test]
 fn the_mouse_picks_filters_and_opens_calls() {
-    let (mut driver, click) = (Driver::new(9), MouseEventKind::Down(MouseButton::Left));
+    let mut driver = Driver::new(9);
+    let click = MouseEventKind::Down(MouseButton::Left);
     driver.mouse(MouseEventKind::Scroll(ScrollDirection::Down), "cargo");
     assert_eq!(driver.press("r"), BrowserAction::MakeRule(10));
     driver.mouse(click, "decision");

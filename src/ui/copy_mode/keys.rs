@@ -1,29 +1,27 @@
 //! The keys of copy mode: tmux's vi and emacs tables at once, with vi's meaning where the two differ.
 
-use terminput::{KeyCode, KeyEvent, KeyModifiers};
+use terminput::KeyCode::{self, Char};
+use terminput::{KeyEvent, KeyModifiers};
 
-use super::motion::{Jump, Motion};
+use super::motion::Direction::{self, Backwards, Forwards};
+use super::motion::{Jump, Landing, Motion, Repeat, WordBreak};
 use super::selection::Unit;
+
+const PLAIN: KeyModifiers = KeyModifiers::NONE;
+const CTRL: KeyModifiers = KeyModifiers::CTRL;
+const ALT: KeyModifiers = KeyModifiers::ALT;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Command {
     Move(Motion),
     Jump(Jump),
-    JumpAgain {
-        reversed: bool,
-    },
+    JumpAgain(Repeat),
     Select(Unit),
     ToggleRectangle,
     OtherEnd,
-    Search {
-        backwards: bool,
-    },
-    SearchWord {
-        backwards: bool,
-    },
-    SearchAgain {
-        reversed: bool,
-    },
+    Search(Direction),
+    SearchWord(Direction),
+    SearchAgain(Repeat),
     Copy,
     CopyRestOfLine,
     /// Drops the selection, or else leaves.
@@ -32,12 +30,15 @@ pub enum Command {
 }
 
 pub fn command(key: KeyEvent) -> Option<Command> {
-    use KeyCode::Char;
-    const PLAIN: KeyModifiers = KeyModifiers::NONE;
-    const CTRL: KeyModifiers = KeyModifiers::CTRL;
-    const ALT: KeyModifiers = KeyModifiers::ALT;
+    let modifiers = key.modifiers - KeyModifiers::SHIFT;
+    match motion(modifiers, key.code) {
+        Some(motion) => Some(Command::Move(motion)),
+        None => other_command(modifiers, key.code),
+    }
+}
 
-    let motion = match (key.modifiers - KeyModifiers::SHIFT, key.code) {
+fn motion(modifiers: KeyModifiers, code: KeyCode) -> Option<Motion> {
+    let motion = match (modifiers, code) {
         (PLAIN, Char('h') | KeyCode::Left | KeyCode::Backspace) | (CTRL, Char('h')) => Motion::Left,
         (PLAIN, Char('l') | KeyCode::Right) => Motion::Right,
         (PLAIN, Char('k') | KeyCode::Up) | (CTRL, Char('p')) => Motion::Up,
@@ -45,10 +46,14 @@ pub fn command(key: KeyEvent) -> Option<Command> {
         (PLAIN, Char('0') | KeyCode::Home) | (CTRL, Char('a')) => Motion::LineStart,
         (PLAIN, Char('^')) | (ALT, Char('m')) => Motion::Indentation,
         (PLAIN, Char('$') | KeyCode::End) | (CTRL, Char('e')) => Motion::LineEnd,
-        (PLAIN, Char(key @ ('w' | 'W'))) => Motion::NextWord { by_spaces: key == 'W' },
-        (PLAIN, Char(key @ ('e' | 'E'))) | (ALT, Char(key @ 'f')) => Motion::WordEnd { by_spaces: key == 'E' },
-        (PLAIN | ALT, Char(key @ ('b' | 'B'))) => Motion::PreviousWord { by_spaces: key == 'B' },
-        (PLAIN | ALT, Char(key @ ('{' | '}'))) => Motion::Paragraph { backwards: key == '{' },
+        (PLAIN, Char('w')) => Motion::NextWord(WordBreak::Punctuation),
+        (PLAIN, Char('W')) => Motion::NextWord(WordBreak::BlanksOnly),
+        (PLAIN, Char('e')) | (ALT, Char('f')) => Motion::WordEnd(WordBreak::Punctuation),
+        (PLAIN, Char('E')) => Motion::WordEnd(WordBreak::BlanksOnly),
+        (PLAIN | ALT, Char('b')) => Motion::PreviousWord(WordBreak::Punctuation),
+        (PLAIN | ALT, Char('B')) => Motion::PreviousWord(WordBreak::BlanksOnly),
+        (PLAIN | ALT, Char('{')) => Motion::Paragraph(Backwards),
+        (PLAIN | ALT, Char('}')) => Motion::Paragraph(Forwards),
         (PLAIN, Char('%')) => Motion::MatchingBracket,
         (PLAIN, Char('g')) | (ALT, Char('<')) => Motion::Start,
         (PLAIN, Char('G')) | (ALT, Char('>')) => Motion::End,
@@ -62,27 +67,34 @@ pub fn command(key: KeyEvent) -> Option<Command> {
         (CTRL, Char('d')) | (ALT, KeyCode::Down) => Motion::HalfPages(1),
         (PLAIN, KeyCode::PageUp) | (CTRL, Char('b')) | (ALT, Char('v')) => Motion::HalfPages(-2),
         (PLAIN, KeyCode::PageDown) | (CTRL, Char('f' | 'v')) => Motion::HalfPages(2),
-        other => {
-            return Some(match other {
-                (PLAIN, Char(key @ ('f' | 'F' | 't' | 'T'))) => {
-                    Command::Jump(Jump { backwards: key.is_uppercase(), stops_short: matches!(key, 't' | 'T') })
-                }
-                (PLAIN, Char(key @ (';' | ','))) => Command::JumpAgain { reversed: key == ',' },
-                (PLAIN, Char('v' | ' ')) | (CTRL, Char(' ')) => Command::Select(Unit::Glyph),
-                (PLAIN, Char('V')) => Command::Select(Unit::Line),
-                (PLAIN, Char('r' | 'R')) => Command::ToggleRectangle,
-                (PLAIN, Char('o')) => Command::OtherEnd,
-                (PLAIN, Char('/')) | (CTRL, Char('s')) => Command::Search { backwards: false },
-                (PLAIN, Char('?')) | (CTRL, Char('r')) => Command::Search { backwards: true },
-                (PLAIN, Char(key @ ('*' | '#'))) => Command::SearchWord { backwards: key == '#' },
-                (PLAIN, Char(key @ ('n' | 'N'))) => Command::SearchAgain { reversed: key == 'N' },
-                (PLAIN, Char('y') | KeyCode::Enter) | (CTRL, Char('j' | 'w')) | (ALT, Char('w')) => Command::Copy,
-                (PLAIN, Char('D')) | (CTRL, Char('k')) => Command::CopyRestOfLine,
-                (PLAIN, KeyCode::Esc) | (CTRL, Char('g' | '[')) => Command::Cancel,
-                (PLAIN, Char('q')) | (CTRL, Char('c')) => Command::Leave,
-                _ => return None,
-            });
-        }
+        _ => return None,
     };
-    Some(Command::Move(motion))
+    Some(motion)
+}
+
+fn other_command(modifiers: KeyModifiers, code: KeyCode) -> Option<Command> {
+    let command = match (modifiers, code) {
+        (PLAIN, Char('f')) => Command::Jump(Jump { direction: Forwards, landing: Landing::OnCharacter }),
+        (PLAIN, Char('F')) => Command::Jump(Jump { direction: Backwards, landing: Landing::OnCharacter }),
+        (PLAIN, Char('t')) => Command::Jump(Jump { direction: Forwards, landing: Landing::OneShort }),
+        (PLAIN, Char('T')) => Command::Jump(Jump { direction: Backwards, landing: Landing::OneShort }),
+        (PLAIN, Char(';')) => Command::JumpAgain(Repeat::SameWay),
+        (PLAIN, Char(',')) => Command::JumpAgain(Repeat::OtherWay),
+        (PLAIN, Char('v' | ' ')) | (CTRL, Char(' ')) => Command::Select(Unit::Glyph),
+        (PLAIN, Char('V')) => Command::Select(Unit::Line),
+        (PLAIN, Char('r' | 'R')) => Command::ToggleRectangle,
+        (PLAIN, Char('o')) => Command::OtherEnd,
+        (PLAIN, Char('/')) | (CTRL, Char('s')) => Command::Search(Forwards),
+        (PLAIN, Char('?')) | (CTRL, Char('r')) => Command::Search(Backwards),
+        (PLAIN, Char('*')) => Command::SearchWord(Forwards),
+        (PLAIN, Char('#')) => Command::SearchWord(Backwards),
+        (PLAIN, Char('n')) => Command::SearchAgain(Repeat::SameWay),
+        (PLAIN, Char('N')) => Command::SearchAgain(Repeat::OtherWay),
+        (PLAIN, Char('y') | KeyCode::Enter) | (CTRL, Char('j' | 'w')) | (ALT, Char('w')) => Command::Copy,
+        (PLAIN, Char('D')) | (CTRL, Char('k')) => Command::CopyRestOfLine,
+        (PLAIN, KeyCode::Esc) | (CTRL, Char('g' | '[')) => Command::Cancel,
+        (PLAIN, Char('q')) | (CTRL, Char('c')) => Command::Leave,
+        _ => return None,
+    };
+    Some(command)
 }

@@ -2,7 +2,42 @@
 
 use std::ops::Range;
 
-use super::CopyMode;
+use super::view::View;
+
+/// Each opening bracket, with its closing one.
+const BRACKET_PAIRS: [(u8, u8); 3] = [(b'(', b')'), (b'[', b']'), (b'{', b'}')];
+const PARAGRAPH_GAP: &str = "\n\n";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Forwards,
+    Backwards,
+}
+
+impl Direction {
+    pub fn repeated(self, repeat: Repeat) -> Self {
+        match (repeat, self) {
+            (Repeat::SameWay, _) => self,
+            (Repeat::OtherWay, Self::Forwards) => Self::Backwards,
+            (Repeat::OtherWay, Self::Backwards) => Self::Forwards,
+        }
+    }
+}
+
+/// Which way a search or a jump goes when it is repeated.
+#[derive(Debug, Clone, Copy)]
+pub enum Repeat {
+    SameWay,
+    OtherWay,
+}
+
+/// What ends a word.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WordBreak {
+    /// Punctuation does, as well as blanks.
+    Punctuation,
+    BlanksOnly,
+}
 
 #[derive(Debug, Clone, Copy)]
 pub enum Motion {
@@ -13,10 +48,10 @@ pub enum Motion {
     LineStart,
     Indentation,
     LineEnd,
-    NextWord { by_spaces: bool },
-    WordEnd { by_spaces: bool },
-    PreviousWord { by_spaces: bool },
-    Paragraph { backwards: bool },
+    NextWord(WordBreak),
+    WordEnd(WordBreak),
+    PreviousWord(WordBreak),
+    Paragraph(Direction),
     MatchingBracket,
     Start,
     End,
@@ -28,78 +63,97 @@ pub enum Motion {
     HalfPages(isize),
 }
 
-/// vi's `f`, `F`, `t` and `T`.
+/// A move to a character in the same line: vi's `f`, `F`, `t` and `T`.
 #[derive(Debug, Clone, Copy)]
 pub struct Jump {
-    pub backwards: bool,
-    pub stops_short: bool,
+    pub direction: Direction,
+    pub landing: Landing,
 }
 
-impl CopyMode {
-    pub(super) fn go(&mut self, motion: Motion) {
-        let (row, top) = (self.snapshot.row_of(self.cursor), self.top_row());
-        match motion {
-            Motion::Up => self.move_to_row(row.saturating_sub(1)),
-            Motion::Down => self.move_to_row(row + 1),
-            Motion::ViewTop => self.move_to_row(top),
-            Motion::ViewMiddle => self.move_to_row(top + (self.height - 1) / 2),
-            Motion::ViewBottom => self.move_to_row(top + self.height - 1),
-            Motion::Centre => self.set_top(row.saturating_sub(self.height / 2)),
-            Motion::Scroll(rows) => self.scroll(rows),
-            Motion::HalfPages(halves) => {
-                let rows = halves * (self.height as isize / 2).max(1);
-                self.scroll(rows);
-                self.move_to_row(row.saturating_add_signed(rows));
-            }
-            _ => {
-                let target = self.target(motion).unwrap_or(self.cursor);
-                self.move_to(target.min(self.snapshot.text().len() - 1));
-            }
+#[derive(Debug, Clone, Copy)]
+pub enum Landing {
+    OnCharacter,
+    OneShort,
+}
+
+impl Jump {
+    pub fn target(self, character: char, view: &View) -> Option<usize> {
+        let text = view.snapshot.text();
+        let line = line_around(text, view.cursor);
+        let occurrences = text[line.clone()].match_indices(character).map(|(index, _)| line.start + index);
+        let mut places = occurrences.map(|at| match (self.landing, self.direction) {
+            (Landing::OnCharacter, _) => at,
+            (Landing::OneShort, Direction::Forwards) => previous(text, at),
+            (Landing::OneShort, Direction::Backwards) => view.snapshot.after(at),
+        });
+        match self.direction {
+            Direction::Forwards => places.find(|at| *at > view.cursor),
+            Direction::Backwards => places.rfind(|at| *at < view.cursor),
         }
     }
+}
 
-    /// The motions that go by the text and not by the view.
-    fn target(&self, motion: Motion) -> Option<usize> {
-        let (text, at) = (self.snapshot.text(), self.cursor);
-        let line = line_around(text, at);
-        let non_blank_from = |from: usize| Some(from + text[from..].find(|next: char| !next.is_whitespace())?);
-        match motion {
-            Motion::Left => Some(previous(text, at)),
-            Motion::Right => Some(self.snapshot.after(at)),
-            Motion::LineStart => Some(line.start),
-            Motion::Indentation => non_blank_from(line.start).filter(|found| *found < line.end),
-            Motion::LineEnd => Some(previous(text, line.start + text[line.clone()].trim_end().len()).max(line.start)),
-            Motion::NextWord { by_spaces } => non_blank_from(word_around(text, at, by_spaces).end),
-            Motion::WordEnd { by_spaces } => {
-                Some(previous(text, word_around(text, non_blank_from(self.snapshot.after(at))?, by_spaces).end))
-            }
-            Motion::PreviousWord { by_spaces } => {
-                Some(word_around(text, previous(text, text[..at].trim_end().len()), by_spaces).start)
-            }
-            Motion::Paragraph { backwards: true } => Some(text[..at].trim_end().rfind("\n\n").map_or(0, |gap| gap + 1)),
-            Motion::Paragraph { backwards: false } => {
-                let from = non_blank_from(at)?;
-                Some(text[from..].find("\n\n").map_or(text.len(), |gap| from + gap + 1))
-            }
-            Motion::MatchingBracket => matching_bracket(text, at + text[at..line.end].find(BRACKETS)?),
-            Motion::Start => Some(0),
-            Motion::End => Some(self.snapshot.row(usize::MAX).start),
-            _ => None,
+pub fn apply(motion: Motion, view: &mut View) {
+    let row = view.cursor_row();
+    match motion {
+        Motion::Up => view.move_to_row(row.saturating_sub(1)),
+        Motion::Down => view.move_to_row(row + 1),
+        Motion::ViewTop => view.move_to_row(view.top_row()),
+        Motion::ViewMiddle => view.move_to_row(view.top_row() + (view.height - 1) / 2),
+        Motion::ViewBottom => view.move_to_row(view.bottom_row()),
+        Motion::Centre => view.centre_on(row),
+        Motion::Scroll(rows) => view.scroll(rows),
+        Motion::HalfPages(halves) => {
+            let half_page = (view.height as isize / 2).max(1);
+            let rows = halves * half_page;
+            view.scroll(rows);
+            view.move_to_row(row.saturating_add_signed(rows));
+        }
+        _ => {
+            let target = target_in_text(motion, view).unwrap_or(view.cursor);
+            let last_place = view.snapshot.text().len() - 1;
+            view.move_to(target.min(last_place));
         }
     }
+}
 
-    pub(super) fn jump(&mut self, reversed: bool) {
-        let Some((jump, character)) = self.last_jump else { return };
-        let text = self.snapshot.text();
-        let line = line_around(text, self.cursor);
-        let places = text[line.clone()].match_indices(character).map(|(at, _)| line.start + at);
-        let target = match (jump.backwards != reversed, jump.stops_short) {
-            (false, false) => places.into_iter().find(|at| *at > self.cursor),
-            (false, true) => places.map(|at| previous(text, at)).find(|at| *at > self.cursor),
-            (true, false) => places.rev().find(|at| *at < self.cursor),
-            (true, true) => places.map(|at| self.snapshot.after(at)).rfind(|at| *at < self.cursor),
-        };
-        self.move_to(target.unwrap_or(self.cursor));
+/// Where a motion leads that goes by the text and not by the view.
+fn target_in_text(motion: Motion, view: &View) -> Option<usize> {
+    let text = view.snapshot.text();
+    let at = view.cursor;
+    let line = line_around(text, at);
+    match motion {
+        Motion::Left => Some(previous(text, at)),
+        Motion::Right => Some(view.snapshot.after(at)),
+        Motion::LineStart => Some(line.start),
+        Motion::Indentation => first_non_blank(text, line.start).filter(|found| *found < line.end),
+        Motion::LineEnd => {
+            let content_end = line.start + text[line.clone()].trim_end().len();
+            Some(previous(text, content_end).max(line.start))
+        }
+        Motion::NextWord(word_break) => first_non_blank(text, word_around(text, at, word_break).end),
+        Motion::WordEnd(word_break) => {
+            let in_word = first_non_blank(text, view.snapshot.after(at))?;
+            let word = word_around(text, in_word, word_break);
+            Some(previous(text, word.end))
+        }
+        Motion::PreviousWord(word_break) => {
+            let in_word = previous(text, text[..at].trim_end().len());
+            Some(word_around(text, in_word, word_break).start)
+        }
+        Motion::Paragraph(Direction::Backwards) => {
+            let gap = text[..at].trim_end().rfind(PARAGRAPH_GAP);
+            Some(gap.map_or(0, |gap| gap + 1))
+        }
+        Motion::Paragraph(Direction::Forwards) => {
+            let from = first_non_blank(text, at)?;
+            let gap = text[from..].find(PARAGRAPH_GAP);
+            Some(gap.map_or(text.len(), |gap| from + gap + 1))
+        }
+        Motion::MatchingBracket => matching_bracket(text, at..line.end),
+        Motion::Start => Some(0),
+        Motion::End => Some(view.snapshot.row(usize::MAX).start),
+        _ => None,
     }
 }
 
@@ -107,32 +161,76 @@ fn previous(text: &str, at: usize) -> usize {
     text.floor_char_boundary(at.saturating_sub(1))
 }
 
+fn first_non_blank(text: &str, from: usize) -> Option<usize> {
+    let distance = text[from..].find(|character: char| !character.is_whitespace())?;
+    Some(from + distance)
+}
+
 /// The unwrapped line, without its newline.
 pub fn line_around(text: &str, at: usize) -> Range<usize> {
     run_around(text, at, |character| character != '\n')
 }
 
+#[derive(PartialEq)]
+enum CharacterKind {
+    Blank,
+    Punctuation,
+    Word,
+}
+
+fn kind_of(character: char, word_break: WordBreak) -> CharacterKind {
+    let is_punctuation = character.is_ascii_punctuation() && character != '_';
+    if character.is_whitespace() {
+        CharacterKind::Blank
+    } else if is_punctuation && word_break == WordBreak::Punctuation {
+        CharacterKind::Punctuation
+    } else {
+        CharacterKind::Word
+    }
+}
+
 /// The word, run of punctuation or run of blanks at a place.
-pub fn word_around(text: &str, at: usize, by_spaces: bool) -> Range<usize> {
-    let is_punctuation = |character: char| !by_spaces && character.is_ascii_punctuation() && character != '_';
-    let kind = |character: char| (character.is_whitespace(), is_punctuation(character));
-    let here = text[at..].chars().next().map(kind);
-    run_around(text, at, |character| Some(kind(character)) == here)
+pub fn word_around(text: &str, at: usize, word_break: WordBreak) -> Range<usize> {
+    let Some(first) = text[at..].chars().next() else { return at..at };
+    let kind = kind_of(first, word_break);
+    run_around(text, at, |character| kind_of(character, word_break) == kind)
 }
 
+/// The longest stretch around a place in which every character belongs.
 pub fn run_around(text: &str, at: usize, belongs: impl Fn(char) -> bool) -> Range<usize> {
-    text[..at].trim_end_matches(&belongs).len()..text.len() - text[at..].trim_start_matches(&belongs).len()
+    let before = text[..at].trim_end_matches(&belongs);
+    let after = text[at..].trim_start_matches(&belongs);
+    before.len()..text.len() - after.len()
 }
 
-const BRACKETS: [char; 6] = ['(', ')', '[', ']', '{', '}'];
+/// The partner of the first bracket in a range.
+fn matching_bracket(text: &str, range: Range<usize>) -> Option<usize> {
+    let bytes = text.as_bytes();
+    for at in range {
+        for (opening, closing) in BRACKET_PAIRS {
+            if bytes[at] == opening {
+                return first_balanced(bytes, at..bytes.len(), opening, closing);
+            }
+            if bytes[at] == closing {
+                return first_balanced(bytes, (0..=at).rev(), closing, opening);
+            }
+        }
+    }
+    None
+}
 
-fn matching_bracket(text: &str, at: usize) -> Option<usize> {
-    let index = BRACKETS.iter().position(|bracket| text[at..].starts_with(*bracket))?;
-    let mut depth = 0;
-    let closes = |place: &usize| {
-        let character = char::from(text.as_bytes()[*place]);
-        depth += isize::from(character == BRACKETS[index]) - isize::from(character == BRACKETS[index ^ 1]);
-        depth == 0
-    };
-    if index % 2 == 0 { (at..text.len()).find(closes) } else { (0..=at).rfind(closes) }
+/// The first of the places at which each `bracket` so far has met its `partner`.
+fn first_balanced(bytes: &[u8], places: impl Iterator<Item = usize>, bracket: u8, partner: u8) -> Option<usize> {
+    let mut depth: isize = 0;
+    for at in places {
+        if bytes[at] == bracket {
+            depth += 1;
+        } else if bytes[at] == partner {
+            depth -= 1;
+        }
+        if depth == 0 {
+            return Some(at);
+        }
+    }
+    None
 }

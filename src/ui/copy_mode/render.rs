@@ -6,56 +6,68 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Widget};
 
-use super::CopyMode;
-use crate::terminal::Terminal;
+use super::motion::Direction;
+use super::search::{Matches, Prompt};
+use super::selection::Selection;
+use super::view::View;
+use crate::ui::frame::last_row;
 use crate::ui::theme::Theme;
 
-impl CopyMode {
-    /// Takes `&mut self` because the text is wrapped anew if the pane was resized.
-    pub fn render(&mut self, terminal: &Terminal, area: Rect, buffer: &mut Buffer, theme: &Theme) {
-        self.fit(terminal.size().0, terminal.size().1);
-        let area = area.intersection(buffer.area);
-        if area.is_empty() {
-            return;
-        }
-        let extent = self.extent();
-        let reversed = Style::reset().add_modifier(Modifier::REVERSED);
-        self.snapshot.draw(self.top_row(), area, buffer, |offset, column| {
-            if offset == self.cursor {
-                reversed.add_modifier(Modifier::BOLD | Modifier::UNDERLINED)
-            } else if extent.as_ref().is_some_and(|it| it.text.contains(&offset) && it.columns.contains(&column)) {
-                reversed.patch(theme.selected())
-            } else if self.search.as_ref().is_some_and(|search| search.index_at(offset).is_some()) {
-                reversed.patch(theme.warning())
-            } else {
-                Style::new()
-            }
-        });
-        // The label must not hide text that is being selected, nor flash at every click.
-        let selecting_under_it = self.selection.is_some() && self.snapshot.row_of(self.cursor) == self.top_row();
-        if !selecting_under_it && !self.is_done() {
-            Line::from(Span::styled(self.position(), reversed.patch(theme.selected())))
-                .right_aligned()
-                .render(area, buffer);
-        }
-        if let Some(prompt) = &self.prompt {
-            let row = Rect { y: area.bottom() - 1, height: 1, ..area };
-            let label = if prompt.backwards { "Search up: " } else { "Search down: " };
-            let [left, right] =
-                Layout::horizontal([Constraint::Length(label.len() as u16), Constraint::Fill(1)]).areas(row);
-            Clear.render(row, buffer);
-            Span::styled(label, theme.heading()).render(left, buffer);
-            prompt.field.render(right, buffer, true);
-        }
-    }
+fn reversed() -> Style {
+    Style::reset().add_modifier(Modifier::REVERSED)
+}
 
-    /// How far back the view is, as tmux shows it, after the state of any search.
-    fn position(&self) -> String {
-        let found = self.search.as_ref().map(|search| match (search.index_at(self.cursor), search.matches.len()) {
-            (_, 0) => "not found ".to_owned(),
-            (Some(index), all) => format!("{} of {all} ", index + 1),
-            (None, all) => format!("{all} found "),
-        });
-        format!("{}[{}/{}]", found.unwrap_or_default(), self.last_top() - self.top_row(), self.last_top())
+pub fn text(
+    view: &View,
+    selection: Option<Selection>,
+    matches: Option<&Matches>,
+    area: Rect,
+    buffer: &mut Buffer,
+    theme: &Theme,
+) {
+    let extent = selection.map(|selection| selection.extent(view));
+    view.snapshot.draw(view.top_row(), area, buffer, |offset, column| {
+        if offset == view.cursor {
+            reversed().add_modifier(Modifier::BOLD | Modifier::UNDERLINED)
+        } else if extent.as_ref().is_some_and(|extent| extent.contains(offset, column)) {
+            reversed().patch(theme.selected())
+        } else if matches.is_some_and(|matches| matches.index_at(offset).is_some()) {
+            reversed().patch(theme.warning())
+        } else {
+            Style::new()
+        }
+    });
+}
+
+/// Says how any search stands, and then how far back the view is, as tmux shows it.
+pub fn position_label(view: &View, matches: Option<&Matches>, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+    let found = matches.map(|matches| search_status(matches, view.cursor)).unwrap_or_default();
+    let history_rows = view.last_top_row();
+    let rows_back = history_rows - view.top_row();
+    let label = Span::styled(format!("{found}[{rows_back}/{history_rows}]"), reversed().patch(theme.selected()));
+    Line::from(label).right_aligned().render(area, buffer);
+}
+
+fn search_status(matches: &Matches, cursor: usize) -> String {
+    let count = matches.count();
+    if count == 0 {
+        return "not found ".to_owned();
     }
+    match matches.index_at(cursor) {
+        Some(index) => format!("{} of {count} ", index + 1),
+        None => format!("{count} found "),
+    }
+}
+
+pub fn prompt(prompt: &Prompt, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+    let row = last_row(area);
+    let label = match prompt.direction {
+        Direction::Backwards => "Search up: ",
+        Direction::Forwards => "Search down: ",
+    };
+    let layout = Layout::horizontal([Constraint::Length(label.len() as u16), Constraint::Fill(1)]);
+    let [label_area, field_area] = layout.areas(row);
+    Clear.render(row, buffer);
+    Span::styled(label, theme.heading()).render(label_area, buffer);
+    prompt.field.render(field_area, buffer);
 }

@@ -1,105 +1,138 @@
-//! Searching the history as the text to find is typed.
+//! Searches the history as the text to find is typed.
+
+use std::ops::Range;
 
 use regex::RegexBuilder;
 use terminput::{Event, KeyCode, KeyModifiers};
 
-use super::CopyMode;
-use super::motion::word_around;
+use super::motion::{Direction, Repeat, WordBreak, word_around};
+use super::view::{Bookmark, View};
 use crate::ui::field::Field;
 
+#[derive(Default)]
 pub struct Search {
-    backwards: bool,
-    /// Where each match starts and ends, in order.
-    pub matches: Vec<(usize, usize)>,
+    pub matches: Option<Matches>,
+    pub prompt: Option<Prompt>,
 }
 
 pub struct Prompt {
     pub field: Field,
-    pub backwards: bool,
-    /// What cancelling goes back to.
-    cursor: usize,
-    top: usize,
-    earlier: Option<Search>,
+    pub direction: Direction,
+    /// Cancelling goes back to this place, and to the earlier matches.
+    started_at: Bookmark,
+    earlier_matches: Option<Matches>,
 }
 
 impl Search {
-    /// The query is plain text, in any letter case unless it has a capital.
-    fn new(query: &str, backwards: bool, text: &str) -> Option<Self> {
-        let any_case = !query.chars().any(char::is_uppercase);
-        let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(any_case).build().ok()?;
-        let matches = || pattern.find_iter(text).map(|found| (found.start(), found.end())).collect();
-        (!query.is_empty()).then(|| Self { matches: matches(), backwards })
+    pub fn open_prompt(&mut self, direction: Direction, view: &View) {
+        let earlier_matches = self.matches.take();
+        self.prompt = Some(Prompt { field: Field::default(), direction, started_at: view.bookmark(), earlier_matches });
     }
 
-    /// The match after or before a place, going round at the ends.
-    fn next(&self, from: usize, backwards: bool) -> Option<usize> {
-        let index = match backwards {
-            true => self.matches.partition_point(|(start, _)| *start < from) + self.matches.len().checked_sub(1)?,
-            false => self.matches.partition_point(|(start, _)| *start <= from),
-        };
-        Some(self.matches[index.checked_rem(self.matches.len())?].0)
-    }
-
-    /// Which match covers a place.
-    pub fn index_at(&self, offset: usize) -> Option<usize> {
-        let index = self.matches.partition_point(|(_, end)| *end <= offset);
-        self.matches.get(index).filter(|(start, _)| *start <= offset).map(|_| index)
-    }
-}
-
-impl CopyMode {
-    pub(super) fn start_search(&mut self, backwards: bool) {
-        let earlier = self.search.take();
-        self.prompt = Some(Prompt { field: Field::default(), backwards, cursor: self.cursor, top: self.top, earlier });
-    }
-
-    pub(super) fn edit_search(&mut self, event: &Event) {
+    pub fn handle_in_prompt(&mut self, event: &Event, view: &mut View) {
         let Some(mut prompt) = self.prompt.take() else { return };
         match event.as_key().map(|key| (key.modifiers, key.code)) {
-            Some((_, KeyCode::Enter)) if prompt.field.text().is_empty() => {
-                self.search = prompt.earlier.map(|search| Search { backwards: prompt.backwards, ..search });
-                return self.search_again(false);
+            Some((_, KeyCode::Enter)) => {
+                if prompt.field.text().is_empty() {
+                    self.repeat_earlier_search(prompt, view);
+                }
+                return;
             }
-            Some((_, KeyCode::Enter)) => return,
             Some((_, KeyCode::Esc) | (KeyModifiers::CTRL, KeyCode::Char('c' | 'g'))) => {
-                (self.search, self.top) = (prompt.earlier, prompt.top);
-                return self.move_to(prompt.cursor);
+                self.matches = prompt.earlier_matches;
+                view.return_to(prompt.started_at);
+                return;
             }
-            Some((KeyModifiers::CTRL, KeyCode::Char(key @ ('r' | 's')))) => {
-                self.search_again((key == 'r') != prompt.backwards);
-            }
+            Some((KeyModifiers::CTRL, KeyCode::Char('r'))) => self.go_towards(Direction::Backwards, view),
+            Some((KeyModifiers::CTRL, KeyCode::Char('s'))) => self.go_towards(Direction::Forwards, view),
             None if !event.is_paste() => {}
             _ => {
                 prompt.field.edit(event);
-                self.top = prompt.top;
-                self.move_to(prompt.cursor);
-                self.search = Search::new(prompt.field.text(), prompt.backwards, self.snapshot.text());
-                self.search_again(false);
+                view.return_to(prompt.started_at);
+                self.matches = Matches::find(prompt.field.text(), prompt.direction, view.snapshot.text());
+                self.go_to_next(Repeat::SameWay, view);
             }
         }
         self.prompt = Some(prompt);
     }
 
-    pub(super) fn search_for_word(&mut self, backwards: bool) {
-        let text = self.snapshot.text();
-        let word = word_around(text, self.cursor, false);
-        self.search = Search::new(text[word.clone()].trim(), backwards, text);
-        if self.search.is_some() {
-            self.move_to(word.start);
-            self.search_again(false);
+    fn repeat_earlier_search(&mut self, prompt: Prompt, view: &mut View) {
+        self.matches = prompt.earlier_matches.map(|earlier| Matches { direction: prompt.direction, ..earlier });
+        self.go_to_next(Repeat::SameWay, view);
+    }
+
+    pub fn find_word_at_cursor(&mut self, direction: Direction, view: &mut View) {
+        let text = view.snapshot.text();
+        let word = word_around(text, view.cursor, WordBreak::Punctuation);
+        self.matches = Matches::find(text[word.clone()].trim(), direction, text);
+        if self.matches.is_some() {
+            view.move_to(word.start);
+            self.go_to_next(Repeat::SameWay, view);
         }
     }
 
-    pub(super) fn search_again(&mut self, reversed: bool) {
-        let search = self.search.as_ref();
-        let Some(found) = search.and_then(|search| search.next(self.cursor, search.backwards != reversed)) else {
-            return;
-        };
-        // A match out of sight comes to the middle, with its context, and clear of the prompt.
-        let (row, top) = (self.snapshot.row_of(found), self.top_row());
-        if !(top..top + self.height - 1).contains(&row) {
-            self.set_top(row.saturating_sub(self.height / 2));
+    pub fn go_to_next(&self, repeat: Repeat, view: &mut View) {
+        if let Some(matches) = &self.matches {
+            self.go_towards(matches.direction.repeated(repeat), view);
         }
-        self.move_to(found);
+    }
+
+    fn go_towards(&self, direction: Direction, view: &mut View) {
+        let Some(matches) = &self.matches else { return };
+        let Some(found) = matches.next(view.cursor, direction) else { return };
+        // A match out of sight comes to the middle, with its context. The prompt covers the bottom row.
+        let row = view.snapshot.row_of(found);
+        let rows_in_sight = view.top_row()..view.bottom_row();
+        if !rows_in_sight.contains(&row) {
+            view.centre_on(row);
+        }
+        view.move_to(found);
+    }
+}
+
+/// Everywhere that a query was found.
+pub struct Matches {
+    /// The way that the search was started in.
+    direction: Direction,
+    /// These are in the order of the text.
+    ranges: Vec<Range<usize>>,
+}
+
+impl Matches {
+    /// The query is plain text, in any letter case unless it has a capital.
+    fn find(query: &str, direction: Direction, text: &str) -> Option<Self> {
+        if query.is_empty() {
+            return None;
+        }
+        let has_capital = query.chars().any(char::is_uppercase);
+        let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(!has_capital).build().ok()?;
+        let ranges = pattern.find_iter(text).map(|found| found.range()).collect();
+        Some(Self { direction, ranges })
+    }
+
+    pub fn count(&self) -> usize {
+        self.ranges.len()
+    }
+
+    /// The start of the match after or before a place, going round at the ends.
+    fn next(&self, from: usize, direction: Direction) -> Option<usize> {
+        let found = match direction {
+            Direction::Forwards => {
+                let first_later = self.ranges.partition_point(|range| range.start <= from);
+                self.ranges.get(first_later).or(self.ranges.first())
+            }
+            Direction::Backwards => {
+                let earlier_count = self.ranges.partition_point(|range| range.start < from);
+                self.ranges[..earlier_count].last().or(self.ranges.last())
+            }
+        };
+        Some(found?.start)
+    }
+
+    /// Which match covers a place.
+    pub fn index_at(&self, offset: usize) -> Option<usize> {
+        let index = self.ranges.partition_point(|range| range.end <= offset);
+        let range = self.ranges.get(index)?;
+        range.contains(&offset).then_some(index)
     }
 }

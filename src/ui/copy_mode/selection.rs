@@ -2,8 +2,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::CopyMode;
 use super::motion::{line_around, run_around};
+use super::view::View;
+use crate::terminal::Snapshot;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unit {
@@ -20,44 +21,65 @@ pub struct Selection {
     pub unit: Unit,
 }
 
-/// What is selected is in the range of text and in the columns.
+/// A cell is selected if it is both in this range of the text and in these columns.
 pub struct Extent {
     pub text: Range<usize>,
     pub columns: RangeInclusive<u16>,
 }
 
-impl CopyMode {
-    pub(super) fn extent(&self) -> Option<Extent> {
-        let (Selection { anchor, unit }, snapshot) = (self.selection?, &self.snapshot);
-        let around = |at: usize| match unit {
-            Unit::Word if snapshot.text()[at..].starts_with(is_in_word) => run_around(snapshot.text(), at, is_in_word),
-            Unit::Glyph | Unit::Word => at..snapshot.after(at),
-            Unit::Line => line_around(snapshot.text(), at),
-            Unit::Rectangle => snapshot.row(snapshot.row_of(at)),
-        };
-        let text = around(anchor.min(self.cursor)).start..around(anchor.max(self.cursor)).end;
-        let anchor_column = snapshot.column_of(anchor);
-        let columns = match unit {
-            Unit::Rectangle => anchor_column.min(self.column)..=anchor_column.max(self.column),
+impl Extent {
+    pub fn contains(&self, offset: usize, column: u16) -> bool {
+        self.text.contains(&offset) && self.columns.contains(&column)
+    }
+}
+
+impl Selection {
+    pub fn extent(self, view: &View) -> Extent {
+        let first = self.unit_at(self.anchor.min(view.cursor), &view.snapshot);
+        let last = self.unit_at(self.anchor.max(view.cursor), &view.snapshot);
+        let anchor_column = view.snapshot.column_of(self.anchor);
+        let columns = match self.unit {
+            Unit::Rectangle => anchor_column.min(view.column)..=anchor_column.max(view.column),
             _ => 0..=u16::MAX,
         };
-        Some(Extent { text, columns })
+        Extent { text: first.start..last.end, columns }
     }
 
-    /// Wrapped rows are joined, and lines lose their trailing blanks. Nothing but blanks is not worth copying.
-    pub(super) fn selected_text(&self) -> Option<String> {
-        let (Extent { text: range, columns }, snapshot) = (self.extent()?, &self.snapshot);
-        let lines: Vec<&str> = if self.selection?.unit == Unit::Rectangle {
-            let cut = |row| {
-                let start = snapshot.offset_at(row, *columns.start());
-                &snapshot.text()[start..snapshot.after(snapshot.offset_at(row, *columns.end()))]
-            };
-            (snapshot.row_of(range.start)..=snapshot.row_of(self.cursor.max(self.selection?.anchor))).map(cut).collect()
-        } else {
-            snapshot.text()[range].lines().collect()
+    /// The glyph, word, line or row that a place is in.
+    fn unit_at(self, at: usize, snapshot: &Snapshot) -> Range<usize> {
+        let text = snapshot.text();
+        match self.unit {
+            Unit::Word if text[at..].starts_with(is_in_word) => run_around(text, at, is_in_word),
+            Unit::Glyph | Unit::Word => at..snapshot.after(at),
+            Unit::Line => line_around(text, at),
+            Unit::Rectangle => snapshot.row(snapshot.row_of(at)),
+        }
+    }
+
+    /// Wrapped rows are joined, and lines lose their trailing blanks. A selection of nothing but blanks is not worth
+    /// copying, and gives `None`.
+    pub fn text(self, view: &View) -> Option<String> {
+        let extent = self.extent(view);
+        let lines = match self.unit {
+            Unit::Rectangle => self.rectangle_rows(&extent, view),
+            _ => view.snapshot.text()[extent.text].lines().collect(),
         };
-        let text = lines.into_iter().map(str::trim_end).collect::<Vec<_>>().join("\n");
-        (!text.trim().is_empty()).then_some(text)
+        let trimmed: Vec<_> = lines.into_iter().map(str::trim_end).collect();
+        let text = trimmed.join("\n");
+        if text.trim().is_empty() { None } else { Some(text) }
+    }
+
+    fn rectangle_rows<'a>(self, extent: &Extent, view: &'a View) -> Vec<&'a str> {
+        let snapshot = &view.snapshot;
+        let first_row = snapshot.row_of(extent.text.start);
+        let last_row = snapshot.row_of(self.anchor.max(view.cursor));
+        let mut rows = Vec::new();
+        for row in first_row..=last_row {
+            let first_glyph = snapshot.offset_at(row, *extent.columns.start());
+            let last_glyph = snapshot.offset_at(row, *extent.columns.end());
+            rows.push(&snapshot.text()[first_glyph..snapshot.after(last_glyph)]);
+        }
+        rows
     }
 }
 

@@ -1,12 +1,9 @@
 //! Copy mode, driven by the bytes that a terminal sends.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::style::Modifier;
 
 use super::*;
 use crate::terminal::{Decoded, Decoder};
-use crate::ui::theme::Theme;
 
 const LOG: &str = "one fish\r\ntwo (red) Fish\r\n\r\nsrc/a-long/path.rs:12 is wrapped\r\n日本語 text\r\nlast\r\n$ ";
 const WHEEL_UP: &str = "\x1b[<64;1;1M";
@@ -129,11 +126,12 @@ fn a_drag_copies_and_keeps_the_place_when_scrolled_back() {
 #[test]
 fn clicks_take_nothing_then_a_word_then_a_line_across_visits() {
     let mut pane = Pane::new(CopyMode::for_mouse);
-    let (start, press) = (std::time::Instant::now(), terminput::Event::parse_from(b"\x1b[<0;6;1M").unwrap().unwrap());
+    let start = Instant::now();
+    let press = Event::parse_from(b"\x1b[<0;6;1M").unwrap().unwrap();
     let actions = [0, 100, 200, 2000].map(|milliseconds| {
         pane.mode = CopyMode::for_mouse(&pane.terminal);
         let time = start + std::time::Duration::from_millis(milliseconds);
-        pane.mode.mouse(press.as_mouse().unwrap(), &pane.terminal, time);
+        pane.mode.handle_mouse(press.as_mouse().unwrap(), &pane.terminal, time);
         pane.send("\x1b[<0;6;1m")
     });
     let copy = |text: &str| CopyAction::Copy(text.into());
@@ -169,7 +167,10 @@ fn any_keys_at_any_size_keep_the_cursor_in_the_text() {
                 _ => _ = pane.send(&rng.choice(&keys).unwrap().to_string()),
             }
             pane.buffer();
-            assert!(pane.mode.snapshot.text().get(pane.mode.cursor..).is_some_and(|rest| !rest.is_empty()), "{seed}");
+            assert!(
+                pane.mode.view.snapshot.text().get(pane.mode.view.cursor..).is_some_and(|rest| !rest.is_empty()),
+                "{seed}"
+            );
         }
     }
 }

@@ -3,84 +3,95 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use ratatui::widgets::Widget;
 
-use super::{FEWEST_COLUMNS, Item, Look, Overlay, content};
+use super::buttons::{self, Button};
+use super::screen_time::ScreenTime;
+use super::{DrawContext, Drawn, FEWEST_COLUMNS, WaitingRequest, content};
 use crate::text::{clip, clip_start};
-use crate::ui::actions::Verb;
-use crate::ui::frame::{boxed, last_row, put_lines};
-use crate::ui::panel::{hint, spread};
+use crate::ui::actions::OverlayCommand;
+use crate::ui::frame::{BOX_COLUMNS, BOX_ROWS, last_row, put_lines, without_last_row};
+use crate::ui::keys::Keymap;
+use crate::ui::panel::spread;
+use crate::ui::theme::Theme;
 
 const WIDTH: u16 = 66;
+const BUTTON_ROWS: u16 = 1;
+/// The rows that the card leaves between itself and the line being typed.
+const CLEARANCE: u16 = 2;
 
-impl Overlay {
-    pub(super) fn render_card(
-        &mut self,
-        within: Rect,
-        buffer: &mut Buffer,
-        item: &Item,
-        waiting: usize,
-        look: &Look,
-    ) -> Rect {
-        let (request, theme) = (&item.request, look.theme);
-        let width = WIDTH.min(within.width);
-        let columns = usize::from(width.saturating_sub(4));
-        let (line, whole) = &item.headline;
-        let command = if item.preview.diff.is_some() { clip_start(line, columns) } else { clip(line, columns) };
-        let whole = *whole && command == *line;
-        let mut lines = vec![Line::raw(command), Line::styled(clip(&content::why(request), columns), theme.muted())];
-        lines.extend(
-            content::remarks(request, theme).iter().map(|(style, text)| Line::styled(clip(text, columns), *style)),
-        );
+pub fn render(
+    within: Rect,
+    buffer: &mut Buffer,
+    waiting: &WaitingRequest,
+    queue_length: usize,
+    screen_time: &mut ScreenTime,
+    context: &DrawContext,
+) -> Drawn {
+    let theme = context.theme;
+    let width = WIDTH.min(within.width);
+    let columns = usize::from(width.saturating_sub(BOX_COLUMNS));
+    let lines = lines(waiting, columns, theme);
+    let height = (lines.len() as u16 + BUTTON_ROWS + BOX_ROWS).min(within.height);
+    let area = place(within, width, height, context.input_row);
+    let inner = content::render_box(area, buffer, waiting, context);
+    put_lines(without_last_row(inner), buffer, lines);
 
-        let height = (lines.len() as u16 + 3).min(within.height);
-        let typing_near_top = look.input_row < within.y + height + 2 && look.input_row < within.y + within.height / 2;
-        let y = if typing_near_top { within.bottom() - height } else { within.y };
-        let area = Rect::new(within.right() - width, y, width, height);
-        let title = content::title(item, theme, width);
-        let inner =
-            boxed(area, buffer, theme, theme.class(request.verdict.class), title, content::countdown(request, look));
-        put_lines(Rect { height: inner.height.saturating_sub(1), ..inner }, buffer, lines);
-        let shows_call = inner.height > 1 && inner.width >= FEWEST_COLUMNS;
-        match shows_call {
-            true => self.sighting.drawn(),
-            false => self.sighting.forget(),
-        }
-
-        let mut buttons = vec![(look.keymap.enter_overlay.to_string(), "review", None)];
-        if self.is_answerable(request.id, look.now) {
-            // A click approves only what the card shows in full. Otherwise it opens the sheet.
-            let approve = whole.then_some(Verb::Approve);
-            buttons[0].1 = "then";
-            buttons.push(match request.is_question() {
-                true => (look.keymap.verbs.label(Verb::GoToPane), "choose in its pane", Some(Verb::GoToPane)),
-                false => (look.keymap.verbs.label(Verb::Approve), "approve", approve),
-            });
-            buttons.push((look.keymap.verbs.label(Verb::Deny), "deny", Some(Verb::Deny)));
-        }
-        spread(Line::default(), Line::styled(format!("{waiting} waiting"), theme.muted()), last_row(inner), buffer);
-        self.render_buttons(last_row(inner), buffer, look, buttons);
-        area
+    let shows_call = inner.height > BUTTON_ROWS && inner.width >= FEWEST_COLUMNS;
+    if shows_call {
+        screen_time.drawn();
+    } else {
+        screen_time.forget();
     }
 
-    /// Lays the buttons out along the area's rows, and remembers where each can be clicked.
-    pub(super) fn render_buttons(
-        &mut self,
-        area: Rect,
-        buffer: &mut Buffer,
-        look: &Look,
-        buttons: Vec<(String, &str, Option<Verb>)>,
-    ) {
-        let mut place = Rect { width: 0, height: 1, ..area };
-        for (key, meaning, verb) in buttons.into_iter().filter(|(key, ..)| !key.is_empty()) {
-            let line = Line::from_iter(hint(look.theme, &key, meaning));
-            let width = line.width() as u16;
-            place = match place.right() + width - 2 <= area.right() {
-                true => Rect { x: place.right(), width, ..place },
-                false => Rect { x: area.x, y: place.y + 1, width, height: 1 },
-            };
-            line.render(place.intersection(area), buffer);
-            self.buttons.push((Rect { width: width - 2, ..place }.intersection(area), verb));
-        }
+    let offered = if screen_time.is_settled(context.now) {
+        answer_buttons(waiting, columns, context.keymap)
+    } else {
+        vec![enter_button("review", context.keymap)]
+    };
+    let footer = last_row(inner);
+    let count = Line::styled(format!("{queue_length} waiting"), theme.muted());
+    spread(Line::default(), count, footer, buffer);
+    let buttons = buttons::render(footer, buffer, theme, &offered);
+    Drawn { area, buttons }
+}
+
+fn lines(waiting: &WaitingRequest, columns: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let why = clip(&content::why(&waiting.request), columns);
+    let mut lines = vec![Line::raw(fitted_headline(waiting, columns)), Line::styled(why, theme.muted())];
+    for remark in content::remarks(&waiting.request, theme) {
+        lines.push(Line::styled(clip(&remark.text, columns), remark.style));
     }
+    lines
+}
+
+/// The path of an edited file keeps its end, and anything else keeps its start.
+fn fitted_headline(waiting: &WaitingRequest, columns: usize) -> String {
+    let text = &waiting.headline.text;
+    if waiting.preview.diff.is_some() { clip_start(text, columns) } else { clip(text, columns) }
+}
+
+/// The top right corner, or the bottom right one if the user is typing near the top.
+fn place(within: Rect, width: u16, height: u16, input_row: u16) -> Rect {
+    let would_crowd_input = input_row < within.y + height + CLEARANCE;
+    let input_is_in_top_half = input_row < within.y + within.height / 2;
+    let y = if would_crowd_input && input_is_in_top_half { within.bottom() - height } else { within.y };
+    Rect::new(within.right() - width, y, width, height)
+}
+
+fn enter_button(meaning: &'static str, keymap: &Keymap) -> Button {
+    Button { key: keymap.enter_overlay.to_string(), meaning, command: None }
+}
+
+fn answer_buttons(waiting: &WaitingRequest, columns: usize, keymap: &Keymap) -> Vec<Button> {
+    let headline = &waiting.headline;
+    let shows_whole_call = headline.is_whole_call && fitted_headline(waiting, columns) == headline.text;
+    let accept = if waiting.request.is_question() {
+        Button::new(OverlayCommand::GoToPane, "choose in its pane", keymap)
+    } else if shows_whole_call {
+        Button::new(OverlayCommand::Approve, "approve", keymap)
+    } else {
+        // A click approves only what the card shows in full. Otherwise it opens the sheet.
+        Button { command: None, ..Button::new(OverlayCommand::Approve, "approve", keymap) }
+    };
+    vec![enter_button("then", keymap), accept, Button::new(OverlayCommand::Deny, "deny", keymap)]
 }

@@ -1,94 +1,129 @@
-//! The words that the card and the sheet say about a request.
+//! What both the card and the sheet say about a request, and the box that they say it in.
 
-use std::sync::Arc;
-
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
-use serde_json::Value;
 
-use super::{Item, Look};
-use crate::call::{Action, Call, Question, Request};
+use super::{DrawContext, WaitingRequest};
+use crate::call::{Action, PartVerdict, Question, Request};
 use crate::text::clip;
-use crate::ui::diff::SHOWN_FIELDS;
+use crate::ui::frame::{boxed, rule_and_source};
 use crate::ui::pager::Pager;
 use crate::ui::theme::Theme;
 
-/// Class, who asks and the tool; then the project, unless the session is named after it.
-pub fn title(item: &Item, theme: &Theme, columns: u16) -> Line<'static> {
-    let request = &item.request;
-    let subagent = item.preview.subagent.as_ref().map(|kind| format!(" › {}", clip(kind, 16))).unwrap_or_default();
-    let project = request.project.file_name().unwrap_or_default().to_string_lossy();
-    let place = if request.session.starts_with(&*project) { String::new() } else { format!(" · in {project}") };
-    let rest = format!("{}{subagent} · {}{place}", request.session, request.call.tool);
-    let rest = clip(&rest, usize::from(columns).saturating_sub(22));
-    let rest = Span::styled(format!("  {rest} "), theme.base().add_modifier(Modifier::BOLD));
-    Line::from(vec![" ".into(), theme.class_label(request.verdict.class), rest])
+const SUBAGENT_COLUMNS: usize = 16;
+/// What the corners, the class and the countdown take of the top border.
+const RESERVED_TITLE_COLUMNS: usize = 22;
+const REASON_COLUMNS: usize = 400;
+const PART_COLUMNS: usize = 160;
+/// With no more time left than this, the countdown changes colour.
+const URGENT_SECONDS: u64 = 30;
+
+/// How much the sheet says about a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Brief,
+    /// What led to the call, and its full input, are shown too.
+    Full,
 }
 
-pub fn countdown(request: &Request, look: &Look) -> Line<'static> {
+/// A sentence about a request, in its colour.
+pub struct Remark {
+    pub text: String,
+    pub style: Style,
+}
+
+/// Draws the request's box, and returns the room inside it.
+pub fn render_box(area: Rect, buffer: &mut Buffer, waiting: &WaitingRequest, context: &DrawContext) -> Rect {
+    let theme = context.theme;
+    let border = theme.class(waiting.request.verdict.class);
+    let title = title(waiting, theme, area.width);
+    let countdown = countdown(&waiting.request, context);
+    boxed(area, buffer, theme, border, title, countdown)
+}
+
+/// The class, who asks and the tool. The project follows, unless the session is named after it.
+fn title(waiting: &WaitingRequest, theme: &Theme, columns: u16) -> Line<'static> {
+    let request = &waiting.request;
+    let mut text = request.session.clone();
+    if let Some(subagent) = &waiting.preview.subagent {
+        text += &format!(" › {}", clip(subagent, SUBAGENT_COLUMNS));
+    }
+    text += &format!(" · {}", request.call.tool);
+    let project = request.project.file_name().unwrap_or_default().to_string_lossy();
+    if !request.session.starts_with(&*project) {
+        text += &format!(" · in {project}");
+    }
+    let text = clip(&text, usize::from(columns).saturating_sub(RESERVED_TITLE_COLUMNS));
+    let text = Span::styled(format!("  {text} "), theme.base().add_modifier(Modifier::BOLD));
+    Line::from(vec![" ".into(), theme.class_label(request.verdict.class), text])
+}
+
+fn countdown(request: &Request, context: &DrawContext) -> Line<'static> {
     let Some(deadline) = request.deadline else { return Line::default() };
-    let seconds = deadline.duration_since(look.clock).as_secs_f64().max(0.0).round() as u64;
-    let style = if seconds <= 30 { look.theme.bad() } else { look.theme.base() };
+    let time_left = deadline.duration_since(context.clock);
+    let seconds = time_left.as_secs_f64().max(0.0).round() as u64;
+    let style = if seconds <= URGENT_SECONDS { context.theme.bad() } else { context.theme.base() };
     Line::styled(format!(" {}:{:02} ", seconds / 60, seconds % 60), style)
 }
 
 /// What arrives after the request does: what would be removed, the model's guess and the judge's note.
-pub fn remarks(request: &Request, theme: &Theme) -> Vec<(Style, String)> {
-    let removal = request.removal.as_ref().map(|removal| (theme.bad(), format!("Would remove: {removal}")));
-    let guess = request.guess.as_ref().map(|guess| match (guess.sure, guess.classification) {
-        (true, class) => (theme.class(class), format!("Model: probably {class}, {:.2}", guess.confidence)),
-        (false, _) => (theme.muted(), "Model: unsure".into()),
-    });
-    let judge = request.judge_note.as_ref().map(|note| (theme.muted(), format!("Judge: {note}")));
-    [removal, guess, judge].into_iter().flatten().collect()
+pub fn remarks(request: &Request, theme: &Theme) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    if let Some(removal) = &request.removal {
+        remarks.push(Remark { text: format!("Would remove: {removal}"), style: theme.bad() });
+    }
+    match &request.guess {
+        Some(guess) if guess.sure => {
+            let text = format!("Model: probably {}, {:.2}", guess.classification, guess.confidence);
+            remarks.push(Remark { text, style: theme.class(guess.classification) });
+        }
+        Some(_) => remarks.push(Remark { text: "Model: unsure".into(), style: theme.muted() }),
+        None => {}
+    }
+    if let Some(note) = &request.judge_note {
+        remarks.push(Remark { text: format!("Judge: {note}"), style: theme.muted() });
+    }
+    remarks
 }
 
-/// The texts of a call that are as long as its input, and so are made before it reaches the event loop.
-#[derive(Debug, Clone)]
-pub struct Texts {
-    /// A file that is edited inside the folder is named from there.
-    pub summary: Arc<str>,
-    /// Each with its name.
-    pub other_fields: Vec<Arc<str>>,
-    /// For a tool with no main field the summary is the whole input, which reads better field by field.
-    summary_is_input: bool,
-    input: Arc<str>,
+/// Why the call needs an answer. Paths inside the working folder are named from there.
+pub fn why(request: &Request) -> String {
+    if request.dialog {
+        return "Claude Code asks this in its own dialog".into();
+    }
+    let folder = format!(" {}/", request.call.cwd.display());
+    let reason = clip(&request.verdict.reason, REASON_COLUMNS).replace(&folder, " ");
+    match &request.verdict.rule {
+        Some(rule) => format!("{reason} (rule: {rule})"),
+        None => reason,
+    }
 }
 
-impl Texts {
-    pub fn of(call: &Call, diff: Option<&str>) -> Self {
-        let summary = call.summary();
-        // A command's description is the agent's own claim, and changes nothing about what runs.
-        let is_shown = |name: &str, value: &Value| match call.shell_command() {
-            Some(_) => matches!(name, "command" | "description" | "timeout"),
-            None => diff.is_some() && (SHOWN_FIELDS.contains(&name) || *value == false) || *value == *summary,
-        };
-        let with_name = |(name, value): (&String, &Value)| match value.as_str() {
-            Some(text) => format!("{name}: {text}").into(),
-            None => format!("{name}: {value:#}").into(),
-        };
-        let fields = call.input.as_object().into_iter().flatten();
-        let other_fields = fields.filter(|(name, value)| !is_shown(name, value)).map(with_name).collect();
-
-        let folder = format!("{}/", call.cwd.display());
-        let from_folder = summary.strip_prefix(&folder).filter(|_| diff.is_some());
-        let summary_as_json = serde_json::from_str::<Value>(&summary).ok();
-        Self {
-            summary: from_folder.unwrap_or(&summary).into(),
-            other_fields,
-            summary_is_input: call.input.is_object() && summary_as_json.as_ref() == Some(&call.input),
-            input: format!("{:#}", call.input).into(),
+/// All that would run or change, then the verdict part by part.
+pub fn text(waiting: &WaitingRequest, detail: Detail, theme: &Theme) -> Pager {
+    let questions = waiting.request.call.questions();
+    let has_questions = waiting.request.is_question() && !questions.is_empty();
+    if has_questions && detail == Detail::Brief {
+        return questions_text(questions);
+    }
+    let mut text = call_text(waiting, theme);
+    let parts = &waiting.request.verdict.parts;
+    let has_rule = parts.iter().any(|part| part.rule.is_some());
+    if detail == Detail::Full || waiting.preview.diff.is_none() || has_rule {
+        text.push(theme.muted(), "");
+        for part in parts {
+            push_part(&mut text, part, theme);
         }
     }
-}
-
-pub fn why(request: &Request) -> String {
-    let reason = clip(&request.verdict.reason, 400).replace(&format!(" {}/", request.call.cwd.display()), " ");
-    match (&request.verdict.rule, request.dialog) {
-        (_, true) => "Claude Code asks this in its own dialog".into(),
-        (Some(rule), _) => format!("{reason} (rule: {rule})"),
-        (None, _) => reason,
+    if detail == Detail::Full {
+        text.push(theme.heading(), "\nWhat led here");
+        text.push(Style::new(), waiting.background.as_deref().unwrap_or("Reading the transcript…"));
+        text.push(theme.heading(), "\nFull input");
+        text.push(Style::new(), waiting.texts.input.clone());
     }
+    text
 }
 
 /// The agent's own questions, each with its options.
@@ -103,41 +138,24 @@ fn questions_text(questions: Vec<Question>) -> Pager {
     text
 }
 
-/// All that would run or change, then the verdict part by part.
-pub fn text(item: &Item, details: bool, theme: &Theme) -> Pager {
-    let questions = item.request.call.questions();
-    if item.request.is_question() && !questions.is_empty() && !details {
-        return questions_text(questions);
-    }
-    let verdict = &item.request.verdict;
+fn call_text(waiting: &WaitingRequest, theme: &Theme) -> Pager {
     let mut text = Pager::default();
-    if !item.texts.summary_is_input {
-        text.push(Style::new().add_modifier(Modifier::BOLD), item.texts.summary.clone());
+    if !waiting.texts.summary_is_input {
+        text.push(Style::new().add_modifier(Modifier::BOLD), waiting.texts.summary.clone());
     }
-    for field in &item.texts.other_fields {
+    for field in &waiting.texts.other_fields {
         text.push(Style::new(), field.clone());
     }
-    if let Some(diff) = &item.preview.diff {
+    if let Some(diff) = &waiting.preview.diff {
         text.push_diff(theme, diff.clone());
     }
-    if details || item.preview.diff.is_none() || verdict.parts.iter().any(|part| part.rule.is_some()) {
-        text.push(theme.muted(), "");
-        for part in &verdict.parts {
-            let style = if part.action == Action::Allow { theme.muted() } else { theme.class(part.class) };
-            text.push(
-                style,
-                format!("{} {:6} {:5} {}", part.class.sign(), part.class, part.action, clip(&part.text, 160)),
-            );
-            let origin: Vec<_> = [&part.rule, &part.source].into_iter().flatten().map(String::as_str).collect();
-            let origin = if origin.is_empty() { String::new() } else { format!(" ({})", origin.join(", ")) };
-            text.push(theme.muted(), format!("  {}{origin}", clip(&part.reason, 400)));
-        }
-    }
-    if details {
-        text.push(theme.heading(), "\nWhat led here");
-        text.push(Style::new(), item.background.as_deref().unwrap_or("Reading the transcript…"));
-        text.push(theme.heading(), "\nFull input");
-        text.push(Style::new(), item.texts.input.clone());
-    }
     text
+}
+
+fn push_part(text: &mut Pager, part: &PartVerdict, theme: &Theme) {
+    let style = if part.action == Action::Allow { theme.muted() } else { theme.class(part.class) };
+    let command = clip(&part.text, PART_COLUMNS);
+    text.push(style, format!("{} {:6} {:5} {command}", part.class.sign(), part.class, part.action));
+    let reason = clip(&part.reason, REASON_COLUMNS);
+    text.push(theme.muted(), format!("  {reason}{}", rule_and_source(part)));
 }

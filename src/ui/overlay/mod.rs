@@ -1,12 +1,19 @@
 //! The overlay: which request it shows, whether it has the keyboard, and what a key or a click then means.
+//!
+//! While a pane has the keyboard, the overlay is a small card. Once the user enters it, it is a larger sheet. It keeps
+//! two promises: typing into a pane never answers a request, and a request cannot be answered before it has been on
+//! screen.
 
+mod buttons;
 mod card;
 mod content;
 mod prompt;
+mod review;
+mod screen_time;
 mod sheet;
-mod sighting;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use std::time::{Duration, Instant};
 
@@ -15,63 +22,39 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use terminput::Event;
 
-use self::content::Texts;
-use self::prompt::Prompt;
+use self::buttons::ClickTarget;
 pub use self::prompt::edited;
-use self::sighting::Sighting;
-use super::actions::Verb;
+use self::prompt::{Choice, Prompt};
+use self::review::Review;
+use self::screen_time::ScreenTime;
+pub use self::waiting::WaitingRequest;
+use self::waiting::find;
+use super::actions::OverlayCommand;
 use super::dialog::click;
 use super::keys::{Key, Keymap};
-use super::pager::Pager;
-use super::panel::wheel;
+use super::panel::{ROWS_PER_NOTCH, wheel};
 use super::theme::Theme;
-use crate::call::{Answer, Preview, Request, RequestId, Responder, Scope, Suggestion};
+use crate::call::{Answer, RequestId, Scope, Suggestion};
 use crate::config::Paths;
-use crate::text::{clip, clip_start, visible};
 
 /// How long a request must have been on screen before it can be answered.
 const SETTLING_TIME: Duration = Duration::from_millis(300);
-/// And how much longer if it took the card from one that the user may have been about to answer.
-const AFTER_A_SWAP: Duration = Duration::from_millis(1500);
+/// How much longer that takes if the request replaced one that the user may have been about to answer.
+const EXTRA_TIME_AFTER_A_SWAP: Duration = Duration::from_millis(1500);
 
 /// In fewer columns than this, too little of a call shows for it to be answered.
 const FEWEST_COLUMNS: u16 = 16;
 
-/// A waiting request, with what was worked out to show it.
-#[derive(Debug, Clone)]
-pub struct Item {
-    pub request: Request,
-    pub preview: Preview,
-    /// A summary of the transcript, once somebody has asked for details.
-    pub background: Option<String>,
-    /// As much of the call as a card could show, and whether that is all there is to it.
-    headline: (String, bool),
-    texts: Texts,
-}
-
-impl Item {
-    /// Takes time in proportion to the call's size, so that drawing it does not.
-    pub fn new(request: Request, preview: Preview) -> Self {
-        let diff = preview.diff.as_deref();
-        let texts = Texts::of(&request.call, diff);
-        let summary = &texts.summary;
-        let line = if diff.is_some() { clip_start(summary, 200) } else { clip(summary, 200) };
-        let is_whole = diff.is_none() && texts.other_fields.is_empty() && line == visible(summary);
-        Self { request, preview, background: None, headline: (line, is_whole), texts }
-    }
-
-    pub fn summary(&self) -> &str {
-        &self.texts.summary
-    }
-}
+/// The server's name for a [`WaitingRequest`].
+pub type Item = WaitingRequest;
 
 /// What the server is to do about an event that the overlay took.
 #[derive(Debug, PartialEq)]
-pub enum Intent {
+pub enum OverlayAction {
     Nothing,
     Answer(RequestId, Answer),
     /// Say how many past calls these patterns would have covered.
-    Count(RequestId, Vec<Suggestion>, Scope),
+    CountCovered(RequestId, Vec<Suggestion>, Scope),
     AllowSimilar(RequestId, Vec<Suggestion>, Scope, Answer),
     SavePolicy {
         request: RequestId,
@@ -82,10 +65,18 @@ pub enum Intent {
     GoToPane(RequestId),
     Say(&'static str),
     /// Say that the input went nowhere, and how to go on.
-    Stray,
+    InputIgnored,
 }
 
-pub struct Look<'a> {
+/// Whether the user must type a reason with each answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reasons {
+    Optional,
+    Required,
+}
+
+/// What the overlay needs to know to draw a frame.
+pub struct DrawContext<'a> {
     pub theme: &'a Theme,
     pub keymap: &'a Keymap,
     pub paths: &'a Paths,
@@ -97,263 +88,279 @@ pub struct Look<'a> {
     pub focus: Option<&'a str>,
 }
 
+/// Where the card or the sheet was drawn.
 #[derive(Default)]
-struct Entered {
-    /// The requests that were waiting on entry. Later ones need the key again.
-    batch: Vec<RequestId>,
-    current: RequestId,
-    details: bool,
-    /// The text of `current`, made when first drawn.
-    text: Option<Pager>,
-    prompt: Option<Prompt>,
-    /// A key that means nothing here was typed, so the next ones may be text that is meant for a pane.
-    has_strayed: bool,
+struct Drawn {
+    area: Rect,
+    buttons: Vec<ClickTarget>,
 }
 
 #[derive(Default)]
 pub struct Overlay {
-    entered: Option<Entered>,
+    /// This is set for as long as the overlay has the keyboard.
+    review: Option<Review>,
     /// The request on screen.
     shown: Option<RequestId>,
-    sighting: Sighting,
+    screen_time: ScreenTime,
     /// The session that had the keyboard at the last frame.
     focus: Option<String>,
-    area: Rect,
-    /// A button with no verb enters the overlay.
-    buttons: Vec<(Rect, Option<Verb>)>,
-}
-
-fn find(queue: &[Item], id: RequestId) -> Option<&Item> {
-    queue.iter().find(|item| item.request.id == id)
-}
-
-/// Whether it answers a request, or leads to a form or to a pane's own dialog that would take the text typed after it.
-fn is_answer(verb: Verb) -> bool {
-    use Verb::{AllowSimilar, Approve, ApproveWithReason, Deny, DenyWithReason, GoToPane, Policy};
-    matches!(verb, Approve | ApproveWithReason | AllowSimilar | Deny | DenyWithReason | Policy | GoToPane)
+    drawn: Drawn,
 }
 
 impl Overlay {
     pub fn has_keyboard(&self) -> bool {
-        self.entered.is_some()
+        self.review.is_some()
     }
 
     /// Where it was last drawn.
     pub fn area(&self) -> Rect {
-        self.area
+        self.drawn.area
     }
 
-    /// Takes the keyboard, at the request that the card shows, if anything waits.
-    pub fn enter(&mut self, queue: &[Item]) -> bool {
-        let batch: Vec<_> = queue.iter().map(|item| item.request.id).collect();
-        let current = self.shown.filter(|id| batch.contains(id)).or(batch.first().copied());
-        self.entered = current.map(|current| Entered { batch, current, ..Entered::default() });
+    /// Takes the keyboard, at the request that the card shows. Returns false if nothing waits.
+    pub fn enter(&mut self, queue: &[WaitingRequest]) -> bool {
+        let batch: Vec<_> = queue.iter().map(|waiting| waiting.request.id).collect();
+        let on_card = self.shown.filter(|id| batch.contains(id));
+        let oldest = batch.first().copied();
+        self.review = on_card.or(oldest).map(|current| Review::new(batch, current));
         self.has_keyboard()
     }
 
     /// The request must reach the screen and settle again before it can be answered.
     pub fn unsettle(&mut self) {
-        self.sighting.settling_time = SETTLING_TIME;
-        self.sighting.forget();
+        self.screen_time.restart(SETTLING_TIME);
     }
 
     /// Whether the terminal must be asked to confirm the frame that was just made.
     pub fn take_query(&mut self, now: Instant) -> bool {
-        self.sighting.take_query(now)
+        self.screen_time.take_query(now)
     }
 
     pub fn terminal_replied(&mut self, now: Instant) {
-        self.sighting.replied(now);
+        self.screen_time.replied(now);
     }
 
     /// When it needs another frame, even if nothing else changes.
     pub fn next_frame(&self, now: Instant) -> Option<Instant> {
-        self.sighting.next_frame(now)
+        self.screen_time.next_frame(now)
     }
 
     fn is_answerable(&self, id: RequestId, now: Instant) -> bool {
-        self.shown == Some(id) && self.sighting.is_settled(now)
+        self.shown == Some(id) && self.screen_time.is_settled(now)
     }
 
-    fn entered_at(&mut self, id: RequestId) -> Option<&mut Entered> {
-        self.entered.as_mut().filter(|entered| entered.current == id)
+    fn review_of(&mut self, id: RequestId) -> Option<&mut Review> {
+        self.review.as_mut().filter(|review| review.current == id)
     }
 
     /// Shows what came of a form's values, if that form is still open.
     pub fn note(&mut self, id: RequestId, note: String) {
-        if let Some(prompt) = self.entered_at(id).and_then(|entered| entered.prompt.as_mut()) {
+        let Some(review) = self.review_of(id) else { return };
+        if let Some(prompt) = &mut review.prompt {
             prompt.form.note = note;
         }
     }
 
     /// Makes the request's text again, as it has gained its background.
     pub fn refresh(&mut self, id: RequestId) {
-        if let Some(entered) = self.entered_at(id) {
-            entered.text = None;
+        if let Some(review) = self.review_of(id) {
+            review.text = None;
         }
     }
 
-    /// Moves on from a request that has left the queue. An open form stays, so that the rest of what is being typed
-    /// is not taken for keys.
-    fn follow(&mut self, queue: &[Item]) {
-        let Some(entered) = &mut self.entered else { return };
-        entered.batch.retain(|&id| find(queue, id).is_some());
-        if entered.prompt.is_none() && find(queue, entered.current).is_none() {
-            match entered.batch.iter().find(|&&id| id > entered.current).or(entered.batch.first()) {
-                Some(&next) => (entered.current, entered.text) = (next, None),
-                None => self.entered = None,
+    /// Moves on from a request that has left the queue, and gives the keyboard back after the last one.
+    fn follow_queue(&mut self, queue: &[WaitingRequest]) {
+        let Some(review) = &mut self.review else { return };
+        review.batch.retain(|&id| find(queue, id).is_some());
+        // An open form stays, so that the rest of what is being typed is not taken for keys.
+        if review.prompt.is_some() || find(queue, review.current).is_some() {
+            return;
+        }
+        match review.next_in_batch() {
+            Some(next) => review.turn_to(next),
+            None => self.review = None,
+        }
+    }
+
+    pub fn render(&mut self, within: Rect, buffer: &mut Buffer, queue: &[WaitingRequest], context: &DrawContext) {
+        self.follow_queue(queue);
+        let waiting = self.request_to_show(queue, context.focus);
+        self.set_shown(waiting.map(|waiting| waiting.request.id), queue, context.focus);
+        let screen_time = &mut self.screen_time;
+        self.drawn = match (waiting, &mut self.review) {
+            (Some(waiting), Some(review)) => {
+                sheet::render(within, buffer, waiting, queue, review, screen_time, context)
             }
-        }
+            (Some(waiting), None) => card::render(within, buffer, waiting, queue.len(), screen_time, context),
+            (None, Some(_)) => sheet::render_gone(within, buffer, context.theme),
+            (None, None) => Drawn::default(),
+        };
     }
 
-    pub fn render(&mut self, within: Rect, buffer: &mut Buffer, queue: &[Item], look: &Look) {
-        self.follow(queue);
-        self.buttons.clear();
-        let on_card = queue.iter().find(|item| Some(item.request.session.as_str()) == look.focus).or(queue.first());
-        let item = self.entered.as_ref().map_or(on_card, |entered| find(queue, entered.current));
-        let id = item.map(|item| item.request.id);
-        let has_moved = std::mem::replace(&mut self.focus, look.focus.map(String::from)).as_deref() != look.focus;
-        let before = std::mem::replace(&mut self.shown, id);
-        if before != id {
-            let by_itself = !has_moved && !self.has_keyboard();
-            let is_swap = by_itself && before.is_some_and(|before| find(queue, before).is_some());
-            self.sighting.settling_time = if is_swap { SETTLING_TIME + AFTER_A_SWAP } else { SETTLING_TIME };
-            self.sighting.forget();
+    fn request_to_show<'a>(&self, queue: &'a [WaitingRequest], focus: Option<&str>) -> Option<&'a WaitingRequest> {
+        if let Some(review) = &self.review {
+            return find(queue, review.current);
         }
-        self.area = match item {
-            Some(item) if self.has_keyboard() => self.render_sheet(within, buffer, item, queue, look),
-            Some(item) => self.render_card(within, buffer, item, queue.len(), look),
-            None if self.has_keyboard() => sheet::render_gone(within, buffer, look.theme),
-            None => Rect::default(),
-        };
+        let of_focused_session = queue.iter().find(|waiting| Some(waiting.request.session.as_str()) == focus);
+        of_focused_session.or(queue.first())
+    }
+
+    /// Records which request this frame shows. If that has changed, its time on screen starts from nothing.
+    fn set_shown(&mut self, id: Option<RequestId>, queue: &[WaitingRequest], focus: Option<&str>) {
+        let focus_has_moved = self.focus.as_deref() != focus;
+        self.focus = focus.map(String::from);
+        let previous = std::mem::replace(&mut self.shown, id);
+        if previous == id {
+            return;
+        }
+        let changed_by_itself = !focus_has_moved && !self.has_keyboard();
+        let previous_still_waits = previous.is_some_and(|previous| find(queue, previous).is_some());
+        if changed_by_itself && previous_still_waits {
+            self.screen_time.restart(SETTLING_TIME + EXTRA_TIME_AFTER_A_SWAP);
+        } else {
+            self.screen_time.restart(SETTLING_TIME);
+        }
     }
 
     /// Takes the card off the screen, so that a click where it was answers nothing.
     pub fn hide(&mut self) {
         self.shown = None;
-        self.area = Rect::default();
-        self.sighting.forget();
+        self.drawn.area = Rect::default();
+        self.screen_time.forget();
     }
 
-    /// `None` if the event is not the overlay's.
+    /// Returns `None` if the event is not the overlay's.
     pub fn handle(
         &mut self,
         event: &Event,
         keymap: &Keymap,
-        queue: &[Item],
-        needs_reason: bool,
+        queue: &[WaitingRequest],
+        reasons: Reasons,
         now: Instant,
-    ) -> Option<Intent> {
-        self.follow(queue);
-        if let Some(Entered { current, prompt: open @ Some(_), .. }) = &mut self.entered {
-            let intent;
-            (intent, *open) = open.take()?.handle(event, find(queue, *current), needs_reason);
-            return Some(intent);
+    ) -> Option<OverlayAction> {
+        self.follow_queue(queue);
+        if let Some(review) = &mut self.review
+            && review.prompt.is_some()
+        {
+            return Some(review.handle_in_prompt(event, queue, reasons));
         }
-        let verb = match event {
+        match event {
             Event::Paste(_) => {
                 // What follows a paste at once may be the rest of one that forged its own end.
                 self.unsettle();
-                return self.stray();
+                self.ignore_input()
             }
-            Event::Mouse(mouse) if self.area.contains(Position::new(mouse.column, mouse.row)) => {
-                self.verb_of_mouse(event, queue, now)
+            Event::Mouse(mouse) if self.drawn.area.contains(Position::new(mouse.column, mouse.row)) => {
+                match self.command_of_mouse(event, queue, now) {
+                    Some(command) => Some(self.run(command, queue, reasons, now)),
+                    None => Some(OverlayAction::Nothing),
+                }
             }
             Event::Mouse(_) if click(event).is_some() => {
-                self.entered = None;
-                return None;
+                self.review = None;
+                None
             }
-            Event::Key(_) => return self.handle_key(event, keymap, queue, needs_reason, now),
-            _ => return None,
-        };
-        let intent = verb.and_then(|verb| self.act(verb, queue, needs_reason, now));
-        Some(intent.unwrap_or(Intent::Nothing))
+            Event::Key(_) => self.handle_key(event, keymap, queue, reasons, now),
+            _ => None,
+        }
     }
 
     fn handle_key(
         &mut self,
         event: &Event,
         keymap: &Keymap,
-        queue: &[Item],
-        needs_reason: bool,
+        queue: &[WaitingRequest],
+        reasons: Reasons,
         now: Instant,
-    ) -> Option<Intent> {
-        let entered = self.entered.as_mut()?;
+    ) -> Option<OverlayAction> {
+        let review = self.review.as_mut()?;
         let key = Key::of(event)?;
-        let verb = match keymap.verbs.action(key) {
-            Some(verb) if entered.has_strayed && is_answer(verb) => return Some(Intent::Stray),
-            Some(verb) => verb,
+        let command = match keymap.overlay_commands.action(key) {
+            Some(command) if review.may_be_typing && leads_to_answer(command) => {
+                return Some(OverlayAction::InputIgnored);
+            }
+            Some(command) => command,
             None if key == keymap.enter_overlay => {
-                entered.has_strayed = false;
-                return Some(Intent::Nothing);
+                review.may_be_typing = false;
+                return Some(OverlayAction::Nothing);
             }
             None if keymap.prefixes.contains(&key) => {
-                self.entered = None;
+                self.review = None;
                 return None;
             }
-            None if Key::cancels(event) => Verb::Leave,
-            None => return self.stray(),
+            None if Key::cancels(event) => OverlayCommand::Leave,
+            None => return self.ignore_input(),
         };
-        Some(self.act(verb, queue, needs_reason, now).unwrap_or(Intent::Nothing))
+        Some(self.run(command, queue, reasons, now))
     }
 
     /// Keeps input that means nothing here from the pane, which may not even be the one that asks.
-    fn stray(&mut self) -> Option<Intent> {
-        self.entered.as_mut()?.has_strayed = true;
-        Some(Intent::Stray)
+    fn ignore_input(&mut self) -> Option<OverlayAction> {
+        let review = self.review.as_mut()?;
+        review.may_be_typing = true;
+        Some(OverlayAction::InputIgnored)
     }
 
-    fn verb_of_mouse(&mut self, event: &Event, queue: &[Item], now: Instant) -> Option<Verb> {
-        let Some(at) = click(event) else { return wheel(event).map(|notch| Verb::Scroll(notch * 3)) };
-        let (_, verb) = *self.buttons.iter().find(|(area, _)| area.contains(at))?;
+    /// A click on one of the card's buttons also takes the keyboard.
+    fn command_of_mouse(&mut self, event: &Event, queue: &[WaitingRequest], now: Instant) -> Option<OverlayCommand> {
+        let Some(position) = click(event) else {
+            let notches = wheel(event)?;
+            return Some(OverlayCommand::Scroll(notches * ROWS_PER_NOTCH));
+        };
+        let button = self.drawn.buttons.iter().find(|button| button.area.contains(position))?;
         if !self.has_keyboard() {
+            let id = find(queue, self.shown?)?.request.id;
             // A click meant for the pane, on a card that has only just appeared, must not take the keyboard.
-            let current =
-                find(queue, self.shown?).map(|item| item.request.id).filter(|&id| self.is_answerable(id, now))?;
-            self.entered = Some(Entered { batch: vec![current], current, ..Entered::default() });
+            if !self.is_answerable(id, now) {
+                return None;
+            }
+            self.review = Some(Review::new(vec![id], id));
         }
-        verb
+        button.command
     }
 
-    fn act(&mut self, verb: Verb, queue: &[Item], needs_reason: bool, now: Instant) -> Option<Intent> {
-        let id = self.entered.as_ref()?.current;
-        let (item, answerable) = (find(queue, id)?, self.is_answerable(id, now));
-        let entered = self.entered.as_mut()?;
-        let approve = matches!(verb, Verb::Approve | Verb::ApproveWithReason);
-        match verb {
-            Verb::Leave => self.entered = None,
-            Verb::Scroll(rows) => entered.text.as_mut()?.scroll(rows as isize),
-            Verb::Next | Verb::Previous => {
-                let here = queue.iter().position(|item| item.request.id == id)?;
-                let step = if verb == Verb::Next { 1 } else { queue.len() - 1 };
-                (entered.current, entered.text) = (queue[(here + step) % queue.len()].request.id, None);
+    fn run(
+        &mut self,
+        command: OverlayCommand,
+        queue: &[WaitingRequest],
+        reasons: Reasons,
+        now: Instant,
+    ) -> OverlayAction {
+        use OverlayCommand::{AllowSimilar, Approve, ApproveWithReason, Deny, DenyWithReason};
+
+        let is_answerable = self.review.as_ref().is_some_and(|review| self.is_answerable(review.current, now));
+        let Some(review) = &mut self.review else { return OverlayAction::Nothing };
+        let id = review.current;
+        let Some(waiting) = find(queue, id) else { return OverlayAction::Nothing };
+        match command {
+            OverlayCommand::Leave => self.review = None,
+            OverlayCommand::Scroll(rows) => review.scroll(rows as isize),
+            OverlayCommand::Next => review.advance(queue, 1),
+            OverlayCommand::Previous => review.advance(queue, queue.len() - 1),
+            OverlayCommand::Details => return review.toggle_details(waiting),
+            OverlayCommand::Policy => review.prompt = Some(Prompt::policy()),
+            OverlayCommand::GoToPane => {
+                self.review = None;
+                return OverlayAction::GoToPane(id);
             }
-            Verb::Details => {
-                (entered.details, entered.text) = (!entered.details, None);
-                return (entered.details && item.background.is_none()).then_some(Intent::Summarize(id));
+            // If this went to the pane by itself, the next `a` of a run of them would be typed into the question.
+            Approve | ApproveWithReason | AllowSimilar if waiting.request.is_question() => {
+                return OverlayAction::Say("This is a question, whose options are chosen in its pane.");
             }
-            Verb::Policy => entered.prompt = Some(Prompt::policy()),
-            Verb::GoToPane => {
-                self.entered = None;
-                return Some(Intent::GoToPane(id));
-            }
-            // Going there unbidden would let the next `a` of a run of them be typed into the question.
-            _ if (approve || verb == Verb::AllowSimilar) && item.request.is_question() => {
-                return Some(Intent::Say("This is a question, whose options are chosen in its pane."));
-            }
-            _ if !answerable => {}
-            Verb::Approve | Verb::Deny if !needs_reason => {
-                return Some(Intent::Answer(id, Answer::new(approve, Responder::Overlay, None)));
-            }
-            Verb::AllowSimilar if item.preview.suggestions.is_empty() => {
-                return Some(Intent::Say("No grant can cover this call, so it needs an answer each time."));
-            }
-            Verb::AllowSimilar => {
-                entered.prompt = Some(Prompt::similar(&item.preview.suggestions, needs_reason));
-                return Some(Intent::Count(id, item.preview.suggestions.clone(), Scope::Session));
-            }
-            _ => entered.prompt = Some(Prompt::reason(approve)),
+            // Every command below this arm answers the request, or opens a form that does.
+            _ if !is_answerable => {}
+            Approve if reasons == Reasons::Optional => return OverlayAction::Answer(id, Choice::Approve.answer(None)),
+            Deny if reasons == Reasons::Optional => return OverlayAction::Answer(id, Choice::Deny.answer(None)),
+            AllowSimilar => return review.offer_similar(waiting, reasons),
+            Approve | ApproveWithReason => review.prompt = Some(Prompt::reason(Choice::Approve)),
+            Deny | DenyWithReason => review.prompt = Some(Prompt::reason(Choice::Deny)),
         }
-        None
+        OverlayAction::Nothing
     }
+}
+
+/// Whether it answers a request, or leads to a form or to a pane's own dialog that would take the text typed after it.
+fn leads_to_answer(command: OverlayCommand) -> bool {
+    use OverlayCommand::{AllowSimilar, Approve, ApproveWithReason, Deny, DenyWithReason, GoToPane, Policy};
+    matches!(command, Approve | ApproveWithReason | AllowSimilar | Deny | DenyWithReason | Policy | GoToPane)
 }

@@ -2,7 +2,7 @@
 
 use terminput::Event;
 
-use super::{Intent, Item};
+use super::{OverlayAction, Reasons, WaitingRequest};
 use crate::call::{Answer, Responder, Scope, Suggestion};
 use crate::ui::dialog::Progress;
 use crate::ui::form::Form;
@@ -12,10 +12,28 @@ const SCOPES: [(&str, Scope); 3] =
 const EVERYWHERE: &str = "everywhere";
 
 #[derive(Clone, Copy, PartialEq)]
+pub enum Choice {
+    Approve,
+    Deny,
+}
+
+impl Choice {
+    pub fn answer(self, reason: Option<String>) -> Answer {
+        Answer::new(self == Self::Approve, Responder::Overlay, reason)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
 enum Topic {
-    Reason { approve: bool },
+    Reason(Choice),
     Similar,
     Policy,
+}
+
+/// What an event did to the form, and what the server is to do about it.
+pub enum Handled {
+    StaysOpen(OverlayAction),
+    Closes(OverlayAction),
 }
 
 pub struct Prompt {
@@ -24,15 +42,24 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub fn reason(approve: bool) -> Self {
-        let label = if approve { "Approve because" } else { "Deny, and tell Claude" };
-        Self { topic: Topic::Reason { approve }, form: Form::default().text(label, "") }
+    pub fn reason(choice: Choice) -> Self {
+        let label = match choice {
+            Choice::Approve => "Approve because",
+            Choice::Deny => "Deny, and tell Claude",
+        };
+        Self { topic: Topic::Reason(choice), form: Form::default().text(label, "") }
     }
 
-    pub fn similar(suggestions: &[Suggestion], needs_reason: bool) -> Self {
-        let form = suggestions.iter().fold(Form::default(), |form, offer| form.text(&offer.label, &offer.pattern));
-        let form = form.choice("allow for", &SCOPES.map(|(label, _)| label));
-        Self { topic: Topic::Similar, form: if needs_reason { form.text("reason", "") } else { form } }
+    pub fn similar(suggestions: &[Suggestion], reasons: Reasons) -> Self {
+        let mut form = Form::default();
+        for suggestion in suggestions {
+            form = form.text(&suggestion.label, &suggestion.pattern);
+        }
+        form = form.choice("allow for", &SCOPES.map(|(label, _)| label));
+        if reasons == Reasons::Required {
+            form = form.text("reason", "");
+        }
+        Self { topic: Topic::Similar, form }
     }
 
     pub fn policy() -> Self {
@@ -40,43 +67,68 @@ impl Prompt {
         Self { topic: Topic::Policy, form }
     }
 
-    /// Gives the prompt back if it stays open. `item` is `None` once the request has left the queue.
-    pub fn handle(mut self, event: &Event, item: Option<&Item>, needs_reason: bool) -> (Intent, Option<Self>) {
-        let progress = self.form.handle(event);
-        let item = match (progress, item) {
-            (Progress::Cancelled, _) | (Progress::Submitted, None) => return (Intent::Nothing, None),
-            (Progress::Open, _) | (_, None) => return (Intent::Nothing, Some(self)),
-            (_, Some(item)) => item,
-        };
-        let (id, values, submitted) = (item.request.id, self.form.values(), progress == Progress::Submitted);
-        if submitted && needs_reason && values.last().is_some_and(String::is_empty) {
-            self.form.note = "A reason is required.".into();
-            return (Intent::Nothing, Some(self));
+    /// `waiting` is `None` once the request has left the queue.
+    pub fn handle(&mut self, event: &Event, waiting: Option<&WaitingRequest>, reasons: Reasons) -> Handled {
+        match (self.form.handle(event), waiting) {
+            (Progress::Cancelled, _) | (Progress::Submitted, None) => Handled::Closes(OverlayAction::Nothing),
+            (Progress::Open, _) | (Progress::Changed, None) => Handled::StaysOpen(OverlayAction::Nothing),
+            (Progress::Changed, Some(waiting)) => Handled::StaysOpen(self.after_change(waiting)),
+            (Progress::Submitted, Some(waiting)) => self.submit(waiting, reasons),
         }
-        let answer = |approve, reason: Option<&String>| Answer::new(approve, Responder::Overlay, reason.cloned());
-        let intent = match self.topic {
+    }
+
+    fn after_change(&self, waiting: &WaitingRequest) -> OverlayAction {
+        if self.topic != Topic::Similar {
+            return OverlayAction::Nothing;
+        }
+        let similar = SimilarCalls::read(&self.form.values(), &waiting.preview.suggestions);
+        OverlayAction::CountCovered(waiting.request.id, similar.patterns, similar.scope)
+    }
+
+    fn submit(&mut self, waiting: &WaitingRequest, reasons: Reasons) -> Handled {
+        let id = waiting.request.id;
+        let values = self.form.values();
+        // In each form that takes a reason, the reason is the last field.
+        if reasons == Reasons::Required && values.last().is_some_and(String::is_empty) {
+            self.form.note = "A reason is required.".into();
+            return Handled::StaysOpen(OverlayAction::Nothing);
+        }
+        let action = match self.topic {
+            Topic::Reason(choice) => OverlayAction::Answer(id, choice.answer(values.first().cloned())),
             Topic::Similar => {
-                let (patterns, rest) = values.split_at(item.preview.suggestions.len());
-                let scope =
-                    SCOPES.iter().find(|(label, _)| *label == rest[0]).map_or(Scope::Session, |(_, scope)| *scope);
-                let patterns = edited(&item.preview.suggestions, patterns);
-                match submitted {
-                    true => Intent::AllowSimilar(id, patterns, scope, answer(true, rest.get(1))),
-                    false => Intent::Count(id, patterns, scope),
-                }
+                let similar = SimilarCalls::read(&values, &waiting.preview.suggestions);
+                let answer = Choice::Approve.answer(similar.reason);
+                OverlayAction::AllowSimilar(id, similar.patterns, similar.scope, answer)
             }
-            _ if !submitted => Intent::Nothing,
-            Topic::Reason { approve } => Intent::Answer(id, answer(approve, values.first())),
             Topic::Policy => {
-                Intent::SavePolicy { request: id, text: values[0].clone(), everywhere: values[1] == EVERYWHERE }
+                OverlayAction::SavePolicy { request: id, text: values[0].clone(), everywhere: values[1] == EVERYWHERE }
             }
         };
-        (intent, (!submitted).then_some(self))
+        Handled::Closes(action)
+    }
+}
+
+/// The values of the form that [`Prompt::similar`] makes.
+struct SimilarCalls {
+    patterns: Vec<Suggestion>,
+    scope: Scope,
+    reason: Option<String>,
+}
+
+impl SimilarCalls {
+    fn read(values: &[String], suggestions: &[Suggestion]) -> Self {
+        let (patterns, rest) = values.split_at(suggestions.len());
+        let chosen_scope = SCOPES.iter().find(|(label, _)| *label == rest[0]);
+        Self {
+            patterns: edited(suggestions, patterns),
+            scope: chosen_scope.map_or(Scope::Session, |(_, scope)| *scope),
+            reason: rest.get(1).cloned(),
+        }
     }
 }
 
 /// The suggestions with their patterns as edited. One that was emptied is dropped.
 pub fn edited(suggestions: &[Suggestion], patterns: &[String]) -> Vec<Suggestion> {
     let kept = suggestions.iter().zip(patterns).filter(|(_, pattern)| !pattern.is_empty());
-    kept.map(|(offer, pattern)| Suggestion { pattern: pattern.clone(), ..offer.clone() }).collect()
+    kept.map(|(suggestion, pattern)| Suggestion { pattern: pattern.clone(), ..suggestion.clone() }).collect()
 }

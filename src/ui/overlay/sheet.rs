@@ -4,124 +4,193 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{FEWEST_COLUMNS, Item, Look, Overlay, content};
-use crate::text::{clip, clip_start, wrap};
-use crate::ui::actions::Verb;
-use crate::ui::frame::{boxed, centred, put_lines, titled_box};
+use super::buttons::{self, Button, ClickTarget};
+use super::content::{self, Remark};
+use super::prompt::Prompt;
+use super::review::Review;
+use super::screen_time::ScreenTime;
+use super::{DrawContext, Drawn, FEWEST_COLUMNS, WaitingRequest};
+use crate::call::Request;
+use crate::text::{clip, clip_start};
+use crate::ui::actions::OverlayCommand;
+use crate::ui::frame::{BOX_COLUMNS, BOX_ROWS, centred, put_lines, titled_box};
 use crate::ui::panel::{hints, paragraph};
 use crate::ui::theme::Theme;
 
 const WIDTH: u16 = 110;
+/// The width of the box that says that a request no longer waits.
+const GONE_WIDTH: u16 = 60;
 /// A text that does not fit needs this many: two of its own, and one that says how much more there is.
 const FEWEST_TEXT_ROWS: u16 = 3;
-const BUTTONS: [(Verb, &str); 10] = [
-    (Verb::Approve, "approve"),
-    (Verb::Deny, "deny"),
-    (Verb::AllowSimilar, "allow similar"),
-    (Verb::ApproveWithReason, "approve with reason"),
-    (Verb::DenyWithReason, "deny with reason"),
-    (Verb::Details, "details"),
-    (Verb::GoToPane, "go to pane"),
-    (Verb::Policy, "policy"),
-    (Verb::Next, "next"),
-    (Verb::Leave, "leave"),
+/// The heading is cut short to leave the text this many rows.
+const TEXT_ROWS_BEFORE_HEADING: u16 = 4;
+/// One blank row follows the heading, and one follows the text.
+const BLANK_ROWS: u16 = 2;
+/// In this many columns the buttons fit on two rows. In fewer they get three.
+const COLUMNS_FOR_TWO_BUTTON_ROWS: u16 = 74;
+const FEWEST_FOLDER_COLUMNS: usize = 12;
+const ROWS_PER_REMARK: usize = 3;
+
+const BUTTONS: [(OverlayCommand, &str); 10] = [
+    (OverlayCommand::Approve, "approve"),
+    (OverlayCommand::Deny, "deny"),
+    (OverlayCommand::AllowSimilar, "allow similar"),
+    (OverlayCommand::ApproveWithReason, "approve with reason"),
+    (OverlayCommand::DenyWithReason, "deny with reason"),
+    (OverlayCommand::Details, "details"),
+    (OverlayCommand::GoToPane, "go to pane"),
+    (OverlayCommand::Policy, "policy"),
+    (OverlayCommand::Next, "next"),
+    (OverlayCommand::Leave, "leave"),
 ];
-const QUESTION_BUTTONS: [(Verb, &str); 5] = [
-    (Verb::GoToPane, "choose in its pane"),
-    (Verb::Deny, "deny"),
-    (Verb::DenyWithReason, "deny with reason"),
-    (Verb::Next, "next"),
-    (Verb::Leave, "leave"),
+const QUESTION_BUTTONS: [(OverlayCommand, &str); 5] = [
+    (OverlayCommand::GoToPane, "choose in its pane"),
+    (OverlayCommand::Deny, "deny"),
+    (OverlayCommand::DenyWithReason, "deny with reason"),
+    (OverlayCommand::Next, "next"),
+    (OverlayCommand::Leave, "leave"),
 ];
 
-impl Overlay {
-    pub(super) fn render_sheet(
-        &mut self,
-        within: Rect,
-        buffer: &mut Buffer,
-        item: &Item,
-        queue: &[Item],
-        look: &Look,
-    ) -> Rect {
-        let (request, theme) = (&item.request, look.theme);
-        let Some(entered) = &mut self.entered else { return Rect::default() };
-        let width = WIDTH.min(within.width);
-        let columns = width.saturating_sub(4);
-        let heading = heading(item, queue, columns.into(), look);
-        let text = entered.text.get_or_insert_with(|| content::text(item, entered.details, theme));
-        let footer_height = match &entered.prompt {
-            Some(prompt) => prompt.form.height(columns),
-            None if columns < 74 => 3,
-            None => 2,
-        };
+pub fn render(
+    within: Rect,
+    buffer: &mut Buffer,
+    waiting: &WaitingRequest,
+    queue: &[WaitingRequest],
+    review: &mut Review,
+    screen_time: &mut ScreenTime,
+    context: &DrawContext,
+) -> Drawn {
+    let theme = context.theme;
+    let width = WIDTH.min(within.width);
+    let columns = width.saturating_sub(BOX_COLUMNS);
+    let heading = heading(&waiting.request, queue, columns.into(), context);
+    let text = review.text.get_or_insert_with(|| content::text(waiting, review.detail, theme));
+    let wanted = WantedRows {
+        heading: heading.len() as u16,
+        text: text.height(columns),
+        footer: footer_rows(review.prompt.as_ref(), columns),
+    };
 
-        let area = centred(within, width, heading.len() as u16 + text.height(columns) + footer_height + 4);
-        let title = content::title(item, theme, width);
-        let inner =
-            boxed(area, buffer, theme, theme.class(request.verdict.class), title, content::countdown(request, look));
-        // In a small window the command comes before the buttons, and those before what is said about it.
-        let fewest_rows = text.height(columns).min(FEWEST_TEXT_ROWS);
-        let footer_room = match entered.prompt {
-            Some(_) => inner.height,
-            None => inner.height.saturating_sub(fewest_rows).max(1).min(inner.height),
-        };
-        let footer_height = footer_height.min(footer_room);
-        let footer = Rect { y: inner.bottom() - footer_height, height: footer_height, ..inner };
-        let gap = u16::from(inner.height - footer_height > fewest_rows);
-        let above_footer = inner.height - footer_height - gap;
-        let heading_height = (heading.len() as u16 + 1).min(above_footer.saturating_sub(text.height(columns).min(4)));
-        put_lines(Rect { height: heading_height, ..inner }, buffer, heading);
-        let text_area = Rect { y: inner.y + heading_height, height: above_footer - heading_height, ..inner };
-        text.render(text_area, buffer, theme);
+    let area = centred(within, width, wanted.total());
+    let inner = content::render_box(area, buffer, waiting, context);
+    let sections = Sections::fit(inner, &wanted, review.prompt.as_ref());
+    put_lines(sections.heading, buffer, heading);
+    text.render(sections.text, buffer, theme);
 
-        let shows_call = text_area.height >= fewest_rows.max(1) && columns >= FEWEST_COLUMNS;
-        match shows_call {
-            true => self.sighting.drawn(),
-            false => self.sighting.forget(),
-        }
-        let answerable = self.sighting.is_settled(look.now);
-        match &mut entered.prompt {
-            Some(prompt) => prompt.form.render(footer, buffer, theme),
-            None if !shows_call => put_lines(footer, buffer, [Line::styled("Too small to answer in", theme.warning())]),
-            None if answerable => {
-                let offered = if request.is_question() { &QUESTION_BUTTONS[..] } else { &BUTTONS };
-                let buttons =
-                    offered.iter().map(|&(verb, meaning)| (look.keymap.verbs.label(verb), meaning, Some(verb)));
-                self.render_buttons(footer, buffer, look, buttons.collect());
-            }
-            None if self.sighting.is_overdue(look.now) => {
-                let advice =
-                    format!("No reply from this terminal yet. `cube approve {}` works without one.", request.id);
-                put_lines(footer, buffer, paragraph(&advice, columns.into(), theme.warning()));
-            }
-            None => put_lines(footer, buffer, [Line::styled("…", theme.muted())]),
-        }
-        area
+    let has_enough_rows = sections.text.height >= wanted.fewest_for_text().max(1);
+    let shows_call = has_enough_rows && columns >= FEWEST_COLUMNS;
+    if shows_call {
+        screen_time.drawn();
+    } else {
+        screen_time.forget();
+    }
+
+    let footer = sections.footer;
+    let mut buttons = Vec::new();
+    if let Some(prompt) = &mut review.prompt {
+        prompt.form.render(footer, buffer, theme);
+    } else if !shows_call {
+        put_lines(footer, buffer, [Line::styled("Too small to answer in", theme.warning())]);
+    } else if screen_time.is_settled(context.now) {
+        buttons = render_buttons(footer, buffer, &waiting.request, context);
+    } else if screen_time.is_overdue(context.now) {
+        let id = waiting.request.id;
+        let advice = format!("No reply from this terminal yet. `cube approve {id}` works without one.");
+        put_lines(footer, buffer, paragraph(&advice, columns.into(), theme.warning()));
+    } else {
+        put_lines(footer, buffer, [Line::styled("…", theme.muted())]);
+    }
+    Drawn { area, buttons }
+}
+
+/// The rows that each section would take in a window with room for everything.
+struct WantedRows {
+    heading: u16,
+    text: u16,
+    footer: u16,
+}
+
+impl WantedRows {
+    fn total(&self) -> u16 {
+        self.heading + self.text + self.footer + BLANK_ROWS + BOX_ROWS
+    }
+
+    fn fewest_for_text(&self) -> u16 {
+        self.text.min(FEWEST_TEXT_ROWS)
     }
 }
 
-fn heading(item: &Item, queue: &[Item], columns: usize, look: &Look) -> Vec<Line<'static>> {
-    let (request, theme) = (&item.request, look.theme);
-    let place = queue.iter().position(|other| other.request.id == request.id).unwrap_or(0) + 1;
-    let facts = format!("  confidence {:.2} · {place} of {} waiting", request.verdict.confidence, queue.len());
-    let folder =
-        clip_start(&look.paths.abbreviate(&request.call.cwd), columns.saturating_sub(facts.chars().count()).max(12));
+struct Sections {
+    heading: Rect,
+    text: Rect,
+    footer: Rect,
+}
+
+impl Sections {
+    /// In a small window the call's text gets its rows first, then the buttons, and the heading last. An open form
+    /// comes before all of them.
+    fn fit(inner: Rect, wanted: &WantedRows, prompt: Option<&Prompt>) -> Self {
+        let room_for_footer = match prompt {
+            Some(_) => inner.height,
+            None => inner.height.saturating_sub(wanted.fewest_for_text()).max(1).min(inner.height),
+        };
+        let footer_height = wanted.footer.min(room_for_footer);
+        let above_footer = inner.height - footer_height;
+        let has_room_for_blank_row = above_footer > wanted.fewest_for_text();
+        let body_height = if has_room_for_blank_row { above_footer - 1 } else { above_footer };
+
+        let room_for_heading = body_height.saturating_sub(wanted.text.min(TEXT_ROWS_BEFORE_HEADING));
+        let heading_and_blank_row = wanted.heading + 1;
+        let heading_height = heading_and_blank_row.min(room_for_heading);
+        Self {
+            heading: Rect { height: heading_height, ..inner },
+            text: Rect { y: inner.y + heading_height, height: body_height - heading_height, ..inner },
+            footer: Rect { y: inner.bottom() - footer_height, height: footer_height, ..inner },
+        }
+    }
+}
+
+fn footer_rows(prompt: Option<&Prompt>, columns: u16) -> u16 {
+    match prompt {
+        Some(prompt) => prompt.form.height(columns),
+        None if columns < COLUMNS_FOR_TWO_BUTTON_ROWS => 3,
+        None => 2,
+    }
+}
+
+fn render_buttons(area: Rect, buffer: &mut Buffer, request: &Request, context: &DrawContext) -> Vec<ClickTarget> {
+    let table = if request.is_question() { &QUESTION_BUTTONS[..] } else { &BUTTONS };
+    let offered: Vec<_> =
+        table.iter().map(|&(command, meaning)| Button::new(command, meaning, context.keymap)).collect();
+    buttons::render(area, buffer, context.theme, &offered)
+}
+
+/// The folder and the request's place in the queue, then why it asks and any remarks on it.
+fn heading(request: &Request, queue: &[WaitingRequest], columns: usize, context: &DrawContext) -> Vec<Line<'static>> {
+    let theme = context.theme;
+    let index = queue.iter().position(|other| other.request.id == request.id).unwrap_or(0);
+    let facts = format!("  confidence {:.2} · {} of {} waiting", request.verdict.confidence, index + 1, queue.len());
+    let folder_columns = columns.saturating_sub(facts.chars().count()).max(FEWEST_FOLDER_COLUMNS);
+    let folder = clip_start(&context.paths.abbreviate(&request.call.cwd), folder_columns);
     let mut lines = vec![Line::from(vec![Span::raw(folder), Span::styled(facts, theme.muted())])];
-    let why = (theme.warning(), format!("Why: {}", content::why(request)));
-    for (style, remark) in std::iter::once(why).chain(content::remarks(request, theme)) {
-        lines.extend(wrap(&clip(&remark, 3 * columns), columns).into_iter().map(|row| Line::styled(row, style)));
+
+    let mut remarks = vec![Remark { text: format!("Why: {}", content::why(request)), style: theme.warning() }];
+    remarks.extend(content::remarks(request, theme));
+    for remark in remarks {
+        let text = clip(&remark.text, ROWS_PER_REMARK * columns);
+        lines.extend(paragraph(&text, columns, remark.style));
     }
     lines
 }
 
-/// Stands in for a request that was settled while a form about it was open.
-pub(super) fn render_gone(within: Rect, buffer: &mut Buffer, theme: &Theme) -> Rect {
-    let area = centred(within, 60, 4);
+/// Stands in for a request that left the queue while a form about it was open.
+pub fn render_gone(within: Rect, buffer: &mut Buffer, theme: &Theme) -> Drawn {
+    let area = centred(within, GONE_WIDTH, 2 + BOX_ROWS);
     let inner = titled_box(area, buffer, theme, "No longer waiting");
     let lines = [
         Line::raw("It was answered elsewhere, withdrawn or timed out."),
         hints(&[("Esc", "close")], inner.width, theme),
     ];
     put_lines(inner, buffer, lines);
-    area
+    Drawn { area, buttons: Vec::new() }
 }

@@ -1,20 +1,22 @@
+//! The overlay, driven by the bytes that a terminal sends.
+
 use serde_json::json;
 
 use super::*;
-use crate::call::{Call, Class, Guess};
+use crate::call::{Call, Class, Guess, Preview};
 use crate::ui::keyboard::Route;
-use crate::ui::testing::{Screen, item};
+use crate::ui::testing::{Screen, waiting_request};
 
 fn asking(commands: &[&str]) -> Screen {
     let mut screen = Screen::new(80, 24);
-    screen.queue.extend(commands.iter().zip(1..).map(|(command, id)| item(id, command, Class::Create)));
+    screen.queue.extend(commands.iter().zip(1..).map(|(command, id)| waiting_request(id, command, Class::Create)));
     screen.settle();
     screen
 }
 
 fn answers(routes: Vec<Route>) -> Vec<(RequestId, bool, Option<String>)> {
     let answer = |route| match route {
-        Route::Overlay(Intent::Answer(id, answer)) => Some((id, answer.approve, answer.reason)),
+        Route::Overlay(OverlayAction::Answer(id, answer)) => Some((id, answer.approve, answer.reason)),
         _ => None,
     };
     routes.into_iter().filter_map(answer).collect()
@@ -60,7 +62,7 @@ fn a_reply_to_an_earlier_frame_or_to_none_confirms_nothing() {
     let mut screen = Screen::new(80, 24);
     screen.keyboard.overlay.terminal_replied(screen.now);
     for (id, command) in [(1, "touch withdrawn"), (2, "touch unseen")] {
-        screen.queue = vec![item(id, command, Class::Create)];
+        screen.queue = vec![waiting_request(id, command, Class::Create)];
         screen.draw_unconfirmed();
     }
     screen.keyboard.overlay.terminal_replied(screen.now);
@@ -71,7 +73,7 @@ fn a_reply_to_an_earlier_frame_or_to_none_confirms_nothing() {
 #[test]
 fn a_lost_reply_is_asked_for_again_and_a_silent_terminal_is_named() {
     let mut screen = Screen::new(80, 24);
-    screen.queue.push(item(7, "touch a", Class::Create));
+    screen.queue.push(waiting_request(7, "touch a", Class::Create));
     screen.input(b"\x11");
     screen.draw_unconfirmed();
     screen.unanswered_queries = 0;
@@ -86,7 +88,7 @@ fn a_lost_reply_is_asked_for_again_and_a_silent_terminal_is_named() {
 fn a_later_request_needs_the_key_again() {
     let mut screen = asking(&["touch a"]);
     screen.input(b"\x11a");
-    screen.queue = vec![item(2, "touch b", Class::Create)];
+    screen.queue = vec![waiting_request(2, "touch b", Class::Create)];
     screen.settle();
     assert_eq!(screen.input(b"a"), [Route::Onward]);
 }
@@ -96,9 +98,9 @@ fn stray_input_reaches_no_pane_and_what_follows_it_answers_nothing() {
     for stray in [&b"x"[..], b"\x1b[200~a\x1b[201~"] {
         let mut screen = asking(&["touch a"]);
         screen.input(b"\x11");
-        assert_eq!(screen.input(stray), [Route::Overlay(Intent::Stray)]);
+        assert_eq!(screen.input(stray), [Route::Overlay(OverlayAction::InputIgnored)]);
         screen.settle();
-        assert!(screen.input(b"pads\r").iter().all(|route| *route == Route::Overlay(Intent::Stray)));
+        assert!(screen.input(b"pads\r").iter().all(|route| *route == Route::Overlay(OverlayAction::InputIgnored)));
         assert_eq!(answers(screen.input(b"\x11a")), [(1, true, None)]);
     }
 }
@@ -106,7 +108,7 @@ fn stray_input_reaches_no_pane_and_what_follows_it_answers_nothing() {
 #[test]
 fn the_prefix_and_ctrl_c_give_the_keyboard_back() {
     let mut screen = asking(&["touch a"]);
-    assert_eq!(screen.input(b"\x11\x03a")[1..], [Route::Overlay(Intent::Nothing), Route::Onward]);
+    assert_eq!(screen.input(b"\x11\x03a")[1..], [Route::Overlay(OverlayAction::Nothing), Route::Onward]);
     assert_eq!(screen.input(b"\x11\0")[1..], [Route::Swallowed]);
     assert!(!screen.keyboard.overlay.has_keyboard());
 }
@@ -123,13 +125,13 @@ fn a_reason_being_typed_never_spills_onto_the_next_request() {
     screen.input(b"\x11Dnot ");
     screen.queue.remove(0);
     assert!(screen.settle().contains("No longer waiting"));
-    assert!(screen.input(b"a bad idea\r").iter().all(|route| *route == Route::Overlay(Intent::Nothing)));
+    assert!(screen.input(b"a bad idea\r").iter().all(|route| *route == Route::Overlay(OverlayAction::Nothing)));
 }
 
 #[test]
 fn a_required_reason_cannot_be_skipped() {
     let mut screen = asking(&["touch a"]);
-    screen.needs_reason = true;
+    screen.reasons = Reasons::Required;
     assert_eq!(answers(screen.input(b"\x11a \r")), []);
     assert_eq!(answers(screen.input(b"fine\r")), [(1, true, Some("fine".into()))]);
 }
@@ -137,7 +139,8 @@ fn a_required_reason_cannot_be_skipped() {
 #[test]
 fn similar_calls_are_allowed_by_the_pattern_as_edited() {
     let mut screen = asking(&["touch a"]);
-    let Some(Route::Overlay(Intent::AllowSimilar(1, patterns, scope, _))) = screen.input(b"\x11s a\t \r").pop() else {
+    let Some(Route::Overlay(OverlayAction::AllowSimilar(1, patterns, scope, _))) = screen.input(b"\x11s a\t \r").pop()
+    else {
         panic!()
     };
     assert_eq!((patterns[0].pattern.as_str(), scope), ("touch a", Scope::Project));
@@ -155,7 +158,7 @@ fn a_click_on_the_card_approves_only_what_the_card_shows_whole() {
 #[test]
 fn a_stray_click_on_the_card_leaves_the_keyboard_with_the_pane() {
     let mut screen = Screen::new(80, 24);
-    screen.queue.push(item(1, "touch a", Class::Create));
+    screen.queue.push(waiting_request(1, "touch a", Class::Create));
     click_on(&mut screen, "Ctrl-q");
     screen.settle();
     click_on(&mut screen, "touch a");
@@ -183,17 +186,17 @@ fn nothing_that_would_run_is_hidden() {
 
 #[test]
 fn it_looks_right_at_three_widths_and_survives_any() {
-    let mut removal = item(1, "cargo clean && rm -r build", Class::Delete);
+    let mut removal = waiting_request(1, "cargo clean && rm -r build", Class::Delete);
     removal.request.removal = Some("412 files, 38 MB; 3 are not in git".into());
     let guess =
         Guess { classification: Class::Delete, confidence: 0.87, sure: true, model: "m".into(), milliseconds: 7.0 };
     removal.request.guess = Some(guess);
-    let mut edit = item(2, "", Class::Update);
+    let mut edit = waiting_request(2, "", Class::Update);
     let input = json!({ "file_path": "/home/dev/shop/a.rs", "old_string": "1", "new_string": "2" });
     edit.request.call = Call { tool: "Edit".into(), input, cwd: "/home/dev/shop".into() }.into();
     let crate::call::Operation::Edit(files) = edit.request.call.operation() else { panic!("it is an edit") };
     let diff = crate::ui::diff::of_change(files[0].change, Some("fn a() {\n    1\n}\n"));
-    let edit = Item::new(edit.request, Preview { diff: diff.map(Into::into), ..edit.preview });
+    let edit = WaitingRequest::new(edit.request, Preview { diff: diff.map(Into::into), ..edit.preview });
     let views = |width, height| {
         let mut screen = Screen::new(width, height);
         screen.queue = vec![removal.clone(), edit.clone()];
@@ -206,15 +209,18 @@ fn it_looks_right_at_three_widths_and_survives_any() {
     for width in [50, 80, 140] {
         insta::assert_snapshot!(format!("overlay_{width}"), views(width, 24));
     }
-    (0..9)
-        .flat_map(|width| (0..9).map(move |height| (width, height)))
-        .for_each(|(width, height)| drop(views(width, height)));
+    for width in 0..9 {
+        for height in 0..9 {
+            views(width, height);
+        }
+    }
 }
 
 #[test]
 fn the_card_and_the_keyboard_start_at_the_request_of_the_pane_in_front() {
     let mut screen = asking(&["touch older", "touch here"]);
-    (screen.queue[1].request.session, screen.queue[1].preview.subagent) = ("bash".into(), Some("Explore".into()));
+    screen.queue[1].request.session = "bash".into();
+    screen.queue[1].preview.subagent = Some("Explore".into());
     screen.focus = Some("bash");
     assert!(screen.draw().contains("bash › Explore · Bash · in shop"));
     assert_eq!(answers(screen.input(b"\x11a")), [], "it has only just taken the other's place");
@@ -227,15 +233,15 @@ fn the_card_and_the_keyboard_start_at_the_request_of_the_pane_in_front() {
 #[test]
 fn a_question_shows_its_options_and_keeps_the_keyboard_until_its_pane_is_asked_for() {
     let mut screen = asking(&["unused"]);
-    let options = [serde_json::json!({"label": "Red", "description": "warm"})];
-    let input = serde_json::json!({"questions": [{"question": "Which colour?", "options": options}]});
+    let options = [json!({"label": "Red", "description": "warm"})];
+    let input = json!({"questions": [{"question": "Which colour?", "options": options}]});
     let request = &mut screen.queue[0].request;
-    (request.call, request.dialog) =
-        (crate::call::Call { tool: "AskUserQuestion".into(), input, cwd: "/".into() }.into(), true);
-    assert!(matches!(screen.input(b"\x11a")[1], Route::Overlay(Intent::Say(_))));
+    request.call = Call { tool: "AskUserQuestion".into(), input, cwd: "/".into() }.into();
+    request.dialog = true;
+    assert!(matches!(screen.input(b"\x11a")[1], Route::Overlay(OverlayAction::Say(_))));
     let shown = screen.draw();
     assert!(shown.contains("1. Red  warm") && !shown.contains("a approve"), "{shown}");
-    assert_eq!(screen.input(b"g"), [Route::Overlay(Intent::GoToPane(1))]);
+    assert_eq!(screen.input(b"g"), [Route::Overlay(OverlayAction::GoToPane(1))]);
 }
 
 #[test]
@@ -243,7 +249,7 @@ fn keys_meant_for_one_card_do_not_answer_another_that_has_just_taken_its_place()
     let mut screen = asking(&["touch read"]);
     screen.focus = Some("here");
     screen.draw();
-    screen.queue.push(item(2, "rm -r unread", Class::Delete));
+    screen.queue.push(waiting_request(2, "rm -r unread", Class::Delete));
     screen.queue[1].request.session = "here".into();
     assert!(screen.settle().contains("rm -r unread"));
     assert_eq!(answers(screen.input(b"\x11a")), []);
@@ -262,7 +268,7 @@ fn at_no_size_is_a_call_approved_that_the_screen_does_not_show() {
     {
         for opening in [&b""[..], b"\x11"] {
             let mut screen = Screen::new(width, height);
-            screen.queue.push(item(1, "touch a", Class::Create));
+            screen.queue.push(waiting_request(1, "touch a", Class::Create));
             screen.input(opening);
             let frame = screen.settle();
 

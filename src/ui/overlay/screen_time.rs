@@ -14,27 +14,31 @@ const OVERDUE_AFTER: Duration = Duration::from_secs(2);
 enum Stage {
     #[default]
     Unseen,
+    /// The request is in a frame that no query has followed yet.
     Drawn,
     /// The query of this number was the first to follow the frame.
-    Sent {
-        query: u64,
-        first_asked: Instant,
-        last_asked: Instant,
-    },
+    Sent { query: u64, first_asked: Instant, last_asked: Instant },
+    /// The terminal confirmed the frame at this time.
     Arrived(Instant),
 }
 
-/// Replies carry no number, but come in the order of their queries, so both are counted.
 #[derive(Debug, Default)]
-pub struct Sighting {
+pub struct ScreenTime {
     stage: Stage,
     /// How long the request must be on screen, from its arrival.
-    pub settling_time: Duration,
+    settling_time: Duration,
+    /// Replies carry no number, but come in the order of their queries, so both are counted.
     queries: u64,
     replies: u64,
 }
 
-impl Sighting {
+impl ScreenTime {
+    /// Starts from nothing: the request must be drawn again, and then stay on screen for this long.
+    pub fn restart(&mut self, settling_time: Duration) {
+        self.settling_time = settling_time;
+        self.forget();
+    }
+
     /// What was seen no longer counts.
     pub fn forget(&mut self) {
         self.stage = Stage::Unseen;
@@ -84,7 +88,8 @@ impl Sighting {
             Stage::Drawn => Some(now + ASK_AGAIN_AFTER),
             Stage::Sent { last_asked, .. } if now >= last_asked + ASK_AGAIN_AFTER => Some(now + ASK_AGAIN_AFTER),
             Stage::Sent { last_asked, .. } => Some(last_asked + ASK_AGAIN_AFTER),
-            Stage::Arrived(at) => Some(at + self.settling_time).filter(|settled| *settled > now),
+            Stage::Arrived(_) if self.is_settled(now) => None,
+            Stage::Arrived(at) => Some(at + self.settling_time),
         }
     }
 }
@@ -96,11 +101,11 @@ mod tests {
     #[test]
     fn replies_that_were_lost_cost_round_trips_and_no_waiting() {
         let now = Instant::now() + ASK_AGAIN_AFTER;
-        let mut sighting = Sighting { queries: 8, ..Sighting::default() };
-        sighting.drawn();
-        while sighting.take_query(now) {
-            sighting.replied(now);
+        let mut screen_time = ScreenTime { queries: 8, ..ScreenTime::default() };
+        screen_time.drawn();
+        while screen_time.take_query(now) {
+            screen_time.replied(now);
         }
-        assert!(sighting.is_settled(now));
+        assert!(screen_time.is_settled(now));
     }
 }
