@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::common::{Database, open_rulebook};
 use super::connect::{announce_change, require_person};
-use super::output::{Format, print_line};
+use super::output::{Format, print_line, write_json};
 use crate::call::{Action, SHELL_TOOL, Suggestion};
 use crate::config::{Config, Paths};
 use crate::project::Project;
@@ -136,8 +136,7 @@ fn list(paths: &Paths, format: Format) -> Result<()> {
         let rows: Value = numbered
             .map(|(number, policy)| json!({ "number": number, "text": policy.text, "project": policy.project }))
             .collect();
-        writeln!(stdout, "{rows}")?;
-        return Ok(());
+        return write_json(&mut stdout, &rows);
     }
     for (number, policy) in numbered {
         writeln!(stdout, "{number:>3}  {}  ({})", visible(&policy.text), place(paths, policy.project.as_deref()))?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Config, parse};
-use crate::ui::actions::{COMMANDS, VERBS};
+use crate::ui::actions::{COMMANDS, OVERLAY_COMMANDS};
 use crate::ui::keys::Keymap;
 
 const PAGE: &str = include_str!("../../docs/configuration.md");
@@ -31,7 +31,7 @@ fn its_table_has_every_key_with_its_default_and_no_other() {
 
 #[test]
 fn it_names_every_action() {
-    for name in COMMANDS.iter().map(|binding| binding.name).chain(VERBS.iter().map(|binding| binding.name)) {
+    for name in COMMANDS.iter().map(|binding| binding.name).chain(OVERLAY_COMMANDS.iter().map(|binding| binding.name)) {
         assert!(PAGE.contains(&format!("`{name}`")), "{name}");
     }
 }

@@ -18,7 +18,7 @@ use crate::release::{Released, Settled};
 use crate::rulebook::removal_preview;
 use crate::shell::redact::mask_call;
 use crate::text::clip;
-use crate::ui::overlay::Item;
+use crate::ui::overlay::WaitingRequest;
 
 /// The way to a caller that waits. It carries nothing but a [`Released`], and closes when the caller hangs up.
 pub type PendingReply = oneshot::Sender<Released>;
@@ -29,7 +29,7 @@ type AnswerReceipt = Box<dyn FnOnce(Result<()>) + Send>;
 /// A call that must wait, with all that was worked out for it off the loop.
 pub struct Arrival {
     pub queued: Queued,
-    pub card: Item,
+    pub card: WaitingRequest,
     /// `None` for a caller that looks up the outcome later.
     pub reply: Option<PendingReply>,
 }
@@ -37,7 +37,7 @@ pub struct Arrival {
 pub struct Requests {
     shared: Arc<Shared>,
     /// Oldest first.
-    cards: Vec<Item>,
+    cards: Vec<WaitingRequest>,
     replies: HashMap<RequestId, PendingReply>,
     receipts: HashMap<RequestId, AnswerReceipt>,
     previews: Previews,
@@ -56,7 +56,7 @@ impl Requests {
         }
     }
 
-    pub fn cards(&self) -> &[Item] {
+    pub fn cards(&self) -> &[WaitingRequest] {
         &self.cards
     }
 
@@ -69,7 +69,7 @@ impl Requests {
     }
 
     /// Of two dialogs that race to one request, the first is dropped here, and so left to its pane.
-    pub fn hold(&mut self, card: Item, reply: Option<PendingReply>) {
+    pub fn hold(&mut self, card: WaitingRequest, reply: Option<PendingReply>) {
         let id = card.request.id;
         self.replies.extend(reply.map(|reply| (id, reply)));
         if self.card(id).is_none() {
@@ -147,11 +147,11 @@ impl Requests {
         }
     }
 
-    fn card(&self, id: RequestId) -> Option<&Item> {
+    fn card(&self, id: RequestId) -> Option<&WaitingRequest> {
         self.cards.iter().find(|card| card.request.id == id)
     }
 
-    fn card_mut(&mut self, id: RequestId) -> Option<&mut Item> {
+    fn card_mut(&mut self, id: RequestId) -> Option<&mut WaitingRequest> {
         self.cards.iter_mut().find(|card| card.request.id == id)
     }
 

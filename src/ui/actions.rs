@@ -130,10 +130,6 @@ pub const COMMANDS: &[Binding<Command>] = &[
     bind("d", "detach", Command::Detach, "detach; sessions go on"),
 ];
 
-/// The name under which the check of the documentation reads [`OVERLAY_COMMANDS`].
-#[cfg(test)]
-pub const VERBS: &[Binding<OverlayCommand>] = OVERLAY_COMMANDS;
-
 pub const OVERLAY_COMMANDS: &[Binding<OverlayCommand>] = &[
     bind("a", "approve", OverlayCommand::Approve, "approve, deny"),
     bind("d", "deny", OverlayCommand::Deny, ""),

@@ -83,7 +83,7 @@ impl Permissions {
 impl Entry {
     /// `None` for a form that bears on no call that cube would ask about.
     pub fn parse(text: &str, user_folder: Option<&Path>, stance: Stance) -> Option<Self> {
-        let (tool, inside) = split_at_parenthesis(text).unwrap_or((text, "*"));
+        let (tool, inside) = split_at_parenthesis(text).unwrap_or((text.trim(), "*"));
         let specifier = match (tool, inside) {
             (_, "*" | "") => Specifier::Everything,
             ("Bash", command) => Specifier::Command(command_pattern(command)),

@@ -17,7 +17,7 @@ use crate::release::Released;
 use crate::server::requests::Arrival;
 use crate::server::shared::Shared;
 use crate::ui::diff;
-use crate::ui::overlay::Item;
+use crate::ui::overlay::WaitingRequest;
 
 /// How a call comes to the gate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -128,7 +128,7 @@ fn queue(shared: &Shared, request: Request, requester: Requester, via: Via, arri
     let preview = Preview { diff: diff_of(&request.call).map(Arc::from), suggestions, subagent };
     let (sender, release) = oneshot::channel();
     let arrival = Arrival {
-        card: Item::new(request.clone(), preview.clone()),
+        card: WaitingRequest::new(request.clone(), preview.clone()),
         queued: Queued::new(request, preview, requester, arrived),
         reply: (via != Via::Api).then_some(sender),
     };

@@ -45,9 +45,6 @@ const EXTRA_TIME_AFTER_A_SWAP: Duration = Duration::from_millis(1500);
 /// In fewer columns than this, too little of a call shows for it to be answered.
 const FEWEST_COLUMNS: u16 = 16;
 
-/// The server's name for a [`WaitingRequest`].
-pub type Item = WaitingRequest;
-
 /// What the server is to do about an event that the overlay took.
 #[derive(Debug, PartialEq)]
 pub enum OverlayAction {
