@@ -22,3 +22,4 @@ pub mod shell;
 pub mod terminal;
 pub mod text;
 pub mod ui;
+pub mod undo;

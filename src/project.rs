@@ -48,6 +48,13 @@ pub fn is_checkout(folder: &Path) -> bool {
     has_head && common.join("objects").is_dir() && common.join("refs").is_dir()
 }
 
+/// The folder with a checkout's HEAD and index, and the one with its objects and branches. Links are followed.
+pub fn git_folders(checkout: &Path) -> std::io::Result<(PathBuf, PathBuf)> {
+    let own = git_folder(checkout).canonicalize()?;
+    let common = path_named_in(&own, "commondir").unwrap_or_else(|| own.clone()).canonicalize()?;
+    Ok((own, common))
+}
+
 fn first_line(file: &Path) -> Option<String> {
     // A pipe or a device in its place must not stall the caller.
     let metadata = fs::metadata(file).ok()?;

@@ -23,6 +23,7 @@ const FOLDERS: &[(&str, &[&str])] = &[
     ("broker", &["call", "protocol"]),
     ("audit", &["call", "shell"]),
     ("model", &["call", "shell"]),
+    ("undo", &["call"]),
     ("rulebook", &["call", "shell", "gate", "audit"]),
     ("release", &["call", "audit"]),
     ("agent", &["call", "shell", "gate", "protocol", "release"]),

@@ -253,13 +253,13 @@ cube:
         list status suggest classify openapi help: {flags: any, operands: text}
         test: {does: private, flags: any}
         "*": cube
-    approve deny send new kill kill-server presence serve install uninstall: cube
+    approve deny undo diff send new kill kill-server presence serve install uninstall: cube
     "*": cube
   examples:
     harmless: [cube ls --json, cube pending, cube audit --limit 5, "cube check 'rm -rf /'", cube rules list, cube grants, cube approve --help, cube status --json, cube http, cube judge status, cube doctor, cube man]
     read: [cube judge test, cube telegram test]
     secrets: [cube capture api --history]
-    drive-cube: [cube presence away, cube http token, cube judge key, cube policy add x, cube telegram setup, cube serve, cube approve 7, cube deny 7, cube send api hi, cube kill-server, cube rules trust, cube, ~/.cargo/bin/cube new, "cube $VERB 1"]
+    drive-cube: [cube presence away, cube http token, cube judge key, cube policy add x, cube telegram setup, cube serve, cube approve 7, cube undo 7, cube diff 7, cube deny 7, cube send api hi, cube kill-server, cube rules trust, cube, ~/.cargo/bin/cube new, "cube $VERB 1"]
 
 cube-hook:
   does: cube no-help

@@ -28,6 +28,13 @@ pub enum Awaited {
     },
 }
 
+/// The events whose reply can carry a notice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Prompt,
+    Call,
+}
+
 pub trait Hooks {
     fn abilities(&self) -> Abilities;
 
@@ -44,6 +51,9 @@ pub trait Hooks {
 
     /// Stops a call that cube could not judge or record.
     fn refuse(&self, awaited: Awaited, cause: &str) -> HookReply;
+
+    /// Adds a text for the model to read to the reply to an event, and leaves the reply's decision as it is.
+    fn add_notice(&self, reply: HookReply, occasion: Occasion, notice: &str) -> HookReply;
 }
 
 /// Decodes a payload, and fills in what the agent's abilities leave out.

@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::Result;
 use strum::VariantArray;
 
-pub use self::hooks::{Abilities, Awaited, Hooks, fingerprint, read_event};
+pub use self::hooks::{Abilities, Awaited, Hooks, Occasion, fingerprint, read_event};
 pub use self::installer::{Edit, Guidance, InstallState, Installer};
 pub use self::launcher::{Invocation, Launcher, Prepared, Profile, Task, Ungated, Wiring};
 pub use self::turn::{MAX_REPLY_BYTES, Turn, abridge};

@@ -48,6 +48,10 @@ const OPENCODE: Trial = Trial {
 };
 
 impl Hooks for Trial {
+    fn add_notice(&self, reply: HookReply, _: Occasion, _: &str) -> HookReply {
+        reply
+    }
+
     fn abilities(&self) -> Abilities {
         self.abilities
     }

@@ -24,6 +24,8 @@ pub struct Brief {
     pub decision: Option<Decision>,
     pub responder: Option<Responder>,
     pub succeeded: Option<bool>,
+    /// Whether it changed anything that undo follows, or may have.
+    pub has_changes: bool,
 }
 
 impl Brief {
@@ -33,7 +35,7 @@ impl Brief {
         CASE WHEN tool IN ('Bash', 'Monitor') THEN ifnull(input ->> 'command', command) || ''
             WHEN instr(command, project || '/') = 1 THEN substr(command, length(project) + 2)
             ELSE command END,
-        decision, responder, succeeded, cwd";
+        decision, responder, succeeded, cwd, step IS NOT NULL";
 
     /// Reads a row of [`Self::COLUMNS`].
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
@@ -47,10 +49,11 @@ impl Brief {
         let responder = optional_name(row, 7)?;
         let succeeded = row.get(8)?;
         let cwd = row.get(9)?;
+        let has_changes = row.get(10)?;
 
         let summary = masked_summary(&tool, &stored_summary, cwd);
         let command = summary[..summary.floor_char_boundary(SUMMARY_LIMIT)].to_owned();
-        Ok(Self { id, time, session, tool, class, command, decision, responder, succeeded })
+        Ok(Self { id, time, session, tool, class, command, decision, responder, succeeded, has_changes })
     }
 }
 

@@ -76,6 +76,8 @@ pub struct BrowserPage {
     pub has_newer: bool,
     pub has_older: bool,
     pub detail: Option<Row>,
+    /// What that call changed. The audit does not hold this, so it is empty until the server fills it in.
+    pub diff: String,
     /// Of all calls, whatever the filter: over the last hour if that is the period, and else the last day.
     pub activity: Activity,
     /// The values to filter by, most recently used first.
@@ -114,6 +116,7 @@ pub fn page(store: &Store, query: &BrowserQuery, now: &ZonedDateTime) -> Result<
             has_newer: newer.len() > ROWS_PER_SIDE,
             has_older: older.len() > ROWS_PER_SIDE,
             detail,
+            diff: String::new(),
             activity: activity(connection, now.timestamp(), chart)?,
             sessions: names(connection, "session")?,
             projects: names(connection, "project")?,

@@ -1,4 +1,4 @@
-//! Sums up what was spent: in all, by project, by model and by day.
+//! Sums up what was spent: in all, and by project, session, model and day.
 
 use std::collections::BTreeMap;
 
@@ -24,6 +24,7 @@ pub struct CostReport {
     pub last_30_days_usd: f64,
     /// Dearest first.
     pub by_project: Vec<Share>,
+    pub by_session: Vec<Share>,
     pub by_model: Vec<Share>,
     /// Newest first, named as `2031-12-31`.
     pub by_day: Vec<Share>,
@@ -58,16 +59,19 @@ impl CostReport {
     }
 }
 
-pub fn read(connection: &Connection, now: &ZonedDateTime) -> Result<CostReport> {
+pub fn read(connection: &Connection, since: Timestamp, now: &ZonedDateTime) -> Result<CostReport> {
+    let since = since.as_millisecond();
+    let mut sessions = BTreeMap::new();
     let mut projects = BTreeMap::new();
     let mut models = BTreeMap::new();
     let mut days = BTreeMap::new();
-    let mut select = connection.prepare("SELECT time, project, model, usd FROM costs")?;
-    for cost in select.query_map([], |row| row.try_into())? {
-        let (Time(time), project, model, usd): (Time, String, String, f64) = cost?;
-        let project = if project.is_empty() { "(none)".into() } else { project };
+    let mut select = connection.prepare("SELECT time, project, session, model, usd FROM costs WHERE time >= ?")?;
+    for cost in select.query_map([since], |row| row.try_into())? {
+        let (Time(time), project, session, model, usd): (Time, String, String, String, f64) = cost?;
+        let [project, session] = [project, session].map(|name| if name.is_empty() { "(none)".into() } else { name });
         let day = time.to_zoned_datetime(now.time_zone().clone()).date();
         *projects.entry(project).or_insert(0.0) += usd;
+        *sessions.entry(session).or_insert(0.0) += usd;
         *models.entry(model).or_insert(0.0) += usd;
         *days.entry(day).or_insert(0.0) += usd;
     }
@@ -79,9 +83,10 @@ pub fn read(connection: &Connection, now: &ZonedDateTime) -> Result<CostReport> 
         last_7_days_usd: total_of_last_days(&days, today, 7),
         last_30_days_usd: total_of_last_days(&days, today, 30),
         by_project: dearest_first(projects),
+        by_session: dearest_first(sessions),
         by_model: dearest_first(models),
         by_day: shares(newest_days_first),
-        recent: recent_calls(connection)?,
+        recent: recent_calls(connection, since)?,
     })
 }
 
@@ -97,12 +102,12 @@ fn total_of_last_days(days: &BTreeMap<Date, f64>, today: Date, count: i64) -> f6
     rounded(total)
 }
 
-fn recent_calls(connection: &Connection) -> Result<Vec<ApiCall>> {
+fn recent_calls(connection: &Connection, since: i64) -> Result<Vec<ApiCall>> {
     let mut select = connection.prepare(&format!(
         "SELECT time, session, model, usd, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens
-         FROM costs WHERE NOT correction ORDER BY id DESC LIMIT {RECENT_CALLS}"
+         FROM costs WHERE NOT correction AND time >= ? ORDER BY id DESC LIMIT {RECENT_CALLS}"
     ))?;
-    let calls = select.query_map([], ApiCall::read)?;
+    let calls = select.query_map([since], ApiCall::read)?;
     Ok(calls.collect::<Result<_, _>>()?)
 }
 

@@ -5,6 +5,7 @@
 
 mod brief;
 mod browse;
+mod changes;
 mod connect;
 mod cost_report;
 mod costs;
@@ -37,6 +38,7 @@ use jiff::{Timestamp, ZonedDateTime};
 
 pub use self::brief::Brief;
 pub use self::browse::{Anchor, BrowserPage, BrowserQuery, Period};
+pub use self::changes::{Changes, MOST_LISTED_CHANGES, SessionRef, TimelineCall, UNDO_TOOL};
 pub use self::cost_report::{ApiCall, CostReport, Share};
 use self::costs::UsageReport;
 pub use self::grants::{NewGrant, StoredGrant};
@@ -47,7 +49,7 @@ pub use self::record::Entry;
 pub use self::row::{Row, Standing};
 pub use self::stats::Stats;
 use self::store::{Access, Store};
-use crate::call::{Call, Guess, Outcome, RequestId, SessionId, Usage};
+use crate::call::{Call, ChangedPath, Guess, Outcome, RequestId, SessionId, StepId, Usage};
 
 /// Every method may block on the disk, so none belongs on the event loop.
 ///
@@ -136,6 +138,51 @@ impl Audit {
         record::cancel_open(&self.store)
     }
 
+    // Turns, and what calls changed.
+
+    /// The conversation's next calls belong to this prompt.
+    pub fn add_turn(&self, conversation: &str, prompt: &str) -> Result<()> {
+        changes::add_turn(&self.store, conversation, prompt)
+    }
+
+    /// Ties a call to what the undo store keeps for it. The three methods below do nothing for any other step.
+    pub fn set_step(&self, id: RequestId, step: StepId, note: Option<&str>) -> Result<()> {
+        changes::set_step(&self.store, id, step, note)
+    }
+
+    pub fn set_changes(&self, id: RequestId, step: StepId, paths: &[ChangedPath]) -> Result<()> {
+        changes::set_changes(&self.store, id, step, paths)
+    }
+
+    pub fn set_undo_note(&self, id: RequestId, step: StepId, note: Option<&str>) -> Result<()> {
+        changes::set_note(&self.store, id, step, note)
+    }
+
+    /// The call turned out to change nothing.
+    pub fn drop_step(&self, id: RequestId, step: StepId) -> Result<()> {
+        changes::drop_step(&self.store, id, step)
+    }
+
+    /// `ids` are newest first.
+    pub fn mark_undone(&self, ids: &[RequestId]) -> Result<()> {
+        changes::mark_undone(&self.store, ids)
+    }
+
+    /// The last session of this name that changed anything.
+    pub fn session_named(&self, name: &str) -> Result<Option<SessionRef>> {
+        self.store.read(|connection| changes::session_named(connection, name))
+    }
+
+    /// The session's calls that changed anything or may have, and its undos, newest first.
+    pub fn timeline(&self, session: &SessionRef) -> Result<Vec<TimelineCall>> {
+        self.store.read(|connection| changes::timeline(connection, session))
+    }
+
+    /// How many paths the calls since a conversation's last prompt have changed.
+    pub fn changed_in_last_turn(&self, conversation: &str) -> Result<usize> {
+        self.store.read(|connection| changes::changed_in_last_turn(connection, conversation))
+    }
+
     // Reading the history.
 
     pub fn get(&self, id: RequestId) -> Result<Option<Row>> {
@@ -205,13 +252,18 @@ impl Audit {
         costs::add_for_judge(&self.store, usd)
     }
 
-    /// What was spent: in all, by project, by model and by day.
+    /// What was spent: in all, and by project, session, model and day.
     pub fn cost_report(&self) -> Result<CostReport> {
         self.cost_report_at(&ZonedDateTime::now())
     }
 
     pub fn cost_report_at(&self, now: &ZonedDateTime) -> Result<CostReport> {
-        self.store.read(|connection| cost_report::read(connection, now))
+        self.store.read(|connection| cost_report::read(connection, Timestamp::MIN, now))
+    }
+
+    /// The same, of what was spent from this time on.
+    pub fn cost_report_since(&self, since: Timestamp) -> Result<CostReport> {
+        self.store.read(|connection| cost_report::read(connection, since, &ZonedDateTime::now()))
     }
 
     // Grants.

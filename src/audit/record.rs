@@ -53,6 +53,7 @@ pub fn insert(store: &Store, entry: &Entry, time: Timestamp) -> Result<RequestId
     let summary = call.summary();
     let command = &summary[..summary.floor_char_boundary(TEXT_LIMIT)];
     let session = stored(entry.session);
+    let conversation = entry.conversation.map(stored);
 
     let remarks = Remarks::about(&withheld);
     let stored_remark = |text: &str| stored(&remarks.text(text)).into_owned();
@@ -66,9 +67,10 @@ pub fn insert(store: &Store, entry: &Entry, time: Timestamp) -> Result<RequestId
         let mut insert = connection.prepare_cached(
             "INSERT INTO calls (id, time, session, project, tool, class, decision, responder, reason, rule, why,
                 command, action, confidence, microseconds, user, session_key, conversation, tool_use_id, origin,
-                permission_mode, cwd, cut, parts, input)
+                permission_mode, cwd, cut, parts, input, turn)
              VALUES (max(?, ifnull((SELECT max(id) FROM calls), 0)) + 1,
-                ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+                (SELECT max(id) FROM turns WHERE conversation = ?))",
         )?;
         let id = insert.insert(params![
             store.last_id(),
@@ -88,7 +90,7 @@ pub fn insert(store: &Store, entry: &Entry, time: Timestamp) -> Result<RequestId
             microseconds(entry.took),
             *USER,
             entry.session_id,
-            entry.conversation.map(stored),
+            conversation,
             entry.tool_use_id.map(stored),
             entry.origin.name(),
             entry.mode.map(PermissionMode::name),
@@ -96,6 +98,7 @@ pub fn insert(store: &Store, entry: &Entry, time: Timestamp) -> Result<RequestId
             excerpt.was_cut(),
             parts,
             input,
+            conversation.as_ref().filter(|_| entry.origin == Origin::Interactive),
         ])?;
         store.set_last_id(id);
         Ok(id)

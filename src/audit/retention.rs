@@ -24,6 +24,9 @@ const CALLS_PER_DELETE: i64 = 128;
 /// Tallies are kept for two days, as the sidebar and the chart look back only one.
 const TALLY_MINUTES: i64 = 2 * 24 * 60;
 
+/// A turn that began longer than this before the oldest call has no calls left.
+const LONGEST_TURN_MILLISECONDS: i64 = 24 * 3600 * 1000;
+
 /// What went into one archive file.
 struct Archived {
     calls: usize,
@@ -84,6 +87,9 @@ fn delete_batch(connection: &Connection, last: RequestId) -> Result<bool> {
     let indexed_end = batch_end.min(index::last_indexed(connection)?);
     connection.execute("DELETE FROM search WHERE rowid IN (SELECT id FROM calls WHERE id <= ?)", [indexed_end])?;
     connection.execute("DELETE FROM calls WHERE id <= ?", [batch_end])?;
+    // A turn's prompt has gone into the archive with each of its calls.
+    let sql = "DELETE FROM turns WHERE time < (SELECT time FROM calls ORDER BY id LIMIT 1) - ?";
+    connection.execute(sql, [LONGEST_TURN_MILLISECONDS])?;
     connection.execute("DELETE FROM stale WHERE id <= ?", [batch_end])?;
     connection.execute("DELETE FROM hours WHERE last_id <= ?", [batch_end])?;
     connection.execute("DELETE FROM names WHERE last_id <= ?", [batch_end])?;

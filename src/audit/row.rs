@@ -7,9 +7,11 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::changes::{Changes, TurnId};
 use super::schema::{Json, Parsed, Time, optional_name};
 use crate::call::{
-    Action, Call, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode, RequestId, Responder, SessionId,
+    Action, Call, ChangedPath, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode, RequestId,
+    Responder, SessionId,
 };
 use crate::shell::Guard;
 use crate::shell::redact::{Remarks, Withheld};
@@ -87,12 +89,17 @@ pub struct Row {
     pub judge_usd: Option<f64>,
     /// Whether the tool then succeeded, if that was reported.
     pub succeeded: Option<bool>,
+    pub turn: Option<TurnId>,
+    /// What the user said to start its turn.
+    pub prompt: Option<String>,
+    pub changes: Changes,
 }
 
 impl Row {
     pub(super) const COLUMNS: &str = "id, time, user, session, session_key, conversation, tool_use_id, project, origin,
         permission_mode, tool, input, cwd, cut, class, confidence, action, why, rule, parts, decision, responder,
-        reason, microseconds, guess, judge, judge_usd, succeeded";
+        reason, microseconds, guess, judge, judge_usd, succeeded, turn, (SELECT prompt FROM turns WHERE id = turn),
+        step, changes, undo_note, undone";
 
     /// Reads a row of [`Self::COLUMNS`].
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
@@ -103,6 +110,7 @@ impl Row {
             (Some(decision), Some(responder)) => Some(Outcome { decision, responder, reason: row.get(22)? }),
             _ => None,
         };
+        let paths: Option<Json<_>> = row.get(31)?;
         let stored = Self {
             id: row.get(0)?,
             time: row.get::<_, Time>(1)?.0,
@@ -128,6 +136,15 @@ impl Row {
             judge: row.get(25)?,
             judge_usd: row.get(26)?,
             succeeded: row.get(27)?,
+            turn: row.get(28)?,
+            prompt: row.get(29)?,
+            changes: Changes {
+                step: row.get(30)?,
+                is_known: paths.is_some(),
+                paths: paths.map(|Json(paths)| paths).unwrap_or_default(),
+                note: row.get(32)?,
+                is_undone: row.get(33)?,
+            },
         };
         Ok(stored.masked())
     }
@@ -209,6 +226,11 @@ struct JsonRow<'a> {
     judge_usd: Option<f64>,
     input: &'a Value,
     cut: bool,
+    turn: Option<TurnId>,
+    prompt: Option<&'a str>,
+    changes: &'a [ChangedPath],
+    undo_note: Option<&'a str>,
+    undone: bool,
 }
 
 impl Serialize for Row {
@@ -243,6 +265,11 @@ impl Serialize for Row {
             judge_usd: self.judge_usd,
             input: &self.call.input,
             cut: self.cut,
+            turn: self.turn,
+            prompt: self.prompt.as_deref(),
+            changes: &self.changes.paths,
+            undo_note: self.changes.note.as_deref(),
+            undone: self.changes.is_undone,
         };
         json.serialize(serializer)
     }

@@ -13,6 +13,7 @@ mod queue;
 mod requester;
 mod sent_text;
 mod session;
+mod shared_files;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -35,10 +36,11 @@ pub use self::queue::{Queue, Queued};
 pub use self::requester::Requester;
 use self::session::Departed;
 pub use self::session::{Gating, Location, Session};
+use self::shared_files::ChangedFiles;
 pub use self::time::{Moment, Now};
 use crate::call::{
     AgentKind, Answer, Call, Caller, Choices, Decision, Guess, Origin, Outcome, PermissionMode, Request, RequestId,
-    Responder, SessionId, Settlement, StartedWith, Verdict,
+    Responder, SessionId, Settlement, StartedWith, UndoForecast, Verdict,
 };
 use crate::config::Config;
 use crate::project::Project;
@@ -263,9 +265,12 @@ impl Broker {
         Ok(())
     }
 
-    /// Approves a request that a new grant covers. No grant answers an agent's own dialog.
+    /// Approves a request that a new grant covers. No grant answers an agent's own dialog, or a request that has
+    /// warned of a loss.
     pub fn approve_by_grant(&mut self, id: RequestId, reason: &str, now: Now) {
-        if self.queue.get(id).is_ok_and(|queued| !queued.request.dialog) {
+        let is_open_to_grants =
+            |request: &Request| !request.dialog && !matches!(request.undo, Some(UndoForecast::Loss(_)));
+        if self.queue.get(id).is_ok_and(|queued| is_open_to_grants(&queued.request)) {
             self.settle(id, Outcome::new(Decision::Approved, Responder::Grant, reason), Choices::new(), now);
         }
     }
@@ -392,6 +397,7 @@ impl Broker {
             transcript: session.transcript.clone(),
             cost_usd: session.cost_usd,
             context_percent: session.context_percent,
+            shared_file: session.changed_files.shared_file().cloned(),
         })
     }
 
@@ -452,6 +458,9 @@ impl Broker {
 
     fn end_session(&mut self, pane: PaneId, reason: &str, now: Now) {
         self.cancel_all_of(pane, reason, now);
+        if let Some(id) = self.directory.session(pane).map(|session| session.id.clone()) {
+            self.forget_changed_files(&id);
+        }
         if let Some(info) = self.describe(pane).filter(|info| info.conversation.is_some()) {
             self.announce(ServerEvent::SessionEnded(info));
         }
@@ -521,6 +530,9 @@ impl Broker {
     /// The session stays, so that its pane can show its last words and the saved layout can resume it.
     pub fn program_ended(&mut self, pane: PaneId, now: Now) {
         self.cancel_all_of(pane, "Its pane's program ended.", now);
+        if let Some(id) = self.directory.session(pane).map(|session| session.id.clone()) {
+            self.forget_changed_files(&id);
+        }
         let Some(entry) = self.directory.get_mut(pane) else { return };
         entry.place = Place::Pane { program: None };
         entry.session.process = None;
@@ -560,6 +572,32 @@ impl Broker {
             session.context_percent = context_percent.or(session.context_percent);
             self.actions.push(Action::Redraw);
         }
+    }
+
+    /// Flags this session and any other that has changed one of the same files.
+    pub fn note_changed_files(&mut self, id: &SessionId, paths: &[String]) {
+        let mut sessions: Vec<_> = self.directory.iter_mut().map(|entry| &mut entry.session).collect();
+        let Some(position) = sessions.iter().position(|session| session.id == *id) else { return };
+        let writer = sessions.swap_remove(position);
+        writer.changed_files.add(paths);
+        for other in sessions {
+            if let Some(path) = other.changed_files.first_among(paths) {
+                other.changed_files.share(id, path);
+                writer.changed_files.share(&other.id, path);
+                self.actions.push(Action::Redraw);
+            }
+        }
+    }
+
+    /// The session has committed its work or has ended, so nobody can get in its way any more.
+    pub fn forget_changed_files(&mut self, id: &SessionId) {
+        for PaneEntry { session, .. } in self.directory.iter_mut() {
+            if session.id == *id {
+                session.changed_files = ChangedFiles::default();
+            }
+            session.changed_files.stop_sharing_with(id);
+        }
+        self.actions.push(Action::Redraw);
     }
 
     /// What an agent's screen shows.

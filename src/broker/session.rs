@@ -10,6 +10,7 @@ use super::dialogs::Dialogs;
 use super::open_calls::OpenCalls;
 use super::outbox::Outbox;
 use super::sent_text::SentText;
+use super::shared_files::ChangedFiles;
 use super::{Activity, Moment, PaneView};
 use crate::call::{AgentKind, PermissionMode, SessionId, StartedWith};
 use crate::project::Project;
@@ -65,6 +66,7 @@ pub struct Session {
     pub(super) dialogs: Dialogs,
     pub(super) outbox: Outbox,
     pub(super) sent_text: SentText,
+    pub(super) changed_files: ChangedFiles,
     /// Set while a pane shows its shell after an agent.
     pub(super) departed: Option<Departed>,
 }

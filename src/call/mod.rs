@@ -2,6 +2,7 @@
 
 mod agent;
 mod caller;
+mod changes;
 mod class;
 mod operation;
 mod question;
@@ -18,6 +19,7 @@ use serde_json::{Value, json};
 
 pub use self::agent::{AgentFiles, AgentKind};
 pub use self::caller::{Caller, SessionId, StartedWith};
+pub use self::changes::*;
 pub use self::class::Class;
 pub use self::operation::{EDITING_TOOLS, FileChange, FileEdit, Operation, SHELL_TOOL, Search};
 pub use self::question::{Choice, Question};
@@ -57,6 +59,11 @@ impl Call {
             Value::String(text) => !matches!(text.as_str(), "null" | "false" | "0"),
             _ => true,
         }
+    }
+
+    /// Whether the agent is told that it has ended as soon as it has started.
+    pub fn runs_in_background(&self) -> bool {
+        self.tool == "Monitor" || self.is_set("run_in_background")
     }
 
     pub fn shell_command(&self) -> Option<&str> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Call, Class, Operation, Suggestion, Verdict};
+use super::{Action, Call, Class, Operation, Suggestion, UndoForecast, Verdict};
 use crate::text::Named;
 
 /// The id of the call's row in the audit.
@@ -106,6 +106,8 @@ pub struct Request {
     pub guess: Option<Guess>,
     /// What a DELETE would remove: "412 files, 38 MB; 3 are not in git".
     pub removal: Option<String>,
+    /// `None` for a call that undo does not follow.
+    pub undo: Option<UndoForecast>,
     /// What the judge is doing, or why it left this to a person.
     pub judge_note: Option<String>,
 }
@@ -114,6 +116,16 @@ impl Request {
     /// One of the agent's own questions, which takes a choice rather than a yes.
     pub fn is_question(&self) -> bool {
         self.dialog && self.call.operation() == Operation::Question
+    }
+
+    /// What a person should know of undo before they answer.
+    pub fn undo_remark(&self) -> Option<String> {
+        match self.undo.as_ref()? {
+            UndoForecast::Loss(loss) => Some(format!("Cannot be undone: {loss}")),
+            UndoForecast::Partial(warning) => Some(format!("Undo: {warning}")),
+            UndoForecast::Kept if self.removal.is_some() => Some("Undo can bring back all but build folders".into()),
+            UndoForecast::Kept => None,
+        }
     }
 
     pub fn judge_may_approve(&self) -> bool {
@@ -179,6 +191,11 @@ impl Outcome {
         } else {
             format!("cube blocked this call: {reason}")
         }
+    }
+
+    /// Whether cube has not stopped the call.
+    pub fn may_run(&self) -> bool {
+        matches!(self.decision, Decision::Approved | Decision::Skipped)
     }
 
     /// Whether cube itself lets the call run.

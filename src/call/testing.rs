@@ -34,6 +34,7 @@ pub fn request(id: RequestId) -> Request {
         deadline: None,
         guess: None,
         removal: None,
+        undo: None,
         judge_note: None,
     }
 }

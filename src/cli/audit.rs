@@ -1,34 +1,39 @@
 //! `cube audit` prints the history as a table, JSON lines, CSV or totals.
 
 use std::cmp::Reverse;
-
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::Result;
-use jiff::Timestamp;
+use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
 use serde_json::Value;
 
 use super::common::row_limit;
 use super::output::write_json;
 use crate::audit::figures::{grouped, parse_time};
 use crate::audit::{Audit, Filter, Row, Standing, Stats};
-use crate::call::{Class, Responder, SHELL_TOOL};
+use crate::call::{Class, RequestId, Responder, SHELL_TOOL};
 use crate::config::{Config, Paths};
 use crate::project::Project;
 use crate::text::{Named, visible, visible_lines};
+use crate::ui::browser::call_in_full;
+use crate::ui::theme::Theme;
 
 const EXAMPLES: &str = "Examples:
   cube audit --decision denied --since today
   cube audit --search 'git push' --project .
+  cube audit 412
   cube audit --stats --since 7d
   cube audit --csv --limit 0 > history.csv";
 
 /// The table's columns are made wide enough for this many of its first rows.
 const MEASURED_ROWS: usize = 100;
 const MAX_SESSION_WIDTH: usize = 24;
+/// The widths of a call in full: in a pipe, where no line should be broken, and in the narrowest terminal.
+const UNWRAPPED_COLUMNS: usize = 1 << 20;
+const FEWEST_COLUMNS: usize = 40;
 
 /// A spreadsheet takes a cell that starts with one of these for a formula.
 const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
@@ -59,6 +64,9 @@ const CSV_COLUMNS: [&str; 18] = [
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// Show this one call in full, with the prompt that led to it
+    #[arg(conflicts_with_all = ["csv", "stats", "limit", "Filters"])]
+    id: Option<RequestId>,
     /// Print a JSON object for each call, one a line
     #[arg(long)]
     json: bool,
@@ -115,7 +123,10 @@ impl Args {
         let limit = row_limit(self.limit);
 
         let mut out = BufWriter::new(io::stdout().lock());
-        if self.stats && self.json {
+        if let Some(id) = self.id {
+            let row = audit.get(id)?.with_context(|| format!("call {id} is not in the audit"))?;
+            if self.json { write_json(&mut out, &row)? } else { write_in_full(&mut out, &row)? }
+        } else if self.stats && self.json {
             write_json(&mut out, &audit.stats(&filter)?)?;
         } else if self.stats {
             write_stats(&mut out, &audit.stats(&filter)?)?;
@@ -243,6 +254,16 @@ fn labelled_command(row: &Row) -> String {
         SHELL_TOOL => row.call.summary(),
         tool => format!("{tool} {}", row.call.summary()),
     }
+}
+
+/// The same page that the audit browser shows.
+fn write_in_full(out: &mut impl Write, row: &Row) -> Result<()> {
+    let terminal = crossterm::terminal::size().ok().filter(|_| io::stdout().is_terminal());
+    let width = terminal.map_or(UNWRAPPED_COLUMNS, |(columns, _)| usize::from(columns).max(FEWEST_COLUMNS));
+    for line in call_in_full(row, "", width, &Theme::default(), &ZonedDateTime::now()) {
+        writeln!(out, "{}", line.to_string().trim_end())?;
+    }
+    Ok(())
 }
 
 /// How the lines under one heading of the totals are sorted.

@@ -3,10 +3,10 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use jiff::ZonedDateTime;
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::output::write_json;
-use crate::audit::figures::{dollars, moment};
+use crate::audit::figures::{dollars, moment, parse_time};
 use crate::audit::{Audit, CostReport};
 use crate::config::{Config, Paths};
 use crate::text::visible;
@@ -14,19 +14,23 @@ use crate::text::visible;
 /// How many of the recent API calls the text shows.
 const RECENT: usize = 10;
 
-/// Show what was spent, by project, by model and by day, from Claude Code's own figures
+/// Show what was spent, by project, session, model and day, from Claude Code's own figures
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  cube cost\n  cube cost --json | jq .today_usd")]
+#[command(after_help = "Examples:\n  cube cost\n  cube cost --since 7d\n  cube cost --json | jq .today_usd")]
 pub struct Args {
     /// Print one JSON object, with amounts in US dollars
     #[arg(long)]
     json: bool,
+    /// Count only from this time on: 2h, 7d, today, yesterday, 14:30, 2031-12-31 or 2031-12-31T14:30
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    since: Option<Timestamp>,
 }
 
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let config = Config::load(paths)?;
-        let report = Audit::read_only(config.database(paths)).cost_report()?;
+        let audit = Audit::read_only(config.database(paths));
+        let report = audit.cost_report_since(self.since.unwrap_or(Timestamp::MIN))?;
         let mut out = BufWriter::new(io::stdout().lock());
         if self.json {
             write_json(&mut out, &report)?;
@@ -44,7 +48,12 @@ fn write_text(out: &mut impl Write, report: &CostReport) -> io::Result<()> {
         write_amount(out, usd, name)?;
     }
 
-    let groups = [("project", &report.by_project), ("model", &report.by_model), ("day", &report.by_day)];
+    let groups = [
+        ("project", &report.by_project),
+        ("session", &report.by_session),
+        ("model", &report.by_model),
+        ("day", &report.by_day),
+    ];
     for (title, shares) in groups {
         if !shares.is_empty() {
             writeln!(out, "\nBy {title}")?;

@@ -20,6 +20,7 @@ mod queue;
 mod rules;
 mod secret;
 mod telegram;
+mod undo;
 mod welcome;
 
 use std::io::{self, Write};
@@ -37,6 +38,7 @@ Examples:
   cube new --worktree fix-login   another session, in a git worktree of its own
   cube check 'git push --force'   see how a command would be judged
   cube audit --decision denied    see what was refused
+  cube undo --session api --turn  put back what its last turn changed
 
 Inside cube, Ctrl-q answers a request and Ctrl-Space ? lists the keys.";
 
@@ -58,6 +60,8 @@ enum Command {
     Queue(queue::QueueCommand),
     Check(check::Args),
     Audit(audit::Args),
+    Diff(undo::DiffArgs),
+    Undo(undo::UndoArgs),
     Cost(cost::Args),
     Rules(rules::Args),
     Grants(grants::Args),
@@ -114,6 +118,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Man => manual::man_page(Cli::command()),
         Command::Check(args) => args.run(&paths),
         Command::Audit(args) => args.run(&paths),
+        Command::Diff(args) => args.run(&paths),
+        Command::Undo(args) => args.run(&paths),
         Command::Cost(args) => args.run(&paths),
         Command::Rules(args) => args.run(&paths),
         Command::Grants(args) => args.run(&paths),

@@ -45,6 +45,7 @@ use section;
 pub struct Config {
     pub permissions: Permissions,
     pub audit: AuditSettings,
+    pub undo: UndoSettings,
     pub sidebar: SidebarSettings,
     pub model: ModelSettings,
     pub claude: ClaudeSettings,
@@ -70,6 +71,28 @@ section!(AuditSettings {
     retention_records: u64 = 0,
     database_path: Option<PathBuf> = None,
 });
+
+section!(UndoSettings {
+    enabled: bool = true,
+    keep_days: u32 = 14,
+    max_store_mb: u64 = 2000,
+    max_file_mb: u64 = 50,
+    max_files: u64 = 300_000,
+    /// Folders that are not kept, each by its name or by the end of its path.
+    skip: Vec<PathBuf> = Vec::new(),
+});
+
+impl UndoSettings {
+    const MEGABYTE: u64 = 1_000_000;
+
+    pub fn max_store_bytes(&self) -> u64 {
+        self.max_store_mb.saturating_mul(Self::MEGABYTE)
+    }
+
+    pub fn max_file_bytes(&self) -> u64 {
+        self.max_file_mb.saturating_mul(Self::MEGABYTE).min(self.max_store_bytes() / 2)
+    }
+}
 
 section!(SidebarSettings { show: bool = true, max_recent_items: usize = 5, show_statistics: bool = true });
 

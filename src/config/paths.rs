@@ -76,6 +76,11 @@ impl Paths {
         self.data.join("tokens")
     }
 
+    /// The undo store, which has copies of the user's files.
+    pub fn undo(&self) -> PathBuf {
+        self.data.join("undo")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("server.log")
     }

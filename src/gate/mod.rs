@@ -20,7 +20,7 @@ pub use self::format::RuleSpec;
 pub use self::grant::rule_from;
 pub use self::pattern::{CommandPattern, Fit, FurtherWords, PathPattern, Stance, spelling, wildcard};
 pub use self::rule::Rule;
-pub use self::rule_set::{PACKS, Pack, RuleSet, built_in};
+pub use self::rule_set::{PACKS, Pack, RuleSet, built_in, is_from_a_pack};
 pub use self::suggest::{patterns_of, suggestions_for};
 pub use self::table::ActiveRules;
 pub use self::tools::{analyse_call, is_same_tool};

@@ -9,7 +9,7 @@ use serde_saphyr::Spanned;
 use super::format::{List, Prices, RuleFile, RuleSpec};
 use super::pattern::{PathPattern, Stance, wildcard};
 use super::{MatchContext, Rule, lint};
-use crate::call::Action;
+use crate::call::{Action, PartVerdict};
 use crate::config::parse;
 
 const MAX_RULES: usize = 2000;
@@ -223,6 +223,11 @@ pub static PACKS: [Pack; 3] = [
     pack!("build", "build, test and lint in the project"),
     pack!("git", "local git that deletes nothing"),
 ];
+
+/// Whether a pack's rule decided this part.
+pub fn is_from_a_pack(part: &PartVerdict) -> bool {
+    part.rule.is_some() && part.source.as_ref().is_some_and(|source| source.starts_with("rules/packs/"))
+}
 
 impl Pack {
     pub fn named(name: &str) -> Result<&'static Self> {

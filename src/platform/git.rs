@@ -1,7 +1,7 @@
 //! Runs git, to ask about a repository and to make worktrees.
 
 use std::ffi::OsStr;
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -66,6 +66,19 @@ fn blank_settings(command: &mut Command, keys: &[u8]) {
         command.env(format!("GIT_CONFIG_KEY_{index}"), OsStr::from_bytes(key));
         command.env(format!("GIT_CONFIG_VALUE_{index}"), "");
     }
+}
+
+/// Has git change a repository for cube itself. It runs none of the repository's hooks, and reaches no host.
+pub fn change(folder: &Path, arguments: &[impl AsRef<OsStr>], input: &[u8], paths: &Paths) -> Result<()> {
+    // A file, unlike a pipe, takes any amount without a reader.
+    let mut given = tempfile::tempfile()?;
+    given.write_all(input)?;
+    given.rewind()?;
+    let mut command = confined_git(folder, paths);
+    command.args(["-c", "core.hooksPath=/dev/null"]).args(arguments).stdin(given);
+    let output = command.output().context("cannot run git")?;
+    ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(())
 }
 
 fn confined_git(folder: &Path, paths: &Paths) -> Command {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{NewPane, Presence};
-use crate::call::{Class, Guess, PartVerdict, Request, RequestId};
+use crate::call::{Class, Guess, OnObstacle, PartVerdict, Request, RequestId};
 use crate::text::path;
 
 pub const GREETING: &[u8; 4] = b"CUBE";
@@ -68,6 +68,12 @@ pub enum Command {
         approve: bool,
         reason: Option<String>,
     },
+    /// Both are answered with an [`UndoReport`](crate::call::UndoReport).
+    PreviewUndo(UndoTarget),
+    Undo {
+        target: UndoTarget,
+        on_obstacle: OnObstacle,
+    },
     SetPresence(Presence),
     /// Succeeds if the caller is not traced to an agent.
     Vouch,
@@ -104,6 +110,15 @@ pub enum Target {
     New(NewPane),
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum UndoTarget {
+    Calls(Vec<RequestId>),
+    /// The last turn of the session with this name that changed anything, and has not been undone.
+    LastTurn {
+        session: String,
+    },
+}
+
 /// A request as `cube pending` lists it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Waiting {
@@ -124,10 +139,13 @@ pub struct Waiting {
     pub guess: Option<Guess>,
     pub removal: Option<String>,
     pub judge_note: Option<String>,
+    /// What undo can and cannot do about it.
+    pub undo: Option<String>,
 }
 
 impl From<Request> for Waiting {
     fn from(request: Request) -> Self {
+        let undo = request.undo_remark();
         let Request { id, session, call, verdict, dialog, asked_at, deadline, guess, removal, judge_note, .. } =
             request;
         Self {
@@ -147,6 +165,7 @@ impl From<Request> for Waiting {
             guess,
             removal,
             judge_note,
+            undo,
         }
     }
 }

@@ -64,6 +64,8 @@ pub struct SessionInfo {
     pub transcript: Option<PathBuf>,
     pub cost_usd: Option<f64>,
     pub context_percent: Option<f64>,
+    /// A file that it and another live session have both changed.
+    pub shared_file: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Keeps the sidebar's figures current, and the database tidy, all off the loop.
+//! Keeps the sidebar's figures current, and the audit and the undo store tidy, all off the loop.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -103,10 +103,16 @@ impl History {
 
     pub fn prune(&self, timers: &mut Timers) {
         timers.schedule(Timer::PruneHistory, PRUNE_EVERY);
-        if !self.shared.audit.path().exists() {
+        if !self.shared.audit.path().exists() && !self.shared.paths.undo().exists() {
             return;
         }
         self.shared.spawn(|shared| {
+            if let Err(error) = shared.undo.store.prune(&shared.config().undo) {
+                tracing::warn!("the undo store was not pruned: {error:#}");
+            }
+            if !shared.audit.path().exists() {
+                return;
+            }
             let pruned = shared.audit.maintain(shared.config().audit.retention_records);
             shared.report(report(Component::Retention, pruned.context("old rows were not archived")));
             shared.audit_changed();

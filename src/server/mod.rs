@@ -23,12 +23,14 @@ mod shared;
 mod socket;
 mod subscribers;
 mod timers;
+mod undo;
 mod view;
 mod worker;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::task::Context;
 use std::time::{Duration, Instant};
 
@@ -53,6 +55,7 @@ use crate::config::Config;
 use crate::model::ModelState;
 use crate::protocol::{Component, GateMode, NewPane, PaneId, ServerEvent, Snapshot, Status};
 use crate::services::api::Listener;
+use crate::undo::Ending;
 
 /// How long a program may hold back the screen with a synchronized frame.
 const LONGEST_FRAME: Duration = Duration::from_millis(500);
@@ -191,6 +194,10 @@ impl Server {
             ServerEvent::Changed(request) => {
                 self.requests.changed(request);
                 self.clients.redraw();
+            }
+            ServerEvent::SessionEnded(session) => {
+                let conversation = session.conversation.clone().unwrap_or_default();
+                self.shared.spawn(move |shared| undo::calls::end(shared, &conversation, Ending::Everything));
             }
             _ => {}
         }
@@ -365,7 +372,7 @@ impl Server {
         if old.model != new.model {
             self.requests.replace_model();
         }
-        if old.audit != new.audit || !self.timers.is_set(Timer::PruneHistory) {
+        if old.audit != new.audit || old.undo != new.undo || !self.timers.is_set(Timer::PruneHistory) {
             self.timers.schedule(Timer::PruneHistory, Duration::ZERO);
         }
         self.timers.schedule(Timer::RefreshHistory, Duration::ZERO);
@@ -409,7 +416,8 @@ impl Server {
     }
 
     fn is_unused(&self) -> bool {
-        self.lifetime == Lifetime::WhileUsed && self.shared.read_broker(Broker::is_unused)
+        let is_undoing = self.shared.undo.running.load(SeqCst) > 0;
+        self.lifetime == Lifetime::WhileUsed && !is_undoing && self.shared.read_broker(Broker::is_unused)
     }
 
     fn watch_for_disuse(&mut self) {

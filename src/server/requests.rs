@@ -11,6 +11,7 @@ use tokio::sync::oneshot;
 use super::notifier::{self, MASKED_COLUMNS};
 use super::previews::Previews;
 use super::shared::Shared;
+use super::undo;
 use crate::broker::{Queued, Requester};
 use crate::call::{Answer, Class, Decision, Request, RequestId, Settlement};
 use crate::model::{Model, ModelStatus};
@@ -115,26 +116,18 @@ impl Requests {
     }
 
     /// Commits how a request ended, off the loop, and only then lets its caller hear.
-    pub fn release(&mut self, settlement: Settlement, requester: Requester) {
+    pub fn release(&mut self, mut settlement: Settlement, requester: Requester) {
         let id = settlement.request.id;
         self.cards.retain(|card| card.request.id != id);
         let reply = self.replies.remove(&id);
         let receipt = self.receipts.remove(&id);
-        let shared = self.shared.clone();
-        self.shared.commits.run(move || {
-            let Settled { released, committed } = shared.release.settle(&settlement);
-            let request = settlement.request;
-            let outcome = released.outcome().clone();
-            if outcome.decision == Decision::Approved && outcome.responder.is_person() && !request.dialog {
-                shared.rulebook.note_approved(&request.call, &requester.caller);
-            }
-            shared.update_broker(|broker, now| broker.released(request, &requester, outcome, now));
-            if let Some(reply) = reply {
-                _ = reply.send(released);
-            }
-            if let Some(receipt) = receipt {
-                receipt(committed.context("the answer could not be written to the audit, so the call was refused"));
-            }
+        if !undo::calls::needs_snapshot(&settlement) {
+            return commit(&self.shared, settlement, requester, reply, receipt);
+        }
+        // A slow snapshot must hold up no other answer.
+        self.shared.spawn(move |shared| {
+            undo::calls::keep_for_approval(shared, &mut settlement, &requester);
+            commit(shared, settlement, requester, reply, receipt);
         });
     }
 
@@ -198,6 +191,32 @@ impl Requests {
             server.requests.start_preview();
         });
     }
+}
+
+fn commit(
+    shared: &Arc<Shared>,
+    settlement: Settlement,
+    requester: Requester,
+    reply: Option<PendingReply>,
+    receipt: Option<AnswerReceipt>,
+) {
+    let commits = &shared.commits;
+    let shared = shared.clone();
+    commits.run(move || {
+        let Settled { released, committed } = shared.release.settle(&settlement);
+        let request = settlement.request;
+        let outcome = released.outcome().clone();
+        if outcome.decision == Decision::Approved && outcome.responder.is_person() && !request.dialog {
+            shared.rulebook.note_approved(&request.call, &requester.caller);
+        }
+        shared.update_broker(|broker, now| broker.released(request, &requester, outcome, now));
+        if let Some(reply) = reply {
+            _ = reply.send(released);
+        }
+        if let Some(receipt) = receipt {
+            receipt(committed.context("the answer could not be written to the audit, so the call was refused"));
+        }
+    });
 }
 
 fn new_model(shared: &Arc<Shared>) -> Model {

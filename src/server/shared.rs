@@ -11,6 +11,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::Server;
 use super::home::Home;
 use super::problems::Report;
+use super::undo::UndoState;
 use super::worker::Worker;
 use crate::agent;
 use crate::audit::Audit;
@@ -27,6 +28,7 @@ pub struct Shared {
     pub audit: Arc<Audit>,
     pub rulebook: Arc<Rulebook>,
     pub release: Release,
+    pub undo: UndoState,
     pub runtime: tokio::runtime::Handle,
     /// Makes the writes to the audit that the broker asks for, in its order.
     pub commits: Worker,
@@ -43,6 +45,7 @@ impl Shared {
         Self {
             rulebook: Arc::new(Rulebook::new(paths.clone(), Some(audit.clone()), agent::rules())),
             release: Release::new(audit.clone(), paths.state.join("audit.lock")),
+            undo: UndoState::new(paths.clone(), audit.clone(), jobs.clone()),
             runtime: tokio::runtime::Handle::current(),
             commits: Worker::default(),
             broker: Mutex::default(),

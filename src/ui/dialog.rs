@@ -14,12 +14,14 @@ use super::menu::Menu;
 use super::pager::Pager;
 use super::panel::{Hint, hints};
 use super::theme::Theme;
+use super::timeline::Timeline;
+use super::undo_preview::UndoPreview;
 
 const NARROW_WIDTH: u16 = 76;
 const WIDE_WIDTH: u16 = 124;
 /// A wide dialog leaves this many columns around it, or none. A thin margin would only show scraps of what is behind.
 const FEWEST_MARGIN_COLUMNS: u16 = 16;
-const COSTS_HEIGHT: u16 = 36;
+const FULL_HEIGHT: u16 = 36;
 const TEXT_HINTS: [Hint; 2] = [("↑↓ Space", "scroll"), ("q", "close")];
 const QUESTION_HINTS: [Hint; 2] = [("y", "yes"), ("n", "no")];
 const YES_BUTTON_WIDTH: u16 = "y yes".len() as u16;
@@ -40,6 +42,10 @@ pub enum Body {
     /// Only `y` says yes.
     Question(Pager),
     Costs(Box<CostView>),
+    Timeline(Box<Timeline>),
+    UndoPreview(UndoPreview),
+    /// It stands in for a dialog that is being worked out, and takes no key but one that cancels.
+    Waiting(Pager),
 }
 
 pub struct Dialog {
@@ -80,6 +86,10 @@ impl Dialog {
             _ if is_click_outside => Progress::Cancelled,
             Body::Menu(menu) => menu.handle(event),
             Body::Costs(view) => view.handle(event),
+            Body::Timeline(timeline) => timeline.handle(event),
+            Body::UndoPreview(preview) => preview.handle(event),
+            Body::Waiting(_) if Key::cancels(event) => Progress::Cancelled,
+            Body::Waiting(_) => Progress::Open,
             Body::Question(text) => handle_in_question(text, event, self.area),
             Body::Text(text) => handle_in_text(text, event),
         }
@@ -94,6 +104,12 @@ impl Dialog {
             Body::Form(form) => form.render(inner, buffer, theme),
             Body::Menu(menu) => menu.render(inner, buffer, theme),
             Body::Costs(view) => view.render(inner, buffer, theme, now),
+            Body::Timeline(timeline) => timeline.render(inner, buffer, theme, now),
+            Body::UndoPreview(preview) => {
+                let keys = preview.hints();
+                render_text(&mut preview.text, &keys, inner, buffer, theme);
+            }
+            Body::Waiting(text) => render_text(text, &[("Esc", "cancel")], inner, buffer, theme),
             Body::Text(text) => render_text(text, &TEXT_HINTS, inner, buffer, theme),
             Body::Question(text) => render_text(text, &QUESTION_HINTS, inner, buffer, theme),
         }
@@ -101,9 +117,13 @@ impl Dialog {
 
     fn width(&self, available: u16) -> u16 {
         match self.body {
-            Body::Text(_) | Body::Costs(_) if available < WIDE_WIDTH + FEWEST_MARGIN_COLUMNS => available,
-            Body::Text(_) | Body::Costs(_) => WIDE_WIDTH,
-            Body::Form(_) | Body::Menu(_) | Body::Question(_) => NARROW_WIDTH.min(available),
+            Body::Text(_) | Body::Costs(_) | Body::Timeline(_) if available < WIDE_WIDTH + FEWEST_MARGIN_COLUMNS => {
+                available
+            }
+            Body::Text(_) | Body::Costs(_) | Body::Timeline(_) => WIDE_WIDTH,
+            Body::Form(_) | Body::Menu(_) | Body::Question(_) | Body::UndoPreview(_) | Body::Waiting(_) => {
+                NARROW_WIDTH.min(available)
+            }
         }
     }
 
@@ -113,9 +133,11 @@ impl Dialog {
         match &mut self.body {
             Body::Form(form) => form.height(width),
             Body::Menu(menu) => menu.height(),
-            Body::Costs(_) => COSTS_HEIGHT,
+            Body::Costs(_) | Body::Timeline(_) => FULL_HEIGHT,
             Body::Text(text) => text.height(width) + hint_row,
-            Body::Question(text) => text.height(width) + blank_row + hint_row,
+            Body::Question(text) | Body::Waiting(text) | Body::UndoPreview(UndoPreview { text, .. }) => {
+                text.height(width) + blank_row + hint_row
+            }
         }
     }
 }

@@ -21,3 +21,5 @@ pub mod status_line;
 #[cfg(test)]
 mod testing;
 pub mod theme;
+pub mod timeline;
+pub mod undo_preview;

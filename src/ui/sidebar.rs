@@ -190,6 +190,14 @@ impl Sidebar<'_> {
             if has_room_for_details && session.has_agent {
                 self.add_session_details(column, session);
             }
+            if let Some(file) = session.shared_file.as_ref().filter(|_| has_room_for_details) {
+                let name = file.rsplit('/').next().unwrap_or(file);
+                column.row(
+                    vec!["  ".into()],
+                    Span::styled(format!("shares {name}"), self.theme.warning()),
+                    Span::default(),
+                );
+            }
             let height = column.lines.len() - top;
             let place = Rect { y: area.y + top as u16, height: height as u16, ..area };
             places.push((place.intersection(area), *id));
@@ -212,7 +220,11 @@ impl Sidebar<'_> {
         };
         let name_style = if self.focus == Some(id) { theme.heading() } else { Style::new() };
         let name = Span::styled(&session.name, name_style);
-        column.row(vec![Span::styled(format!("{mark} "), style)], name, state);
+        let mut marks = vec![Span::styled(format!("{mark} "), style)];
+        if session.shared_file.is_some() {
+            marks.push(Span::styled("⇄ ", theme.warning()));
+        }
+        column.row(marks, name, state);
     }
 
     /// Where and how the agent runs, and what it has used.
@@ -368,6 +380,7 @@ mod tests {
     #[test]
     fn it_has_a_form_for_each_width() {
         let call = |tool: &str, command: &str, class, decision| Brief {
+            has_changes: false,
             id: 1,
             time: jiff::Timestamp::UNIX_EPOCH,
             session: "shop".into(),

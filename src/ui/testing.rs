@@ -45,6 +45,7 @@ pub fn waiting_request(id: i64, command: &str, class: Class) -> WaitingRequest {
         deadline: Timestamp::from_second(272).ok(),
         guess: None,
         removal: None,
+        undo: None,
         judge_note: None,
     };
     let suggestion =

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{Claude, usage};
-use crate::agent::{Abilities, Awaited, Hooks, fingerprint};
+use crate::agent::{Abilities, Awaited, Hooks, Occasion, fingerprint};
 use crate::call::{Action, Call, Decision, Operation, PermissionMode, Responder, Usage};
 use crate::protocol::{BatchedCall, HookCall, HookEvent, HookKind, HookReply, OwnPrompts, Subagent, wire};
 use crate::release::Released;
@@ -45,6 +45,20 @@ impl Hooks for Claude {
             Awaited::Call => HookReply { code: wire::BLOCK, output: message },
             Awaited::Dialog { .. } => dialog_decision(json!({ "behavior": "deny", "message": message })),
         }
+    }
+
+    fn add_notice(&self, plain: HookReply, occasion: Occasion, notice: &str) -> HookReply {
+        if plain.code != 0 {
+            return HookReply { output: format!("{}\n{notice}", plain.output), ..plain };
+        }
+        let mut output: Value = serde_json::from_str(&plain.output).unwrap_or_default();
+        let event = match occasion {
+            Occasion::Prompt => "UserPromptSubmit",
+            Occasion::Call => "PreToolUse",
+        };
+        output["hookSpecificOutput"]["hookEventName"] = event.into();
+        output["hookSpecificOutput"]["additionalContext"] = notice.into();
+        reply(output)
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::audit::{BrowserPage, BrowserQuery};
 use crate::protocol::PaneId;
 use crate::server::shared::Shared;
+use crate::server::undo;
 use crate::ui::browser::Browser;
 
 #[derive(Default)]
@@ -40,7 +41,7 @@ impl Browsers {
     pub fn load(&mut self, shared: &Arc<Shared>, is_shown: impl Fn(PaneId) -> bool) {
         for (id, query) in self.start_loading(is_shown) {
             shared.in_background(
-                move |shared| shared.audit.browse(&query),
+                move |shared| browse(shared, &query),
                 move |server, page| {
                     server.panes.browsers_mut().loaded(id, page);
                     server.clients.redraw();
@@ -79,6 +80,15 @@ impl Browsers {
             Err(error) => pane.view.fail(format!("{error:#}")),
         }
     }
+}
+
+/// A page of the audit, with the diff of the call that is open in it.
+fn browse(shared: &Shared, query: &BrowserQuery) -> Result<BrowserPage> {
+    let mut page = shared.audit.browse(query)?;
+    if let Some(row) = &page.detail {
+        page.diff = undo::requests::diff_of(shared, row).unwrap_or_else(|error| format!("{error:#}"));
+    }
+    Ok(page)
 }
 
 #[cfg(test)]

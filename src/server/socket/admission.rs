@@ -16,6 +16,7 @@ use crate::config::parse;
 use crate::release::Released;
 use crate::server::requests::Arrival;
 use crate::server::shared::Shared;
+use crate::server::undo;
 use crate::ui::diff;
 use crate::ui::overlay::WaitingRequest;
 
@@ -46,7 +47,12 @@ pub struct Admission {
 pub fn admit(shared: &Shared, requester: Requester, call: Arc<Call>, via: Via) -> Result<Admission> {
     let arrived = shared.now().steady;
     let config = shared.config();
-    let verdict = Arc::new(shared.rulebook.decide(&call, &requester.caller, &config));
+    let mut verdict = shared.rulebook.decide(&call, &requester.caller, &config);
+    let kept = undo::calls::keep(shared, &call, &verdict, &requester, &config);
+    if let Some(kept) = &kept {
+        undo::calls::weigh_loss(&mut verdict, &kept.forecast, &config);
+    }
+    let verdict = Arc::new(verdict);
     let outcome = outcome_without_a_person(&verdict, &requester, via);
     let entry = Entry {
         session: &requester.name,
@@ -70,6 +76,11 @@ pub fn admit(shared: &Shared, requester: Requester, call: Arc<Call>, via: Via) -
         }
     };
     let id = admitted.id;
+    // A dialog can be answered in its pane, without cube. Any other call that waits is kept again when it is approved.
+    let may_run_now = outcome.as_ref().map_or(via == Via::Dialog, Outcome::may_run);
+    if let Some(kept) = kept.as_ref().filter(|_| may_run_now) {
+        undo::calls::begin(shared, id, kept, &requester);
+    }
     shared.update_broker(|broker, _| broker.classified(id, &requester, call.clone(), verdict.clone(), outcome));
     if let Some(released) = admitted.released {
         return Ok(Admission { id, verdict, deadline: None, progress: Progress::Released(released) });
@@ -78,7 +89,8 @@ pub fn admit(shared: &Shared, requester: Requester, call: Arc<Call>, via: Via) -
     let ttl = Duration::from_secs(config.permissions.ttl_seconds.into());
     let can_expire = !ttl.is_zero() && via != Via::Dialog;
     let deadline = can_expire.then(|| Timestamp::now() + ttl);
-    let request = new_request(id, &requester, call, verdict.clone(), via);
+    let undo = kept.map(|kept| kept.forecast);
+    let request = Request { undo, ..new_request(id, &requester, call, verdict.clone(), via) };
     let progress = queue(shared, request, requester, via, arrived);
     Ok(Admission { id, verdict, deadline, progress })
 }
@@ -115,6 +127,7 @@ fn new_request(id: RequestId, requester: &Requester, call: Arc<Call>, verdict: A
         deadline: None,
         guess: None,
         removal: None,
+        undo: None,
         judge_note: None,
     }
 }

@@ -23,7 +23,7 @@ use crate::server::history::stored_problems;
 use crate::server::lifetime::SavedLayout;
 use crate::server::processes::traces_to_agent;
 use crate::server::shared::Shared;
-use crate::server::{environment, settings, view};
+use crate::server::{environment, settings, undo, view};
 use crate::services::api::ServerApi;
 use crate::shell::redact::mask_request;
 use crate::text::mask::mask_json;
@@ -79,6 +79,10 @@ pub fn serve(
         }
         Command::Answer { id, approve, reason } => {
             reply(&stream, api.answer(id, Answer::new(approve, Responder::Cli, reason)))
+        }
+        Command::PreviewUndo(target) => reply(&stream, undo::requests::preview(shared, &target)),
+        Command::Undo { target, on_obstacle } => {
+            reply(&stream, undo::requests::carry_out(shared, &target, on_obstacle, Responder::Cli))
         }
         Command::SetPresence(presence) => {
             api.set_presence(presence);

@@ -10,16 +10,16 @@ use anyhow::{Context, Result, anyhow};
 
 use super::admission::{self, Progress, Via};
 use super::listener::OUT_OF_DESCRIPTORS;
-use super::response::{Channel, Response};
-use crate::agent::{self, Awaited, Invocation};
+use super::response::{Channel, Notice, Response};
+use crate::agent::{self, Awaited, Invocation, Occasion};
 use crate::broker::{Gating, PaneEntry, Requester};
 use crate::call::{AgentKind, Operation, SessionId, Usage};
 use crate::platform::process;
 use crate::project::Project;
 use crate::protocol::{HookCall, HookEvent, HookKind, Launch, PaneId};
 use crate::server::panes::launch;
-use crate::server::processes;
 use crate::server::shared::Shared;
+use crate::server::{processes, undo};
 
 const PANE_HAS_GONE: &str = "this session's pane is no longer in cube";
 /// An agent writes its last total to the transcript as it exits, which is after its last hook.
@@ -88,13 +88,19 @@ fn serve_event(
     let Some(pane) = pane else { return Ok(Response::Noted) };
 
     look_around(shared, kind, pane, &event);
+    undo::calls::follow(shared, &event);
     shared.update_broker(|broker, now| broker.heard(pane, kind, &event, now));
+    let notice = |occasion| {
+        let text = undo::calls::take_notice(shared, &event, occasion)?;
+        Some(Notice { agent: kind, occasion, text })
+    };
     match &event.kind {
         HookKind::Call(call) => {
             let requester = requester(shared, pane, &event, call)?;
             let admission = admission::admit(shared, requester, call.call.clone(), Via::Connection)?;
-            Ok(Response::Call(Channel::Hook(kind, Awaited::Call), admission.progress))
+            Ok(Response::Call(Channel::Hook(kind, Awaited::Call), admission.progress).with(notice(Occasion::Call)))
         }
+        HookKind::Prompted { .. } => Ok(Response::Noted.with(notice(Occasion::Prompt))),
         HookKind::Dialog(call) => {
             let requester = requester(shared, pane, &event, call)?;
             let channel = Channel::Hook(kind, Awaited::Dialog { mode_after_plan: requester.mode_after_plan });

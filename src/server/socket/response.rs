@@ -4,11 +4,13 @@ use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 
 use anyhow::Result;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::oneshot;
 
 use super::admission::Progress;
-use crate::agent::{self, Awaited};
+use crate::agent::{self, Awaited, Occasion};
 use crate::call::{AgentKind, Decision};
 use crate::protocol::{HookReply, wire};
 use crate::release::Released;
@@ -61,34 +63,55 @@ pub enum Response {
     Refused(Channel, String),
     /// Dropping one that waits withdraws its request.
     Call(Channel, Progress),
+    /// The same as the inner response, with a text for the agent's model.
+    WithNotice(Box<Response>, Notice),
+}
+
+pub struct Notice {
+    pub agent: AgentKind,
+    pub occasion: Occasion,
+    pub text: String,
+}
+
+impl Notice {
+    fn add_to(&self, reply: HookReply) -> HookReply {
+        agent::of(self.agent).add_notice(reply, self.occasion, &self.text)
+    }
 }
 
 /// A response, worded as far as it can be.
 enum Reply {
     Now(HookReply),
-    Later(Channel, oneshot::Receiver<Released>),
+    Later(BoxFuture<'static, HookReply>),
 }
 
 impl Response {
+    pub fn with(self, notice: Option<Notice>) -> Self {
+        match notice {
+            Some(notice) => Self::WithNotice(Box::new(self), notice),
+            None => self,
+        }
+    }
+
     pub async fn into_reply(self) -> HookReply {
         match self.word() {
             Reply::Now(reply) => reply,
-            Reply::Later(channel, release) => channel.await_release(release).await,
+            Reply::Later(reply) => reply.await,
         }
     }
 
     /// One that waits is left to the loop, so that it holds no thread.
     pub fn send(self, shared: &Shared, mut stream: UnixStream) -> Result<()> {
-        let (channel, release) = match self.word() {
+        let later = match self.word() {
             Reply::Now(reply) => return Ok(stream.write_all(&frame(&reply))?),
-            Reply::Later(channel, release) => (channel, release),
+            Reply::Later(later) => later,
         };
         stream.set_nonblocking(true)?;
         shared.runtime.spawn(async move {
             let mut stream = tokio::net::UnixStream::from_std(stream)?;
             // The caller sends nothing more, so a read ends only when it has gone.
             tokio::select! {
-                reply = channel.await_release(release) => stream.write_all(&frame(&reply)).await,
+                reply = later => stream.write_all(&frame(&reply)).await,
                 _ = stream.read_u8() => io::Result::Ok(()),
             }
         });
@@ -102,7 +125,13 @@ impl Response {
             Self::Launch(Err(error)) => HookReply { code: NOT_STARTED, output: format!("cube: {error:#}") },
             Self::Refused(channel, cause) => channel.refuse(&cause),
             Self::Call(channel, Progress::Released(released)) => channel.encode(&released),
-            Self::Call(channel, Progress::Waiting(release)) => return Reply::Later(channel, release),
+            Self::Call(channel, Progress::Waiting(release)) => {
+                return Reply::Later(channel.await_release(release).boxed());
+            }
+            Self::WithNotice(inner, notice) => match inner.word() {
+                Reply::Now(reply) => notice.add_to(reply),
+                Reply::Later(later) => return Reply::Later(later.map(move |reply| notice.add_to(reply)).boxed()),
+            },
         })
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use terminput::{Event, KeyCode};
 
 use super::input::send_to_pane;
-use super::{Client, View, dialogs, tasks};
+use super::{Client, View, dialogs, tasks, undo};
 use crate::broker::{Broker, Requester};
 use crate::call::{Call, Origin};
 use crate::mux::{Axis, Node};
@@ -63,6 +63,7 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
         Command::Help => dialogs::show_help(view, client),
         Command::Costs => dialogs::show_costs(view, client),
         Command::Diff => dialogs::show_diff(view, client, focus)?,
+        Command::Undo => undo::open_timeline(view, client, focus)?,
         Command::CopyMode => enter_copy_mode(view, client, focus)?,
         Command::PageUp => {
             enter_copy_mode(view, client, focus)?;

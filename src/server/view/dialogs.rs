@@ -7,11 +7,11 @@ use anyhow::{Context, Result, bail, ensure};
 use ratatui::style::Style;
 use terminput::Event;
 
-use super::{Client, View, tasks};
+use super::{Client, View, tasks, undo};
 use crate::audit::{CostReport, Row};
 use crate::call::{Action, Decision, RequestId, Suggestion};
 use crate::platform::{git, process};
-use crate::protocol::{NewPane, PaneId, SessionInfo};
+use crate::protocol::{NewPane, PaneId, SessionInfo, UndoTarget};
 use crate::server::processes::folder_name;
 use crate::server::shared::Shared;
 use crate::text::clip_start;
@@ -36,6 +36,10 @@ pub enum Purpose {
     Close(Vec<PaneId>),
     MakeRule(Vec<Suggestion>),
     LetThrough(Box<Row>),
+    Timeline,
+    Undo(UndoTarget),
+    /// Another dialog takes its place, if this is still the very one that was opened for that.
+    Waiting(Arc<()>),
 }
 
 pub fn handle(view: &mut View, client: &mut Client, event: &Event) {
@@ -44,7 +48,10 @@ pub fn handle(view: &mut View, client: &mut Client, event: &Event) {
     match dialog.handle(event) {
         Progress::Cancelled => return,
         Progress::Open => {}
-        Progress::Changed => preview(view.shared, client, &dialog, &purpose),
+        Progress::Changed => match &dialog.body {
+            Body::Timeline(timeline) => undo::load_diff(view, client, timeline),
+            _ => preview(view.shared, client, &dialog, &purpose),
+        },
         Progress::Submitted => match submit(view, client, &dialog, &purpose) {
             Ok(()) => return,
             // What was typed stays, to be mended.
@@ -92,7 +99,17 @@ fn preview(shared: &Arc<Shared>, client: &Client, dialog: &Dialog, purpose: &Pur
 fn submit(view: &mut View, client: &mut Client, dialog: &Dialog, purpose: &Purpose) -> Result<()> {
     let values = dialog.values();
     match purpose {
-        Purpose::Reading => {}
+        Purpose::Reading | Purpose::Waiting(_) => {}
+        Purpose::Timeline => {
+            if let Body::Timeline(timeline) = &dialog.body {
+                undo::open_preview(view, client, timeline.calls_to_undo());
+            }
+        }
+        Purpose::Undo(target) => {
+            if let Body::UndoPreview(preview) = &dialog.body {
+                undo::carry_out(view, client, target.clone(), preview.on_obstacle);
+            }
+        }
         Purpose::NewSession => open_session(view, client, &values)?,
         Purpose::Pick => {
             if let Body::Menu(menu) = &dialog.body

@@ -205,6 +205,7 @@ pub(super) fn send_to_pane(view: &mut View, client: &mut Client, id: PaneId, eve
             BrowserAction::None => {}
             BrowserAction::Close => view.panes.close(id),
             BrowserAction::MakeRule(row) => dialogs::offer_rule(view.shared, client, row),
+            BrowserAction::Undo(row) => super::undo::open_preview(view, client, vec![row]),
             BrowserAction::LetThrough(row) => dialogs::offer_to_let_through(view.shared, client, row),
         }
         view.clients.redraw();

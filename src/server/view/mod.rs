@@ -12,6 +12,7 @@ mod input;
 mod intents;
 mod link;
 mod tasks;
+mod undo;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -13,6 +13,7 @@ use crate::services::api::ServerHandles;
 use crate::services::common::ending::Ending;
 use crate::services::common::sessions::{self, identity};
 use crate::services::judge::summaries::summarize_stop;
+use crate::text::count;
 
 const MAX_MENTION_UNITS: usize = 400;
 const MAX_SUMMARY_UNITS: usize = 3400;
@@ -59,11 +60,14 @@ fn show_stop(chat: &mut Chat, session: SessionInfo, ending: Ending, last_message
     let title = format!("{} {}", session.name, ending.headline());
 
     let write_summary = move |server: &ServerHandles| {
-        Ok(summarize_stop(&*server.api, &server.audit, session.transcript.as_deref(), &last_message))
+        let summary = summarize_stop(&*server.api, &server.audit, session.transcript.as_deref(), &last_message);
+        let changed = session.conversation.and_then(|id| server.audit.changed_in_last_turn(&id).ok());
+        Ok((summary, changed.unwrap_or_default()))
     };
     chat.in_background(write_summary, move |chat, summary| {
         if let Some(card) = chat.cards.get(key) {
-            let summary = summary.unwrap_or_else(|error| error.to_string());
+            let (summary, changed) = summary.unwrap_or_else(|error| (error.to_string(), 0));
+            let title = if changed == 0 { title } else { format!("{title} · {} changed", count(changed, "file")) };
             card.text = RichText::title(&title).line(&summary, MAX_SUMMARY_UNITS);
             card.footer = "Or reply with what to do next.".into();
         }

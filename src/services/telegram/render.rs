@@ -85,6 +85,9 @@ fn call(request: &Request, paths: &Paths) -> (RichText, Keyboard) {
     if let Some(removal) = &masked.removal {
         text = text.line(&format!("Removes: {removal}"), MAX_REMARK_UNITS);
     }
+    if let Some(remark) = masked.undo_remark() {
+        text = text.line(&remark, MAX_REMARK_UNITS);
+    }
     if let Some(note) = &masked.judge_note {
         text = text.line(&format!("Judge: {note}"), MAX_REMARK_UNITS);
     }

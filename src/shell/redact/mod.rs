@@ -10,11 +10,13 @@ mod sed;
 mod tests;
 mod withheld;
 
+use std::path::Path;
 use std::sync::Arc;
 
+use self::places::{FileKind, Links, Places};
 pub use self::withheld::Withheld;
 use crate::call::{Call, PartVerdict, Request, Verdict};
-use crate::text::mask::{Echoes, cover, mask, mask_json, secrets};
+use crate::text::mask::{Echoes, cover, mask, mask_json, merged, secrets};
 
 /// The field that a blocked call gains in the audit when it would write a secret file.
 pub const FINGERPRINT: &str = "‹fingerprint›";
@@ -27,6 +29,18 @@ pub fn mask_call(call: &Call) -> Call {
 /// The call without what [`mask`] knows. Unlike [`mask_call`], it does not ask which files are secret.
 pub fn mask_input(call: &Call) -> Call {
     Call { tool: call.tool.clone(), input: mask_json(&call.input), cwd: call.cwd.clone() }
+}
+
+/// The whole text of the file at an absolute path, without its secrets.
+pub fn mask_file(path: &Path, text: &str) -> String {
+    let places = Places { cwd: path.parent().unwrap_or(path), links: Links::Ignored };
+    // Nobody is about to approve this text, so no command in it needs to stay in sight.
+    let kind = match places.kind_of(&path.to_string_lossy()) {
+        FileKind::SecretsOrCommands => FileKind::Secrets,
+        other => other,
+    };
+    let withheld = cover(text, &merged(text, contents::secrets(text, kind)));
+    mask(&withheld).into_owned()
 }
 
 /// The request as it may leave the machine, or be shown to an agent.

@@ -13,11 +13,13 @@ use crate::audit::Row;
 use crate::audit::figures::{dollars, elapsed};
 use crate::call::{Action, PartVerdict};
 use crate::text::{clip, wrap};
+use crate::ui::diff::line_style;
 use crate::ui::frame::{mode_name, rule_and_source};
 use crate::ui::panel::{Scroll, cell, paragraph};
 use crate::ui::theme::Theme;
 
 const LABEL_COLUMNS: usize = 11;
+const MOST_DIFF_LINES: usize = 2000;
 /// What the class and the decision take of the first line.
 const RESERVED_TITLE_COLUMNS: usize = 23;
 
@@ -42,7 +44,7 @@ impl DetailView {
         self.wrapped = None;
     }
 
-    pub fn render(&mut self, row: &Row, area: Rect, buffer: &mut Buffer, canvas: &Canvas) {
+    pub fn render(&mut self, row: &Row, diff: &str, area: Rect, buffer: &mut Buffer, canvas: &Canvas) {
         let theme = canvas.theme;
         let is_stale =
             self.wrapped.as_ref().is_some_and(|wrapped| wrapped.width != area.width || wrapped.theme != *theme);
@@ -52,16 +54,21 @@ impl DetailView {
         let wrapped = self.wrapped.get_or_insert_with(|| Wrapped {
             width: area.width,
             theme: theme.clone(),
-            lines: lines(row, area.width.into(), theme, canvas.now),
+            lines: call_in_full(row, diff, area.width.into(), theme, canvas.now),
         });
         self.scroll.render(&wrapped.lines, area, buffer, theme);
     }
 }
 
-fn lines(row: &Row, width: usize, theme: &Theme, now: &ZonedDateTime) -> Vec<Line<'static>> {
+pub fn call_in_full(row: &Row, diff: &str, width: usize, theme: &Theme, now: &ZonedDateTime) -> Vec<Line<'static>> {
     let mut page = Page { lines: Vec::new(), width, theme };
     page.title(row);
+    if let Some(prompt) = &row.prompt {
+        page.heading("Prompt");
+        page.labelled(Span::raw("  "), prompt, Style::new());
+    }
     page.decision(row);
+    page.changes(row, diff);
     if !row.parts.is_empty() {
         page.heading("Part by part");
         for part in &row.parts {
@@ -117,6 +124,27 @@ impl Page<'_> {
         }
         if let Some(succeeded) = row.succeeded {
             self.fact("Then", if succeeded { "it succeeded" } else { "it failed" });
+        }
+    }
+
+    fn changes(&mut self, row: &Row, diff: &str) {
+        let changes = &row.changes;
+        if changes.step.is_none() {
+            return;
+        }
+        self.heading(if changes.is_undone { "Changes, since undone" } else { "Changes" });
+        if let Some(note) = &changes.note {
+            self.labelled(label("Undo", self.theme.muted()), note, self.theme.warning());
+        }
+        for changed in &changes.paths {
+            self.fact(&changed.change.to_string(), &changed.path);
+        }
+        let mut diff_lines = diff.split_terminator('\n');
+        for line in diff_lines.by_ref().take(MOST_DIFF_LINES) {
+            self.lines.extend(paragraph(line, self.width, line_style(self.theme, line)));
+        }
+        if diff_lines.next().is_some() {
+            self.fact("", &format!("`cube diff {}` shows the rest.", row.id));
         }
     }
 

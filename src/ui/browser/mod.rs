@@ -17,6 +17,7 @@ use ratatui::widgets::{Block, Borders, Padding, Widget};
 use terminput::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use self::detail::DetailView;
+pub use self::detail::call_in_full;
 use self::filter::FilterKind;
 use self::filter_bar::{Control, FilterBar};
 use self::list::List;
@@ -39,6 +40,7 @@ pub enum BrowserAction {
     Close,
     MakeRule(RequestId),
     LetThrough(RequestId),
+    Undo(RequestId),
 }
 
 /// What has the keyboard.
@@ -84,7 +86,7 @@ impl Browser {
     }
 
     pub fn show(&mut self, page: BrowserPage) {
-        if self.page.as_ref().is_none_or(|shown| shown.detail != page.detail) {
+        if self.page.as_ref().is_none_or(|shown| shown.detail != page.detail || shown.diff != page.diff) {
             self.detail.forget_lines();
         }
         self.page = Some(page);
@@ -129,6 +131,10 @@ impl Browser {
         match key {
             KeyCode::Char('r') => {
                 return self.selected().map_or(BrowserAction::None, |row| BrowserAction::MakeRule(row.id));
+            }
+            KeyCode::Char('u') => {
+                let changing = self.selected().filter(|row| row.has_changes);
+                return changing.map_or(BrowserAction::None, |row| BrowserAction::Undo(row.id));
             }
             KeyCode::Char('l') => {
                 let blocked = self.selected().filter(|row| was_blocked(row));
@@ -322,6 +328,7 @@ impl Browser {
     fn hints_for_selected_call(&self) -> Vec<Hint> {
         match self.selected() {
             Some(row) if was_blocked(row) => vec![("r", "make a rule"), ("l", "let through")],
+            Some(row) if row.has_changes => vec![("u", "undo"), ("r", "make a rule")],
             Some(_) => vec![("r", "make a rule")],
             None => Vec::new(),
         }
@@ -398,7 +405,7 @@ impl Browser {
             return;
         }
         match &page.detail {
-            Some(row) => self.detail.render(row, area, buffer, canvas),
+            Some(row) => self.detail.render(row, &page.diff, area, buffer, canvas),
             None => panel::notice("This call is no longer in the audit.", canvas.theme.muted(), area, buffer),
         }
     }

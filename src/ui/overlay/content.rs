@@ -6,7 +6,7 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use super::{DrawContext, WaitingRequest};
-use crate::call::{Action, PartVerdict, Question, Request};
+use crate::call::{Action, PartVerdict, Question, Request, UndoForecast};
 use crate::text::clip;
 use crate::ui::frame::{boxed, rule_and_source};
 use crate::ui::pager::Pager;
@@ -68,11 +68,19 @@ fn countdown(request: &Request, context: &DrawContext) -> Line<'static> {
     Line::styled(format!(" {}:{:02} ", seconds / 60, seconds % 60), style)
 }
 
-/// What arrives after the request does: what would be removed, the model's guess and the judge's note.
+/// What arrives after the request does: what would be removed or lost, the model's guess and the judge's note.
 pub fn remarks(request: &Request, theme: &Theme) -> Vec<Remark> {
     let mut remarks = Vec::new();
     if let Some(removal) = &request.removal {
         remarks.push(Remark { text: format!("Would remove: {removal}"), style: theme.bad() });
+    }
+    if let Some(text) = request.undo_remark() {
+        let style = match request.undo {
+            Some(UndoForecast::Loss(_)) => theme.bad(),
+            Some(UndoForecast::Partial(_)) => theme.warning(),
+            Some(UndoForecast::Kept) | None => theme.muted(),
+        };
+        remarks.push(Remark { text, style });
     }
     match &request.guess {
         Some(guess) if guess.sure => {

@@ -1,0 +1,11 @@
+//! Undoes steps: `plan` checks everything and touches nothing, and `apply` then carries the plan out.
+
+mod apply;
+mod files;
+mod live;
+mod plan;
+mod wishes;
+
+pub use self::apply::{apply, fetch_objects, remove_drafts};
+pub use self::plan::Plan;
+pub use self::wishes::Rivals;

@@ -1,0 +1,1 @@
+//! Undo, on real files and real repositories.
