@@ -9,7 +9,7 @@ use crate::support::{Sandbox, Session, json};
 const READ: &str = "git status --short | wc -l";
 
 /// Through pipes, as Claude Code runs a hook.
-fn timed(mut program: Command, input: &str, times: &mut Samples) -> Output {
+pub fn timed(mut program: Command, input: &str, times: &mut Samples) -> Output {
     program.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     times.time(|| {
         let mut child = program.spawn().unwrap();

@@ -10,6 +10,7 @@ mod stopwatch;
 #[allow(dead_code, unused_imports, reason = "the black-box tests use the rest")]
 #[path = "../../tests/blackbox/support/mod.rs"]
 mod support;
+mod undo;
 mod usage;
 
 use std::process::ExitCode;
@@ -23,6 +24,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("crowd", crowd::run),
     ("hook", hook::run),
     ("limits", hook::limits),
+    ("undo", undo::run),
     ("load", load::run),
     ("audit", audit::run),
 ];

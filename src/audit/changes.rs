@@ -8,6 +8,7 @@ use super::excerpt::stored;
 use super::schema::{Json, Parsed, Time};
 use super::store::Store;
 use crate::call::{ChangedPath, Origin, RequestId, SessionId, StepId};
+use crate::text::Named;
 use crate::text::mask::mask;
 
 /// The tool of an undo's own row. Its input lists the `calls` that it undid.
@@ -99,8 +100,9 @@ pub fn mark_undone(store: &Store, ids: &[RequestId]) -> Result<()> {
 }
 
 fn calls_undone_by(connection: &Connection, id: RequestId) -> Result<Vec<RequestId>> {
-    let sql = "SELECT input -> 'calls' FROM calls WHERE id = ? AND tool = ? AND origin = 'Batch' AND step IS NOT NULL";
-    let calls: Option<Json<_>> = connection.query_row(sql, params![id, UNDO_TOOL], |row| row.get(0)).optional()?;
+    let sql = "SELECT input -> 'calls' FROM calls WHERE id = ? AND tool = ? AND origin = ? AND step IS NOT NULL";
+    let values = params![id, UNDO_TOOL, Origin::Batch.name()];
+    let calls: Option<Json<_>> = connection.query_row(sql, values, |row| row.get(0)).optional()?;
     Ok(calls.map(|Json(calls)| calls).unwrap_or_default())
 }
 

@@ -12,3 +12,4 @@ mod multiplexer;
 mod outside;
 mod rules;
 mod support;
+mod undo;

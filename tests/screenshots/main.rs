@@ -76,6 +76,11 @@ fn main() {
     terminal.answer("Would remove", "a");
     terminal.wait_for("exact to the cent");
 
+    terminal.press("C-Space u");
+    terminal.wait_for("@ Call");
+    shoot(&terminal, "undo", "go back to before this");
+    terminal.press("q");
+
     terminal.press("C-Space ?");
     shoot(&terminal, "help", "zoom the pane");
     terminal.press("q C-Space $");

@@ -9,14 +9,14 @@ use serde_json::json;
 use super::*;
 use crate::audit::NewGrant;
 use crate::audit::schema::LATEST;
-use crate::call::Usage;
+use crate::call::{ChangeKind, ChangedPath, Usage};
 
 fn fixture(version: i64) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/databases/{version}.db"))
 }
 
-/// Puts something in every table.
-fn fill(audit: &Audit) {
+/// Puts something in every table and column that this format has.
+fn fill(audit: &Audit, version: i64) {
     for number in 1..=120 {
         Recording { time: minutes_ago(3000 - number), ..Recording::bash(&format!("cat notes/{number}.md")) }
             .record(audit);
@@ -55,7 +55,14 @@ fn fill(audit: &Audit) {
     audit.set_value("key", Some("value")).unwrap();
     let usage = Usage { conversation: "a".into(), model: "opus".into(), total_cost_usd: 1.5, ..Usage::default() };
     audit.record_cost_at(&usage, "app", &"key".into(), Path::new("/home/dev/app"), minutes_ago(10)).unwrap();
-    let tidy_up = "UPDATE calls SET user = 'dev'; UPDATE grants SET created = 0";
+    if version >= 2 {
+        audit.add_turn("a", "Tidy up.").unwrap();
+        audit.store.execute("UPDATE calls SET turn = 1 WHERE id = 122", []).unwrap();
+        audit.set_step(122, 7, Some("large.bin is too large to keep")).unwrap();
+        audit.set_changes(122, 7, &[ChangedPath { path: "naïve.txt".into(), change: ChangeKind::Created }]).unwrap();
+        audit.mark_undone(&[122]).unwrap();
+    }
+    let tidy_up = "UPDATE calls SET user = 'dev'; UPDATE grants SET created = 0; UPDATE turns SET time = 0";
     audit.store.write(|connection| Ok(connection.execute_batch(tidy_up)?)).unwrap();
 }
 
@@ -73,9 +80,9 @@ fn layout(audit: &Audit) -> String {
 
 #[test]
 fn each_format_opens_with_all_that_it_held() {
-    let (folder, fresh) = scratch();
-    fill(&fresh);
     for version in 1..=LATEST {
+        let (folder, fresh) = scratch();
+        fill(&fresh, version);
         let copy = folder.path().join(format!("{version}.db"));
         fs::write(&copy, fs::read(fixture(version)).unwrap()).unwrap();
         assert_eq!(contents(&Audit::read_only(&copy)), contents(&fresh));
@@ -90,7 +97,7 @@ fn each_format_opens_with_all_that_it_held() {
 #[ignore = "run once for each new format; it will not overwrite a fixture"]
 fn make_the_fixture_of_the_latest_format() {
     let (_folder, audit) = scratch();
-    fill(&audit);
+    fill(&audit, LATEST);
     let connection = Connection::open(audit.path()).unwrap();
     connection.execute("VACUUM INTO ?", [fixture(LATEST).to_str()]).unwrap();
 }

@@ -53,8 +53,11 @@ pub fn has_objects(checkout: &Path, updates: &[Update], paths: &Paths) -> bool {
             }
         }
     }
-    let arguments = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all"];
-    ids.is_empty() || change(checkout, &arguments, &ids.join(&b'\n'), paths).is_ok()
+    let holds = |arguments: &[&str]| change(checkout, arguments, &ids.join(&b'\n'), paths).is_ok();
+    let themselves = ["rev-list", "--no-walk", "--quiet", "--stdin"];
+    // A partial clone may lack what these lead to. With that allowed, git no longer minds if they are missing too.
+    let beyond = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all"];
+    ids.is_empty() || (holds(&themselves) && holds(&beyond))
 }
 
 pub fn write(checkout: &Path, updates: &[Update], paths: &Paths) -> Result<()> {

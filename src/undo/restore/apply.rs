@@ -72,6 +72,10 @@ fn clear_the_way(path: &Path, task: &Task) -> Result<()> {
 }
 
 fn put(path: &Path, task: &Task, draft: &str, job: Job) -> Result<()> {
+    // `fetch_objects` may have brought it back already.
+    if git::is_object(path) && path.symlink_metadata().is_ok() {
+        return Ok(());
+    }
     match (entry_of(&task.wanted), replaced_in_place(task)) {
         (None, _) | (Some(Entry::Folder { .. }), Some(_)) => Ok(()),
         (Some(Entry::Folder { .. }), None) => Place::open(path)?.make_folder(),

@@ -23,6 +23,8 @@ use crate::config::create_private_folder;
 
 /// A released migration is never edited. Each has a fixture in `tests/fixtures/undo`.
 const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql"))];
+#[cfg(test)]
+pub const LATEST_FORMAT: u32 = MIGRATIONS.len() as u32;
 const OWNER_ONLY: u32 = 0o600;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 

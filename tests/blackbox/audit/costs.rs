@@ -42,6 +42,10 @@ fn requests_are_counted_once_across_clear_resume_and_fork_beside_the_users_statu
 
     let report = sandbox.cube(&["cost", "--json"]).json();
     assert_eq!(report["by_project"], json!([{"name": sandbox.project, "usd": report["total_usd"]}]));
+    let by_session = report["by_session"].as_array().unwrap().iter().map(|share| share["usd"].as_f64().unwrap());
+    assert!((by_session.sum::<f64>() - report["total_usd"].as_f64().unwrap()).abs() < 1e-6);
+    let total_since = |time| sandbox.cube(&["cost", "--json", "--since", time]).json()["total_usd"].clone();
+    assert_eq!((total_since("1h"), total_since("2999-01-01")), (report["total_usd"].clone(), json!(0.0)));
     let terminal = sandbox.attach();
     terminal.press("C-Space $");
     terminal.wait_for("Recent API calls");

@@ -20,6 +20,22 @@ fn take_retry(sandbox: &Sandbox, agent: &Session, phone: &BotApi, number: usize)
 }
 
 #[test]
+fn a_finished_turn_says_how_many_files_it_changed() {
+    let (sandbox, phone) = Sandbox::new().with_phone("");
+    let agent = sandbox.agent("api").with("permission_mode", "bypassPermissions");
+    agent.prompt("write it");
+    let mut call = agent.tool_payload("Bash", json!({"command": "make"}));
+    agent.raw(call.to_string()).reply();
+    sandbox.write("one.txt", "");
+    sandbox.write("two.txt", "");
+    call["hook_event_name"] = "PostToolUse".into();
+    agent.raw(call.to_string()).reply();
+    agent.stop("Both are written.");
+
+    assert!(phone.wait_for("Both are written.").text.contains("2 files changed"));
+}
+
+#[test]
 fn an_error_is_retried_twice_and_then_goes_to_the_phone() {
     let (sandbox, phone) = Sandbox::new().with_phone("");
     let agent = sandbox.agent("api");

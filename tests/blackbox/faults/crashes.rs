@@ -25,7 +25,8 @@ struct Witness {
 
 #[test]
 fn no_answer_is_lost_and_none_is_made_up_over_200_kills() {
-    let sandbox = Sandbox::new();
+    // A server here dies too soon for twenty sessions to take snapshots. Undo has a test of this kind to itself.
+    let sandbox = Sandbox::new().with_config("[undo]\nenabled = false\n");
     let witness = Witness::default();
     (0..KILLS).for_each(|seed| live_and_die(&sandbox, &witness, seed));
 

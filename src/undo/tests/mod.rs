@@ -1,1 +1,0 @@
-//! Undo, on real files and real repositories.

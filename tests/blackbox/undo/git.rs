@@ -1,0 +1,118 @@
+//! Branches, HEAD, the index, the stash, and whole repositories.
+
+use super::*;
+
+const DIRTY: &str = "echo staged >> a.txt; git add a.txt; echo unstaged >> a.txt; echo unstaged >> b.txt";
+const SIDE: &str = "git switch -qc side; echo side > a.txt; git commit -qam Side; git switch -q main";
+const PRUNE: &str = "git reflog expire --expire=now --all; git gc -q --prune=now";
+
+#[test]
+fn commits_resets_and_stashes_are_undone() {
+    undoes(DIRTY, &["git add -A && git commit -qm Work", "git tag v1"]);
+    undoes(&format!("git commit -q --allow-empty -m Next; {DIRTY}"), &["git reset -q --hard HEAD~"]);
+    undoes(&format!("{DIRTY}; git stash -q; echo again >> b.txt; git stash -q"), &["git stash clear"]);
+}
+
+#[test]
+fn switches_merges_and_the_marks_in_the_index_are_undone() {
+    undoes(SIDE, &["git switch -q --detach side", "git branch -D side"]);
+    undoes(&format!("{SIDE}; echo main > a.txt; git commit -qam Main"), &["git merge side || true"]);
+    undoes("git update-index --skip-worktree b.txt", &["git rm -q --cached --sparse b.txt"]);
+}
+
+#[test]
+fn commits_come_back_after_git_has_pruned_them() {
+    undoes(SIDE, &[&format!("git branch -D side; {PRUNE}")]);
+
+    let sandbox = project("");
+    shell(&sandbox, &format!("head -c 3000000 /dev/urandom > a.txt; git commit -qam Large; {SIDE}; git gc -q"));
+    let before = state(&sandbox);
+    let id = Agent::new(&sandbox, "agent").run("git branch -D side");
+    shell(&sandbox, PRUNE);
+    sandbox.cube(&["undo", &id]).success();
+    expect(&sandbox, &before, "after the undo");
+}
+
+#[test]
+fn a_whole_repository_comes_back_or_goes() {
+    let nested = "git init -q inner; cd inner; echo x > x; git add x; git commit -qm Inner";
+    undoes(nested, &["rm -rf inner"]);
+    undoes(DIRTY, &["git commit -qam Work", "rm -rf .git"]);
+    undoes("rm -rf .git", &["git init -q", "git add -A && git commit -qm First"]);
+    undoes(nested, &["git -C inner commit -q --allow-empty -m More"]);
+}
+
+#[test]
+fn a_new_repository_that_has_been_used_since_is_a_conflict() {
+    let sandbox = project("");
+    let id = Agent::new(&sandbox, "agent").run("git init -q inner");
+    shell(&sandbox, "git -C inner commit -q --allow-empty -m Mine");
+
+    assert!(refusal(&sandbox, &id).contains("inner/.git: it has been used since"));
+}
+
+#[test]
+fn only_the_calls_own_index_entries_and_branches_are_put_back() {
+    let sandbox = project("");
+    let id = Agent::new(&sandbox, "agent").run("echo agent >> a.txt; git add a.txt; git branch agents");
+    shell(&sandbox, "echo user >> b.txt; git add b.txt; git branch users; git pack-refs --all");
+
+    sandbox.cube(&["undo", &id]).success();
+    assert_eq!(sandbox.git(&["diff", "--cached", "--name-only"]), "b.txt\n");
+    assert_eq!(sandbox.git(&["branch", "--format=%(refname:short)"]), "main\nusers\n");
+}
+
+#[test]
+fn a_branch_that_has_moved_or_been_checked_out_since_is_a_conflict() {
+    let sandbox = project("");
+    let agent = Agent::new(&sandbox, "agent");
+    let commit = agent.run("git commit -q --allow-empty -m Agent");
+    let branch = agent.run("git branch topic");
+    shell(&sandbox, "git commit -q --allow-empty -m User; git switch -q topic");
+
+    assert!(refusal(&sandbox, &commit).contains("branch main: it has changed again since"));
+    assert!(refusal(&sandbox, &branch).contains("branch topic: it has been checked out since"));
+}
+
+#[test]
+fn another_worktrees_files_and_branch_are_never_touched() {
+    let sandbox = project("");
+    shell(&sandbox, "git worktree add -q trees/other -b other");
+    let agent = Agent::new(&sandbox, "agent");
+    let call = agent.start("make");
+    shell(&sandbox, "echo agent > a.txt; cd trees/other; echo other > b.txt; git commit -qam Other");
+    let id = agent.end(call);
+
+    sandbox.cube(&["undo", &id, "--force"]).success();
+    assert_eq!(shell(&sandbox, "cat a.txt trees/other/b.txt; git log -1 --format=%s other"), "one\nother\nOther\n");
+}
+
+#[test]
+fn a_session_in_a_worktree_is_undone_there() {
+    let sandbox = project("");
+    shell(&sandbox, "git worktree add -q ~/notes/tree -b other");
+    let before = state(&sandbox);
+    let mut agent = Agent::new(&sandbox, "agent");
+    agent.session = agent.session.with("cwd", sandbox.path("~/notes/tree").to_str());
+    let call = agent.start("git commit -qam Work");
+    shell(&sandbox, "cd ~/notes/tree; rm a.txt; git commit -qam Work");
+
+    sandbox.cube(&["undo", &agent.end(call)]).success();
+    expect(&sandbox, &before, "after the undo");
+}
+
+#[test]
+fn an_undo_runs_none_of_the_repositorys_hooks() {
+    let sandbox = project("");
+    let id = Agent::new(&sandbox, "agent").run("echo more >> a.txt; git commit -qam Work");
+    let hook = "printf '#!/bin/sh\\ntouch ~/ran\\n' > $hook; chmod +x $hook";
+    shell(
+        &sandbox,
+        &format!(
+            "mkdir .git/hooks; cd .git/hooks; for hook in reference-transaction post-index-change; do {hook}; done"
+        ),
+    );
+
+    sandbox.cube(&["undo", &id]).success();
+    assert!(!sandbox.path("~/ran").exists());
+}
