@@ -154,6 +154,7 @@ impl MadeUp {
             responder,
             needs_person: false,
             advice_if_denied: None,
+            stays_with_agent: false,
             effects: Vec::new(),
             parts: command.split(" && ").map(part).collect(),
         };

@@ -145,7 +145,7 @@ git:
         expire delete drop: delete
         write: update
     worktree:
-      commands: {list: {flags: -vz --porcelain --verbose}, add: create, move lock unlock repair: update, remove prune: delete}
+      commands: {list: {flags: -vz --porcelain --verbose}, add: create, move lock unlock repair: update, remove: {does: delete, flags: -f --force, operands: delete}, prune: delete}
     submodule:
       flags: --quiet
       commands: {status summary: {flags: --recursive --cached}, add: create, update: {does: update, when: {-f --force: delete}}, init sync set-url set-branch: update, deinit: delete, foreach: {does: exec, operands: joined}}

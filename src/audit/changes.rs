@@ -66,11 +66,22 @@ pub fn set_step(store: &Store, id: RequestId, step: StepId, note: Option<&str>) 
 }
 
 /// The id alone could name another call, if the audit was replaced while the undo store was not.
-pub fn set_changes(store: &Store, id: RequestId, step: StepId, paths: &[ChangedPath]) -> Result<()> {
+///
+/// A call that has changed more since it was undone no longer counts as undone.
+pub fn set_changes(
+    store: &Store,
+    id: RequestId,
+    step: StepId,
+    session_id: &SessionId,
+    paths: &[ChangedPath],
+    note: Option<&str>,
+) -> Result<()> {
     let masked = |changed: &ChangedPath| ChangedPath { path: mask(&changed.path).into_owned(), ..*changed };
     let listed: Vec<_> = paths.iter().take(MOST_LISTED_CHANGES).map(masked).collect();
-    let listed = serde_json::to_string(&listed)?;
-    store.execute("UPDATE calls SET changes = ? WHERE id = ? AND step = ?", params![listed, id, step])?;
+    store.execute(
+        "UPDATE calls SET step = ?, changes = ?, undo_note = ?, undone = 0 WHERE id = ? AND session_key = ?",
+        params![step, serde_json::to_string(&listed)?, note.map(stored), id, session_id],
+    )?;
     Ok(())
 }
 

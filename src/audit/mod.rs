@@ -145,13 +145,21 @@ impl Audit {
         changes::add_turn(&self.store, conversation, prompt)
     }
 
-    /// Ties a call to what the undo store keeps for it. The three methods below do nothing for any other step.
+    /// Ties a call to what the undo store keeps for it.
     pub fn set_step(&self, id: RequestId, step: StepId, note: Option<&str>) -> Result<()> {
         changes::set_step(&self.store, id, step, note)
     }
 
-    pub fn set_changes(&self, id: RequestId, step: StepId, paths: &[ChangedPath]) -> Result<()> {
-        changes::set_changes(&self.store, id, step, paths)
+    /// Records what a call of this session changed, with whatever must be said about that.
+    pub fn set_changes(
+        &self,
+        id: RequestId,
+        step: StepId,
+        session_id: &SessionId,
+        paths: &[ChangedPath],
+        note: Option<&str>,
+    ) -> Result<()> {
+        changes::set_changes(&self.store, id, step, session_id, paths, note)
     }
 
     pub fn set_undo_note(&self, id: RequestId, step: StepId, note: Option<&str>) -> Result<()> {

@@ -36,6 +36,14 @@ pub enum UndoForecast {
 }
 
 impl UndoForecast {
+    pub fn reworded(&self, reword: impl Fn(&str) -> String) -> Self {
+        match self {
+            Self::Kept => Self::Kept,
+            Self::Partial(warning) => Self::Partial(reword(warning)),
+            Self::Loss(warning) => Self::Loss(reword(warning)),
+        }
+    }
+
     pub fn warning(&self) -> Option<&str> {
         match self {
             Self::Kept => None,
@@ -112,8 +120,10 @@ impl UndoReport {
         let has_conflicts = self.items.iter().any(|item| matches!(item.obstacle, Some(Obstacle::Conflict(_))));
         if has_conflicts {
             format!("With {force} the conflicts are overwritten, and that can be undone too.")
-        } else {
+        } else if self.items.iter().any(|item| item.obstacle.is_none()) {
             format!("With {force} all the rest is put back.")
+        } else {
+            "There is nothing else to put back.".into()
         }
     }
 

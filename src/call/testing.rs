@@ -16,6 +16,7 @@ pub fn verdict(action: Action) -> Arc<Verdict> {
         responder: Responder::Analyser,
         needs_person: false,
         advice_if_denied: None,
+        stays_with_agent: false,
         parts: Vec::new(),
         effects: Vec::new(),
     })

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Class, Responder};
+use super::{Class, Hazard, Responder};
 use crate::text::Named;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
@@ -35,6 +35,8 @@ pub struct Verdict {
     pub needs_person: bool,
     /// What the agent is also told if the person refuses, as the cost gate tells it to ask its user.
     pub advice_if_denied: Option<String>,
+    /// The call was the agent's to decide, and asks only because it cannot be undone. A yes leaves it to the agent.
+    pub stays_with_agent: bool,
     pub parts: Vec<PartVerdict>,
     /// One for each of `parts`. They are kept apart because parts are stored and shown, and paths are not.
     pub effects: Vec<Effects>,
@@ -76,6 +78,7 @@ pub struct Effects {
     pub changed_folders: Vec<PathBuf>,
     /// It also writes or deletes something that the lists do not name.
     pub unlisted_changes: bool,
+    pub hazards: Vec<Hazard>,
 }
 
 /// Where a grant applies.

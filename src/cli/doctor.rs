@@ -25,6 +25,7 @@ use crate::services::judge::policies;
 use crate::text::{count, visible};
 use crate::ui::keys::Keymap;
 use crate::ui::theme::Theme;
+use crate::undo::Undo;
 
 /// The bits of a file's mode that give access to anyone but its owner.
 const GROUP_AND_OTHERS: u32 = 0o077;
@@ -34,13 +35,14 @@ const MIN_ROWS: u16 = 24;
 /// A check returns what it found. Its error says what is wrong and how to mend it.
 type Check = fn(&Paths, &Config) -> Result<String>;
 
-const CHECKS: [(&str, Check); 8] = [
+const CHECKS: [(&str, Check); 9] = [
     ("Claude Code", agent_program),
     ("hooks", hooks),
     ("socket", socket),
     ("settings", settings),
     ("rules", rules),
     ("database", database),
+    ("undo", undo),
     ("model", model),
     ("terminal", terminal),
 ];
@@ -178,6 +180,16 @@ fn database(paths: &Paths, config: &Config) -> Result<String> {
     let newest = page.context("it cannot be read; the server keeps a damaged one aside and starts another")?;
     let calls = newest.first().map_or(0, |row| row.id as usize);
     Ok(format!("{}, {}", paths.abbreviate(&file), count(calls, "call")))
+}
+
+fn undo(paths: &Paths, config: &Config) -> Result<String> {
+    if !config.undo.enabled {
+        return Ok("off".into());
+    }
+    let folder = paths.abbreviate(&paths.undo());
+    let store = Undo::new(paths.clone(), Box::new(|_, _, _| {}));
+    store.check().with_context(|| format!("nothing can be kept; delete {folder} to start afresh"))?;
+    Ok(format!("{folder}, {} of {} MB", store.bytes()? / 1_000_000, config.undo.max_store_mb))
 }
 
 fn model(paths: &Paths, config: &Config) -> Result<String> {

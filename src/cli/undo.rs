@@ -63,6 +63,9 @@ impl UndoArgs {
             bail!("nothing was touched. {}", report.what_force_does("--force"));
         }
         match report.row {
+            Some(row) if report.has_impossible_items() => {
+                print_line(&format!("The rest is undone. `cube undo {row}` reverses this."))?;
+            }
             Some(row) => print_line(&format!("Undone. `cube undo {row}` reverses this."))?,
             None if report.items.is_empty() => print_line("There is nothing to put back.")?,
             None => {}
@@ -97,7 +100,7 @@ impl DiffArgs {
             return Ok(());
         };
         let undo = Undo::new(paths.clone(), Box::new(|_, _, _| {}));
-        let diff = undo.diff(step, &mask_file)?;
+        let diff = undo.diff(step, &|path, text| mask_file(path, text, &row.parts))?;
         let diff = diff.with_context(|| format!("the undo store does not have the changes of call {id}"))?;
 
         let mut out = BufWriter::new(io::stdout().lock());

@@ -78,6 +78,7 @@ impl<'a> ActiveRules<'a> {
             responder: deciding.standing.responder(),
             needs_person: deciding.standing == Standing::NeedsPerson,
             advice_if_denied: is_expensive.then(|| cost::ADVICE.to_owned()),
+            stays_with_agent: false,
             parts: parts.iter().zip(&rulings).map(|(part, ruling)| ruling.shown_for(part)).collect(),
             effects: parts.iter().map(Part::effects).collect(),
         };

@@ -31,6 +31,7 @@ pub fn waiting_request(id: i64, command: &str, class: Class) -> WaitingRequest {
         responder: Responder::Analyser,
         needs_person: false,
         advice_if_denied: None,
+        stays_with_agent: false,
         effects: Vec::new(),
         parts,
     };

@@ -155,7 +155,7 @@ impl Timeline {
 
 fn outcome(call: &TimelineCall) -> String {
     let changes = match call.changed_paths {
-        _ if call.is_undone => return "undone".into(),
+        _ if call.is_undone => "undone".into(),
         Some(0) | None if call.note.is_some() => return "! see below".into(),
         None => return "not seen to end".into(),
         Some(0) => "no files".into(),

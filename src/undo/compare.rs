@@ -1,15 +1,22 @@
 //! Finds the changes between two snapshots of the same roots.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
-use super::entry::{Entry, Listing, Skip};
+use super::entry::{ContentId, Entry, Listing, Skip};
 use super::git::{self, Items, Refs, Repository};
-use super::snapshot::Snapshot;
-use super::step::{Change, Comparison, Subject, Value};
+use super::snapshot::{Snapshot, descendants};
+use super::step::{Change, Comparison, Subject, Value, entry_of};
 use super::store::Contents;
+
+/// A file's times come from a clock that may lag this far behind the system's.
+const CLOCK_SLACK: Duration = Duration::from_millis(20);
 
 pub fn compare(before: &Snapshot, after: &Snapshot, contents: Contents) -> Result<Comparison> {
     let mut comparison = Comparison::default();
@@ -17,10 +24,18 @@ pub fn compare(before: &Snapshot, after: &Snapshot, contents: Contents) -> Resul
         compare_entries(&old.path, old.entry, new.entry, contents, &mut comparison.changes)?;
     }
 
+    // A worktree that one root skipped may be a root of its own.
+    let is_covered_elsewhere = |change: &Change| {
+        let was_skipped = entry_of(&change.before).and_then(Entry::skip) == Some(Skip::Worktree);
+        was_skipped && change.subject.path().is_some_and(|path| before.has_root(path))
+    };
+    comparison.changes.retain(|change| !is_covered_elsewhere(change));
+
     // Where git could tell a repository's state, that stands for most of its files.
     let mut understood = Vec::new();
     for new in &after.repositories {
-        let old = before.repositories.iter().find(|old| old.checkout == new.checkout);
+        // One that was deleted and made anew has nothing in common with the last, so its files are compared.
+        let old = before.repositories.iter().find(|old| old.checkout == new.checkout && old.born == new.born);
         let makes_it = |change: &Change| change.subject.path() == Some(&new.own_folder) && change.before.is_none();
         if old.is_some() || comparison.changes.iter().any(makes_it) {
             compare_repository(old, new, contents, &mut comparison)?;
@@ -42,7 +57,7 @@ fn compare_entries(
 ) -> Result<()> {
     // A file that was replaced by a socket, or that went during the scan, is as good as deleted.
     let after = after.filter(|entry| entry.skip() != Some(Skip::Special));
-    if before == after || is_nobodys_loss(before, after) {
+    if before == after || is_beside_the_point(before, after) {
         return Ok(());
     }
     let value = |entry: Option<Entry>| entry.map(|entry| Value::Entry(entry.without_listing()));
@@ -66,14 +81,46 @@ fn compare_entries(
     Ok(())
 }
 
-/// Above all, a folder that is only now looked into was not made by the call, and an undo must not empty it.
-fn is_nobodys_loss(before: Option<Entry>, after: Option<Entry>) -> bool {
-    match (before.map(Entry::skip), after.and_then(Entry::skip)) {
-        (Some(Some(why)), _) => !why.is_a_loss(),
+/// Whether the difference is one that an undo has no reason to put back.
+fn is_beside_the_point(before: Option<Entry>, after: Option<Entry>) -> bool {
+    match (before, after.and_then(Entry::skip)) {
+        // A build folder that is only now looked into was not made by the call, and an undo must not empty it.
+        (Some(Entry::Skipped { why, .. }), _) => !why.is_a_loss(),
+        // The call made a kind of folder that is never kept, and that can stay.
         (None, Some(why)) => matches!(why, Skip::Build | Skip::Worktree | Skip::Cube | Skip::Chosen),
-        (Some(None), Some(Skip::Build)) => before.is_some_and(Entry::is_folder),
+        // A tool filled an empty folder.
+        (Some(Entry::Folder { listing, .. }), Some(Skip::Build)) => listing == ContentId::of_empty_listing(),
         _ => false,
     }
+}
+
+/// The files that seem new, but are older than the call and are nowhere in the snapshot from before it.
+///
+/// They were moved here from a place that is not kept, so removing one would remove the only copy.
+pub fn moved_in(changes: &[Change], before: &Snapshot, began: Timestamp, contents: Contents) -> Result<Vec<Subject>> {
+    let began = SystemTime::UNIX_EPOCH + Duration::from_micros(began.as_microsecond().unsigned_abs());
+    let is_earlier = |time: io::Result<SystemTime>| time.is_ok_and(|time| time < began - CLOCK_SLACK);
+    let mut suspects = Vec::new();
+    for change in changes.iter().filter(|change| change.before.is_none()) {
+        let Some(Entry::File { content, .. }) = entry_of(&change.after) else { continue };
+        let Some(Ok(metadata)) = change.subject.path().map(Path::symlink_metadata) else { continue };
+        // One that was moved and then edited may well have come from the project.
+        if metadata.nlink() == 1 && is_earlier(metadata.created()) && is_earlier(metadata.modified()) {
+            suspects.push((&change.subject, content));
+        }
+    }
+
+    let mut kept: HashSet<_> = changes.iter().filter_map(|change| entry_of(&change.before)?.content()).collect();
+    // Nearly always it came from a name that has gone, and the whole snapshot need not be read.
+    if suspects.iter().any(|(_, content)| !kept.contains(content)) {
+        for root in &before.roots {
+            let Some(entry) = root.entry else { continue };
+            let inside = descendants(&root.path, entry, contents)?.into_iter().map(|(_, inner)| inner);
+            kept.extend(inside.chain([entry]).filter_map(Entry::content));
+        }
+    }
+    suspects.retain(|(_, content)| !kept.contains(content));
+    Ok(suspects.into_iter().map(|(subject, _)| subject.clone()).collect())
 }
 
 /// `old` is `None` for a repository that the call made.
@@ -91,6 +138,8 @@ fn compare_repository(
         let is_ours = |item: &git::Item| !old_refs.elsewhere.contains(item) && !new_refs.elsewhere.contains(item);
         differences = different_items(&old_refs.items, &new_refs.items);
         differences.retain(|(item, ..)| is_ours(item));
+        // What is known of a remote stays as true as it was, so it comes back only if it was deleted.
+        differences.retain(|(item, _, after)| !item.is_remote() || after.is_none() || old.is_none());
         comparison.checked_out.extend(new_refs.checked_out().map(subject));
     }
     if old.is_none_or(|old| old.index != new.index) {
@@ -123,7 +172,9 @@ fn counts_as_a_file(change: &Change, understood: &[(&Repository, bool)]) -> bool
         return path == repository.own_folder;
     }
     if git::is_object(path) {
-        return change.after.is_none();
+        // Git only adds and removes objects. One that has changed was damaged by something else.
+        return change.before.is_some();
     }
-    git::is_restored_as_a_file(path, repository)
+    let is_of_a_removed_worktree = change.after.is_none() && git::is_of_a_missing_worktree(path, repository);
+    is_of_a_removed_worktree || git::is_restored_as_a_file(path, repository)
 }

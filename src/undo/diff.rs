@@ -11,7 +11,7 @@ use super::entry::Entry;
 use super::git::Item;
 use super::step::{Change, Step, Subject, Value, entry_of, notable};
 use super::store::Contents;
-use crate::text::visible;
+use crate::text::{self, visible};
 
 /// A larger file is only named.
 const MOST_FILE_BYTES: u64 = 512 << 10;
@@ -38,7 +38,7 @@ pub fn diff(step: &Step, contents: Contents, mask: Mask) -> Result<String> {
         notable(step.changes()).partition(|change| change.subject.path().is_some());
     for change in files {
         let name = change.subject.name(&step.project);
-        let name = visible(name.trim_start_matches('/'));
+        let name = visible(&text::mask::mask(name.trim_start_matches('/'))).into_owned();
         writeln!(out, "diff --git a/{name} b/{name}")?;
         write_modes(&mut out, change)?;
         if compared_bytes > MOST_COMPARED_BYTES {
@@ -59,7 +59,7 @@ pub fn diff(step: &Step, contents: Contents, mask: Mask) -> Result<String> {
         }
     }
     for change in git_items {
-        writeln!(out, "{}", visible(&mask(&step.project, &describe_git(change, &step.project))))?;
+        writeln!(out, "{}", visible(&text::mask::mask(&describe_git(change, &step.project))))?;
     }
     Ok(out)
 }

@@ -15,6 +15,10 @@ impl ContentId {
     pub fn of(bytes: &[u8]) -> Self {
         Self(blake3::hash(bytes).into())
     }
+
+    pub fn of_empty_listing() -> Self {
+        Self::of(&postcard::to_stdvec(&Listing::new()).unwrap_or_default())
+    }
 }
 
 /// What a folder holds. It is stored as a content, so two snapshots share every folder that is the same in both.

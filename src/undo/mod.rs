@@ -8,6 +8,8 @@ mod compare;
 mod diff;
 mod entry;
 mod git;
+mod intent;
+mod loss;
 mod project;
 mod restore;
 mod scan;
@@ -19,7 +21,7 @@ mod store;
 mod tests;
 mod undoing;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -28,8 +30,9 @@ use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
-pub use self::before::{Before, Intent};
+pub use self::before::Before;
 pub use self::diff::Mask;
+pub use self::intent::Intent;
 use self::project::{Job, ProjectCache};
 use self::restore::Rivals;
 use self::snapshot::Snapshot;
@@ -102,18 +105,25 @@ pub struct Undo {
     paths: Paths,
     store: Store,
     projects: Mutex<HashMap<PathBuf, KnownProject>>,
+    /// The conversations that are known to have no open step, so that the end of a read costs no query.
+    quiet: Mutex<HashSet<String>>,
     listener: Listener,
 }
 
 impl Undo {
     /// Does no I/O. The listener is given an error if the disk could not be looked at.
     pub fn new(paths: Paths, listener: Listener) -> Self {
-        Self { store: Store::new(paths.undo()), paths, projects: Mutex::default(), listener }
+        Self { store: Store::new(paths.undo()), paths, projects: Mutex::default(), quiet: Mutex::default(), listener }
     }
 
     /// How much of the disk the store takes.
     pub fn bytes(&self) -> Result<u64> {
         if self.store.exists() { self.store.bytes() } else { Ok(0) }
+    }
+
+    /// Fails if the store is there and cannot be used.
+    pub fn check(&self) -> Result<()> {
+        if self.store.exists() { self.store.steps().unended().map(drop) } else { Ok(()) }
     }
 
     // Keeping.
@@ -134,18 +144,16 @@ impl Undo {
     }
 
     fn try_before(&self, intent: &Intent, settings: &UndoSettings) -> Result<Before> {
-        let lease = self.store.lease()?;
         let job = self.job(settings, CALL_WAITS);
+        let lease = self.store.lease_until(job.deadline)?;
         // An edit does not scan the project, so it waits only if an earlier call has yet to be compared.
         let needs_cache = intent.kind != StepKind::Edit || !self.uncompared_in(&intent.project)?.is_empty();
-        let cache = if needs_cache { self.cache_of(&intent.project) } else { Arc::default() };
-        let mut cache = cache.try_lock_until(job.deadline);
+        let cache = needs_cache.then(|| self.cache_of(&intent.project));
+        let mut cache = cache.as_ref().and_then(|cache| cache.try_lock_until(job.deadline));
         if let Some(cache) = &mut cache {
             self.compare_all_in(&intent.project, cache, job)?;
         }
-        let cache = cache.as_deref_mut().context("the project's snapshot was not ready in time");
-        // The named files get their own time, however long the project took.
-        Before::take(intent, cache, lease, self.job(settings, CALL_WAITS))
+        Before::take(intent, cache.as_deref_mut(), lease, self.job(settings, CALL_WAITS))
     }
 
     /// The call is about to run. It must not be told so before this has returned.
@@ -156,17 +164,16 @@ impl Undo {
             began: before.time,
             ..new_step(id, before.kind, before.project.clone(), author)
         };
-        self.store.steps().save(&step)
+        self.store.steps().save(&step)?;
+        self.quiet.lock().remove(&step.conversation);
+        Ok(())
     }
 
     /// Notes that calls are over. Returns their projects, each of which now needs [`Self::compare`].
     pub fn end(&self, conversation: &str, ending: Ending) -> Result<Vec<PathBuf>> {
         let mut projects = Vec::new();
-        if !self.store.exists() {
-            return Ok(projects);
-        }
         let time = Timestamp::now();
-        for step in self.store.steps().unreported(conversation)? {
+        for step in self.unreported(conversation)? {
             let Some(sign) = ending.sign_for(&step) else { continue };
             self.store.steps().update(step.id, |step| {
                 step.end = Some(End { time, sign });
@@ -176,6 +183,18 @@ impl Undo {
         }
         projects.dedup();
         Ok(projects)
+    }
+
+    fn unreported(&self, conversation: &str) -> Result<Vec<Step>> {
+        let mut quiet = self.quiet.lock();
+        if quiet.contains(conversation) || !self.store.exists() {
+            return Ok(Vec::new());
+        }
+        let steps = self.store.steps().unreported(conversation)?;
+        if steps.is_empty() {
+            quiet.insert(conversation.to_owned());
+        }
+        Ok(steps)
     }
 
     /// Finds what the project's ended calls have changed. It waits for any such look that is under way.
@@ -213,10 +232,13 @@ impl Undo {
             Some(end) if Timestamp::now().duration_since(end.time) > PROMPT_LOOK || step.comparison.is_some() => {
                 Some("cube could not look at the disk when the call ended")
             }
+            Some(_) if step.kind == StepKind::Background => Some("it ran in the background"),
             Some(_) => None,
         };
-        let after = cache.retake(&step.before, &step.project, job)?;
+        let (after, blind_spot) = cache.retake(&step.before, job)?;
         let mut comparison = compare::compare(&step.before, &after, self.store.contents())?;
+        comparison.moved_in = compare::moved_in(&comparison.changes, &step.before, step.began, self.store.contents())?;
+        comparison.blind_spot = blind_spot;
         comparison.doubt = doubt.map(|doubt| format!("{doubt}, so this may be somebody else's work"));
 
         let compared = Step { comparison: Some(comparison), ..step.clone() };
@@ -249,7 +271,7 @@ impl Undo {
     /// The files that a step changed, without those that a call beside it may have changed in its place.
     pub fn own_files(&self, step: &Step) -> Result<Vec<PathBuf>> {
         let others = if step.kind == StepKind::Edit { Vec::new() } else { self.store.steps().overlapping(step)? };
-        let rivals = Rivals::new(&others);
+        let rivals = Rivals::new(step, &others);
         let own = step::notable(step.changes()).filter(|change| rivals.claim_on(&change.subject).is_none());
         Ok(own.filter_map(|change| change.subject.path()).map(Path::to_owned).collect())
     }
@@ -290,6 +312,7 @@ impl Undo {
     /// Drops what is too old or does not fit, and what is remembered of projects that are no longer worked on.
     pub fn prune(&self, settings: &UndoSettings) -> Result<()> {
         self.projects.lock().retain(|_, known| known.last_used.elapsed() < FORGET_AFTER);
+        self.quiet.lock().clear();
         if !self.store.exists() {
             return Ok(());
         }

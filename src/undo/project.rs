@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::git::GitCache;
-use super::scan::{IgnoreFiles, Node, Repositories, Role, Scanner, TooMuch};
+use super::scan::{IgnoreFiles, Node, Repositories, Role, Scanner, TooMuch, scan_known};
 use super::snapshot::{Root, Snapshot};
 use super::store::Store;
 use crate::config::{Paths, UndoSettings};
-use crate::project::git_folders;
+use crate::project::{git_folders, is_checkout};
 
 /// A project that was too large is not walked again for this long.
 const STAYS_TOO_LARGE: Duration = Duration::from_secs(600);
@@ -25,9 +25,26 @@ pub struct Job<'a> {
     pub deadline: Instant,
 }
 
+impl Job<'_> {
+    pub fn with_time(self, time: Duration) -> Self {
+        Self { deadline: Instant::now() + time, ..self }
+    }
+
+    /// Such a folder is never kept whole.
+    pub fn holds_home(&self, folder: &Path) -> bool {
+        let home = &self.paths.home;
+        home.starts_with(folder) || home.canonicalize().is_ok_and(|home| home.starts_with(folder))
+    }
+}
+
+fn scanner<'a>(job: Job<'a>, git: &'a GitCache, ignore_files: &'a IgnoreFiles) -> Scanner<'a> {
+    let Job { store, paths, settings, deadline } = job;
+    Scanner { store, paths, settings, git, ignore_files, deadline }
+}
+
 #[derive(Default)]
 pub struct ProjectCache {
-    /// The project's own tree, and that of its repository if it is a linked worktree.
+    /// All the trees that were scanned, but for those that a call only named.
     trees: HashMap<PathBuf, Node>,
     git: GitCache,
     ignore_files: IgnoreFiles,
@@ -41,8 +58,7 @@ pub struct ProjectCache {
 impl ProjectCache {
     /// Adds the project to a snapshot. Returns why the state of any of its repositories is not known.
     pub fn add_project(&mut self, project: &Path, snapshot: &mut Snapshot, job: Job) -> Result<Vec<String>> {
-        let home = job.paths.home.canonicalize().unwrap_or_else(|_| job.paths.home.clone());
-        if home.starts_with(project) {
+        if job.holds_home(project) {
             bail!("undo is off here, as the project is or holds your home folder");
         }
         self.follow_settings(job.settings);
@@ -57,25 +73,30 @@ impl ProjectCache {
         bail!("undo is off here, as the project {why}")
     }
 
-    /// Looks again at all that an earlier snapshot covered.
-    pub fn retake(&mut self, earlier: &Snapshot, project: &Path, job: Job) -> Result<Snapshot> {
+    /// Looks again at all that an earlier snapshot covered. Also returns why new files may be missing from it.
+    pub fn retake(&mut self, earlier: &Snapshot, job: Job) -> Result<(Snapshot, Option<String>)> {
         self.follow_settings(job.settings);
         let mut snapshot = Snapshot::default();
+        let mut blind_spot = None;
         for root in &earlier.roots {
-            let is_repository = earlier.repositories.iter().any(|repository| repository.common_folder == root.path);
-            let role = match (root.path == project, is_repository) {
-                (true, _) => Role::Project,
-                (false, true) => Role::Repository,
-                (false, false) => Role::Named,
-            };
-            self.add(&root.path, role, &mut snapshot, job)?;
+            let Err(error) = self.add(&root.path, root.role, &mut snapshot, job) else { continue };
+            let too_much = error.downcast::<TooMuch>()?;
+            blind_spot = Some(format!("{} now {too_much}, so new files there are not known", root.path.display()));
+
+            let scanner = scanner(job, &self.git, &self.ignore_files);
+            snapshot.roots.push(Root { entry: scan_known(&scanner, &root.path, root.entry)?, ..root.clone() });
+            let inside = earlier.repositories.iter().filter(|known| known.checkout.starts_with(&root.path));
+            for known in inside.filter(|known| is_checkout(&known.checkout)) {
+                let captured = self.git.capture(&known.checkout, job.store.contents(), job.paths);
+                snapshot.repositories.extend(captured.ok().map(|(repository, _)| repository));
+            }
         }
-        Ok(snapshot)
+        Ok((snapshot, blind_spot))
     }
 
     /// Adds one tree to a snapshot. Returns why the state of any of its repositories is not known.
     pub fn add(&mut self, path: &Path, role: Role, snapshot: &mut Snapshot, job: Job) -> Result<Vec<String>> {
-        let Job { store, paths, settings, deadline } = job;
+        let store = job.store;
         let epoch = store.epoch()?;
         if epoch != self.epoch {
             for tree in self.trees.values_mut() {
@@ -86,9 +107,9 @@ impl ProjectCache {
 
         let mut unremembered = Node::default();
         let node = if role == Role::Named { &mut unremembered } else { self.trees.entry(path.to_owned()).or_default() };
-        let scanner = Scanner { store, paths, settings, git: &self.git, ignore_files: &self.ignore_files, deadline };
+        let scanner = scanner(job, &self.git, &self.ignore_files);
         let Repositories { read, problems } = scanner.scan(path, node, role)?;
-        snapshot.roots.push(Root { path: path.to_owned(), entry: node.entry() });
+        snapshot.roots.push(Root { path: path.to_owned(), role, entry: node.entry() });
         snapshot.repositories.extend(read);
         Ok(problems)
     }

@@ -6,14 +6,15 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, Listing, Skip};
-use super::git::{self, Repository};
+use super::git::Repository;
+use super::scan::Role;
 use super::store::Contents;
 use crate::text::path;
 
 /// This type is stored.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
-    /// A later root lies inside an earlier one only where that has skipped it.
+    /// Where one lies inside another, the inner one speaks for what it holds.
     pub roots: Vec<Root>,
     pub repositories: Vec<Repository>,
 }
@@ -22,6 +23,7 @@ pub struct Snapshot {
 pub struct Root {
     #[serde(with = "path")]
     pub path: PathBuf,
+    pub role: Role,
     /// `None` if nothing was there.
     pub entry: Option<Entry>,
 }
@@ -42,7 +44,8 @@ impl Snapshot {
     }
 
     pub fn look_up(&self, path: &Path, contents: Contents) -> Result<Lookup> {
-        let Some(root) = self.roots.iter().rfind(|root| path.starts_with(&root.path)) else {
+        let holders = self.roots.iter().filter(|root| path.starts_with(&root.path));
+        let Some(root) = holders.max_by_key(|root| root.path.as_os_str().len()) else {
             return Ok(Lookup::NotCovered);
         };
         let mut reached = root.path.clone();
@@ -70,29 +73,4 @@ pub fn descendants(path: &Path, entry: Entry, contents: Contents) -> Result<Vec<
         found.extend(below);
     }
     Ok(found)
-}
-
-/// How much of a folder a call may destroy.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    Everything,
-    /// What a command such as `git clean` could remove, which is neither a repository nor another worktree.
-    WorkingFiles,
-}
-
-/// The first thing at or below a path that was not kept, and would be missed.
-pub fn first_loss(path: &Path, entry: Entry, reach: Reach, contents: Contents) -> Result<Option<(PathBuf, Skip)>> {
-    let is_spared = git::is_git_folder(path) || entry.skip() == Some(Skip::Worktree);
-    if is_spared && reach == Reach::WorkingFiles {
-        return Ok(None);
-    }
-    let Entry::Folder { listing, .. } = entry else {
-        return Ok(entry.skip().filter(|why| why.is_a_loss()).map(|why| (path.to_owned(), why)));
-    };
-    for (name, inner) in contents.read_value::<Listing>(listing)? {
-        if let Some(loss) = first_loss(&path.join(name), inner, reach, contents)? {
-            return Ok(Some(loss));
-        }
-    }
-    Ok(None)
 }

@@ -11,6 +11,7 @@ use super::entry::Entry;
 use super::git;
 use super::snapshot::Snapshot;
 use crate::call::{ChangeKind, ChangedPath, RequestId, SessionId, StepId};
+use crate::platform::process;
 use crate::text::path;
 
 pub(super) const IN_BACKGROUND: &str =
@@ -76,6 +77,10 @@ pub(super) struct Comparison {
     pub checked_out: Vec<Subject>,
     /// Why somebody else may have made the changes.
     pub doubt: Option<String>,
+    /// The files that are older than the call, and came from a place that was not kept.
+    pub moved_in: Vec<Subject>,
+    /// Why it may have made more than is listed.
+    pub blind_spot: Option<String>,
     /// The disk could not be looked at, so nothing is known of the changes.
     pub has_failed: bool,
 }
@@ -111,6 +116,16 @@ impl Step {
         self.comparison.as_ref().map_or(&[], |comparison| &comparison.changes)
     }
 
+    /// Why it may have changed more than can be put back.
+    pub(super) fn blind_spot(&self) -> Option<&String> {
+        self.blind_spot.as_ref().or_else(|| self.comparison.as_ref()?.blind_spot.as_ref())
+    }
+
+    /// Whether its call may be running at this moment.
+    pub(super) fn is_running(&self) -> bool {
+        self.end.is_none() && self.kind != StepKind::Undo && process::is_alive(self.server)
+    }
+
     /// A call that may still run is compared afresh each time.
     pub(super) fn needs_comparing(&self) -> bool {
         let is_known = self.comparison.as_ref().is_some_and(|comparison| !comparison.has_failed);
@@ -118,7 +133,7 @@ impl Step {
     }
 
     /// Whether its end has been reported, so that it will not be compared again.
-    pub fn is_final(&self) -> bool {
+    pub(super) fn is_final(&self) -> bool {
         self.end.is_some_and(|end| end.sign == EndSign::Reported)
     }
 
@@ -128,7 +143,7 @@ impl Step {
 
     /// Whether it is known to have changed nothing, in the files or in git.
     pub fn changed_nothing(&self) -> bool {
-        !self.needs_comparing() && self.changes().is_empty() && self.blind_spot.is_none()
+        !self.needs_comparing() && self.changes().is_empty() && self.blind_spot().is_none()
     }
 
     pub fn changed_paths(&self) -> Vec<ChangedPath> {
@@ -149,7 +164,7 @@ impl Step {
         });
         let doubt = self.comparison.as_ref().and_then(|comparison| comparison.doubt.clone());
         let in_background = (self.kind == StepKind::Background).then(|| IN_BACKGROUND.to_owned());
-        self.blind_spot.clone().or(lost).or(doubt).or(in_background)
+        self.blind_spot().cloned().or(lost).or(in_background).or(doubt)
     }
 }
 

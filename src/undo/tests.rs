@@ -45,6 +45,7 @@ impl Rig {
             responder: Responder::Agent,
             needs_person: false,
             advice_if_denied: None,
+            stays_with_agent: false,
             parts: Vec::new(),
             effects: Vec::new(),
         };

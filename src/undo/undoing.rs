@@ -31,7 +31,7 @@ impl<'a> Undoing<'a> {
         for unfinished in job.store.steps().unended()?.iter().filter(|step| step.kind == StepKind::Undo) {
             restore::remove_drafts(unfinished);
         }
-        let plan = Plan::make(&steps, job)?;
+        let plan = restore::make_plan(&steps, job)?;
         Ok(Self { id: new_step_id(), steps, plan, job, _leases: leases })
     }
 
@@ -52,10 +52,15 @@ impl<'a> Undoing<'a> {
     /// Those with an obstacle come first.
     pub fn items(&self) -> Vec<UndoItem> {
         let blind_spots = self.steps.iter().filter_map(|step| {
-            let obstacle = Some(Obstacle::Impossible(step.blind_spot.clone()?));
+            let obstacle = Some(Obstacle::Impossible(step.blind_spot()?.clone()));
             Some(UndoItem { name: format!("all of call {}", step.call), change: ChangeKind::Changed, obstacle })
         });
-        blind_spots.chain(self.plan.items(self.project())).collect()
+        let running = self.steps.iter().filter(|step| step.is_running()).map(|step| UndoItem {
+            name: format!("call {}", step.call),
+            change: ChangeKind::Changed,
+            obstacle: Some(Obstacle::Conflict("it is still running".into())),
+        });
+        blind_spots.chain(running).chain(self.plan.items(self.project())).collect()
     }
 
     pub fn notes(&self) -> Vec<String> {

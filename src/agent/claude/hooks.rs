@@ -213,6 +213,9 @@ fn call_reply(released: &Released) -> HookReply {
     if outcome.hands_back(verdict) {
         return reply(call_decision(Action::Ask, &format!("cube: {}", verdict.reason)));
     }
+    if outcome.allows() && verdict.stays_with_agent {
+        return HookReply::default();
+    }
     if outcome.allows() {
         return reply(call_decision(Action::Allow, &format!("Approved in cube ({})", outcome.responder)));
     }

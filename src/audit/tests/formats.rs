@@ -58,8 +58,9 @@ fn fill(audit: &Audit, version: i64) {
     if version >= 2 {
         audit.add_turn("a", "Tidy up.").unwrap();
         audit.store.execute("UPDATE calls SET turn = 1 WHERE id = 122", []).unwrap();
-        audit.set_step(122, 7, Some("large.bin is too large to keep")).unwrap();
-        audit.set_changes(122, 7, &[ChangedPath { path: "naïve.txt".into(), change: ChangeKind::Created }]).unwrap();
+        let session_id = audit.get(122).unwrap().unwrap().session_id;
+        let changes = [ChangedPath { path: "naïve.txt".into(), change: ChangeKind::Created }];
+        audit.set_changes(122, 7, &session_id, &changes, Some("large.bin is too large to keep")).unwrap();
         audit.mark_undone(&[122]).unwrap();
     }
     let tidy_up = "UPDATE calls SET user = 'dev'; UPDATE grants SET created = 0; UPDATE turns SET time = 0";

@@ -88,6 +88,7 @@ impl Recording {
             responder: Responder::Analyser,
             needs_person: false,
             advice_if_denied: None,
+            stays_with_agent: false,
             effects: Vec::new(),
         };
         let entry = Entry {

@@ -10,7 +10,8 @@ use tokio::sync::oneshot;
 use crate::audit::Entry;
 use crate::broker::{EarlierCall, Moment, Queued, Requester};
 use crate::call::{
-    Action, Call, Decision, FileChange, Operation, Outcome, Preview, Request, RequestId, Responder, Verdict,
+    Action, Call, Decision, FileChange, Operation, Outcome, Preview, Request, RequestId, Responder, UndoForecast,
+    Verdict,
 };
 use crate::config::parse;
 use crate::release::Released;
@@ -97,7 +98,9 @@ pub fn admit(shared: &Shared, requester: Requester, call: Arc<Call>, via: Via) -
 
 /// Queues a dialog about a call that is already in the audit.
 pub fn relay_dialog(shared: &Shared, requester: Requester, call: Arc<Call>, earlier: EarlierCall) -> Progress {
-    let request = new_request(earlier.id, &requester, call, earlier.verdict, Via::Dialog);
+    let undo_note = shared.audit.get(earlier.id).ok().flatten().and_then(|row| row.changes.note);
+    let undo = undo_note.map(UndoForecast::Partial);
+    let request = Request { undo, ..new_request(earlier.id, &requester, call, earlier.verdict, Via::Dialog) };
     queue(shared, request, requester, Via::Dialog, shared.now().steady)
 }
 

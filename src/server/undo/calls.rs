@@ -36,7 +36,9 @@ pub fn weigh_loss(verdict: &mut Verdict, forecast: &UndoForecast, config: &Confi
         return;
     }
     if verdict.action != Action::Ask {
-        verdict.overrule(Action::Ask, Responder::System, &format!("this cannot be undone: {loss}"));
+        verdict.stays_with_agent = verdict.action == Action::Pass;
+        let reason = format!("this cannot be undone: {loss}. Apart from that: {}", verdict.reason);
+        verdict.overrule(Action::Ask, Responder::System, &reason);
     }
     verdict.needs_person = true;
 }
@@ -81,7 +83,11 @@ pub fn follow(shared: &Arc<Shared>, event: &HookEvent) {
     let conversation = &event.conversation;
     match &event.kind {
         HookKind::SessionStarted => warm_up(shared, Project::of(&event.cwd).worktree),
-        HookKind::Prompted { text, is_task_news: false } => log_failure(shared.audit.add_turn(conversation, text)),
+        HookKind::Prompted { text, is_task_news: false } => {
+            // A turn can end without any event. A call that does still run will report its end, and be looked at again.
+            end(shared, conversation, Ending::Everything);
+            log_failure(shared.audit.add_turn(conversation, text));
+        }
         HookKind::CallEnded { call, .. } => {
             if let Some(id) = &call.id {
                 end(shared, conversation, Ending::Call(id));

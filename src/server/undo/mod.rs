@@ -41,14 +41,13 @@ fn record_comparison(audit: &Audit, step: &Step, error: Option<&anyhow::Error>) 
         let note = format!("what it changed could not be found: {error:#}");
         return audit.set_undo_note(step.call, step.id, Some(&note));
     }
-    if step.is_final() && step.changed_nothing() {
+    if step.changed_nothing() {
         return audit.drop_step(step.call, step.id);
     }
     let paths = step.changed_paths();
     let is_cut = paths.len() > MOST_LISTED_CHANGES;
     let cut_note = is_cut.then(|| format!("{MOST_LISTED_CHANGES} of its {} changes are listed", paths.len()));
-    audit.set_undo_note(step.call, step.id, step.warning().or(cut_note).as_deref())?;
-    audit.set_changes(step.call, step.id, &paths)
+    audit.set_changes(step.call, step.id, &step.session_id, &paths, step.warning().or(cut_note).as_deref())
 }
 
 fn tell_the_loop(undo: &Undo, step: &Step) -> Job {

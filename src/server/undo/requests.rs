@@ -67,7 +67,9 @@ pub fn timeline(shared: &Shared, name: &str) -> Result<Vec<TimelineCall>> {
 pub fn diff(shared: &Shared, ids: &[RequestId]) -> Result<String> {
     let mut text = String::new();
     for row in rows(shared, ids)? {
-        text += &format!("@ Call {}: {}\n", row.id, clip(&row.call.summary(), NAME_COLUMNS));
+        let what =
+            if row.origin == Origin::Interactive { row.call.summary() } else { format!("an undo, which {}", row.why) };
+        text += &format!("@ Call {}: {}\n", row.id, clip(&what, NAME_COLUMNS));
         if let Some(note) = &row.changes.note {
             text += &format!("- Undo: {note}.\n");
         }
@@ -78,7 +80,7 @@ pub fn diff(shared: &Shared, ids: &[RequestId]) -> Result<String> {
 
 pub fn diff_of(shared: &Shared, row: &Row) -> Result<String> {
     let Some(step) = row.changes.step else { return Ok(String::new()) };
-    let diff = shared.undo.store.diff(step, &mask_file)?;
+    let diff = shared.undo.store.diff(step, &|path, text| mask_file(path, text, &row.parts))?;
     Ok(diff.unwrap_or_else(|| "The undo store no longer has its changes.\n".into()))
 }
 
@@ -185,8 +187,8 @@ fn restore(shared: &Shared, rows: &[Row], undoing: &Undoing, by: Responder) -> R
     let calls: Vec<_> = rows.iter().map(|row| row.id.to_string()).collect();
     let way_out = format!("`cube undo {}` finishes it, and `cube undo {id}` reverses it", calls.join(" "));
     // This is what the row goes on saying if the server is killed.
-    shared.audit.set_step(id, step.id, Some(&format!("it was cut short; {way_out}")))?;
-    shared.audit.set_changes(id, step.id, &step.changed_paths())?;
+    let cut_short = format!("it was cut short; {way_out}");
+    shared.audit.set_changes(id, step.id, &step.session_id, &step.changed_paths(), Some(&cut_short))?;
 
     let restored = undoing.carry_out();
     shared.audit_changed();
@@ -213,6 +215,7 @@ fn record(shared: &Shared, rows: &[Row], by: Responder) -> Result<RequestId> {
         responder: by,
         needs_person: false,
         advice_if_denied: None,
+        stays_with_agent: false,
         parts: Vec::new(),
         effects: Vec::new(),
     };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::wrappers::fill_word;
 use super::{Access, Alteration, Extent, Invocation, Reading, Step};
-use crate::call::Class;
+use crate::call::{Class, HazardKind};
 use crate::shell::programs::vocabulary::{Role, Trait};
 use crate::shell::value::{Gap, Value};
 use crate::shell::{Entry, world};
@@ -69,7 +69,10 @@ pub fn delete(step: &mut Step, call: &Invocation, value: &Value) {
 }
 
 pub fn set_attributes(step: &mut Step, call: &Invocation, value: &Value) {
+    // What a new mode or owner is given to keeps its contents, even if it is a list of files.
+    let hazards = step.part.hazards.len();
     let path = step.alter(value, Alteration::Change, extent_of(call));
+    step.part.hazards.truncate(hazards);
     step.part.writes.extend(path);
 }
 
@@ -92,6 +95,7 @@ pub fn move_away(step: &mut Step, call: &Invocation, source: &Value) {
     // The path recorded above has its links followed, but a link is itself what moves.
     let Some(path) = path else { return };
     let moved = PathBuf::from(world.place_of_entry(&path).real);
+    step.part.hazards.push(HazardKind::Move.at(&moved));
     if step.part.writes.last() != Some(&moved) {
         step.part.writes.push(moved);
     }
@@ -107,7 +111,8 @@ pub fn write_into(step: &mut Step, call: &Invocation, target: &Value) {
     }
     if call.has(Trait::Mirrors) && !call.has(Trait::DryRun) {
         let extent = if call.values(Role::Read).any(names_contents) { Extent::Tree } else { Extent::Single };
-        step.alter(target, Alteration::Delete, extent);
+        let mirror = step.alter(target, Alteration::Delete, extent).filter(|_| extent == Extent::Tree);
+        step.part.hazards.extend(mirror.map(|folder| HazardKind::CopyOver.at(folder)));
     }
     let sources = sources(call);
     let replaces_target = call.has_flag(&["T", "no-target-directory"]);
@@ -148,6 +153,9 @@ fn sources<'a>(call: &'a Invocation) -> Vec<&'a Value> {
 
 fn write_copy(step: &mut Step, call: &Invocation, source: Option<&Value>, copy: &Value) {
     step.replace(copy);
+    if let Some(place) = step.place(copy) {
+        step.part.hazards.push(HazardKind::CopyOver.at(place.real));
+    }
     if let Some(source) = source {
         note_copy(step, call, source, copy);
     }

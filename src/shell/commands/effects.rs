@@ -14,6 +14,10 @@ pub fn apply(command: &mut CommandAnalyser) {
             apply_effect(command, effect);
         }
     }
+    if command.step.part.class != Class::Read {
+        let title = command.title();
+        super::git::note_hazards(command.step, &title);
+    }
     check_unknown_flag(command);
     if !command.outcome.tame {
         check_possible_flags(command);

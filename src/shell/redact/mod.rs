@@ -16,6 +16,8 @@ use std::sync::Arc;
 use self::places::{FileKind, Links, Places};
 pub use self::withheld::Withheld;
 use crate::call::{Call, PartVerdict, Request, Verdict};
+use crate::shell::Guard;
+use crate::text::Named;
 use crate::text::mask::{Echoes, cover, mask, mask_json, merged, secrets};
 
 /// The field that a blocked call gains in the audit when it would write a secret file.
@@ -31,14 +33,14 @@ pub fn mask_input(call: &Call) -> Call {
     Call { tool: call.tool.clone(), input: mask_json(&call.input), cwd: call.cwd.clone() }
 }
 
-/// The whole text of the file at an absolute path, without its secrets.
-pub fn mask_file(path: &Path, text: &str) -> String {
+/// The whole text of a file that a call changed, without its secrets. `parts` are that call's.
+pub fn mask_file(path: &Path, text: &str, parts: &[PartVerdict]) -> String {
     let places = Places { cwd: path.parent().unwrap_or(path), links: Links::Ignored };
+    // A call that handled a secret may have put it into a file of any name.
+    let handled_secrets = parts.iter().any(|part| part.rule.as_deref() == Some(Guard::Secrets.name()));
     // Nobody is about to approve this text, so no command in it needs to stay in sight.
-    let kind = match places.kind_of(&path.to_string_lossy()) {
-        FileKind::SecretsOrCommands => FileKind::Secrets,
-        other => other,
-    };
+    let kind = places.kind_of(&path.to_string_lossy());
+    let kind = if handled_secrets || kind.is_secret() { FileKind::Secrets } else { kind };
     let withheld = cover(text, &merged(text, contents::secrets(text, kind)));
     mask(&withheld).into_owned()
 }
@@ -51,6 +53,7 @@ pub fn mask_request(request: &Request) -> Request {
         call: Arc::new(mask_input(&withheld.call)),
         verdict: Arc::new(remarks.verdict(&request.verdict)),
         judge_note: request.judge_note.as_deref().map(|note| remarks.text(note)),
+        undo: request.undo.as_ref().map(|forecast| forecast.reworded(|text| remarks.text(text))),
         ..request.clone()
     }
 }

@@ -13,15 +13,15 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::Repository;
-use super::read::{index_records, read_index, read_refs};
+use super::read::{KEPT_REFS, index_records, read_index, read_refs};
 use crate::config::Paths;
 use crate::project::git_folders;
 use crate::undo::entry::ContentId;
 use crate::undo::stamp::Stamp;
 use crate::undo::store::{Contents, Packed};
 
-/// In a repository's common folder, all that its branches, tags and stash can be stored in.
-const REF_PLACES: [&str; 6] = ["refs/heads", "refs/tags", "refs/stash", "logs/refs/stash", "packed-refs", "reftable"];
+/// Where refs can be stored in a repository's common folder, besides under their own names.
+const OTHER_REF_PLACES: [&str; 3] = ["logs/refs/stash", "packed-refs", "reftable"];
 
 /// The folders that hold a tracked file, from the top of the checkout.
 pub type Tracked = Arc<HashSet<PathBuf>>;
@@ -61,14 +61,15 @@ impl GitCache {
         }
 
         self.0.lock().insert(checkout.to_owned(), known.clone());
+        let born = own_folder.metadata()?.created().ok();
         let Known { refs, index, tracked, .. } = known;
-        Ok((Repository { checkout: checkout.to_owned(), own_folder, common_folder, refs, index }, tracked))
+        Ok((Repository { checkout: checkout.to_owned(), own_folder, common_folder, born, refs, index }, tracked))
     }
 }
 
 fn ref_files(own_folder: &Path, common_folder: &Path) -> Vec<PathBuf> {
     let mut files = vec![common_folder.join("HEAD"), own_folder.join("reftable")];
-    for place in REF_PLACES {
+    for place in KEPT_REFS.iter().chain(&OTHER_REF_PLACES) {
         let walk = WalkBuilder::new(common_folder.join(place)).standard_filters(false).build();
         files.extend(walk.flatten().map(ignore::DirEntry::into_path));
     }

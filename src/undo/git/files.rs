@@ -5,7 +5,17 @@ use std::path::Path;
 use super::Repository;
 
 /// What says that a merge, a rebase or their like is under way. Each worktree has its own.
-const WORK_IN_PROGRESS: [&str; 12] = [
+const WORK_IN_PROGRESS: [&str; 22] = [
+    "MERGE_AUTOSTASH",
+    "MERGE_RR",
+    "BISECT_START",
+    "BISECT_LOG",
+    "BISECT_NAMES",
+    "BISECT_TERMS",
+    "BISECT_EXPECTED_REV",
+    "BISECT_ANCESTORS_OK",
+    "BISECT_FIRST_PARENT",
+    "refs/bisect",
     "MERGE_HEAD",
     "MERGE_MODE",
     "MERGE_MSG",
@@ -56,6 +66,13 @@ pub fn is_object(path: &Path) -> bool {
 
 pub fn is_pack(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with("objects/pack")) && is_object(path)
+}
+
+/// Whether it lies in what a repository knew of a worktree that is no longer registered.
+pub fn is_of_a_missing_worktree(path: &Path, repository: &Repository) -> bool {
+    let worktrees = repository.common_folder.join("worktrees");
+    let Ok(inside) = path.strip_prefix(&worktrees) else { return false };
+    !worktrees.join(inside.iter().next().unwrap_or_default()).exists()
 }
 
 /// Of a repository whose state git can tell, only these files are put back as files.

@@ -9,12 +9,15 @@ mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::cache::{GitCache, Tracked};
-pub use self::files::{is_bookkeeping, is_git_folder, is_object, is_pack, is_restored_as_a_file};
-pub use self::read::{index_entries, read_index, read_refs};
+pub use self::files::{
+    is_bookkeeping, is_git_folder, is_object, is_of_a_missing_worktree, is_pack, is_restored_as_a_file,
+};
+pub use self::read::{has_entry_at_or_below, index_entries, read_index, read_refs};
 pub use self::write::{Update, has_objects, write};
 use super::entry::ContentId;
 use crate::text::path;
@@ -22,7 +25,7 @@ use crate::text::path;
 /// Each variant says what its value is. This type is stored.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Item {
-    /// The id of the object that a branch or a tag points to.
+    /// The id of the object that a ref points to.
     Ref(Vec<u8>),
     /// The name of a ref, or the id of a commit.
     Head,
@@ -33,6 +36,15 @@ pub enum Item {
 }
 
 impl Item {
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Ref(name) if name.starts_with(b"refs/remotes/"))
+    }
+
+    /// Whether all the worktrees of a repository have it in common.
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Self::Ref(_) | Self::Stash)
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::Ref(name) => {
@@ -75,6 +87,8 @@ pub struct Repository {
     /// Where its objects and branches are. Only in a linked worktree is this another folder.
     #[serde(with = "path")]
     pub common_folder: PathBuf,
+    /// When its own folder was made, where the disk tells that.
+    pub born: Option<SystemTime>,
     /// Its [`Refs`].
     pub refs: ContentId,
     /// What [`read_index`] gave.

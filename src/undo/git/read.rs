@@ -1,5 +1,7 @@
 //! Asks git for a repository's state, in ways that write nothing and run nothing.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -13,8 +15,10 @@ use crate::platform::git::{self, Reply};
 const REF_FORMAT: &str = "--format=%(HEAD)\
     %(if)%(symref)%(then)s%(else)%(if)%(worktreepath)%(then)w%(else)-%(end)%(end)%(objectname) %(refname)";
 
+pub(super) const KEPT_REFS: [&str; 5] = ["refs/heads", "refs/tags", "refs/notes", "refs/remotes", "refs/stash"];
+
 pub fn read_refs(checkout: &Path, paths: &Paths) -> Result<Refs> {
-    let listing = ask(checkout, &["for-each-ref", REF_FORMAT, "refs/heads", "refs/tags", "refs/stash"], paths)?;
+    let listing = ask(checkout, &[&["for-each-ref", REF_FORMAT], &KEPT_REFS[..]].concat(), paths)?;
     let mut refs = Refs::default();
     for line in listing.split(|byte| *byte == b'\n') {
         let [head_mark, other_mark, rest @ ..] = line else { continue };
@@ -51,6 +55,11 @@ pub fn read_index(checkout: &Path, paths: &Paths) -> Result<Vec<u8>> {
 pub(super) fn index_records(index: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let records = index.split(|byte| *byte == 0).filter_map(|record| split_once(record, b'\t'));
     records.map(|(facts, path)| (path, facts))
+}
+
+/// `path` starts at the top of the checkout.
+pub fn has_entry_at_or_below(index: &[u8], path: &Path) -> bool {
+    index_records(index).any(|(tracked, _)| Path::new(OsStr::from_bytes(tracked)).starts_with(path))
 }
 
 pub fn index_entries(index: &[u8]) -> Items {

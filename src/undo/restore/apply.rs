@@ -73,7 +73,7 @@ fn clear_the_way(path: &Path, task: &Task) -> Result<()> {
 
 fn put(path: &Path, task: &Task, draft: &str, job: Job) -> Result<()> {
     // `fetch_objects` may have brought it back already.
-    if git::is_object(path) && path.symlink_metadata().is_ok() {
+    if task.found.is_none() && git::is_object(path) && path.symlink_metadata().is_ok() {
         return Ok(());
     }
     match (entry_of(&task.wanted), replaced_in_place(task)) {
@@ -111,8 +111,13 @@ fn git_updates(plan: &Plan) -> BTreeMap<&Path, Vec<git::Update<'_>>> {
 /// It only adds objects, which changes nothing that git shows.
 pub fn fetch_objects(plan: &Plan, steps: &[Step], undo: StepId, job: Job) -> Result<()> {
     for (checkout, updates) in git_updates(plan) {
-        // One that is not there comes back whole, with the files.
-        if !is_checkout(checkout) || git::has_objects(checkout, &updates, job.paths) {
+        // A repository that has gone, or has been replaced or damaged, gets its objects back with the files.
+        let restores_object = |(subject, task): (&Subject, &Task)| {
+            let is_object = subject.path().is_some_and(|path| path.starts_with(checkout) && git::is_object(path));
+            is_object && task.found.is_some()
+        };
+        let is_mended = !is_checkout(checkout) || plan.tasks.iter().any(restores_object);
+        if is_mended || git::has_objects(checkout, &updates, job.paths) {
             continue;
         }
         for step in steps {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
-use crate::platform::process;
-use crate::undo::step::{Change, Step, StepKind, Subject, Value};
+use crate::undo::step::{Change, Step, Subject, Value};
 use crate::undo::store::Store;
+
+const MOVED_IN: &str = "it was moved here from a place that is not kept, so this may be the only copy";
 
 /// What the steps together did to one subject.
 #[derive(Debug)]
@@ -25,19 +26,22 @@ pub type Wishes = BTreeMap<Subject, Wish>;
 pub fn of(steps: &[Step], store: &Store) -> Result<Wishes> {
     let mut wishes = Wishes::new();
     for step in steps {
-        let own_doubt = step.comparison.as_ref().and_then(|comparison| comparison.doubt.as_ref());
-        let mut others = store.steps().overlapping(step)?;
-        let ran_with_another_of_them = others.iter().any(|other| is_among(other, steps));
-        others.retain(|other| !is_among(other, steps));
-        let rivals = Rivals::new(&others);
+        let Some(comparison) = &step.comparison else { continue };
+        let overlapping = store.steps().overlapping(step)?;
+        let (undone_too, others): (Vec<_>, Vec<_>) = overlapping.into_iter().partition(|other| is_among(other, steps));
+        let companions = Rivals::new(step, &undone_too);
+        let rivals = Rivals::new(step, &others);
+        let moved_in: HashSet<_> = comparison.moved_in.iter().collect();
 
         for Change { subject, before, after } in step.changes() {
             let fresh = || Wish { wanted: after.clone(), expected: after.clone(), doubt: None };
             let wish = wishes.entry(subject.clone()).or_insert_with(fresh);
             // Two calls that ran together have each seen some of the other's work.
-            let has_gap = wish.wanted != *after && !ran_with_another_of_them;
+            let has_gap = wish.wanted != *after && companions.claim_on(subject).is_none();
             let gap = has_gap.then(|| format!("something else changed it after call {}", step.call));
-            wish.doubt = wish.doubt.take().or(gap).or_else(|| rivals.claim_on(subject)).or(own_doubt.cloned());
+            let only_copy = moved_in.contains(subject).then(|| MOVED_IN.to_owned());
+            let doubt = gap.or(only_copy).or_else(|| rivals.claim_on(subject)).or_else(|| comparison.doubt.clone());
+            wish.doubt = wish.doubt.take().or(doubt);
             wish.wanted.clone_from(before);
         }
     }
@@ -50,21 +54,23 @@ fn is_among(step: &Step, steps: &[Step]) -> bool {
 
 /// The steps that ran at the same time as another. A scan cannot tell which of them wrote a file.
 pub struct Rivals<'a> {
-    ended: Vec<(&'a Step, HashSet<&'a Subject>)>,
+    step: &'a Step,
+    ended: Vec<(&'a Step, HashSet<Subject>)>,
     /// Nothing is known yet of what these have changed.
     running: Vec<&'a Step>,
 }
 
 impl<'a> Rivals<'a> {
-    pub fn new(others: &'a [Step]) -> Self {
-        let mut rivals = Self { ended: Vec::new(), running: Vec::new() };
+    pub fn new(step: &'a Step, others: &'a [Step]) -> Self {
+        let mut rivals = Self { step, ended: Vec::new(), running: Vec::new() };
         for other in others {
             match (other.end, &other.comparison) {
                 (Some(_), Some(found)) if !found.has_failed => {
-                    rivals.ended.push((other, found.changes.iter().map(|change| &change.subject).collect()));
+                    let subjects = found.changes.iter().map(|change| in_common(&change.subject, other));
+                    rivals.ended.push((other, subjects.collect()));
                 }
                 // It was cut short, and nothing has run since on its behalf.
-                (None, _) if other.kind == StepKind::Undo || !process::is_alive(other.server) => {}
+                (None, _) if !other.is_running() => {}
                 _ => rivals.running.push(other),
             }
         }
@@ -72,12 +78,26 @@ impl<'a> Rivals<'a> {
     }
 
     pub fn claim_on(&self, subject: &Subject) -> Option<String> {
-        let place = match subject {
-            Subject::Path(path) | Subject::Git { checkout: path, .. } => path,
-        };
+        // No other worktree can move the branch that this one has checked out.
+        let is_checked_out = self.step.comparison.iter().any(|found| found.checked_out.contains(subject));
+        let common = in_common(subject, self.step);
+        let (Subject::Path(place) | Subject::Git { checkout: place, .. }) =
+            if is_checked_out { subject } else { &common };
         let could_reach = |other: &&&Step| other.before.roots.iter().any(|root| place.starts_with(&root.path));
-        let ended = self.ended.iter().find(|(_, subjects)| subjects.contains(subject)).map(|(other, _)| other);
+
+        let ended = self.ended.iter().find(|(_, subjects)| subjects.contains(&common)).map(|(other, _)| other);
         let rival = ended.or_else(|| self.running.iter().find(could_reach))?;
         Some(format!("call {} ran at the same time, and may have changed it", rival.call))
     }
+}
+
+/// The subject as every worktree would name it: a ref or the stash belongs to the repository's common folder.
+fn in_common(subject: &Subject, step: &Step) -> Subject {
+    if let Subject::Git { checkout, item } = subject
+        && item.is_shared()
+        && let Some(repository) = step.before.repositories.iter().find(|known| known.checkout == *checkout)
+    {
+        return Subject::Git { checkout: repository.common_folder.clone(), item: item.clone() };
+    }
+    subject.clone()
 }

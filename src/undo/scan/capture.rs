@@ -94,7 +94,7 @@ fn read(
 
     if size > LARGE_BYTES
         && git::is_pack(path)
-        && let Some(content) = contents.link_pack(path)?
+        && let Some(content) = contents.link_pack(path, stamp)?
     {
         return Ok(Entry::File { mode, size, content });
     }

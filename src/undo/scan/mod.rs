@@ -4,6 +4,7 @@
 
 mod build_folders;
 mod capture;
+mod known;
 mod node;
 mod walk;
 
@@ -15,6 +16,7 @@ use nix::sys::statvfs::statvfs;
 
 pub use self::build_folders::IgnoreFiles;
 pub use self::capture::capture_alone;
+pub use self::known::scan_known;
 pub use self::node::Node;
 pub use self::walk::Role;
 use super::git::{GitCache, Repository};

@@ -26,14 +26,16 @@ const MOST_LEVELS: usize = 100;
 /// For a folder that a call names. Unlike the project, it is read whole for each such call.
 const MOST_NAMED_FILES: u64 = 20_000;
 
-/// Why a tree is scanned.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Why a tree is scanned. This type is stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Role {
     Project,
     /// The repository of a project that is a linked worktree.
     Repository,
     /// The call names it.
     Named,
+    /// Another checkout, in which the call runs a command.
+    Checkout,
 }
 
 pub struct Found {
@@ -95,10 +97,13 @@ impl Walk<'_> {
         }
         let top = match self.role {
             Role::Named => path.ancestors().find(|above| is_checkout(above)).unwrap_or(path),
-            Role::Project | Role::Repository => path,
+            Role::Project | Role::Repository | Role::Checkout => path,
         };
         let is_in_git_folder = self.role == Role::Repository || path.ancestors().any(git::is_git_folder);
-        self.folder(path, node, stamp, Within { top, tracked: None, is_in_git_folder, level: 0 })?;
+        let Scanner { git, store, paths, .. } = self.scanner;
+        let enclosing = (top != path).then(|| git.capture(top, store.contents(), paths).ok()).flatten();
+        let tracked = enclosing.as_ref().map(|(_, tracked)| tracked);
+        self.folder(path, node, stamp, Within { top, tracked, is_in_git_folder, level: 0 })?;
         Ok(())
     }
 
@@ -193,7 +198,7 @@ impl Walk<'_> {
             return Some(Skip::Unreadable);
         }
         if within.is_in_git_folder {
-            return path.ends_with(".git/lfs").then_some(Skip::TooLarge);
+            return path.ends_with(".git/lfs/objects").then_some(Skip::TooLarge);
         }
         if self.is_top_of_project(within) {
             return None;
@@ -201,8 +206,12 @@ impl Walk<'_> {
         if self.scanner.settings.skip.iter().any(|chosen| path.ends_with(chosen)) {
             return Some(Skip::Chosen);
         }
-        let is_build = has_certain_name(name) || (has_likely_name(name) && self.is_ignored(path, within, was_kept));
-        (is_build && !holds_tracked_files(path, within)).then_some(Skip::Build)
+        // A folder that was kept stays so, or else a call could hide what it did there by untracking or ignoring it.
+        if was_kept || holds_tracked_files(path, within) {
+            return None;
+        }
+        let is_likely = has_likely_name(name) && self.is_ignored(path, within) && !holds_a_checkout(path);
+        (has_certain_name(name) || is_likely).then_some(Skip::Build)
     }
 
     fn reason_not_to_keep(&self, path: &Path, node: &Node, within: Within, was_kept: bool) -> Option<Skip> {
@@ -214,17 +223,16 @@ impl Walk<'_> {
         }
         let has_marker = MARKERS.iter().any(|marker| node.has_child(marker));
         let name = path.file_name().unwrap_or_default();
-        let is_build = has_marker && (has_likely_name(name) || self.is_ignored(path, within, was_kept));
+        let is_build = has_marker && (has_likely_name(name) || (!was_kept && self.is_ignored(path, within)));
         (is_build && !holds_tracked_files(path, within)).then_some(Skip::Build)
     }
 
     fn is_top_of_project(&self, within: Within) -> bool {
-        within.level == 0 && self.role == Role::Project
+        within.level == 0 && self.role != Role::Named
     }
 
-    /// A folder that was kept stays so, or else a call could hide what it did there by adding a line to `.gitignore`.
-    fn is_ignored(&self, path: &Path, within: Within, was_kept: bool) -> bool {
-        !was_kept && self.scanner.ignore_files.ignore(path, within.top)
+    fn is_ignored(&self, path: &Path, within: Within) -> bool {
+        self.scanner.ignore_files.ignore(path, within.top)
     }
 
     fn note_repository(&self, checkout: &Path) -> Option<Tracked> {
@@ -276,6 +284,13 @@ impl Walk<'_> {
 fn holds_tracked_files(folder: &Path, within: Within) -> bool {
     let inside = folder.strip_prefix(within.top).unwrap_or(folder);
     within.tracked.is_some_and(|tracked| tracked.contains(inside))
+}
+
+/// A clone in `deps` or `vendor` may have commits that are nowhere else.
+fn holds_a_checkout(folder: &Path) -> bool {
+    let inside = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut folders = inside.filter(|found| found.file_type().is_ok_and(|kind| kind.is_dir()));
+    folders.any(|found| found.file_name() == ".git" || found.path().join(".git").is_dir())
 }
 
 /// Reads the names in a folder, and keeps what is known of each. It stops one past `most_files`.

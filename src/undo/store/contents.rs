@@ -14,6 +14,7 @@ use super::{OWNER_ONLY, Store};
 use crate::config::create_private_folder;
 use crate::platform::random_key;
 use crate::undo::entry::ContentId;
+use crate::undo::stamp::Stamp;
 
 /// A larger file is kept as a file, which the disk may be able to share with the original.
 pub const LARGE_BYTES: u64 = 1 << 20;
@@ -90,11 +91,12 @@ impl Contents<'_> {
         Ok(id)
     }
 
-    /// Keeps one of git's packs by a hard link, which is safe as git never changes one. Its name says what it holds.
+    /// Keeps one of git's packs by a hard link, which is safe as git never changes one.
     ///
     /// `None` if it cannot be linked, as from another disk.
-    pub fn link_pack(self, path: &Path) -> Result<Option<ContentId>> {
-        let mut id = ContentId::of(path.as_os_str().as_encoded_bytes());
+    pub fn link_pack(self, path: &Path, stamp: Stamp) -> Result<Option<ContentId>> {
+        let identity = [path.as_os_str().as_encoded_bytes(), &stamp.inode.to_le_bytes(), &stamp.size.to_le_bytes()];
+        let mut id = ContentId::of(&identity.concat());
         id.0[..PACK_MARK.len()].copy_from_slice(PACK_MARK);
         if self.has(id)? && self.large_file(id).exists() {
             return Ok(Some(id));

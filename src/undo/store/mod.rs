@@ -6,12 +6,12 @@ mod contents;
 mod prune;
 mod steps;
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
@@ -26,6 +26,7 @@ const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql"))];
 #[cfg(test)]
 pub const LATEST_FORMAT: u32 = MIGRATIONS.len() as u32;
 const OWNER_ONLY: u32 = 0o600;
+const LOCK_RETRY: Duration = Duration::from_millis(5);
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Store {
@@ -71,6 +72,19 @@ impl Store {
         let file = self.private_file("prune.lock")?;
         file.lock_shared()?;
         Ok(Lease { _file: file })
+    }
+
+    /// The same, but it does not wait past the deadline for pruning to end.
+    pub fn lease_until(&self, deadline: Instant) -> Result<Lease> {
+        let file = self.private_file("prune.lock")?;
+        loop {
+            match file.try_lock_shared() {
+                Ok(()) => return Ok(Lease { _file: file }),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) => ensure!(Instant::now() < deadline, "the store was being pruned"),
+            }
+            std::thread::sleep(LOCK_RETRY);
+        }
     }
 
     /// Only one undo runs at a time, in all servers.
@@ -147,7 +161,8 @@ impl Store {
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.execute_batch(
             "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-             PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST",
+             PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST;
+             PRAGMA cache_size = -8000",
         )?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).context("a newer cube may have written it")?;
         Ok(Open { connection, inode })

@@ -1,5 +1,7 @@
 //! Files, folders and links, and what happens when somebody else has changed them since.
 
+use std::time::{Duration, Instant};
+
 use super::*;
 
 #[test]
@@ -152,4 +154,37 @@ fn a_diff_shows_no_secret_and_no_escape() {
     for shown in [diff, in_full] {
         assert!(!shown.contains("madeUp") && !shown.contains("hunter2x") && !shown.contains('\u{1b}'), "{shown}");
     }
+}
+
+#[test]
+fn a_file_that_was_moved_in_from_a_place_that_is_not_kept_is_a_conflict() {
+    let sandbox = project("");
+    shell(&sandbox, "mkdir -p build/out; echo only > build/out/result");
+    let agent = Agent::new(&sandbox, "agent");
+    let born = Instant::now();
+    eventually("the file is plainly older than the call", || born.elapsed() > Duration::from_millis(50));
+    let id = agent.run("mv build/out out");
+
+    assert!(refusal(&sandbox, &id).contains("result: it was moved here"));
+}
+
+#[test]
+fn real_work_in_a_folder_with_a_build_folders_name_is_kept() {
+    undoes("git init -q build/library; echo work > build/library/a", &["rm -rf build"]);
+    undoes(
+        "mkdir node_modules; echo a > node_modules/a; git add node_modules; touch node_modules/b",
+        &["git rm -qrf node_modules"],
+    );
+    let other = "git init -q ~/notes/other; cd ~/notes/other; mkdir vendor; touch vendor/a; git add .; echo vendor > .gitignore";
+    undoes(other, &["rm -r ~/notes/other/vendor", "find ~/notes -name '*.txt' -delete"]);
+}
+
+#[test]
+fn a_secret_stays_masked_in_the_diff_of_its_copy() {
+    let sandbox = project("");
+    sandbox.write(".env", "MAIL=hunter2x\n");
+    let id = Agent::new(&sandbox, "agent").run("cp .env plain.txt");
+
+    let diff = sandbox.cube(&["diff", &id]).success();
+    assert!(diff.contains("+MAIL=") && !diff.contains("hunter2x"), "{diff}");
 }

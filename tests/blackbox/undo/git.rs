@@ -116,3 +116,40 @@ fn an_undo_runs_none_of_the_repositorys_hooks() {
     sandbox.cube(&["undo", &id]).success();
     assert!(!sandbox.path("~/ran").exists());
 }
+
+#[test]
+fn another_checkout_that_a_command_runs_in_is_kept_too() {
+    let other = "git clone -q . ~/notes/other; echo dirty >> ~/notes/other/a.txt; echo new > ~/notes/other/new";
+    undoes(other, &["git -C ~/notes/other reset -q --hard", "cd ~/notes/other && git clean -qfd"]);
+    undoes("git worktree add -q ~/notes/tree; echo dirty > ~/notes/tree/new", &["git worktree remove -f ~/notes/tree"]);
+    undoes("git worktree add -q trees/one; echo dirty > trees/one/new", &["git worktree remove -f trees/one"]);
+}
+
+#[test]
+fn a_repository_that_was_made_anew_or_damaged_comes_back_whole() {
+    let remote = "git remote add origin .; git fetch -q; git notes add -m note";
+    undoes(remote, &["rm -rf .git && git init -q"]);
+    undoes(remote, &["git remote remove origin"]);
+    undoes(
+        "git gc -q",
+        &["find .git/objects -name '*.pack' -exec sed -i.old s/a/b/g {} +; rm .git/objects/pack/*.old"],
+    );
+}
+
+#[test]
+fn a_new_submodule_goes_with_its_repository() {
+    let add = "git -c protocol.file.allow=always submodule -q add ~/library inner";
+    undoes("git clone -q . ~/library", &[add]);
+}
+
+#[test]
+fn a_stash_that_a_session_in_another_worktree_made_meanwhile_is_a_conflict() {
+    let sandbox = project("");
+    shell(&sandbox, "git worktree add -q ~/notes/tree");
+    let mut slow = Agent::new(&sandbox, "slow");
+    slow.session = slow.session.with("cwd", sandbox.path("~/notes/tree").to_str());
+    let call = slow.start("make");
+    Agent::new(&sandbox, "quick").run("git stash -qu");
+
+    assert!(refusal(&sandbox, &slow.end(call)).contains("the stash: call"));
+}

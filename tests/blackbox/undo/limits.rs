@@ -10,7 +10,15 @@ fn destroying_what_is_not_kept_asks_in_every_mode_and_cannot_be_undone() {
     let sandbox = project(SMALL_FILES);
     shell(&sandbox, &format!("cd src; {LARGE_FILE}"));
     let agent = Agent::new(&sandbox, "agent");
-    for command in ["rm -r src", "git clean -fdx", "echo > src/large.bin"] {
+    let destroying = [
+        "rm -r src",
+        "git clean -fdx",
+        "echo > src/large.bin",
+        "cp -R ~/notes/src .",
+        "find . -name '*.bin' -delete",
+        "mv src old && rm -r old",
+    ];
+    for command in destroying {
         let hook = agent.session.bash(command);
         let request = sandbox.wait_for_request(command);
         assert!(request["undo"].as_str().unwrap().ends_with("src/large.bin is too large to keep"), "{request}");
@@ -20,6 +28,41 @@ fn destroying_what_is_not_kept_asks_in_every_mode_and_cannot_be_undone() {
 
     let id = agent.run("rm -r src");
     assert!(refusal(&sandbox, &id).contains("cannot    src/large.bin"));
+    assert_eq!(sandbox.cube(&["undo", &id, "--force"]).code, Some(1));
+    assert_eq!(sandbox.read("src/draft.c"), "untracked\n");
+}
+
+#[test]
+fn a_large_file_makes_no_call_ask_that_cannot_destroy_it() {
+    let sandbox = project(SMALL_FILES);
+    shell(&sandbox, LARGE_FILE);
+    let agent = Agent::new(&sandbox, "agent");
+    let harmless_to_it = [
+        "docker rm box",
+        "git branch -D side",
+        "git reset --hard",
+        "git restore .",
+        "find . -name '*.pyc' -delete",
+        "echo more >> large.bin",
+        "touch large.bin; chmod 600 large.bin",
+        "mv large.bin src",
+    ];
+    for command in harmless_to_it {
+        assert_eq!(agent.session.bash(command).reply().decision(), "pass", "{command}");
+    }
+
+    shell(&sandbox, "git add large.bin");
+    let held = agent.session.bash("git reset --hard");
+    sandbox.approve(&sandbox.wait_for_request("git reset"));
+    assert_eq!(held.reply().decision(), "pass", "a yes leaves it to the agent, whose call it was");
+}
+
+#[test]
+fn a_call_that_makes_the_project_too_large_still_gives_back_what_it_took() {
+    let sandbox = project("[undo]\nmax_files = 100\n");
+    let id = Agent::new(&sandbox, "agent").run("rm -r src; mkdir flood; cd flood; seq 200 | xargs touch");
+
+    assert!(refusal(&sandbox, &id).contains("more than 100 files"));
     assert_eq!(sandbox.cube(&["undo", &id, "--force"]).code, Some(1));
     assert_eq!(sandbox.read("src/draft.c"), "untracked\n");
 }
@@ -93,6 +136,7 @@ fn a_store_that_cannot_be_used_is_never_taken_for_a_snapshot() {
     assert!(request["undo"].as_str().unwrap().starts_with("Cannot be undone: nothing could be kept"), "{request}");
     sandbox.deny(&request);
 
+    assert!(sandbox.cube(&["doctor"]).stdout.contains("to start afresh"));
     let lost = agent.run("touch new.txt");
     fs::remove_dir_all(sandbox.paths.undo()).unwrap();
     assert!(refusal(&sandbox, &lost).contains("nothing could be kept"));

@@ -24,7 +24,7 @@ const PROJECT: &str = r"
 ";
 /// What stands for a repository in a [`State`].
 const GIT_QUESTIONS: &str = "export GIT_OPTIONAL_LOCKS=0; exec 2>&1; git symbolic-ref -q HEAD; git rev-parse HEAD
-    git for-each-ref refs/heads refs/tags; git ls-files --stage -v; git stash list --format=%H%gs
+    git for-each-ref refs/heads refs/tags refs/notes refs/remotes/origin/main; git ls-files --stage -v; git stash list --format=%H%gs
     git status --porcelain; git rev-list --objects --branches; cat .git/MERGE_HEAD; true";
 
 /// All that is in the project and in `~/notes`.

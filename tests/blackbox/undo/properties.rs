@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::*;
 
-const SEEDS: u64 = 16;
+const SEEDS: u64 = 24;
 const PATHS: [&str; 8] = ["a.txt", "b.txt", "src", "src/deep", "src/main.c", "src/link", "new", "new/inner"];
 /// `A` and `B` stand for paths inside the project, and `N` for a small number. Many of these fail, which is fine.
 const OPERATIONS: [&str; 28] = [

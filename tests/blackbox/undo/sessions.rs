@@ -100,8 +100,27 @@ fn a_background_call_is_followed_until_the_agent_next_writes() {
     shell(&sandbox, "rm a.txt");
     agent.write("b.txt", "next\n");
 
-    assert!(sandbox.cube(&["undo", &call.id]).success().contains("ran in the background"));
+    assert!(refusal(&sandbox, &call.id).contains("a.txt: it ran in the background"));
+    sandbox.cube(&["undo", &call.id, "--force"]).success();
     assert_eq!(shell(&sandbox, "cat a.txt b.txt"), "one\nnext\n");
+}
+
+#[test]
+fn a_call_that_still_runs_is_a_conflict_and_one_that_never_ran_is_no_turn() {
+    let sandbox = project("");
+    let agent = Agent::new(&sandbox, "agent");
+    let undo_turn = || sandbox.cube(&["undo", "--session", "agent", "--turn"]);
+    agent.prompt("Build.");
+    let call = agent.start("make");
+    assert!(undo_turn().stdout.contains("it is still running"));
+    shell(&sandbox, "rm a.txt");
+    agent.end(call);
+
+    agent.prompt("Again.");
+    agent.start("make");
+    agent.prompt("Never mind.");
+    undo_turn().success();
+    assert_eq!(sandbox.read("a.txt"), "one\n");
 }
 
 #[test]

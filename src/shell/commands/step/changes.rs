@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Step, is_sink, losses};
-use crate::call::Class;
+use crate::call::{Class, HazardKind};
 use crate::shell::value::{Gap, HOLE, Listing, Value};
 use crate::shell::world::{self, Alteration, Extent, Place};
 use crate::shell::{Entry, Guard};
@@ -33,6 +33,7 @@ pub fn write(step: &mut Step, value: &Value, extent: Extent) {
         step.part.trip(Guard::Secrets, &place.real);
     }
     world.note_write(&place.real);
+    step.part.hazards.push(HazardKind::Overwrite.at(&place.real));
     step.part.writes.push(place.real.into());
 }
 
@@ -177,6 +178,8 @@ fn change_listed(step: &mut Step, listing: &Listing, alteration: Alteration, ext
     let deletes_all = alteration == Alteration::Delete && listing.whole && listing.reach.depth.is_none();
     for root in &listing.roots {
         let root = world.place(root);
+        let names = if listing.only_names { listing.names.clone() } else { Vec::new() };
+        step.part.hazards.push(HazardKind::Sweep(names).at(&root.real));
         let names_setting = |name: &String| {
             let place = world.place(&format!("{}/{name}", root.real));
             step.world.is_settings(&place, extent)
