@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -122,14 +123,18 @@ fn check_room(changes: &[Change]) -> Result<()> {
         Some(Entry::File { size, .. }) => size,
         _ => 0,
     };
-    let mut growth: HashMap<PathBuf, u64> = HashMap::new();
+    // For each disk, one of its folders and how much it is to gain.
+    let mut growth: HashMap<u64, (&Path, u64)> = HashMap::new();
     for change in changes {
         let Some(path) = change.subject.path() else { continue };
         let Some(folder) = path.ancestors().skip(1).find(|above| above.is_dir()) else { continue };
-        *growth.entry(folder.to_owned()).or_default() += size(&change.after).saturating_sub(size(&change.before));
+        let (_, bytes) = growth.entry(folder.metadata()?.dev()).or_insert((folder, 0));
+        *bytes += size(&change.after).saturating_sub(size(&change.before));
     }
-    for (folder, bytes) in growth {
-        ensure!(bytes <= free_bytes(&folder)?, "the disk of {} has no room for what would come back", folder.display());
+    let freed: u64 = changes.iter().filter(|change| change.after.is_none()).map(|change| size(&change.before)).sum();
+    for (folder, bytes) in growth.into_values() {
+        let has_room = bytes <= free_bytes(folder)?.saturating_add(freed);
+        ensure!(has_room, "the disk of {} has no room for what would come back", folder.display());
     }
     Ok(())
 }

@@ -112,7 +112,9 @@ fn shop(api: &ScriptedApi) -> Sandbox {
     sandbox.script("apidoc", "echo 14 pages");
     sandbox.write("src/cart.rs", CART);
     sandbox.write(".gitignore", "/cache\n");
-    (0..48).for_each(|cart| drop(sandbox.write(format!("cache/totals/{cart}.json"), " ".repeat(9000))));
+    (0..48).for_each(|cart| {
+        drop(sandbox.write(format!("cache/totals/{cart}.json"), "{\"item\": \"tea\", \"cents\": 450}\n".repeat(300)))
+    });
     sandbox.git(&["add", "."]);
     sandbox.git(&["commit", "--quiet", "--message", "Add the cart"]);
     sandbox

@@ -67,8 +67,11 @@ pub fn timeline(shared: &Shared, name: &str) -> Result<Vec<TimelineCall>> {
 pub fn diff(shared: &Shared, ids: &[RequestId]) -> Result<String> {
     let mut text = String::new();
     for row in rows(shared, ids)? {
-        let what =
-            if row.origin == Origin::Interactive { row.call.summary() } else { format!("an undo, which {}", row.why) };
+        let what = match row.call.shell_command() {
+            Some(command) => command.to_owned(),
+            None if row.origin == Origin::Interactive => row.call.tool.clone(),
+            None => format!("an undo, which {}", row.why),
+        };
         text += &format!("@ Call {}: {}\n", row.id, clip(&what, NAME_COLUMNS));
         if let Some(note) = &row.changes.note {
             text += &format!("- Undo: {note}.\n");
