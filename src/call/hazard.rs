@@ -23,12 +23,21 @@ pub enum HazardKind {
     Sweep(Vec<String>),
     /// Git throws away the changes to the tracked files below it.
     DiscardTracked,
+    /// Git removes the untracked files below it, ignored ones too.
     RemoveUntracked,
+    RemoveUnignored,
+    /// An argument of a program that changes files, which cube cannot list.
+    Mention,
     /// The part runs in this folder, and so may change the repository around it.
     WorkIn,
 }
 
 impl HazardKind {
+    /// Whether it says only where something may happen, and not what.
+    pub fn is_only_a_place(&self) -> bool {
+        matches!(self, Self::WorkIn | Self::Mention)
+    }
+
     pub fn at(self, path: impl Into<PathBuf>) -> Hazard {
         Hazard { path: path.into(), kind: self }
     }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::value::Value;
-use super::{names, wildcard};
-use crate::call::{Class, Effects, Hazard, HazardKind};
+use super::{hazards, names, wildcard};
+use crate::call::{Class, Effects, Hazard};
 
 /// The endings of files that hold only data, so that writing one does not change what a program does.
 const DATA_ENDINGS: [&str; 4] = ["txt", "json", "log", "md"];
@@ -89,6 +89,7 @@ pub struct Part {
     pub changed_folders: Vec<PathBuf>,
     /// It also writes or deletes something that the lists above do not name.
     pub unlisted_changes: bool,
+    /// Those that were met as its paths were followed. [`Self::effects`] has them all.
     pub hazards: Vec<Hazard>,
     /// It is harmless only because of what some files hold now, so a change to them beforehand would undo that.
     pub rests_on_files: bool,
@@ -192,29 +193,14 @@ impl Part {
     }
 
     pub fn effects(&self) -> Effects {
-        let mut hazards = self.hazards.clone();
-        if self.only_adds() {
-            hazards.retain(|hazard| hazard.kind != HazardKind::Overwrite);
-        }
-        if self.kind == PartKind::Command && self.class != Class::Read {
-            hazards.extend(self.folder.clone().map(|folder| HazardKind::WorkIn.at(folder)));
-        }
         Effects {
             reads: self.reads.clone(),
             writes: self.writes.clone(),
             deletes: self.deletes.clone(),
             changed_folders: self.changed_folders.clone(),
             unlisted_changes: self.unlisted_changes,
-            hazards,
+            hazards: hazards::of(self),
         }
-    }
-
-    /// Whether all that the files which it writes held before is still there afterwards.
-    fn only_adds(&self) -> bool {
-        let words: Vec<_> = self.words.iter().map(|word| word.text.as_str()).collect();
-        let operator = self.text.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '&');
-        let appends = self.kind == PartKind::Redirect && operator.starts_with(">>");
-        appends || matches!(words[..], ["touch", ..] | ["tee", "-a" | "--append", ..])
     }
 
     /// While a part is judged its paths are text, with stand-ins for the bytes that are not UTF-8.

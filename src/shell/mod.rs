@@ -9,6 +9,7 @@ mod commands;
 mod disk;
 mod file_tools;
 mod files;
+mod hazards;
 mod names;
 mod programs;
 pub mod redact;

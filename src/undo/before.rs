@@ -110,7 +110,12 @@ impl Taking<'_> {
             Lookup::NotCovered => role == Role::Named || !path.starts_with(&self.intent.project),
             Lookup::Found(entry) => entry.skip() == Some(Skip::Worktree),
             Lookup::InSkipped(_, Skip::Worktree) => true,
-            Lookup::InSkipped(_, Skip::Build | Skip::Chosen) => path.is_file(),
+            Lookup::InSkipped(folder, why @ Skip::Chosen) if path.is_dir() => {
+                let gap = format!("{} {}", name_of(&folder, &self.intent.project), why.explanation());
+                self.gaps.extend((role == Role::Named).then(|| (path.to_owned(), gap)));
+                false
+            }
+            Lookup::InSkipped(_, Skip::Build | Skip::Chosen) => !path.is_dir(),
             Lookup::InSkipped(..) | Lookup::Absent => false,
         };
         if !is_wanted {
@@ -138,7 +143,7 @@ impl Taking<'_> {
     /// The first thing that the call would destroy for good.
     fn loss(&self, project_gap: Option<&str>) -> Result<Option<String>> {
         for doomed in self.intent.doomed() {
-            let loss = match fate(&doomed, &self.snapshot, self.job.store.contents())? {
+            let loss = match fate(&doomed, &self.snapshot, self.job)? {
                 Fate::Kept => continue,
                 Fate::Lost(path, why) => format!("{} {}", name_of(&path, &self.intent.project), why.explanation()),
                 Fate::NotCovered => {

@@ -57,6 +57,9 @@ fn compare_entries(
 ) -> Result<()> {
     // A file that was replaced by a socket, or that went during the scan, is as good as deleted.
     let after = after.filter(|entry| entry.skip() != Some(Skip::Special));
+    // A build folder is no loss, so a file or a link in its place is simply new.
+    let is_file_now = matches!(after, Some(Entry::File { .. } | Entry::Link { .. }));
+    let before = before.filter(|entry| !(is_file_now && entry.skip() == Some(Skip::Build)));
     if before == after || is_beside_the_point(before, after) {
         return Ok(());
     }
@@ -132,7 +135,7 @@ fn compare_repository(
 ) -> Result<()> {
     let subject = |item| Subject::Git { checkout: new.checkout.clone(), item };
     let mut differences = Vec::new();
-    if old.is_none_or(|old| old.refs != new.refs) {
+    if old.is_none_or(|old| (old.refs, old.index) != (new.refs, new.index)) {
         let old_refs: Refs = old.map(|old| contents.read_value(old.refs)).transpose()?.unwrap_or_default();
         let new_refs: Refs = contents.read_value(new.refs)?;
         let is_ours = |item: &git::Item| !old_refs.elsewhere.contains(item) && !new_refs.elsewhere.contains(item);

@@ -31,6 +31,8 @@ pub(super) enum Which<'a> {
     Named(&'a [String]),
     Tracked,
     Untracked,
+    /// Those that git neither tracks nor ignores.
+    Unignored,
 }
 
 impl Intent {
@@ -46,7 +48,7 @@ impl Intent {
             let names_nothing = effects.writes.is_empty() && effects.deletes.is_empty();
             is_open_ended |= effects.unlisted_changes || part.class == Class::Exec;
             is_open_ended |= part.class != Class::Read && names_nothing;
-            let says_where = effects.hazards.iter().any(|hazard| hazard.kind != HazardKind::WorkIn);
+            let says_where = effects.hazards.iter().any(|hazard| !hazard.kind.is_only_a_place());
             deletes_unknown |= effects.unlisted_changes && part.class == Class::Delete && !says_where;
         }
         let kind = match call.operation() {
@@ -76,7 +78,7 @@ impl Intent {
     /// Each folder comes before what it holds.
     pub(super) fn named_paths(&self) -> Vec<&Path> {
         let listed = self.parts.iter().flat_map(|part| [&part.writes, &part.deletes, &part.changed_folders]).flatten();
-        let swept = self.hazards().filter(|hazard| matches!(hazard.kind, HazardKind::Sweep(_)));
+        let swept = self.hazards().filter(|hazard| matches!(hazard.kind, HazardKind::Sweep(_) | HazardKind::Mention));
         let mut paths: Vec<_> = listed.chain(swept.map(|hazard| &hazard.path)).map(PathBuf::as_path).collect();
         paths.retain(|path| path.is_absolute() && !is_of_the_kernel(path));
         paths.sort();
@@ -96,7 +98,8 @@ impl Intent {
                     HazardKind::Sweep(names) => Which::Named(names),
                     HazardKind::DiscardTracked => Which::Tracked,
                     HazardKind::RemoveUntracked => Which::Untracked,
-                    HazardKind::Overwrite | HazardKind::Move | HazardKind::WorkIn => continue,
+                    HazardKind::RemoveUnignored => Which::Unignored,
+                    HazardKind::Overwrite | HazardKind::Move | HazardKind::WorkIn | HazardKind::Mention => continue,
                 };
                 doomed.push(Doomed { path, which });
             }
@@ -108,12 +111,12 @@ impl Intent {
 
 /// As in `mv data old && rm -r old`, where what is deleted is not there yet to be looked at.
 fn destroys_what_it_made(moving: &Effects, later: &[Effects]) -> bool {
-    let is_harmful = |hazard: &&Hazard| hazard.kind != HazardKind::WorkIn;
+    let is_harmful = |hazard: &&Hazard| !hazard.kind.is_only_a_place();
     let harmed = later.iter().flat_map(|part| &part.hazards).filter(is_harmful).map(|hazard| &hazard.path);
     let mut destroyed = later.iter().flat_map(|part| &part.deletes).chain(harmed);
-    destroyed.any(|path| {
-        moving.writes.iter().any(|made| !made.exists() && (path.starts_with(made) || made.starts_with(path)))
-    })
+    let targets = moving.hazards.iter().filter(|hazard| hazard.kind == HazardKind::CopyOver);
+    let targets: Vec<_> = targets.map(|hazard| &hazard.path).collect();
+    destroyed.any(|path| targets.iter().any(|target| path.starts_with(target) || target.starts_with(path)))
 }
 
 /// Such a file holds nothing that could be put back.

@@ -1,15 +1,22 @@
 //! Finds, among the files that a call would destroy, one that a snapshot has not kept.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSet};
+use ignore::WalkBuilder;
 
 use super::entry::{Entry, Listing, Skip};
 use super::git;
 use super::intent::{Doomed, Which};
+use super::project::Job;
 use super::snapshot::{Lookup, Snapshot};
 use super::store::Contents;
+use crate::platform::git::{Reply, ask};
+
+/// A skipped folder with more names than this is taken to hold one that matches.
+const MOST_NAMES_LOOKED_AT: usize = 50_000;
 
 pub enum Fate {
     Kept,
@@ -19,7 +26,8 @@ pub enum Fate {
     NotCovered,
 }
 
-pub fn fate(doomed: &Doomed, snapshot: &Snapshot, contents: Contents) -> Result<Fate> {
+pub fn fate(doomed: &Doomed, snapshot: &Snapshot, job: Job) -> Result<Fate> {
+    let contents = job.store.contents();
     let mut skipped = Vec::new();
     match snapshot.look_up(doomed.path, contents)? {
         Lookup::NotCovered => return Ok(Fate::NotCovered),
@@ -29,7 +37,7 @@ pub fn fate(doomed: &Doomed, snapshot: &Snapshot, contents: Contents) -> Result<
     }
     for (path, why) in skipped {
         let has_root_of_its_own = snapshot.has_root(&path) && why == Skip::Worktree;
-        if why.is_a_loss() && !has_root_of_its_own && is_reached(doomed, &path, why, snapshot, contents)? {
+        if why.is_a_loss() && !has_root_of_its_own && is_reached(doomed, &path, why, snapshot, job)? {
             return Ok(Fate::Lost(path, why));
         }
     }
@@ -49,28 +57,42 @@ fn find_skipped(path: &Path, entry: Entry, contents: Contents, skipped: &mut Vec
     Ok(())
 }
 
-fn is_reached(doomed: &Doomed, skipped: &Path, why: Skip, snapshot: &Snapshot, contents: Contents) -> Result<bool> {
-    // Git leaves repositories alone, its own and any other.
-    let is_safe_from_git = why == Skip::Worktree || git::is_bookkeeping(skipped);
-    Ok(match doomed.which {
-        Which::All | Which::Named([]) => true,
-        // Nothing is known of the names in a folder that the user has left out.
-        Which::Named(_) if why == Skip::Chosen => true,
-        Which::Named(patterns) => {
-            let mut names = skipped.strip_prefix(doomed.path).unwrap_or(skipped).iter();
-            names.any(|name| patterns.iter().any(|pattern| may_match(pattern, name.as_ref())))
-        }
-        Which::Tracked => !is_safe_from_git && holds_tracked_file(skipped, snapshot, contents)?,
-        Which::Untracked => {
-            !is_safe_from_git && (skipped.is_dir() || !holds_tracked_file(skipped, snapshot, contents)?)
-        }
-    })
+fn is_reached(doomed: &Doomed, skipped: &Path, why: Skip, snapshot: &Snapshot, job: Job) -> Result<bool> {
+    let patterns = match doomed.which {
+        Which::All | Which::Named([]) => return Ok(true),
+        Which::Named(patterns) => patterns,
+        // Git leaves repositories alone, its own and any other.
+        _ if why == Skip::Worktree || git::is_bookkeeping(skipped) => return Ok(false),
+        which => return is_reached_by_git(which, skipped, snapshot, job),
+    };
+    let compile = |pattern: &String| GlobBuilder::new(pattern).case_insensitive(true).build().ok();
+    // A pattern that cannot be read may match anything.
+    let Some(globs) = patterns.iter().map(compile).collect::<Option<Vec<_>>>() else { return Ok(true) };
+    let globs = GlobSet::new(globs)?;
+    let matches = |name: &OsStr| globs.is_match(name);
+    if skipped.strip_prefix(doomed.path).unwrap_or(skipped).iter().any(matches) {
+        return Ok(true);
+    }
+    // The snapshot has none of the names in a folder that it skipped.
+    let inside = WalkBuilder::new(skipped).standard_filters(false).build().enumerate();
+    let mut names = inside.map(|(count, found)| found.ok().filter(|_| count < MOST_NAMES_LOOKED_AT));
+    Ok(names.any(|found| found.is_none_or(|found| matches(found.file_name()))))
 }
 
-/// A pattern that cannot be read may match anything.
-fn may_match(pattern: &str, name: &Path) -> bool {
-    let Ok(glob) = GlobBuilder::new(pattern).case_insensitive(true).build() else { return true };
-    glob.compile_matcher().is_match(name)
+fn is_reached_by_git(which: Which, skipped: &Path, snapshot: &Snapshot, job: Job) -> Result<bool> {
+    let folder = skipped.parent().unwrap_or(skipped);
+    let succeeds = |arguments: &[&str]| {
+        let words: Vec<&OsStr> = arguments.iter().map(OsStr::new).chain([skipped.as_os_str()]).collect();
+        matches!(ask(folder, &words, job.paths), Reply::Output(_))
+    };
+    let is_tracked = holds_tracked_file(skipped, snapshot, job.store.contents())?;
+    let may_be_untracked = !is_tracked || skipped.is_dir();
+    Ok(match which {
+        // Git can bring back a file that is as it was committed.
+        Which::Tracked => is_tracked && !succeeds(&["diff-index", "--quiet", "HEAD", "--"]),
+        Which::Unignored => may_be_untracked && !succeeds(&["check-ignore", "--quiet", "--"]),
+        _ => may_be_untracked,
+    })
 }
 
 fn holds_tracked_file(path: &Path, snapshot: &Snapshot, contents: Contents) -> Result<bool> {

@@ -14,11 +14,11 @@ pub fn apply(command: &mut CommandAnalyser) {
             apply_effect(command, effect);
         }
     }
-    if command.step.part.class != Class::Read {
-        let title = command.title();
-        super::git::note_hazards(command.step, &title);
-    }
     check_unknown_flag(command);
+    // A worktree can be named by the end of its path, and its record in the repository goes with it.
+    if command.title() == "git worktree remove" {
+        command.step.part.unlisted_changes = true;
+    }
     if !command.outcome.tame {
         check_possible_flags(command);
     }

@@ -15,7 +15,7 @@ use super::wishes::{self, Wish, Wishes};
 use crate::call::Obstacle;
 use crate::project::git_folders;
 use crate::undo::entry::{Entry, Skip};
-use crate::undo::git::{self, Item};
+use crate::undo::git::{self, Item, Refs};
 use crate::undo::project::Job;
 use crate::undo::stamp::Stamp;
 use crate::undo::step::{Step, StepKind, Subject, Value, entry_of};
@@ -85,6 +85,13 @@ impl Planner<'_> {
         // still has the damage that the call did to it.
         let is_sound = found.is_some() && found != wish.expected;
         if git::is_object(path) && (is_sound || wish.wanted.is_none()) {
+            return Ok(());
+        }
+        let was_not_looked_into = entry_of(&wish.expected).and_then(Entry::skip) == Some(Skip::Build);
+        if was_not_looked_into && found == wish.wanted {
+            let obstacle =
+                Some(Obstacle::Impossible("it has become a build folder, so what changed in it is not known".into()));
+            self.plan.tasks.insert(subject, Task { found, wanted: wish.wanted.clone(), stamp: None, obstacle });
             return Ok(());
         }
         let Some(mut task) = self.task(&subject, wish, found) else { return Ok(()) };
@@ -177,16 +184,28 @@ impl Planner<'_> {
                 Ok(Some(state)) if state.elsewhere.contains(item) => {
                     task.rule_out("another worktree has it checked out")
                 }
-                Ok(Some(state)) => {
-                    let is_in_use = state.checked_out().as_ref() == Some(item) && !wishes.contains_key(&head);
-                    if is_in_use && !self.checked_out.contains(subject) {
-                        task.obstacle = Some(Obstacle::Conflict("it has been checked out since".into()));
-                    }
+                Ok(Some(state)) if !wishes.contains_key(&head) => {
+                    let conflict = self.conflict_with_a_switch(checkout, item, state);
+                    task.obstacle = conflict.map(|why| Obstacle::Conflict(why.into())).or(task.obstacle);
                 }
+                Ok(Some(_)) => {}
             }
             self.plan.tasks.insert(subject.clone(), task);
         }
         Ok(())
+    }
+
+    /// Putting back the index or a branch must not change what the user has switched to since.
+    fn conflict_with_a_switch(&self, checkout: &Path, item: &Item, state: &Refs) -> Option<&'static str> {
+        let branch = state.checked_out()?;
+        let is_branch = *item == branch;
+        if self.checked_out.contains(&Subject::Git { checkout: checkout.to_owned(), item: branch }) {
+            return None;
+        }
+        match item {
+            Item::Index(_) => Some("another branch has been checked out since"),
+            _ => is_branch.then_some("it has been checked out since"),
+        }
     }
 
     /// A repository that the steps made goes as a whole. Git's state, and not its files, shows if it was used since.

@@ -111,7 +111,7 @@ impl Walk<'_> {
     fn folder(&self, path: &Path, node: &mut Node, stamp: Stamp, within: Within) -> Result<bool> {
         self.scanner.check_time()?;
         let entry_before = node.entry;
-        let was_kept = node.stamp.kind == Kind::Folder && entry_before.is_none_or(Entry::is_folder);
+        let was_kept = node.stamp.kind == Kind::Folder && !node.children.is_empty();
         let skip = |node: &mut Node, why| {
             *node = Node { name: std::mem::take(&mut node.name), entry: Some(Entry::skipped(why)), ..Node::default() };
             Ok(node.entry == entry_before)
@@ -223,8 +223,11 @@ impl Walk<'_> {
         }
         let has_marker = MARKERS.iter().any(|marker| node.has_child(marker));
         let name = path.file_name().unwrap_or_default();
-        let is_build = has_marker && (has_likely_name(name) || (!was_kept && self.is_ignored(path, within)));
-        (is_build && !holds_tracked_files(path, within)).then_some(Skip::Build)
+        if !has_marker || was_kept || holds_tracked_files(path, within) {
+            return None;
+        }
+        let is_build = (has_likely_name(name) || self.is_ignored(path, within)) && !holds_a_checkout(path);
+        is_build.then_some(Skip::Build)
     }
 
     fn is_top_of_project(&self, within: Within) -> bool {
@@ -288,9 +291,17 @@ fn holds_tracked_files(folder: &Path, within: Within) -> bool {
 
 /// A clone in `deps` or `vendor` may have commits that are nowhere else.
 fn holds_a_checkout(folder: &Path) -> bool {
+    let mut packages = folders_in(folder);
+    // Composer puts each package in a folder that is named after its maker.
+    if folder.ends_with("vendor") {
+        packages.extend(packages.clone().iter().flat_map(|maker| folders_in(maker)));
+    }
+    packages.iter().any(|package| git::is_git_folder(package) || package.join(".git").is_dir())
+}
+
+fn folders_in(folder: &Path) -> Vec<PathBuf> {
     let inside = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut folders = inside.filter(|found| found.file_type().is_ok_and(|kind| kind.is_dir()));
-    folders.any(|found| found.file_name() == ".git" || found.path().join(".git").is_dir())
+    inside.filter(|found| found.file_type().is_ok_and(|kind| kind.is_dir())).map(|found| found.path()).collect()
 }
 
 /// Reads the names in a folder, and keeps what is known of each. It stops one past `most_files`.

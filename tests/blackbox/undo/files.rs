@@ -30,6 +30,14 @@ fn a_project_needs_no_git_and_a_named_file_may_be_anywhere() {
 }
 
 #[test]
+fn a_place_that_a_known_program_is_given_is_kept() {
+    undoes(
+        "echo new > todo.txt; tar cf new.tar todo.txt",
+        &["tar xf new.tar -C ~/notes", "git clone -q . ~/notes/copy"],
+    );
+}
+
+#[test]
 fn an_edit_that_keeps_the_size_and_the_time_is_seen() {
     undoes("", &["cp -p a.txt ~/stamp; echo ONE > a.txt; touch -r ~/stamp a.txt"]);
 }
@@ -171,6 +179,7 @@ fn a_file_that_was_moved_in_from_a_place_that_is_not_kept_is_a_conflict() {
 #[test]
 fn real_work_in_a_folder_with_a_build_folders_name_is_kept() {
     undoes("git init -q build/library; echo work > build/library/a", &["rm -rf build"]);
+    undoes("mkdir dist; echo work > dist/release.sh", &["rm -rf dist; mkdir dist; touch dist/CMakeCache.txt"]);
     undoes(
         "mkdir node_modules; echo a > node_modules/a; git add node_modules; touch node_modules/b",
         &["git rm -qrf node_modules"],

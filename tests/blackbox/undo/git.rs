@@ -75,6 +75,15 @@ fn a_branch_that_has_moved_or_been_checked_out_since_is_a_conflict() {
 }
 
 #[test]
+fn the_index_of_a_branch_that_the_user_has_switched_to_is_a_conflict() {
+    let sandbox = project("");
+    let id = Agent::new(&sandbox, "agent").run("echo agent >> a.txt; git commit -qam Agent");
+    shell(&sandbox, "git switch -qc mine");
+
+    assert!(refusal(&sandbox, &id).contains("a.txt: another branch has been checked out since"));
+}
+
+#[test]
 fn another_worktrees_files_and_branch_are_never_touched() {
     let sandbox = project("");
     shell(&sandbox, "git worktree add -q trees/other -b other");
@@ -121,6 +130,7 @@ fn an_undo_runs_none_of_the_repositorys_hooks() {
 fn another_checkout_that_a_command_runs_in_is_kept_too() {
     let other = "git clone -q . ~/notes/other; echo dirty >> ~/notes/other/a.txt; echo new > ~/notes/other/new";
     undoes(other, &["git -C ~/notes/other reset -q --hard", "cd ~/notes/other && git clean -qfd"]);
+    undoes(other, &["git --git-dir=../notes/other/.git --work-tree=../notes/other reset -q --hard"]);
     undoes("git worktree add -q ~/notes/tree; echo dirty > ~/notes/tree/new", &["git worktree remove -f ~/notes/tree"]);
     undoes("git worktree add -q trees/one; echo dirty > trees/one/new", &["git worktree remove -f trees/one"]);
 }

@@ -17,6 +17,8 @@ fn destroying_what_is_not_kept_asks_in_every_mode_and_cannot_be_undone() {
         "cp -R ~/notes/src .",
         "find . -name '*.bin' -delete",
         "mv src old && rm -r old",
+        "mv src/large.bin a.txt; echo > a.txt",
+        "cd ~/notes && git -C ../project/src/deep clean -fd ..",
     ];
     for command in destroying {
         let hook = agent.session.bash(command);
@@ -42,6 +44,8 @@ fn a_large_file_makes_no_call_ask_that_cannot_destroy_it() {
         "git branch -D side",
         "git reset --hard",
         "git restore .",
+        "git clean -fd src",
+        "find . -type d -empty -delete",
         "find . -name '*.pyc' -delete",
         "echo more >> large.bin",
         "touch large.bin; chmod 600 large.bin",
@@ -51,7 +55,12 @@ fn a_large_file_makes_no_call_ask_that_cannot_destroy_it() {
         assert_eq!(agent.session.bash(command).reply().decision(), "pass", "{command}");
     }
 
-    shell(&sandbox, "git add large.bin");
+    shell(&sandbox, "echo large.bin >> .gitignore");
+    assert_eq!(agent.session.bash("git clean -fd").reply().decision(), "pass");
+    shell(&sandbox, "git add -f large.bin; git commit -qm Large");
+    assert_eq!(agent.session.bash("git reset --hard").reply().decision(), "pass");
+
+    shell(&sandbox, "echo more >> large.bin");
     let held = agent.session.bash("git reset --hard");
     sandbox.approve(&sandbox.wait_for_request("git reset"));
     assert_eq!(held.reply().decision(), "pass", "a yes leaves it to the agent, whose call it was");

@@ -21,9 +21,6 @@ const COSMETIC_SETTINGS: &str = "color.* advice.* column.* core.quotepath=* core
     diff.algorithm=* diff.noprefix=* diff.context=* status.* user.name=* user.email=* init.defaultbranch=* \
     core.fsmonitor=false core.editor=true";
 
-/// The subcommands that reset every tracked file, when they delete and name no path.
-const DISCARDING: [&str; 8] = ["reset", "checkout", "switch", "restore", "rebase", "am", "read-tree", "checkout-index"];
-
 /// Whether a setting matches one of the patterns, which are separated by spaces.
 fn matches_any(patterns: &str, setting: &str) -> bool {
     patterns.split_whitespace().any(|pattern| wildcard::matches(pattern, setting))
@@ -114,24 +111,6 @@ pub fn discard(step: &mut Step, path: &Value) {
         step.part.changed_folders.push(place.real.into());
     }
     step.part.unlisted_changes = true;
-}
-
-/// Records which repository a subcommand that writes works on, and which files it throws away without naming them.
-pub fn note_hazards(step: &mut Step, title: &str) {
-    let Some(subcommand) = title.strip_prefix("git ") else { return };
-    // A worktree can be named by the end of its path, and its record in the repository goes with it.
-    step.part.unlisted_changes |= subcommand == "worktree remove";
-    let Some(cwd) = step.cwd.as_deref() else { return };
-    let folder = step.world.place(cwd).real;
-    let top = top_of_checkout(step).map(|top| step.world.place(&top).real);
-    let discards = step.part.class == Class::Delete && step.part.writes.is_empty();
-    let hazard = match subcommand {
-        "clean" => Some(HazardKind::RemoveUntracked.at(&folder)),
-        _ if DISCARDING.contains(&subcommand) => top.map(|top| HazardKind::DiscardTracked.at(top)),
-        _ => None,
-    };
-    step.part.hazards.extend(hazard.filter(|_| discards));
-    step.part.hazards.push(HazardKind::WorkIn.at(folder));
 }
 
 /// Checks a branch that is deleted or overwritten.

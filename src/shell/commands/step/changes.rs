@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Step, is_sink, losses};
 use crate::call::{Class, HazardKind};
-use crate::shell::value::{Gap, HOLE, Listing, Value};
+use crate::shell::value::{Gap, HOLE, Kind, Listing, Value};
 use crate::shell::world::{self, Alteration, Extent, Place};
 use crate::shell::{Entry, Guard};
 
@@ -179,7 +179,10 @@ fn change_listed(step: &mut Step, listing: &Listing, alteration: Alteration, ext
     for root in &listing.roots {
         let root = world.place(root);
         let names = if listing.only_names { listing.names.clone() } else { Vec::new() };
-        step.part.hazards.push(HazardKind::Sweep(names).at(&root.real));
+        // Without recursion a folder goes only if it is empty.
+        if extent == Extent::Tree || listing.kind != Some(Kind::Folders) {
+            step.part.hazards.push(HazardKind::Sweep(names).at(&root.real));
+        }
         let names_setting = |name: &String| {
             let place = world.place(&format!("{}/{name}", root.real));
             step.world.is_settings(&place, extent)
