@@ -24,6 +24,15 @@ static USER: LazyLock<String> = LazyLock::new(|| {
     }
 });
 
+/// With a bare `?` as the conversation, SQLite would plan the statement afresh for each value that is bound.
+pub const INSERT: &str =
+    "INSERT INTO calls (id, time, session, project, tool, class, decision, responder, reason, rule, why,
+       command, action, confidence, microseconds, user, session_key, conversation, tool_use_id, origin,
+       permission_mode, cwd, cut, parts, input, turn)
+    VALUES (max(?, ifnull((SELECT max(id) FROM calls), 0)) + 1,
+       ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+       (SELECT max(id) FROM turns WHERE conversation = ? || ''))";
+
 /// A call to record, with all that is known of it so far.
 #[derive(Debug, Clone, Copy)]
 pub struct Entry<'a> {
@@ -64,14 +73,7 @@ pub fn insert(store: &Store, entry: &Entry, time: Timestamp) -> Result<RequestId
     let rule = verdict.rule.as_deref().map(stored_remark);
 
     store.write(|connection| {
-        let mut insert = connection.prepare_cached(
-            "INSERT INTO calls (id, time, session, project, tool, class, decision, responder, reason, rule, why,
-                command, action, confidence, microseconds, user, session_key, conversation, tool_use_id, origin,
-                permission_mode, cwd, cut, parts, input, turn)
-             VALUES (max(?, ifnull((SELECT max(id) FROM calls), 0)) + 1,
-                ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-                (SELECT max(id) FROM turns WHERE conversation = ?))",
-        )?;
+        let mut insert = connection.prepare_cached(INSERT)?;
         let id = insert.insert(params![
             store.last_id(),
             time.as_millisecond(),

@@ -4,6 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use rusqlite::StatementStatus;
+
 use super::*;
 use crate::audit::NewGrant;
 use crate::text::mask::MASK;
@@ -181,4 +183,18 @@ fn tidying_keeps_the_log_short_while_calls_keep_coming() {
         audit.tidy().unwrap();
     }
     assert!(fs::metadata(audit.path().with_extension("db-wal")).unwrap().len() < 9 << 20);
+}
+
+#[test]
+fn recording_a_call_does_not_compile_its_statement_again() {
+    let (_folder, audit) = scratch();
+    for _ in 0..3 {
+        Recording::bash("ls").record(&audit);
+    }
+    let count = |connection: &rusqlite::Connection| {
+        let insert = connection.prepare_cached(crate::audit::record::INSERT)?;
+        Ok([StatementStatus::Run, StatementStatus::RePrepare].map(|status| insert.get_status(status)))
+    };
+    let [runs, compiles] = audit.store.write(count).unwrap();
+    assert!(runs >= 3 && compiles == 0, "{runs} runs, {compiles} compiles");
 }
