@@ -19,7 +19,9 @@ fn generate(sandbox: &Sandbox, files: usize) {
     for number in 0..files {
         let folder = number / FILES_PER_FOLDER;
         let path = format!("package-{}/module-{folder}/file-{number}.rs", folder / FOLDERS_PER_PACKAGE);
-        sandbox.write(path, format!("pub fn item_{number}() -> usize {{ {number} }}\n").repeat(50));
+        let path = sandbox.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, format!("pub fn item_{number}() -> usize {{ {number} }}\n").repeat(50)).unwrap();
     }
     // A large repository takes longer than the sandbox's own way of running git allows.
     let script =

@@ -5,80 +5,102 @@ use std::io::{ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Node, Scanner};
 use crate::config::UndoSettings;
-use crate::undo::entry::{Entry, Listing, Skip};
+use crate::undo::entry::{ContentId, Entry, Listing, Skip};
 use crate::undo::git;
 use crate::undo::stamp::{Kind, Stamp};
 use crate::undo::store::{Contents, LARGE_BYTES, Packed};
 
-/// Files are stored this many to a transaction.
-const BATCH: usize = 32;
+/// Contents are stored this many to a transaction, or this many bytes. Each transaction rewrites pages all over the
+/// store's index, and holds up other sessions while it lasts.
+const BATCH_CONTENTS: usize = 2000;
+const BATCH_BYTES: usize = 4 << 20;
+
+/// The contents that nodes already name, and that have yet to be stored.
+struct Batch<'a> {
+    contents: Contents<'a>,
+    /// With their size.
+    waiting: Mutex<(Vec<Packed>, usize)>,
+    has_failed: AtomicBool,
+}
+
+impl Batch<'_> {
+    fn add(&self, content: Packed) -> Result<ContentId> {
+        let id = content.id;
+        let mut waiting = self.waiting.lock();
+        let (contents, bytes) = &mut *waiting;
+        *bytes += content.bytes();
+        contents.push(content);
+        let is_full = contents.len() >= BATCH_CONTENTS || *bytes >= BATCH_BYTES;
+        drop(waiting);
+        if is_full {
+            self.flush()?;
+        }
+        Ok(id)
+    }
+
+    fn flush(&self) -> Result<()> {
+        let (contents, _) = std::mem::take(&mut *self.waiting.lock());
+        self.contents.add(&contents).inspect_err(|_| self.has_failed.store(true, Relaxed))
+    }
+}
 
 pub fn capture(scanner: &Scanner, path: &Path, node: &mut Node) -> Result<()> {
     let is_absent = node.stamp == Stamp::default();
-    if node.entry.is_some() || is_absent {
+    if is_absent {
         return Ok(());
     }
-    let contents = scanner.store.contents();
+    let batch = Batch { contents: scanner.store.contents(), waiting: Mutex::default(), has_failed: false.into() };
+    let captured = capture_node(scanner, &batch, path, node);
+    // Even if time has run out, what was read need not be read again.
+    let flushed = batch.flush();
+    if batch.has_failed.into_inner() {
+        // No node may go on naming a content that is not in the store.
+        *node = Node::default();
+    }
+    captured.and(flushed)
+}
+
+fn capture_node(scanner: &Scanner, batch: &Batch, path: &Path, node: &mut Node) -> Result<()> {
+    if node.entry.is_some() {
+        return Ok(());
+    }
+    scanner.check_time()?;
     if node.stamp.kind != Kind::Folder {
-        node.entry = Some(capture_alone(path, node.stamp, contents, scanner.settings)?);
+        node.entry = Some(read(path, node.stamp, batch.contents, scanner.settings, |content| batch.add(content))?);
         return Ok(());
     }
 
-    let new_children = node.children.iter_mut().filter(|child| child.entry.is_none());
-    let (folders, mut files): (Vec<_>, Vec<_>) = new_children.partition(|child| child.stamp.kind == Kind::Folder);
-    files.par_chunks_mut(BATCH).try_for_each(|batch| capture_files(scanner, path, batch))?;
-    folders.into_par_iter().try_for_each(|child| capture(scanner, &path.join(&child.name), child))?;
+    let new_children = node.children.par_iter_mut().filter(|child| child.entry.is_none());
+    new_children.try_for_each(|child| capture_node(scanner, batch, &path.join(&child.name), child))?;
 
     let entries = node.children.iter().filter_map(|child| Some((child.name.clone(), child.entry?)));
-    let listing = contents.add_one(Packed::of_value(&entries.collect::<Listing>())?)?;
+    let listing = batch.add(Packed::of_value(&entries.collect::<Listing>())?)?;
     node.entry = Some(Entry::Folder { mode: node.stamp.mode, listing });
     Ok(())
 }
 
 /// Stores one file or link. Of a folder it takes only the mode.
 pub fn capture_alone(path: &Path, stamp: Stamp, contents: Contents, settings: &UndoSettings) -> Result<Entry> {
-    let mut packed = Vec::new();
-    let entry = read(path, stamp, contents, settings, &mut packed)?;
-    contents.add(&packed)?;
-    Ok(entry)
+    read(path, stamp, contents, settings, |content| contents.add_one(content))
 }
 
-fn capture_files(scanner: &Scanner, folder: &Path, files: &mut [&mut Node]) -> Result<()> {
-    let contents = scanner.store.contents();
-    let mut packed = Vec::new();
-    let mut entries = Vec::new();
-    for file in files.iter() {
-        scanner.check_time()?;
-        entries.push(read(&folder.join(&file.name), file.stamp, contents, scanner.settings, &mut packed)?);
-    }
-    contents.add(&packed)?;
-    // A node may name a content only once that is in the store.
-    for (file, entry) in files.iter_mut().zip(entries) {
-        file.entry = Some(entry);
-    }
-    Ok(())
-}
-
-/// A small content is added to `packed`, for the caller to store.
+/// A small content is handed to `store`.
 fn read(
     path: &Path,
     stamp: Stamp,
     contents: Contents,
     settings: &UndoSettings,
-    packed: &mut Vec<Packed>,
+    store: impl Fn(Packed) -> Result<ContentId>,
 ) -> Result<Entry> {
-    let mut keep = |bytes: &[u8]| {
-        let content = Packed::new(bytes);
-        let id = content.id;
-        packed.push(content);
-        id
-    };
+    let keep = |bytes: &[u8]| store(Packed::new(bytes));
     let Stamp { mode, size, modified, .. } = stamp;
     let skipped = |why| Ok(Entry::Skipped { why, size, modified });
     let gone = Ok(Entry::skipped(Skip::Special));
@@ -88,7 +110,7 @@ fn read(
         Kind::Other => return gone,
         Kind::Link => {
             let Ok(target) = fs::read_link(path) else { return gone };
-            return Ok(Entry::Link { target: keep(target.as_os_str().as_bytes()) });
+            return Ok(Entry::Link { target: keep(target.as_os_str().as_bytes())? });
         }
     }
 
@@ -125,5 +147,5 @@ fn read(
     if has_outgrown_limit {
         return skipped(Skip::TooLarge);
     }
-    Ok(Entry::File { mode, size: bytes.len() as u64, content: keep(&bytes) })
+    Ok(Entry::File { mode, size: bytes.len() as u64, content: keep(&bytes)? })
 }

@@ -34,6 +34,10 @@ impl Packed {
         Self { id: ContentId::of(bytes), data: lz4_flex::block::compress_prepend_size(bytes) }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.data.len()
+    }
+
     pub fn of_value(value: &impl Serialize) -> Result<Self> {
         Ok(Self::new(&postcard::to_stdvec(value)?))
     }
