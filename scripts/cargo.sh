@@ -8,6 +8,9 @@ if ! command -v cargo >/dev/null; then
     exit 1
 fi
 "$require" build
+if ! "$require" walls; then
+    echo "Until bubblewrap is installed, cube confines no calls and asks about them instead." >&2
+fi
 flags=(--locked)
 if ! "$require" model; then
     echo "Building without the local model. The gate decides the same; requests only lack the model's guess." >&2

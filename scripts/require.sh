@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the system packages that a job lacks, saying so first. Fails, naming them, if it cannot.
 #
-#   require.sh build|model|test|bench|screenshots|fuzz|lint...
+#   require.sh build|walls|model|test|bench|screenshots|fuzz|lint...
 set -euo pipefail
 
 # What is needed, by which jobs, and its package under each manager. A dash: the system has it, or has no use for it.
@@ -12,6 +12,7 @@ c++           model                   g++                 gcc-c++               
 make          model                   make                make                    make         -
 cmake         model                   cmake               cmake                   cmake        cmake
 libclang      model                   libclang-dev        clang-devel             clang        -
+bwrap         walls,test,bench        bubblewrap          bubblewrap              bubblewrap   -
 git           test,bench,screenshots  git                 git                     git          git
 ps            test,bench,screenshots  procps              procps-ng               procps-ng    -
 npm           test,screenshots        npm                 npm                     npm          node
@@ -43,7 +44,7 @@ have() {
     case $(uname):$1 in
         # Until Apple's command line tools are installed, these names are stubs.
         Darwin:cc | Darwin:c++ | Darwin:make | Darwin:libclang) xcode-select -p >/dev/null 2>&1 ;;
-        Darwin:libfaketime) true ;;
+        Darwin:libfaketime | Darwin:bwrap) true ;;
         *:libclang) [[ -n ${LIBCLANG_PATH:-} ]] || any_exists /usr/{lib,lib64,'lib/llvm*/lib'}/'libclang.so*' ;;
         *:libfaketime) any_exists /usr/{lib,lib64,'lib/*'}/{,faketime/}libfaketimeMT.so.1 ;;
         *:libfuzzer) any_exists "$(clang -print-resource-dir 2>/dev/null)"'/lib/*/libclang_rt.fuzzer*' ;;

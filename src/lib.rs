@@ -6,6 +6,7 @@ pub mod broker;
 pub mod call;
 pub mod cli;
 pub mod config;
+pub mod confine;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 pub mod gate;

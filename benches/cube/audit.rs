@@ -155,6 +155,7 @@ impl MadeUp {
             needs_person: false,
             advice_if_denied: None,
             stays_with_agent: false,
+            confinement: None,
             effects: Vec::new(),
             parts: command.split(" && ").map(part).collect(),
         };

@@ -1,6 +1,7 @@
 //! The benchmarks: `cargo bench --bench cube -- [--quick] [NAME...]`. `docs/performance.md` gives their methods.
 
 mod audit;
+mod confine;
 mod crowd;
 mod figures;
 mod hook;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("hook", hook::run),
     ("limits", hook::limits),
     ("undo", undo::run),
+    ("confine", confine::run),
     ("load", load::run),
     ("audit", audit::run),
 ];

@@ -15,7 +15,7 @@ const READ: &str = "git status --short | wc -l";
 const WRITE: &str = "make";
 
 /// Every file is different, has about 2 kB, and is committed.
-fn generate(sandbox: &Sandbox, files: usize) {
+pub fn generate(sandbox: &Sandbox, files: usize) {
     for number in 0..files {
         let folder = number / FILES_PER_FOLDER;
         let path = format!("package-{}/module-{folder}/file-{number}.rs", folder / FOLDERS_PER_PACKAGE);

@@ -1,7 +1,7 @@
 # Cloud and deployment clients. Listing and describing is harmless, unless the answer holds credentials.
 
 aws:
-  does: global-flags
+  does: global-flags outside
   flags: --region= --profile= --output= --query= --color= --no-cli-pager --no-paginate
   when: {--endpoint-url= --no-verify-ssl --ca-bundle= --debug --cli-input-*=: exec, --with-decryption --include-value*: secret}
   commands:
@@ -31,7 +31,7 @@ aws:
     delete: ["aws s3 rm s3://a --recursive", aws ec2 terminate-instances]
 
 gcloud:
-  does: global-flags
+  does: global-flags outside
   flags: -q --project= --region= --zone= --format= --filter= --limit= --sort-by= --quiet --platform= --location= --freshness=
   groups: >
     alpha beta auth application-default config configurations projects compute instances disks images networks subnets firewall-rules zones
@@ -51,7 +51,7 @@ gcloud:
 
 # It replaces a value `@file` with that file's contents, and quotes it in errors.
 az:
-  does: global-flags
+  does: global-flags outside
   flags: -ogn=mention --output=mention --query=mention --resource-group=mention --name=mention --subscription=mention --all
   groups: account group vm aks acr webapp functionapp storage container network vnet resource keyvault sql server db deployment role assignment
   commands:
@@ -63,18 +63,19 @@ az:
   examples: {harmless: [az vm list -o table], secrets: [az keyvault secret show -n a, az group show -n @.env], delete: [az group delete -n a]}
 
 gsutil:
+  does: outside
   flags: -m
   commands: {ls du stat version: {flags: -lLrhsab}, cat: private, cp mv rsync: update, mb: create, rm rb: delete}
   examples: {harmless: ["gsutil ls gs://a"], delete: ["gsutil -m rm -r gs://a"]}
 
 terraform:
-  does: long-flags
+  does: long-flags outside
   flags: -chdir=folder
   info: -v -version
   commands:
     version providers: {flags: -json, operands: none}
     # `-diff` would quote `terraform.tfvars`.
-    fmt: {does: update flags-first, flags: -recursive, when: {-check: read}}
+    fmt: {does: update flags-first inside, flags: -recursive, when: {-check: read}}
     show output: {does: private, flags: any}
     state: {commands: {list: read, show pull: secret, rm: delete, "*": update}}
     workspace: {commands: {list show: read, delete: delete, "*": update}}
@@ -85,12 +86,12 @@ terraform:
 
 # To open the state, even for a listing, it runs the `external` key provider that the project names.
 tofu:
-  does: long-flags
+  does: long-flags outside
   flags: -chdir=folder
   info: -v -version
   commands:
     version: {flags: -json, operands: none}
-    fmt: {does: update flags-first, flags: -recursive, when: {-check: read}}
+    fmt: {does: update flags-first inside, flags: -recursive, when: {-check: read}}
     state: {commands: {show pull: secret, rm: delete, "*": exec}}
     workspace: {commands: {show: read, delete: delete, "*": exec}}
     init plan validate show output providers: {does: exec, flags: -var-file=name}
@@ -100,23 +101,24 @@ tofu:
 
 # Whatever the subcommand, it runs the hooks and the `run_cmd` calls of `terragrunt.hcl`.
 terragrunt:
-  does: exec
+  does: exec outside
   info: -v -version
   commands: {destroy: delete, apply: {does: exec long-flags, flags: -var-file=name, when: {-destroy: delete}}}
   examples: {harmless: [terragrunt --version], exec: [terragrunt state list], delete: [terragrunt destroy, terragrunt apply -destroy]}
 
 pulumi cdk sam:
+  does: outside
   commands: {version: {operands: none}, up deploy: update, destroy remove delete: delete}
   examples: {harmless: [pulumi version], update: [pulumi up], delete: [cdk destroy]}
 
 # It loads the project's plugins even to print its help.
 serverless sls:
-  does: exec no-help
+  does: exec no-help outside
   commands: {deploy: update, remove: delete}
   examples: {exec: [serverless, sls --help], delete: [sls remove]}
 
 netlify heroku fly flyctl wrangler firebase supabase railway doctl:
-  does: exec
+  does: exec outside
   commands:
     whoami version: {operands: none}
     status logs ls list: {does: private, flags: any}
@@ -127,7 +129,7 @@ netlify heroku fly flyctl wrangler firebase supabase railway doctl:
 
 # It takes a word that it does not know for a folder to deploy.
 vercel:
-  does: exec
+  does: exec outside
   commands:
     whoami: {operands: none}
     logs ls list: {does: private, flags: any}
@@ -137,9 +139,10 @@ vercel:
   examples: {harmless: [vercel whoami], exec: [vercel version], secrets: [vercel env pull]}
 
 ansible ansible-playbook packer:
-  does: exec
+  does: exec outside
   examples: {exec: [ansible-playbook site.yml]}
 
 rclone:
+  does: outside
   commands: {ls lsd lsl listremotes size: private, config: secret, copy move: update, sync delete purge: delete}
   examples: {delete: ["rclone purge remote:a"]}

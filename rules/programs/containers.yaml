@@ -2,7 +2,7 @@
 
 docker podman nerdctl:
   # Groups alone can make a command: `podman system service` starts a server.
-  does: exec
+  does: exec outside
   info: -v
   groups: container image system context service node stack
   commands:
@@ -41,6 +41,7 @@ docker podman nerdctl:
     secrets: ["docker run -v ~/.aws:/root/.aws a", docker top app e]
 
 docker-compose podman-compose:
+  does: outside
   flags: -p= -f=local --file=local --project-name= --profile= --env-file=name
   info: -v
   commands:
@@ -52,7 +53,7 @@ docker-compose podman-compose:
   examples: {harmless: [docker-compose logs -f web, docker-compose config --services], read: [docker-compose config, "docker-compose -f oci://example.com/a ps"]}
 
 kubectl oc k:
-  does: global-flags
+  does: global-flags outside
   flags: -A -nlc= -o=mention --namespace= --context= --all-namespaces --selector= --output=mention --container= --request-timeout=
   commands:
     get describe: {flags: -w -L= --watch --show-* --no-headers --sort-by= --field-selector= --ignore-not-found --label-columns=, operands: resource}
@@ -79,7 +80,7 @@ kubectl oc k:
     delete: [kubectl delete ns web]
 
 helm:
-  does: global-flags
+  does: global-flags outside
   flags: -Aa -no= --namespace= --all-namespaces --all --output= --kube-context= --short
   groups: repo
   commands:
@@ -94,6 +95,7 @@ helm:
   examples: {harmless: [helm list -A, helm status a], read: [helm status a -o json, helm lint ./chart], update: [helm upgrade a ./chart], exec: [helm template a --post-renderer ./x]}
 
 minikube kind k3d colima limactl multipass:
+  does: outside
   commands:
     status list ls: read
     version: {operands: none}
@@ -104,7 +106,7 @@ minikube kind k3d colima limactl multipass:
 
 # Every subcommand, and its help, loads the project's Vagrantfile, which is Ruby.
 vagrant:
-  does: exec no-help
+  does: exec no-help outside
   info: --version -v
   commands: {destroy: delete}
   examples: {harmless: [vagrant --version], exec: [vagrant status, vagrant version, vagrant --help], delete: [vagrant destroy]}

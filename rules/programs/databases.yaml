@@ -1,7 +1,7 @@
 # Database clients. A plain query of a local database is a read; one on another host asks.
 
 sqlite3:
-  does: long-flags
+  does: long-flags sees-system
   flags: -readonly -header -noheader -column -csv -json -line -list -table -box -markdown -batch -bail -separator= -nullvalue= -cmd=sql
   operands: database sql
   info: -version
@@ -13,6 +13,7 @@ sqlite3:
     secrets: [sqlite3 ~/.local/share/cube/audit.db .dump]
 
 psql:
+  does: outside
   flags: -AtqxXlwH -UpFP= -d=local -h=host -c=sql --command=sql --dbname=local --username= --port= --host=host --csv --list --tuples-only --no-align
   operands: local
   info: -V
@@ -24,6 +25,7 @@ psql:
     delete: ["psql -c 'DROP TABLE users'", "psql -c 'with d as (delete from t returning *) select * from d'"]
 
 mysql mariadb:
+  does: outside
   flags: -NBstE -uPD= -p? -h=host -e=sql --execute=sql --user= --host=host --port= --database= --batch --table
   operands: text
   info: -V
@@ -37,29 +39,30 @@ redis-cli valkey-cli:
     set SET hset HSET expire EXPIRE lpush LPUSH: update
     del DEL unlink UNLINK flushall FLUSHALL flushdb FLUSHDB: delete
   # What follows a command goes to the server, `--help` too.
-  does: exec no-help
+  does: exec no-help outside
   info: --help --version -v
   examples: {harmless: [redis-cli ping, redis-cli --version], delete: [redis-cli FLUSHALL, redis-cli del --help]}
 
 pg_isready:
+  does: outside
   flags: -q -pUt= -d=local -h=host
   examples: {harmless: [pg_isready -h localhost]}
 
 pg_dump pg_dumpall mysqldump:
-  does: private
+  does: private outside
   flags: any -f=write --file=write --result-file=write
   examples: {read: [pg_dump app], create: [pg_dump app > a.sql]}
 
 createdb createuser mongodump:
-  does: create
+  does: create outside
   examples: {create: [createdb app]}
 
 dropdb dropuser:
-  does: delete
+  does: delete outside
   examples: {delete: [dropdb app]}
 
 mongosh mongo duckdb clickhouse-client cqlsh sqlcmd bq pg_restore mongorestore pg_ctl mysqladmin:
-  does: exec
+  does: exec outside
   examples: {harmless: [mongosh --version], exec: ["mongosh --eval 'db.a.find()'"]}
 
 alembic flyway dbmate diesel sqlx:

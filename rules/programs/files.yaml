@@ -7,20 +7,29 @@ ls gls dir vdir:
   when:
     -aAf --all --almost-all: hidden
     -R --recursive: recursive
+    -lgon --format --full-time: shows-owners
     -lgonsimxCFpQZ --format --size --inode --classify --full-time: reshapes
   examples:
     harmless: [ls -la, ls ~/.ssh, ls $ANYTHING, /bin/ls src, ls *.md | xargs cat]
     exec: [./ls, LD_PRELOAD=x.so ls, PATH=. ls]
 
 eza exa lsd:
+  does: shows-owners
   flags: any --config-file=read
   operands: name
   examples: {harmless: [eza -la --tree], secrets: [lsd --config-file .env]}
 
-stat readlink realpath namei lsattr getfacl df mountpoint:
+df mountpoint:
+  does: sees-system
   flags: any
   operands: name
-  examples: {harmless: [stat -c %s .env, readlink -f a, df -h]}
+  examples: {harmless: [df -h]}
+
+stat readlink realpath namei lsattr getfacl:
+  does: shows-owners
+  flags: any
+  operands: name
+  examples: {harmless: [stat -c %s .env, readlink -f a]}
 
 mdls:
   does: long-flags
@@ -41,7 +50,7 @@ file:
 
 # In `-Lo 1 out`, each letter takes a word of its own. So the values of `-L`, `-I` and `-P`, even a `--`, count as operands.
 tree:
-  does: passes-flags
+  does: passes-flags shows-owners
   flags: >
     -adfFiplsughDCnNQrtvUxJXAScq -LIP0123456789 --dirsfirst --filesfirst --noreport --prune --du --si --gitignore --matchdirs
     --ignore-case --charset= --filelimit= --sort= --timefmt= --inodes -o=write
@@ -79,6 +88,7 @@ fd fdfind:
   examples: {harmless: [fd -e rs, "fd -e md -x head -1 {}"], secrets: ["fd -H '^\\.env' -x cat"], exec: [fd -x ./fix], delete: [fd -e tmp -X rm]}
 
 locate plocate mlocate mdfind:
+  does: sees-system
   flags: any
   operands: text
   examples: {harmless: [locate -i readme]}

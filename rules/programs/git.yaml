@@ -80,7 +80,7 @@ git:
     for-each-ref show-ref show-branch count-objects check-ignore check-attr check-ref-format check-mailmap verify-pack patch-id:
       flags: -vHqnadsrz --format= --sort=any-text --count= --contains --merged --no-* --points-at= --heads --tags --head --hash --verify --quiet --verbose --human-readable --all --branch --stdin --non-matching --list
       operands: text
-    verify-commit verify-tag: {flags: -v --verbose --raw, operands: text}
+    verify-commit verify-tag: {does: outside, flags: -v --verbose --raw, operands: text}
     fsck: {flags: --full --no-* --unreachable --dangling --strict --connectivity-only, when: {--lost-found: create}}
     hash-object: {flags: -t= --stdin, operands: read, when: {-w: create}}
     help: {flags: -ag --all, operands: text}
@@ -92,7 +92,8 @@ git:
         operand: create
         -l --list --contains --no-contains --merged --no-merged --points-at: read
         --show-current: prints-name
-        -mct -u= --move --copy --track --set-upstream-to= --unset-upstream --edit-description: update
+        # These write git's settings.
+        -mct -u= --move --copy --track --set-upstream-to= --unset-upstream --edit-description: update outside
         # These overwrite a branch that is there already.
         -MCf --force: delete
         -dD --delete: {does: delete, operands: branch}
@@ -108,10 +109,10 @@ git:
       when: {-v --verbose: prints-remotes}
       commands:
         get-url: {does: prints-remotes, flags: --push --all}
-        show: {does: prints-remotes, flags: -n, operands: local}
-        add: create
-        remove rm prune: delete
-        rename set-url set-head set-branches update: update
+        show: {does: prints-remotes outside, flags: -n, operands: local}
+        add: create outside
+        remove rm prune: delete outside
+        rename set-url set-head set-branches update: update outside
     config:
       does: flags-first prints-settings
       flags: -z --global --local --system --worktree --show-origin --show-scope --null --bool --int --path --type= --default= --includes -f=read --file=read
@@ -145,23 +146,24 @@ git:
         expire delete drop: delete
         write: update
     worktree:
-      commands: {list: {flags: -vz --porcelain --verbose}, add: create, move lock unlock repair: update, remove: {does: delete, flags: -f --force, operands: delete}, prune: delete}
+      commands: {list: {flags: -vz --porcelain --verbose}, add: create outside, move lock unlock repair: update outside, remove: {does: delete outside, flags: -f --force, operands: delete}, prune: delete outside}
     submodule:
       flags: --quiet
-      commands: {status summary: {flags: --recursive --cached}, add: create, update: {does: update, when: {-f --force: delete}}, init sync set-url set-branch: update, deinit: delete, foreach: {does: exec, operands: joined}}
+      commands: {status summary: {flags: --recursive --cached}, add: create outside, update: {does: update outside, when: {-f --force: delete}}, init sync set-url set-branch: update outside, deinit: delete outside, foreach: {does: exec, operands: joined}}
     notes:
       commands: {list show: read, add append edit copy merge: update, remove prune: delete}
     bisect:
       commands: {log: read, run: {does: exec, operands: command}, start good bad new old skip reset: update}
     lfs:
-      commands: {ls-files status version: {flags: -lsn}, install uninstall: settings, prune: delete, pull fetch push track untrack checkout: update}
+      commands: {ls-files status version: {flags: -lsn}, install uninstall: settings, prune: delete, pull fetch push: update outside, track untrack checkout: update}
     sparse-checkout:
-      commands: {list: read, set add init disable reapply: update}
-    ls-remote: {does: prints-remotes, flags: -htq --heads --tags --refs --symref --get-url --exit-code --sort=any-text, operands: local text}
-    init clone format-patch bundle archive:
+      commands: {list: read, set add init disable reapply: update outside}
+    ls-remote: {does: prints-remotes outside, flags: -htq --heads --tags --refs --symref --get-url --exit-code --sort=any-text, operands: local text}
+    init format-patch bundle archive:
       does: create
-      flags: -qbo --depth= --branch= --bare
-      when: {-u=shell --upload-pack=shell --exec=shell -c=git-setting --config=git-setting --template=: exec}
+      flags: &making -qbo --depth= --branch= --bare
+      when: &running {-u=shell --upload-pack=shell --exec=shell -c=git-setting --config=git-setting --template=: exec}
+    clone: {does: create outside, flags: *making, when: *running}
     add stage:
       does: update stages untracked
       flags: -AuvNp --all --update --verbose --intent-to-add --no-all --ignore-errors --renormalize
@@ -174,17 +176,18 @@ git:
       when: {--amend: update, -a --all operand: stages, --dry-run: shows}
     checkout:
       does: update
-      flags: -qt --quiet --track --detach --orphan=checkout
+      flags: -q --quiet --detach --orphan=checkout
       operands: branch-or-path discarded
       when:
+        -t --track: outside
         -b=checkout: {does: create, operands: text}
         -B=checkout: {does: delete, operands: text}
         -fpm --force --patch --merge --conflict --ours --theirs --pathspec-from-file --SEPARATOR: delete
     switch:
       does: update
-      flags: -qtd --quiet --track --detach
+      flags: -qd --quiet --detach
       operands: checkout
-      when: {-c=checkout --create=checkout: {does: create, operands: text}, -f -C=checkout --force --force-create=checkout --discard-changes: delete}
+      when: {-t --track: outside, -c=checkout --create=checkout: {does: create, operands: text}, -f -C=checkout --force --force-create=checkout --discard-changes: delete}
     restore:
       does: delete
       flags: -qp -s= --source=
@@ -215,13 +218,22 @@ git:
       flags: any
       when: {-x=shell --exec=shell: exec, --abort --skip: delete}
     read-tree checkout-index: {does: update, flags: any, when: {-uf --force: delete}}
-    fetch pull merge cherry-pick revert am update-index maintenance repack pack-refs rerere replace write-tree commit-tree:
+    # cube checks that the remote is one of the project's, and that no branch is named to fetch into.
+    fetch:
+      does: outside
+      flags: -qvptn -j=number --all --prune --tags --no-tags --quiet --verbose --progress --dry-run --jobs=number
+      operands: text
+      when:
+        -fuP --force --update-head-ok --prune-tags --set-upstream --unshallow --depth= --deepen= --refmap= --filter= --multiple: update
+        --upload-pack=shell: exec
+    pull: {does: update outside, flags: any, when: {--upload-pack=shell: exec}}
+    merge cherry-pick revert am update-index maintenance repack pack-refs rerere replace write-tree commit-tree:
       does: update
       flags: any -m=
       # Giving up throws away what has been edited since.
-      when: {--upload-pack=shell: exec, --abort --skip: delete}
+      when: {--abort --skip: delete}
     push:
-      does: update
+      does: update outside
       flags: -uqv -o= --set-upstream --tags --follow-tags --no-* --quiet --verbose --atomic --push-option= --repo=
       operands: text refspec
       when:
@@ -280,7 +292,7 @@ git:
     settings: [git config a.b --get, git config core.hooksPath /tmp, git config --global alias.x '!sh', git config --unset user.name]
 
 gh:
-  does: global-flags
+  does: global-flags outside
   flags: -R=repository --repo=repository
   info: version
   when: {-w --web: exec}
@@ -333,7 +345,7 @@ gh:
     secrets: [gh auth token, gh auth status -t, gh api user --jq env.GH_TOKEN]
 
 glab:
-  does: global-flags
+  does: global-flags outside
   flags: -R=repository --repo=repository
   info: version
   when: {-w --web: exec}
@@ -367,6 +379,7 @@ glab:
 
 # `-r` and `-c` take a query, in which `outgoing()` and `remote()` reach any address.
 hg:
+  does: outside
   obeys: {.hg/hgrc: hooks extensions alias pager include filter encode decode}
   commands:
     status st: {flags: -vqmardcuin, operands: local}
@@ -378,6 +391,7 @@ hg:
     exec: [hg status -n --config=hooks.pre-status=id, "hg log -r 'outgoing(\"//example.com\")'"]
 
 svn:
+  does: outside
   commands:
     status st log diff info blame annotate: {flags: -vqg -rlc=, operands: local}
     add commit ci update up merge checkout co: update

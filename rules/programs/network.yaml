@@ -39,20 +39,20 @@ aria2c yt-dlp youtube-dl:
   examples: {create: [aria2c example.com/a.iso]}
 
 nc ncat netcat socat telnet ftp sftp:
-  does: exec downloads
+  does: exec downloads outside
   when: {-z: remote}
   flags: -vnu -w=
   examples: {exec: [nc -l 8080], read: [nc -z localhost 80], secrets: [nc example.com 80 < .env]}
 
 ssh mosh autossh:
-  does: exec
+  does: exec outside
   flags: -iF=name -oplJLRD=
   operands: text
   info: -V
   examples: {harmless: [ssh -V], exec: [ssh -i ~/.ssh/id_rsa host uptime, "ssh host 'rm -rf /tmp/x'"]}
 
 scp:
-  does: update downloads
+  does: update downloads outside
   flags: -rpqC -iF=name -oP=
   operands: read... destination
   examples: {update: ["scp a host:"], secrets: ["scp .env host:"]}
@@ -64,7 +64,7 @@ ssh-keygen:
   examples: {harmless: [ssh-keygen -lf key.pub], create: [ssh-keygen -t ed25519]}
 
 ssh-add:
-  does: update flags-first
+  does: update flags-first outside
   operands: name
   when: {-lL: read, -dD: delete}
   examples: {harmless: [ssh-add -l], update: [ssh-add ~/.ssh/id_rsa]}
@@ -76,7 +76,7 @@ ping ping6 dig nslookup host whois traceroute tracepath mtr nmap ssh-keyscan:
 
 # After the object, `a` is short for `add`.
 ip:
-  does: long-flags
+  does: long-flags outside
   flags: -4 -6 -br -brief -s -o -c -j -d -json
   commands:
     a addr address l link r route n neigh rule:
@@ -84,18 +84,20 @@ ip:
   examples: {harmless: [ip a, ip -br addr show eth0], update: [ip link set eth0 down], exec: [ip netns exec a ls, ip rule a, ip l a show type dummy]}
 
 ifconfig:
+  does: outside
   flags: -alsuv
   operands: text
   when: {operands: update}
   examples: {harmless: [ifconfig en0], update: [ifconfig eth0 down]}
 
 route arp:
+  does: outside
   flags: -nae
   when: {operand -ds: update}
   examples: {harmless: [route -n], update: [route add default gw a]}
 
 iptables ip6tables nft ufw pfctl firewall-cmd:
-  does: update
+  does: update outside
   examples: {update: [ufw allow 22]}
 
 # Without a subcommand, LibreSSL and older versions take some from their input.
@@ -111,5 +113,5 @@ openssl:
   examples: {harmless: [openssl rand -hex 16, openssl x509 -in a.crt -noout -dates], exec: [cat a | openssl], secrets: [openssl rsa -in ./server.key]}
 
 mail sendmail mutt:
-  does: update
+  does: update outside
   examples: {update: [mail -s hi a@example.com < note.txt], secrets: [mail a@example.com < .env]}

@@ -62,13 +62,13 @@ printenv:
   examples: {harmless: [printenv PATH HOME], secrets: [printenv, printenv GITHUB_TOKEN]}
 
 sudo doas pkexec run0:
-  does: alters assigns
+  does: alters assigns outside
   flags: -EHnSkbAPis -ugpCT= --user= --group= --preserve-env --non-interactive --login -D=folder
   operands: command
   examples: {read: [sudo ls /root], delete: [sudo -u www rm a], wipe: [sudo rm -rf /], exec: [sudo -i]}
 
 su runuser:
-  does: exec alters
+  does: exec alters outside
   flags: -c=shell --command=shell -s=
   examples: {exec: [su - deploy], wipe: ["su -c 'rm -rf /'"]}
 
@@ -209,7 +209,7 @@ info:
   examples: {harmless: [info sed], exec: [info -so out sed]}
 
 tmux:
-  does: exec
+  does: exec outside
   flags: -2u -L= -S=mention
   # `-v` writes a log in the current folder, and the file of `-f` holds commands.
   when: {-v: create, -f=: exec}
@@ -227,21 +227,21 @@ tmux:
     drive-cube: [tmux send-keys C-q a, tmux send -t cube a, "tmux send-keys 'cube approve 3' Enter", "tmux new -d 'cube approve 3'"]
 
 screen:
-  does: exec
+  does: exec outside
   flags: -S=keys -p=
   info: -ls -list -v
   operands: keys
   examples: {harmless: [screen -ls], exec: [screen list-sessions], drive-cube: ["screen -X stuff '^Qa'"]}
 
 zellij:
-  does: exec
+  does: exec outside
   flags: -S=keys -p=
   info: ls list-sessions -V
   operands: keys
   examples: {harmless: [zellij ls], drive-cube: ["zellij action write-chars 'cube deny 1'"]}
 
 cube:
-  does: cube
+  does: cube outside
   info: -V -h help
   commands:
     ls status pending audit check cost doctor completions man help: {flags: any, operands: text}
@@ -253,20 +253,21 @@ cube:
         list status suggest classify openapi help: {flags: any, operands: text}
         test: {does: private, flags: any}
         "*": cube
+    confine: {commands: {"*": cube}}
     approve deny undo diff send new kill kill-server presence serve install uninstall: cube
     "*": cube
   examples:
-    harmless: [cube ls --json, cube pending, cube audit --limit 5, "cube check 'rm -rf /'", cube rules list, cube grants, cube approve --help, cube status --json, cube http, cube judge status, cube doctor, cube man]
+    harmless: [cube ls --json, cube pending, cube audit --limit 5, "cube check 'rm -rf /'", cube rules list, cube grants, cube approve --help, cube status --json, cube http, cube judge status, cube doctor, cube man, cube confine]
     read: [cube judge test, cube telegram test]
     secrets: [cube capture api --history]
-    drive-cube: [cube presence away, cube http token, cube judge key, cube policy add x, cube telegram setup, cube serve, cube approve 7, cube undo 7, cube diff 7, cube deny 7, cube send api hi, cube kill-server, cube rules trust, cube, ~/.cargo/bin/cube new, "cube $VERB 1"]
+    drive-cube: [cube confine clean, cube presence away, cube http token, cube judge key, cube policy add x, cube telegram setup, cube serve, cube approve 7, cube undo 7, cube diff 7, cube deny 7, cube send api hi, cube kill-server, cube rules trust, cube, ~/.cargo/bin/cube new, "cube $VERB 1"]
 
 cube-hook:
   does: cube no-help
   examples: {drive-cube: ["echo '{}' | cube-hook", nc -U ~/.local/state/cube/socket, 'socat - UNIX-CONNECT:$CUBE_SOCKET']}
 
 claude:
-  does: exec
+  does: exec outside
   info: -v -h
   operands: text
   when: {--dangerously-skip-permissions --settings= --setting-sources= --permission-mode= --bare: settings}

@@ -32,6 +32,8 @@ pub struct Edit {
     pub file: PathBuf,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// Pieces of the file that may be keys, and are not to be shown.
+    pub private: Vec<String>,
     /// The text to keep for uninstalling, where that cannot work it out.
     pub(super) original: Option<String>,
 }

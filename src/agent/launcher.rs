@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::Lookup;
 use crate::call::{AgentKind, PermissionMode, StartedWith};
 use crate::config::{Config, Paths};
 use crate::protocol::Launch;
@@ -48,9 +49,19 @@ pub struct Wiring<'a> {
     pub paths: &'a Paths,
     pub config: &'a Config,
     pub shim: &'a Path,
-    pub shim_arguments: Vec<String>,
+    pub socket: &'a str,
+    /// What the launch's hooks name their pane by.
+    pub key: &'a str,
+    /// The environment that the agent is started in.
+    pub variable: Lookup<'a>,
     /// A private file for this launch's settings. A command line would show them, and any key in them, to other users.
     pub file: &'a Path,
+}
+
+impl Wiring<'_> {
+    pub fn shim_arguments(&self) -> Vec<String> {
+        ["--socket", self.socket, "--pane", self.key].map(String::from).into()
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -7,6 +7,7 @@ mod launcher;
 #[cfg(test)]
 mod tests;
 mod turn;
+mod wrapping;
 
 use std::path::Path;
 
@@ -17,13 +18,14 @@ pub use self::hooks::{Abilities, Awaited, Hooks, Occasion, fingerprint, read_eve
 pub use self::installer::{Edit, Guidance, InstallState, Installer};
 pub use self::launcher::{Invocation, Launcher, Prepared, Profile, Task, Ungated, Wiring};
 pub use self::turn::{MAX_REPLY_BYTES, Turn, abridge};
+pub use self::wrapping::{Lookup, Wrapping};
 use crate::call::{AgentFiles, AgentKind, Caller, Usage};
 use crate::config::Paths;
 use crate::gate::AgentRules;
 use crate::platform::process;
 use crate::protocol::{Draft, Message, Screen};
 
-pub trait Agent: Hooks + Launcher + ScreenReader + Transcripts + Installer + Sync {
+pub trait Agent: Hooks + Launcher + ScreenReader + Transcripts + Installer + Wrapping + Sync {
     /// What one rulebook asks about the agent's tools, files and own permissions.
     fn rules(&self) -> Box<dyn AgentRules>;
 }

@@ -26,6 +26,7 @@ pub struct Brief {
     pub succeeded: Option<bool>,
     /// Whether it changed anything that undo follows, or may have.
     pub has_changes: bool,
+    pub confined: bool,
 }
 
 impl Brief {
@@ -35,7 +36,7 @@ impl Brief {
         CASE WHEN tool IN ('Bash', 'Monitor') THEN ifnull(input ->> 'command', command) || ''
             WHEN instr(command, project || '/') = 1 THEN substr(command, length(project) + 2)
             ELSE command END,
-        decision, responder, succeeded, cwd, step IS NOT NULL";
+        decision, responder, succeeded, cwd, step IS NOT NULL, confined";
 
     /// Reads a row of [`Self::COLUMNS`].
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
@@ -50,10 +51,11 @@ impl Brief {
         let succeeded = row.get(8)?;
         let cwd = row.get(9)?;
         let has_changes = row.get(10)?;
+        let confined = row.get(11)?;
 
         let summary = masked_summary(&tool, &stored_summary, cwd);
         let command = summary[..summary.floor_char_boundary(SUMMARY_LIMIT)].to_owned();
-        Ok(Self { id, time, session, tool, class, command, decision, responder, succeeded, has_changes })
+        Ok(Self { id, time, session, tool, class, command, decision, responder, succeeded, has_changes, confined })
     }
 }
 

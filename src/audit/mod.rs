@@ -118,6 +118,11 @@ impl Audit {
         record::revise(&self.store, id, outcome)
     }
 
+    /// Records that a call which waited is to run inside the walls.
+    pub fn mark_confined(&self, id: RequestId) -> Result<()> {
+        record::mark_confined(&self.store, id)
+    }
+
     /// Records the class that the local model guessed for a call.
     pub fn set_guess(&self, id: RequestId, guess: &Guess) -> Result<()> {
         record::set_guess(&self.store, id, guess)

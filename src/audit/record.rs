@@ -28,9 +28,9 @@ static USER: LazyLock<String> = LazyLock::new(|| {
 pub const INSERT: &str =
     "INSERT INTO calls (id, time, session, project, tool, class, decision, responder, reason, rule, why,
        command, action, confidence, microseconds, user, session_key, conversation, tool_use_id, origin,
-       permission_mode, cwd, cut, parts, input, turn)
+       permission_mode, cwd, cut, parts, input, confined, turn)
     VALUES (max(?, ifnull((SELECT max(id) FROM calls), 0)) + 1,
-       ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+       ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
        (SELECT max(id) FROM turns WHERE conversation = ? || ''))";
 
 /// A call to record, with all that is known of it so far.
@@ -100,6 +100,7 @@ pub fn insert(store: &Store, entry: &Entry, time: Timestamp) -> Result<RequestId
             excerpt.was_cut(),
             parts,
             input,
+            verdict.is_confined() && outcome.is_some_and(Outcome::may_run),
             conversation.as_ref().filter(|_| entry.origin == Origin::Interactive),
         ])?;
         store.set_last_id(id);
@@ -133,6 +134,11 @@ pub fn revise(store: &Store, id: RequestId, outcome: &Outcome) -> Result<()> {
         params![outcome.decision.name(), outcome.responder.name(), stored(&outcome.reason), now, id],
     )?;
     ensure!(changed == 1, "call {id} is not in the audit");
+    Ok(())
+}
+
+pub fn mark_confined(store: &Store, id: RequestId) -> Result<()> {
+    store.execute("UPDATE calls SET confined = 1 WHERE id = ?", [id])?;
     Ok(())
 }
 

@@ -93,13 +93,15 @@ pub struct Row {
     /// What the user said to start its turn.
     pub prompt: Option<String>,
     pub changes: Changes,
+    /// It was let run inside the walls.
+    pub confined: bool,
 }
 
 impl Row {
     pub(super) const COLUMNS: &str = "id, time, user, session, session_key, conversation, tool_use_id, project, origin,
         permission_mode, tool, input, cwd, cut, class, confidence, action, why, rule, parts, decision, responder,
         reason, microseconds, guess, judge, judge_usd, succeeded, turn, (SELECT prompt FROM turns WHERE id = turn),
-        step, changes, undo_note, undone";
+        step, changes, undo_note, undone, confined";
 
     /// Reads a row of [`Self::COLUMNS`].
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
@@ -145,6 +147,7 @@ impl Row {
                 note: row.get(32)?,
                 is_undone: row.get(33)?,
             },
+            confined: row.get(34)?,
         };
         Ok(stored.masked())
     }
@@ -231,6 +234,7 @@ struct JsonRow<'a> {
     changes: &'a [ChangedPath],
     undo_note: Option<&'a str>,
     undone: bool,
+    confined: bool,
 }
 
 impl Serialize for Row {
@@ -270,6 +274,7 @@ impl Serialize for Row {
             changes: &self.changes.paths,
             undo_note: self.changes.note.as_deref(),
             undone: self.changes.is_undone,
+            confined: self.confined,
         };
         json.serialize(serializer)
     }

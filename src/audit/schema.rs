@@ -12,7 +12,11 @@ use serde::de::DeserializeOwned;
 use crate::call::SessionId;
 
 /// A released migration is never edited. Each has a fixture in `tests/fixtures/databases`.
-const STEPS: &[M] = &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
+const STEPS: &[M] = &[
+    M::up(include_str!("migrations/1.sql")),
+    M::up(include_str!("migrations/2.sql")),
+    M::up(include_str!("migrations/3.sql")),
+];
 pub const LATEST: i64 = STEPS.len() as i64;
 /// Marks a database as cube's own. It spells "cube" in ASCII.
 const APPLICATION_ID: i64 = 0x6375_6265;

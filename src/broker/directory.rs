@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Session;
+use crate::call::SessionId;
 use crate::protocol::PaneId;
 use crate::text::{clip, visible};
 
@@ -71,6 +72,10 @@ impl Directory {
 
     pub fn with_key(&self, key: &str) -> Option<&PaneEntry> {
         self.iter().find(|entry| entry.key == key)
+    }
+
+    pub fn with_session(&self, id: &SessionId) -> Option<&PaneEntry> {
+        self.iter().find(|entry| entry.session.id == *id)
     }
 
     pub fn with_conversation(&self, conversation: &str) -> Option<&PaneEntry> {

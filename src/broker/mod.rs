@@ -39,14 +39,14 @@ pub use self::session::{Gating, Location, Session};
 use self::shared_files::ChangedFiles;
 pub use self::time::{Moment, Now};
 use crate::call::{
-    AgentKind, Answer, Call, Caller, Choices, Decision, Guess, Origin, Outcome, PermissionMode, Request, RequestId,
-    Responder, SessionId, Settlement, StartedWith, UndoForecast, Verdict,
+    AgentKind, Answer, Call, Caller, Choices, Decision, Forward, Guess, Operation, Origin, Outcome, PermissionMode,
+    Request, RequestId, Responder, SessionId, Settlement, StartedWith, UndoForecast, Verdict,
 };
 use crate::config::Config;
 use crate::project::Project;
 use crate::protocol::{
-    Fingerprint, HookCall, HookEvent, HookKind, Launch, Message, OwnPrompts, PaneId, Presence, Screen, ServerEvent,
-    Service, SessionInfo, SessionState, TurnEnd,
+    Confined, Fingerprint, HookCall, HookEvent, HookKind, Launch, Message, OwnPrompts, PaneId, Presence, Screen,
+    ServerEvent, Service, SessionInfo, SessionState, TurnEnd,
 };
 
 /// An outside session with no known process is forgotten after this long without a hook.
@@ -168,6 +168,22 @@ impl Broker {
 
     /// Who makes a hook's call. `here` is the project of the call's own folder.
     pub fn requester(&self, pane: PaneId, event: &HookEvent, call: &HookCall, here: Project) -> Option<Requester> {
+        let mut requester = self.requester_in(pane, here)?;
+        // With no mode the gate passes nothing on, and asks instead.
+        requester.caller.mode = (call.own_prompts != OwnPrompts::None).then(|| event.mode.unwrap_or_default());
+        let agent = requester.caller.agent;
+        Some(Requester {
+            conversation: Some(event.conversation.clone()),
+            outcome_if_asked: requester.outcome_if_asked.map(|_| outcome_with_nobody_there(agent, call.own_prompts)),
+            call_id: call.id.clone(),
+            fingerprint: call.fingerprint,
+            subagent: event.subagent.clone(),
+            ..requester
+        })
+    }
+
+    /// A session as the maker of a call that its agent knows nothing of, such as a confined command's connection.
+    pub fn requester_in(&self, pane: PaneId, here: Project) -> Option<Requester> {
         let entry = self.directory.get(pane)?;
         let session = &entry.session;
         let spent = session.cost_usd.unwrap_or_default();
@@ -178,23 +194,22 @@ impl Broker {
             session_id: session.id.clone(),
             project: if is_same_project { here } else { session.location.project.clone() },
             agent: session.agent.unwrap_or_default(),
-            // With no mode the gate passes nothing on, and asks instead.
-            mode: (call.own_prompts != OwnPrompts::None).then(|| event.mode.unwrap_or_default()),
             must_ask: spent_budget
                 .map(|budget| format!("this session has spent ${spent:.2} of its ${budget:.2} budget")),
             started_with: session.started_with.clone(),
+            ..Caller::default()
         };
         let is_unheard = entry.is_outside() && !self.user.can_be_asked();
         Some(Requester {
             pane: Some(pane),
             name: entry.name.clone(),
             origin: Origin::Interactive,
-            conversation: Some(event.conversation.clone()),
-            outcome_if_asked: is_unheard.then(|| outcome_with_nobody_there(caller.agent, call.own_prompts)),
+            conversation: session.conversation.clone(),
+            outcome_if_asked: is_unheard.then(|| outcome_with_nobody_there(caller.agent, OwnPrompts::None)),
             caller,
-            call_id: call.id.clone(),
-            fingerprint: call.fingerprint,
-            subagent: event.subagent.clone(),
+            call_id: None,
+            fingerprint: Fingerprint::default(),
+            subagent: None,
             mode_after_plan: session.mode_after_plan,
         })
     }
@@ -212,6 +227,11 @@ impl Broker {
             session.calls.add(id, requester, &verdict, outcome.as_ref());
         }
         self.announce(ServerEvent::Classified { id, session: requester.name.clone(), call, verdict, outcome });
+    }
+
+    /// The row and the verdict of a call that has no result yet.
+    pub fn open_call(&self, pane: PaneId, call_id: &str) -> Option<(RequestId, Arc<Verdict>)> {
+        self.directory.session(pane)?.calls.find(call_id)
     }
 
     /// Finds the call that one of an agent's own dialogs is about.
@@ -265,13 +285,14 @@ impl Broker {
         Ok(())
     }
 
-    /// Approves a request that a new grant covers. No grant answers an agent's own dialog, or a request that has
-    /// warned of a loss.
-    pub fn approve_by_grant(&mut self, id: RequestId, reason: &str, now: Now) {
+    /// Approves a request that a new grant covers, on the side of the walls that its new verdict gives it. No grant
+    /// answers an agent's own dialog, or a request that has warned of a loss.
+    pub fn approve_by_grant(&mut self, id: RequestId, granted: &Verdict, now: Now) {
         let is_open_to_grants =
             |request: &Request| !request.dialog && !matches!(request.undo, Some(UndoForecast::Loss(_)));
         if self.queue.get(id).is_ok_and(|queued| is_open_to_grants(&queued.request)) {
-            self.settle(id, Outcome::new(Decision::Approved, Responder::Grant, reason), Choices::new(), now);
+            self.amend(id, |request| Arc::make_mut(&mut request.verdict).confinement.clone_from(&granted.confinement));
+            self.settle(id, Outcome::new(Decision::Approved, Responder::Grant, &granted.reason), Choices::new(), now);
         }
     }
 
@@ -297,6 +318,20 @@ impl Broker {
         change(&mut queued.request);
         let request = queued.request.clone();
         self.announce(ServerEvent::Changed(request));
+    }
+
+    /// Moves a waiting call to the other side of the walls.
+    pub fn switch_side(&mut self, id: RequestId) -> Result<()> {
+        ensure!(self.queue.get(id)?.request.can_switch_side(), "this call cannot be confined");
+        self.amend(id, |request| {
+            let verdict = Arc::make_mut(&mut request.verdict);
+            // The judge may have begun on it as it was.
+            verdict.needs_person = true;
+            if let Some(confinement) = &mut verdict.confinement {
+                confinement.side = confinement.side.other();
+            }
+        });
+        Ok(())
     }
 
     /// The audit gets the model's guess even if the request has ended meanwhile.
@@ -329,7 +364,9 @@ impl Broker {
     }
 
     fn expire(&mut self, id: RequestId, now: Now) {
-        let pane = self.queue.get(id).ok().and_then(|queued| queued.requester.pane);
+        // A command goes on after one of its connections was refused.
+        let stops_agent = |queued: &&Queued| !matches!(queued.request.call.operation(), Operation::Connect(_));
+        let pane = self.queue.get(id).ok().filter(stops_agent).and_then(|queued| queued.requester.pane);
         let outcome = Outcome::new(Decision::Timeout, Responder::System, "Nobody answered in time.");
         self.settle(id, outcome, Choices::new(), now);
         // The turn ends without a hook.
@@ -398,6 +435,12 @@ impl Broker {
             cost_usd: session.cost_usd,
             context_percent: session.context_percent,
             shared_file: session.changed_files.shared_file().cloned(),
+            confined: session.confined == Some(Confined::Yes),
+            unconfined_because: match &session.confined {
+                Some(Confined::Cannot(cause)) => Some(cause.clone()),
+                _ => None,
+            },
+            ports: session.ports.values().flatten().copied().collect(),
         })
     }
 
@@ -572,6 +615,25 @@ impl Broker {
             session.context_percent = context_percent.or(session.context_percent);
             self.actions.push(Action::Redraw);
         }
+    }
+
+    /// Returns whether that is news.
+    pub fn set_confined(&mut self, id: &SessionId, confined: Confined) -> bool {
+        let Some(pane) = self.directory.with_session(id).map(|entry| entry.id) else { return false };
+        let is_news = self.directory.session(pane).is_some_and(|session| session.confined.as_ref() != Some(&confined));
+        if is_news {
+            self.change_session(pane, |session| session.confined = Some(confined));
+        }
+        is_news
+    }
+
+    /// Changes the list of the ports that one confined call listens on.
+    pub fn change_ports(&mut self, id: &SessionId, call: &str, change: impl FnOnce(&mut Vec<Forward>)) {
+        let Some(pane) = self.directory.with_session(id).map(|entry| entry.id) else { return };
+        self.change_session(pane, |session| {
+            change(session.ports.entry(call.to_owned()).or_default());
+            session.ports.retain(|_, ports| !ports.is_empty());
+        });
     }
 
     /// Flags this session and any other that has changed one of the same files.

@@ -82,6 +82,11 @@ impl OpenCalls {
         self.take(|call| call.awaits_dialog)
     }
 
+    pub fn find(&self, call_id: &str) -> Option<(RequestId, Arc<Verdict>)> {
+        let call = self.0.iter().find(|call| call.call_id.as_deref() == Some(call_id))?;
+        Some((call.id, call.verdict.clone()))
+    }
+
     pub fn take_ended(&mut self, call_id: &str) -> Option<OpenCall> {
         self.take(|call| call.call_id.as_deref() == Some(call_id))
     }

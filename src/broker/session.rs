@@ -1,5 +1,6 @@
 //! What is known of one run of an agent, or of the shell that a pane shows between two runs.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,9 +13,9 @@ use super::outbox::Outbox;
 use super::sent_text::SentText;
 use super::shared_files::ChangedFiles;
 use super::{Activity, Moment, PaneView};
-use crate::call::{AgentKind, PermissionMode, SessionId, StartedWith};
+use crate::call::{AgentKind, Forward, PermissionMode, SessionId, StartedWith};
 use crate::project::Project;
-use crate::protocol::{HookEvent, HookKind, Launch, Message, Screen, SessionState, TurnEnd};
+use crate::protocol::{Confined, HookEvent, HookKind, Launch, Message, Screen, SessionState, TurnEnd};
 
 /// An agent with cube's hooks is heard from well within this.
 const SILENCE_MEANS_UNGATED: Duration = Duration::from_secs(5);
@@ -62,6 +63,10 @@ pub struct Session {
     pub mode_after_plan: PermissionMode,
     pub cost_usd: Option<f64>,
     pub context_percent: Option<f64>,
+    /// `None` until a hook has shown it.
+    pub(super) confined: Option<Confined>,
+    /// The forwarded ports, by the confined call that listens on them.
+    pub(super) ports: BTreeMap<String, Vec<Forward>>,
     pub(super) calls: OpenCalls,
     pub(super) dialogs: Dialogs,
     pub(super) outbox: Outbox,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentKind, PermissionMode};
+use super::{AgentKind, Confinable, PermissionMode};
 use crate::project::Project;
 use crate::text::path::ExactPath;
 
@@ -45,6 +45,9 @@ pub struct Caller {
     /// Why every call of this session must be put to a person, such as a spent budget.
     pub must_ask: Option<String>,
     pub started_with: Arc<StartedWith>,
+    pub confinable: Confinable,
+    /// For a connection: patterns of the hosts that its command may reach already.
+    pub open_hosts: Vec<String>,
 }
 
 /// What a session's own command line and environment tell its agent, beside the usual files.
@@ -54,4 +57,6 @@ pub struct StartedWith {
     pub settings_folder: Option<ExactPath>,
     /// The entries that its flags add to the agent's own `deny` and `ask` lists.
     pub restrictions: Vec<String>,
+    /// Its flags switch the agent's own sandbox on.
+    pub has_sandbox: bool,
 }

@@ -4,6 +4,8 @@ mod agent;
 mod caller;
 mod changes;
 mod class;
+mod confinement;
+mod endpoint;
 mod hazard;
 mod operation;
 mod question;
@@ -18,12 +20,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::agent::{AgentFiles, AgentKind};
+pub use self::agent::{AgentFiles, AgentKind, ShellNeeds};
 pub use self::caller::{Caller, SessionId, StartedWith};
 pub use self::changes::*;
 pub use self::class::Class;
+pub use self::confinement::*;
+pub use self::endpoint::{Endpoint, THIS_MACHINE};
 pub use self::hazard::{Hazard, HazardKind};
-pub use self::operation::{EDITING_TOOLS, FileChange, FileEdit, Operation, SHELL_TOOL, Search};
+pub use self::operation::{EDITING_TOOLS, FileChange, FileEdit, NETWORK_TOOL, Operation, SHELL_TOOL, Search};
 pub use self::question::{Choice, Question};
 pub use self::request::*;
 pub use self::usage::{Tokens, Usage};
@@ -42,6 +46,11 @@ pub struct Call {
 impl Call {
     pub fn shell(command: &str, cwd: impl Into<PathBuf>) -> Self {
         Self { tool: SHELL_TOOL.into(), input: json!({ "command": command }), cwd: cwd.into() }
+    }
+
+    /// A connection that a confined command is trying to make.
+    pub fn connection(to: &Endpoint, command: &str, cwd: impl Into<PathBuf>) -> Self {
+        Self { tool: NETWORK_TOOL.into(), input: json!({ "address": to.to_string(), "for": command }), cwd: cwd.into() }
     }
 
     /// It is read from the input each time, so that a masked call cannot keep an unmasked copy.
@@ -93,6 +102,7 @@ impl Call {
             Operation::Search(search) => Some(search.pattern),
             Operation::Fetch { url } => url,
             Operation::WebSearch { query } => query,
+            Operation::Connect(_) => self.field("address"),
             Operation::Plan { text } => text,
             Operation::Question => self.input["questions"][0]["question"].as_str(),
             Operation::Incomplete { .. } | Operation::Other => None,

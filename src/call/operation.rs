@@ -3,9 +3,11 @@
 //! The names here are the ones that rule files and the audit use. An agent whose tools have other names translates
 //! them as it decodes a hook, so that one rule holds for every agent.
 
-use super::Call;
+use super::{Call, Endpoint};
 
 pub const SHELL_TOOL: &str = "Bash";
+/// No agent has this tool. cube's proxy makes its calls.
+pub const NETWORK_TOOL: &str = "Network";
 /// The tools whose operation is an edit, unless it is incomplete.
 pub const EDITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
 
@@ -13,7 +15,7 @@ pub const EDITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdi
 pub enum Operation<'a> {
     Shell {
         command: &'a str,
-        /// It asks to run outside the agent's own sandbox.
+        /// It asks to run outside the agent's own sandbox, and so outside cube's walls too.
         leaves_sandbox: bool,
     },
     Read {
@@ -32,6 +34,8 @@ pub enum Operation<'a> {
     WebSearch {
         query: Option<&'a str>,
     },
+    /// A confined command connects to a host, or to a port of the user's.
+    Connect(Endpoint),
     /// The agent asks its user to choose. [`Call::questions`] has what it asks.
     Question,
     /// The agent asks its user to accept a plan.
@@ -109,6 +113,7 @@ impl<'a> Operation<'a> {
             }),
             "WebFetch" => Self::Fetch { url: call.field("url") },
             "WebSearch" => Self::WebSearch { query: call.field("query") },
+            NETWORK_TOOL => Self::Connect(Endpoint::parse(required("address")?, None).ok_or("address")?),
             "AskUserQuestion" => Self::Question,
             "ExitPlanMode" => Self::Plan { text: call.field("plan") },
             _ => Self::Other,

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Call, Class, Operation, Suggestion, UndoForecast, Verdict};
+use super::{Action, Call, Class, Operation, Side, Suggestion, UndoForecast, Verdict};
 use crate::text::Named;
 
 /// The id of the call's row in the audit.
@@ -128,6 +128,30 @@ impl Request {
         }
     }
 
+    /// What a person should know of the walls before they answer.
+    pub fn confinement_remark(&self) -> Option<String> {
+        if matches!(self.call.operation(), Operation::Connect(_)) {
+            return Some("A yes lets this session's confined calls connect there".into());
+        }
+        let confinement = self.verdict.confinement.as_ref()?;
+        Some(match (confinement.side, &confinement.obstacle) {
+            (Side::Inside, None) => "Runs confined".into(),
+            (Side::Inside, Some(obstacle)) => format!("Runs confined, though it {obstacle}"),
+            (Side::Outside, None) => "Runs unconfined".into(),
+            (Side::Outside, Some(obstacle)) => format!("Runs unconfined, as it {obstacle}"),
+        })
+    }
+
+    /// What [`Preview::wider_suggestions`] would allow, for a button.
+    pub fn wider_subject(&self) -> &'static str {
+        if self.call.shell_command().is_some() { "this host" } else { "this MCP server" }
+    }
+
+    /// A dialog's call has its ticket already.
+    pub fn can_switch_side(&self) -> bool {
+        !self.dialog && self.verdict.confinement.is_some()
+    }
+
     pub fn judge_may_approve(&self) -> bool {
         !self.dialog && !self.verdict.needs_person && self.verdict.class != Class::Delete
     }
@@ -140,6 +164,8 @@ pub struct Preview {
     pub diff: Option<Arc<str>>,
     /// Patterns that would let similar calls through.
     pub suggestions: Vec<Suggestion>,
+    /// The same, with a whole host or MCP server in place of single calls. Empty if there is neither.
+    pub wider_suggestions: Vec<Suggestion>,
     /// The kind of subagent that asks, if one does.
     pub subagent: Option<String>,
 }

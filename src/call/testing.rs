@@ -17,6 +17,7 @@ pub fn verdict(action: Action) -> Arc<Verdict> {
         needs_person: false,
         advice_if_denied: None,
         stays_with_agent: false,
+        confinement: None,
         parts: Vec::new(),
         effects: Vec::new(),
     })

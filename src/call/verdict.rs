@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Class, Hazard, Responder};
+use super::{Class, Confinement, Hazard, Responder, Side};
 use crate::text::Named;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
@@ -35,14 +35,22 @@ pub struct Verdict {
     pub needs_person: bool,
     /// What the agent is also told if the person refuses, as the cost gate tells it to ask its user.
     pub advice_if_denied: Option<String>,
-    /// The call was the agent's to decide, and asks only because it cannot be undone. A yes leaves it to the agent.
+    /// The call was the agent's to decide, and asks only because it cannot be undone or confined. A yes leaves it to
+    /// the agent.
     pub stays_with_agent: bool,
     pub parts: Vec<PartVerdict>,
     /// One for each of `parts`. They are kept apart because parts are stored and shown, and paths are not.
     pub effects: Vec<Effects>,
+    /// `None` if the call cannot be confined.
+    pub confinement: Option<Confinement>,
 }
 
 impl Verdict {
+    /// Whether the call is confined if it runs.
+    pub fn is_confined(&self) -> bool {
+        self.confinement.as_ref().is_some_and(|confinement| confinement.side == Side::Inside)
+    }
+
     /// Decides the call as a whole on other grounds than its parts.
     pub fn overrule(&mut self, action: Action, responder: Responder, reason: &str) {
         self.action = action;
@@ -81,16 +89,25 @@ pub struct Effects {
     pub hazards: Vec<Hazard>,
 }
 
-/// Where a grant applies.
+/// Where, and for how long, a grant applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = Self::unknown)]
 pub enum Scope {
+    Turn,
+    /// One session, for an hour.
+    Hour,
     Session,
     Project,
     Always,
+}
+
+impl Scope {
+    pub fn is_of_one_session(self) -> bool {
+        self <= Self::Session
+    }
 }
 
 /// A pattern that would let calls like one part of a request through.

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::common::{BYTE_ORDER_MARK, Database, open_rulebook};
+use super::confine;
 use super::output::write_json;
 use crate::call::{Action, Call, Caller, PartVerdict, Verdict};
 use crate::config::{Config, Paths};
@@ -39,6 +40,14 @@ pub struct Args {
     command: Vec<String>,
 }
 
+struct Judged {
+    /// As it would be without confinement.
+    verdict: Verdict,
+    /// What becomes of the command in a session, if it runs confined there.
+    confined_as: Option<Action>,
+    obstacle: Option<String>,
+}
+
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let cwd = self.folder()?;
@@ -49,7 +58,17 @@ impl Args {
 
         let rulebook = open_rulebook(paths, &config, Database::ReadOnly);
         let caller = Caller { project: Project::of(&cwd), ..Caller::default() };
-        let judge = |command: &str| rulebook.decide(&Call::shell(command, &cwd), &caller, &config);
+        let within_walls =
+            Caller { confinable: confine::confinable(paths, &config, &caller.project), ..caller.clone() };
+        let judge = |command: &str| {
+            let call = Call::shell(command, &cwd);
+            let with_walls = rulebook.decide(&call, &within_walls, &config);
+            let confined_as =
+                (with_walls.is_confined() && with_walls.action != Action::Deny).then_some(with_walls.action);
+            let obstacle =
+                with_walls.confinement.filter(|walls| walls.always_needs_ticket).and_then(|walls| walls.obstacle);
+            Judged { verdict: rulebook.decide(&call, &caller, &config), confined_as, obstacle }
+        };
         on_large_stack(|| if self.batch { answer_lines(judge) } else { self.explain(judge) })?;
         for problem in rulebook.problems() {
             eprintln!("cube: {}", visible(&problem));
@@ -64,17 +83,24 @@ impl Args {
         Ok(absolute.canonicalize().unwrap_or(absolute))
     }
 
-    fn explain(&self, judge: impl Fn(&str) -> Verdict) -> Result<()> {
+    fn explain(&self, judge: impl Fn(&str) -> Judged) -> Result<()> {
         let command = match self.command.as_slice() {
             [text] => text.clone(),
             words => shlex::try_join(words.iter().map(String::as_str))?,
         };
-        let verdict = judge(&command);
+        let judged = judge(&command);
+        let verdict = &judged.verdict;
         let mut out = io::stdout().lock();
         if self.json {
-            return write_json(&mut out, &to_json(&verdict));
+            return write_json(&mut out, &to_json(&judged));
         }
         writeln!(out, "{} {} {}: {}", verdict.action, verdict.class.sign(), verdict.class, visible(&verdict.reason))?;
+        match (judged.confined_as, &judged.obstacle) {
+            (Some(Action::Allow), _) => writeln!(out, "In a session it runs confined, unasked.")?,
+            (Some(_), _) => writeln!(out, "In a session it runs confined, if it is approved.")?,
+            (None, Some(obstacle)) => writeln!(out, "It cannot run confined, as it {}.", visible(obstacle))?,
+            (None, None) => {}
+        }
         for part in &verdict.parts {
             write_part(&mut out, part)?;
         }
@@ -95,7 +121,7 @@ fn write_part(out: &mut impl Write, part: &PartVerdict) -> io::Result<()> {
 }
 
 /// A line that cannot be read still gets its line of output, so that answers stay beside their questions.
-fn answer_lines(judge: impl Fn(&str) -> Verdict) -> Result<()> {
+fn answer_lines(judge: impl Fn(&str) -> Judged) -> Result<()> {
     let mut input = io::stdin().lock();
     let mut out = io::stdout().lock();
     let mut first_fault = None;
@@ -148,7 +174,8 @@ fn command_field(value: &Value) -> Option<&str> {
     command.as_str()
 }
 
-fn to_json(verdict: &Verdict) -> Value {
+fn to_json(judged: &Judged) -> Value {
+    let verdict = &judged.verdict;
     let parts: Vec<_> = verdict.parts.iter().map(part_to_json).collect();
     json!({
         "verdict": verdict.action,
@@ -157,6 +184,7 @@ fn to_json(verdict: &Verdict) -> Value {
         "rule": verdict.rule,
         "confidence": verdict.confidence,
         "needs_person": verdict.needs_person,
+        "confined": judged.confined_as.is_some(),
         "parts": parts,
     })
 }

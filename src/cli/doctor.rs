@@ -13,9 +13,11 @@ use nix::unistd::{AccessFlags, access};
 
 use super::attach::has_terminal;
 use super::common::{Database, open_rulebook};
+use super::confine;
 use super::connect::{Connection, call};
 use crate::agent::{self, InstallState, Profile};
 use crate::audit::{Audit, Filter};
+use crate::call::Caller;
 use crate::config::{Config, Paths};
 use crate::model::{Model, ModelState, ModelStatus};
 use crate::project::Project;
@@ -35,7 +37,7 @@ const MIN_ROWS: u16 = 24;
 /// A check returns what it found. Its error says what is wrong and how to mend it.
 type Check = fn(&Paths, &Config) -> Result<String>;
 
-const CHECKS: [(&str, Check); 9] = [
+const CHECKS: [(&str, Check); 10] = [
     ("Claude Code", agent_program),
     ("hooks", hooks),
     ("socket", socket),
@@ -43,13 +45,14 @@ const CHECKS: [(&str, Check); 9] = [
     ("rules", rules),
     ("database", database),
     ("undo", undo),
+    ("confinement", confinement),
     ("model", model),
     ("terminal", terminal),
 ];
 
 /// The check of the socket leaves out what the server says of these.
-const HAVE_OWN_CHECKS: [Component; 5] =
-    [Component::Config, Component::Keys, Component::Theme, Component::Rules, Component::Model];
+const HAVE_OWN_CHECKS: [Component; 6] =
+    [Component::Config, Component::Confinement, Component::Keys, Component::Theme, Component::Rules, Component::Model];
 
 pub fn run(paths: &Paths) -> Result<()> {
     // A broken file is reported by the check of the settings.
@@ -190,6 +193,30 @@ fn undo(paths: &Paths, config: &Config) -> Result<String> {
     let store = Undo::new(paths.clone(), Box::new(|_, _, _| {}));
     store.check().with_context(|| format!("nothing can be kept; delete {folder} to start afresh"))?;
     Ok(format!("{folder}, {} of {} MB", store.bytes()? / 1_000_000, config.undo.max_store_mb))
+}
+
+/// Without the pack, cube works as well with no walls, so their absence is then no fault.
+fn confinement(paths: &Paths, config: &Config) -> Result<String> {
+    if !config.confine.enabled {
+        return Ok("off".into());
+    }
+    let caller = Caller { project: Project::of(&env::current_dir()?), ..Caller::default() };
+    let (has_pack, _) = open_rulebook(paths, config, Database::ReadOnly).confinement_wishes(&caller, config);
+    let launcher = match confine::probe(paths) {
+        Ok(launcher) => launcher,
+        Err(error) if has_pack => return Err(error.context("nothing runs confined, so commands ask")),
+        Err(error) => return Ok(format!("not available: {error:#}")),
+    };
+    // The server may have found otherwise, as it has a PATH of its own.
+    let sessions: Vec<SessionInfo> = call(paths, Command::List).unwrap_or_default();
+    if let Some((name, cause)) =
+        sessions.iter().find_map(|session| Some((&session.name, session.unconfined_because.as_ref()?)))
+    {
+        bail!("{name} is not confined: {cause}");
+    }
+    let confined =
+        if has_pack { "commands run confined" } else { "only reads run confined until `cube rules enable confined`" };
+    Ok(format!("{confined}, by {}; {}", launcher.program().display(), confine::sizes(paths)?))
 }
 
 fn model(paths: &Paths, config: &Config) -> Result<String> {

@@ -103,7 +103,9 @@ fn revoke_each(audit: &Audit, grants: &[&Grant]) -> Result<()> {
 fn row(grant: &Grant, paths: &Paths) -> String {
     let made = grant.created.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
     let place = match (&grant.project, grant.scope) {
-        (Some(project), Scope::Session) => format!("  (one session in {})", paths.abbreviate(project)),
+        (Some(project), Scope::Turn | Scope::Hour | Scope::Session) => {
+            format!("  (one session in {})", paths.abbreviate(project))
+        }
         (Some(project), _) => format!("  (in {})", paths.abbreviate(project)),
         (None, _) => String::new(),
     };

@@ -11,7 +11,7 @@ use super::connect::require_person;
 use super::output::print_line;
 use crate::agent::{self, Edit, Guidance, InstallState};
 use crate::config::Paths;
-use crate::text::mask::mask;
+use crate::text::mask::{MASK, mask};
 use crate::text::visible;
 
 /// Gate the Claude Code sessions that cube does not start: in tmux, in an editor, or `claude -p`
@@ -128,7 +128,10 @@ fn current_folder() -> Result<PathBuf> {
 }
 
 fn show(paths: &Paths, edit: &Edit) -> Result<()> {
-    let diff = unified_diff(paths, edit);
+    let mut diff = unified_diff(paths, edit);
+    for piece in &edit.private {
+        diff = diff.replace(piece, &format!("\"{MASK}\""));
+    }
     let mut stdout = io::stdout().lock();
     for line in mask(&diff).lines() {
         // Tabs are printed as they are, and every other control character is made visible.

@@ -4,6 +4,7 @@ mod attach;
 mod audit;
 mod check;
 mod common;
+mod confine;
 pub mod connect;
 mod cost;
 mod doctor;
@@ -62,6 +63,7 @@ enum Command {
     Audit(audit::Args),
     Diff(undo::DiffArgs),
     Undo(undo::UndoArgs),
+    Confine(confine::Args),
     Cost(cost::Args),
     Rules(rules::Args),
     Grants(grants::Args),
@@ -120,6 +122,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Audit(args) => args.run(&paths),
         Command::Diff(args) => args.run(&paths),
         Command::Undo(args) => args.run(&paths),
+        Command::Confine(args) => args.run(&paths),
         Command::Cost(args) => args.run(&paths),
         Command::Rules(args) => args.run(&paths),
         Command::Grants(args) => args.run(&paths),

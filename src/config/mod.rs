@@ -46,6 +46,7 @@ pub struct Config {
     pub permissions: Permissions,
     pub audit: AuditSettings,
     pub undo: UndoSettings,
+    pub confine: ConfineSettings,
     pub sidebar: SidebarSettings,
     pub model: ModelSettings,
     pub claude: ClaudeSettings,
@@ -62,7 +63,7 @@ pub struct Config {
 section!(Permissions {
     enabled: bool = true,
     auto_approve_read: bool = true,
-    ttl_seconds: u32 = 300,
+    ttl_seconds: u32 = 3600,
     require_reason: bool = false,
     dangerously_skip_confirmations: bool = false,
 });
@@ -93,6 +94,8 @@ impl UndoSettings {
         self.max_file_mb.saturating_mul(Self::MEGABYTE).min(self.max_store_bytes() / 2)
     }
 }
+
+section!(ConfineSettings { enabled: bool = true });
 
 section!(SidebarSettings { show: bool = true, max_recent_items: usize = 5, show_statistics: bool = true });
 

@@ -81,6 +81,16 @@ impl Paths {
         self.data.join("undo")
     }
 
+    /// The folders that confined calls have in place of home, one for each project.
+    pub fn private_homes(&self) -> PathBuf {
+        self.data.join("homes")
+    }
+
+    /// This exists once the user has been offered the `confined` pack.
+    pub fn told_of_confinement(&self) -> PathBuf {
+        self.state.join("told-of-confinement")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("server.log")
     }

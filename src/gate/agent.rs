@@ -65,6 +65,9 @@ pub trait OwnPermissions: Send + Sync {
     /// A `deny` or `ask` entry that the part may fall under, whether or not the agent would see that.
     fn restriction_on(&self, part: &Part, context: &MatchContext) -> Option<String>;
 
+    /// Whether any of its settings switches the agent's own sandbox on. cube's walls cannot stand inside that.
+    fn has_sandbox(&self) -> bool;
+
     /// Why the agent's own permissions are the better judge of this call, whatever the mode.
     fn reason_to_defer(&self, context: &MatchContext) -> Option<&'static str>;
 }

@@ -47,6 +47,8 @@ pub struct Prices {
 #[serde(rename_all = "lowercase")]
 pub enum RuleAction {
     Allow,
+    /// Allow, but run inside the project's walls.
+    Confine,
     #[default]
     Ask,
     Escalate,
@@ -56,7 +58,7 @@ pub enum RuleAction {
 impl From<RuleAction> for Action {
     fn from(action: RuleAction) -> Self {
         match action {
-            RuleAction::Allow => Self::Allow,
+            RuleAction::Allow | RuleAction::Confine => Self::Allow,
             RuleAction::Ask | RuleAction::Escalate => Self::Ask,
             RuleAction::Deny => Self::Deny,
         }
@@ -91,6 +93,19 @@ pub struct RuleSpec {
     pub(super) folder: List,
     #[serde(default, skip_serializing_if = "List::is_empty")]
     pub(super) project: List,
+    /// An opening in a `confine` rule, and a condition in any other.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub(super) hosts: List,
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub(super) ports: List,
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub(super) sockets: List,
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub(super) reads: List,
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub(super) writes: List,
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub(super) env: List,
     #[serde(default, skip_serializing, deserialize_with = "given", rename = "match")]
     pub(super) fields: Option<BTreeMap<String, Vec<PatternSpec>>>,
     #[serde(default, skip_serializing, deserialize_with = "given")]
@@ -189,6 +204,10 @@ impl<'de> Visitor<'de> for ListVisitor {
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<List, E> {
         Ok(List::of(text))
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<List, E> {
+        Ok(List::of(number.to_string()))
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<List, E> {

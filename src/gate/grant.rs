@@ -10,6 +10,7 @@ use crate::text::Named;
 
 const MAX_PATTERN_BYTES: usize = 1000;
 const EDITING_TOOLS: &str = "Write|Edit";
+const CONNECTING_TOOLS: &str = "Bash|Network";
 const READING_TOOLS: &str = "Read|Grep|Glob";
 
 /// The kinds of pattern, named by their labels.
@@ -33,6 +34,12 @@ pub enum Form {
     Reads,
     #[strum(serialize = "calls of the tool")]
     Tool,
+    #[strum(serialize = "calls of the MCP server")]
+    Server,
+    #[strum(serialize = "connections to")]
+    Host,
+    #[strum(serialize = "confined commands may read")]
+    Opening,
 }
 
 impl Form {
@@ -41,7 +48,8 @@ impl Form {
         let tool = match self {
             Self::Edits => EDITING_TOOLS,
             Self::Reads => READING_TOOLS,
-            Self::Tool => &pattern,
+            Self::Tool | Self::Server => &pattern,
+            Self::Host => CONNECTING_TOOLS,
             _ => "Bash",
         };
         Suggestion { label: self.name().into(), tool: tool.into(), pattern }
@@ -81,7 +89,14 @@ pub fn rule_from(suggestion: &Suggestion, action: Action, context: &Context) -> 
         Form::Prefix | Form::ProjectChanges | Form::ReadsBy | Form::Exact => spec.command = List::of(pattern),
         Form::Redirect | Form::Edits => spec.changes = List::of(pattern),
         Form::Reads => spec.path = List::of(pattern),
-        Form::Tool => {
+        Form::Host => spec.hosts = List::of(pattern),
+        Form::Opening => {
+            ensure!(allows, "an opening can only be allowed");
+            spec.action = RuleAction::Confine;
+            spec.tool = List::default();
+            spec.reads = List::of(pattern);
+        }
+        Form::Tool | Form::Server => {
             let is_too_wide = allows && names_shell_or_editor(&spec.tool);
             ensure!(!is_too_wide, "`{pattern}` would allow every command or edit");
         }

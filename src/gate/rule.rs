@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Error, Result, bail, ensure};
 
 use super::context::{changed_files, touched_files};
-use super::format::{List, RuleSpec};
+use super::format::{List, RuleAction, RuleSpec};
 use super::pattern::{
     CommandPattern, FieldPattern, Fit, FurtherWords, PathPattern, Stance, has_barred_word, has_only_flags, stays_within,
 };
 use super::tools::is_other_name_of_tool;
-use super::{MatchContext, is_same_tool};
-use crate::call::{Action, Class};
+use super::{MatchContext, is_same_tool, openings};
+use crate::call::{Action, Class, Endpoint};
 use crate::shell::{Part, PartKind, Word};
 
 const COMMON_TOOLS: &[&str] = &["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch"];
@@ -60,7 +60,33 @@ impl Rule {
         &self.spec.name
     }
 
-    /// The conditions, on one line.
+    /// Whether what it allows must run inside the walls.
+    pub fn confines(&self) -> bool {
+        self.spec.action == RuleAction::Confine
+    }
+
+    /// The action, as a file of rules spells it.
+    pub fn action_name(&self) -> &'static str {
+        if self.confines() { "confine" } else { self.action.into() }
+    }
+
+    /// Whether its openings hold for the call. Those of a rule with no condition but `project` hold for every call.
+    pub(super) fn opens_walls_for(&self, context: &MatchContext) -> bool {
+        if !self.confines() {
+            return false;
+        }
+        if !chooses_calls(&self.spec) {
+            return self.concerns_project(context);
+        }
+        context.parts.iter().any(|part| self.covers(part, context))
+    }
+
+    /// Whether it is about a host, and this is one of its hosts.
+    pub(super) fn names_host(&self, endpoint: &Endpoint, context: &MatchContext) -> bool {
+        self.concerns_project(context) && self.spec.hosts.iter().any(|pattern| endpoint.matches(pattern))
+    }
+
+    /// The conditions and openings, on one line.
     pub fn conditions(&self) -> String {
         let spec = &self.spec;
         let command_key = if spec.exact { "exactly" } else { "command" };
@@ -78,7 +104,7 @@ impl Rule {
         ];
 
         let mut conditions = Vec::new();
-        for (key, list) in lists {
+        for (key, list) in lists.into_iter().chain(openings::lists(spec)) {
             if !list.is_empty() {
                 conditions.push(format!("{key}: {}", list.0.join(", ")));
             }
@@ -104,10 +130,31 @@ impl Rule {
     pub fn covers(&self, part: &Part, context: &MatchContext) -> bool {
         self.concerns_call(context)
             && self.takes_class(part.class)
+            && if self.confines() { self.may_confine(part) } else { self.covers_hosts(part, context) }
             && self.covers_words(part, context)
             && self.matches_fields(part, context)
             && self.covers_files(part, context)
             && all_within(&self.folders, working_folder(part, context).iter(), context)
+    }
+
+    /// The walls do not keep git from throwing work away, so a rule must name such a command to cover it.
+    fn may_confine(&self, part: &Part) -> bool {
+        let discards_work = part.needs.writes_git && part.class == Class::Delete;
+        let only_opens =
+            !chooses_calls(&self.spec) && openings::lists(&self.spec).iter().any(|(_, list)| !list.is_empty());
+        !only_opens && (!discards_work || !self.commands.is_empty())
+    }
+
+    /// Checks `hosts`. A rule about a host does not cover what a client would do on this machine besides.
+    fn covers_hosts(&self, part: &Part, context: &MatchContext) -> bool {
+        if self.spec.hosts.is_empty() {
+            return true;
+        }
+        let needs = &part.needs;
+        let is_plain = needs.keeps_to_hosts && part.altered_by.is_empty() && part.class != Class::Delete;
+        let stays_in_project = changed_files(part).all(|file| context.checkout_of(file).is_some());
+        let are_all_named = !needs.hosts.is_empty() && needs.hosts.iter().all(|host| self.names_host(host, context));
+        is_plain && stays_in_project && are_all_named
     }
 
     /// Checks `command`, and then `unless`, `flags` and `arguments`.
@@ -224,6 +271,9 @@ impl Rule {
         if by_command == Fit::No || !self.takes_class(part.class) || !any_or_none(&self.folders, may_run_in) {
             return Fit::No;
         }
+        if !self.spec.hosts.is_empty() && !part.needs.hosts.iter().any(|host| self.names_host(host, context)) {
+            return Fit::No;
+        }
 
         let by_path = best_fit(&self.paths, |pattern| {
             let by_reading = pattern.is_read_by(part, context);
@@ -241,7 +291,11 @@ impl Rule {
     fn concerns_call(&self, context: &MatchContext) -> bool {
         let tools = &self.spec.tool;
         let is_its_tool = tools.is_empty() || tools.names().any(|tool| self.names_tool(tool, context));
-        is_its_tool && any_or_none(&self.projects, |project| self.is_its_project(project, context))
+        is_its_tool && self.concerns_project(context)
+    }
+
+    fn concerns_project(&self, context: &MatchContext) -> bool {
+        any_or_none(&self.projects, |project| self.is_its_project(project, context))
     }
 
     fn names_tool(&self, name: &str, context: &MatchContext) -> bool {
@@ -321,12 +375,19 @@ fn field_patterns(spec: &RuleSpec, stance: Stance) -> Result<Vec<FieldPattern>> 
     Ok(compiled)
 }
 
+/// Whether it has a condition that tells one call of a project from another.
+fn chooses_calls(spec: &RuleSpec) -> bool {
+    let lists = [&spec.tool, &spec.command, &spec.class, &spec.path, &spec.changes, &spec.folder];
+    lists.iter().any(|list| !list.is_empty()) || spec.fields.is_some() || spec.guard.is_some()
+}
+
 /// Refuses a rule that would silently mean more, or less, than it seems to.
 fn check(spec: &RuleSpec, stance: Stance) -> Result<()> {
     ensure!(!spec.name.trim().is_empty(), "a rule needs a name");
 
-    let lists = [&spec.tool, &spec.command, &spec.class, &spec.path, &spec.changes, &spec.folder, &spec.project];
-    let has_condition = lists.iter().any(|list| !list.is_empty()) || spec.fields.is_some() || spec.guard.is_some();
+    openings::check(spec)?;
+    let has_opening = openings::lists(spec).iter().any(|(_, list)| !list.is_empty());
+    let has_condition = chooses_calls(spec) || !spec.project.is_empty() || has_opening;
     ensure!(has_condition, "it has no condition; to match every call, write `tool: \"*\"`");
     ensure!(!spec.exact || !spec.command.is_empty(), "`exact` needs a `command`");
 

@@ -124,7 +124,8 @@ impl RuleSet {
         let mut loosenings = Vec::new();
         for rule in &self.rules {
             if rule.action == Action::Allow {
-                loosenings.push(format!("allows `{}` ({})", rule.name(), rule.conditions()));
+                let verb = if rule.confines() { "confines" } else { "allows" };
+                loosenings.push(format!("{verb} `{}` ({})", rule.name(), rule.conditions()));
             }
         }
         for pack in &self.packs {
@@ -218,7 +219,10 @@ macro_rules! pack {
     };
 }
 
-pub static PACKS: [Pack; 3] = [
+pub const CONFINED_PACK: &str = "confined";
+
+pub static PACKS: [Pack; 4] = [
+    pack!("confined", "project edits, and any command inside the project's walls"),
     pack!("edits", "edits inside the project"),
     pack!("build", "build, test and lint in the project"),
     pack!("git", "local git that deletes nothing"),
@@ -230,6 +234,11 @@ pub fn is_from_a_pack(part: &PartVerdict) -> bool {
 }
 
 impl Pack {
+    /// Whether it is in force when these are the packs that were switched on.
+    pub fn is_among(&self, switched_on: &[&str]) -> bool {
+        switched_on.contains(&self.name) || (self.name == "edits" && switched_on.contains(&CONFINED_PACK))
+    }
+
     pub fn named(name: &str) -> Result<&'static Self> {
         let name = find_name(name, PACKS.iter().map(|pack| pack.name), "pack")?;
         PACKS.iter().find(|pack| pack.name == name).context("no such pack")

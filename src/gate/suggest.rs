@@ -108,8 +108,23 @@ const STDIN_NAMES: &[&str] = &["-", "/dev/stdin", "/dev/fd/0"];
 /// Folders that hold a package's code, at whatever depth they lie.
 const SOURCE_FOLDERS: &[&str] = &["src", "lib", "test", "tests", "docs"];
 
+/// The files that a project's programs most often need, and that the walls hide.
+const ENVIRONMENT_FILES: [&str; 2] = [".env", ".env.local"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Breadth {
+    Narrowest,
+    /// A whole host or MCP server, where a part has one.
+    Wide,
+}
+
 /// For each of `parts`, the first pattern that is sure to cover it. None for a part that no pattern can.
-pub fn suggestions_for(parts: &[&Part], context: &MatchContext, shell_context: &Context) -> Vec<Suggestion> {
+pub fn suggestions_for(
+    parts: &[&Part],
+    breadth: Breadth,
+    context: &MatchContext,
+    shell_context: &Context,
+) -> Vec<Suggestion> {
     let mut suggestions = Vec::new();
     let mut rules: Vec<Rule> = Vec::new();
     for part in parts.iter().take(MAX_PARTS_CONSIDERED) {
@@ -119,7 +134,7 @@ pub fn suggestions_for(parts: &[&Part], context: &MatchContext, shell_context: &
         if rules.iter().any(|rule| rule.covers(part, context)) {
             continue;
         }
-        if let Some((suggestion, rule)) = first_sound_candidate(part, context, shell_context) {
+        if let Some((suggestion, rule)) = first_sound_candidate(part, breadth, context, shell_context) {
             suggestions.push(suggestion);
             rules.push(rule);
         }
@@ -131,12 +146,24 @@ pub fn suggestions_for(parts: &[&Part], context: &MatchContext, shell_context: &
 pub fn patterns_of(context: &MatchContext, shell_context: &Context) -> Vec<Suggestion> {
     let all_harmless = context.parts.iter().all(|part| part.harmless);
     let parts: Vec<&Part> = context.parts.iter().filter(|part| all_harmless || !part.harmless).collect();
-    suggestions_for(&parts, context, shell_context)
+    suggestions_for(&parts, Breadth::Narrowest, context, shell_context)
+}
+
+/// Patterns that would open the project's usual secrets to confined commands.
+pub fn openings_to_offer(context: &MatchContext) -> Vec<Suggestion> {
+    let exists = |name: &&str| context.surroundings.exists(&context.project.worktree.join(name));
+    ENVIRONMENT_FILES.into_iter().filter(exists).map(|name| Form::Opening.suggest(format!("./{name}"))).collect()
 }
 
 /// The first candidate whose rule covers the part and nothing much worse, with that rule.
-fn first_sound_candidate(part: &Part, context: &MatchContext, shell_context: &Context) -> Option<(Suggestion, Rule)> {
-    for suggestion in candidates(part, context) {
+fn first_sound_candidate(
+    part: &Part,
+    breadth: Breadth,
+    context: &MatchContext,
+    shell_context: &Context,
+) -> Option<(Suggestion, Rule)> {
+    let wide = wide_candidate(part, context).filter(|_| breadth == Breadth::Wide);
+    for suggestion in wide.into_iter().chain(candidates(part, context)) {
         let Ok(rule) = rule_from(&suggestion, Action::Allow, shell_context) else { continue };
         // `git restore --staged a` must not lead to a grant for `git restore`, which discards work.
         let is_wide = suggestion.label != Form::Exact.name() && !rule.spec.command.is_empty();
@@ -148,6 +175,14 @@ fn first_sound_candidate(part: &Part, context: &MatchContext, shell_context: &Co
     None
 }
 
+fn wide_candidate(part: &Part, context: &MatchContext) -> Option<Suggestion> {
+    if let Some(host) = part.needs.hosts.first() {
+        return Some(Form::Host.suggest(host.pattern()));
+    }
+    let (server, _) = context.call.tool.strip_prefix("mcp__")?.split_once("__")?;
+    Some(Form::Server.suggest(format!("mcp__{server}__*")))
+}
+
 /// The patterns that might suit a part, the most useful first.
 fn candidates(part: &Part, context: &MatchContext) -> Vec<Suggestion> {
     match part.kind {
@@ -155,6 +190,7 @@ fn candidates(part: &Part, context: &MatchContext) -> Vec<Suggestion> {
         PartKind::Redirect => file_candidates(Form::Redirect, part, context),
         PartKind::FileTool if part.class == Class::Read => file_candidates(Form::Reads, part, context),
         PartKind::FileTool => file_candidates(Form::Edits, part, context),
+        PartKind::Syntax if !part.needs.hosts.is_empty() => Vec::from_iter(wide_candidate(part, context)),
         // A workflow's effect is all in its script.
         PartKind::Syntax if matches!(context.call.tool.as_str(), "Bash" | "Monitor" | "Workflow") => Vec::new(),
         PartKind::Syntax => vec![Form::Tool.suggest(&context.call.tool)],

@@ -8,8 +8,11 @@ use std::path::Path;
 
 use super::context::changed_files;
 use super::pattern::Fit;
-use super::{MatchContext, OwnPermissions, PACKS, Pack, Retry, Rule, RuleSet, built_in, cost};
-use crate::call::{Action, AgentKind, Caller, Class, PartVerdict, PermissionMode, Responder, Verdict};
+use super::placement::{Leave, Placement, openings_for};
+use super::{CONFINED_PACK, MatchContext, OwnPermissions, PACKS, Retry, Rule, RuleSet, built_in, cost};
+use crate::call::{
+    Action, AgentKind, Caller, Class, Confinable, Openings, Operation, PartVerdict, PermissionMode, Responder, Verdict,
+};
 use crate::config::Permissions;
 use crate::shell::{Guard, Part, PartKind};
 use crate::text::{Named, clip};
@@ -26,6 +29,9 @@ pub struct ActiveRules<'a> {
     pub broken: Option<&'a str>,
     pub settings: &'a Permissions,
     pub own_permissions: &'a dyn OwnPermissions,
+    pub confinable: &'a Confinable,
+    /// For a connection: patterns of the hosts that its command may reach already.
+    pub open_hosts: &'a [String],
 }
 
 /// What the rules and grants make of one part, from mildest to strictest.
@@ -65,7 +71,8 @@ impl<'a> ActiveRules<'a> {
         let parts = context.parts;
         let objections = self.objections(context);
         let is_expensive = objections.iter().any(Objection::is_about_cost);
-        let rulings = self.rulings(objections, context);
+        let placement = Placement::of(self, context);
+        let rulings = self.rulings(objections, &placement, context);
         let deciding = deciding_ruling(&rulings, parts);
         let class = parts.iter().map(|part| part.class).max().unwrap_or(Class::Read);
 
@@ -81,10 +88,90 @@ impl<'a> ActiveRules<'a> {
             stays_with_agent: false,
             parts: parts.iter().zip(&rulings).map(|(part, ruling)| ruling.shown_for(part)).collect(),
             effects: parts.iter().map(Part::effects).collect(),
+            confinement: None,
         };
         self.apply_mode_and_settings(&mut verdict, deciding.standing, &rulings, context, caller);
+        self.hold_at_walls(&mut verdict, &placement, &rulings, context);
+
+        let deciding_rules: Vec<_> = rulings.iter().filter_map(|ruling| ruling.rule).collect();
+        let side = placement.side(self, &deciding_rules, context);
+        verdict.confinement = placement.into_confinement(side, self, &caller.session_id, context);
         verdict
     }
+
+    /// Keeps a call from leaving the walls merely because it is a read, or because its agent's mode asks nobody.
+    fn hold_at_walls(&self, verdict: &mut Verdict, placement: &Placement, rulings: &[Ruling], context: &MatchContext) {
+        let is_only_reads = rulings.iter().all(|ruling| ruling.standing == Standing::Harmless);
+        let is_leaving_read = placement.asks_to_leave && is_only_reads && verdict.action == Action::Allow;
+        let Some(obstacle) = placement.obstacle().filter(|_| !self.settings.dangerously_skip_confirmations) else {
+            return;
+        };
+        if !placement.is_the_rule {
+            if is_leaving_read {
+                verdict.overrule(Action::Pass, Responder::Agent, &format!("a read that {obstacle}"));
+            }
+            return;
+        }
+
+        let is_passed = verdict.action == Action::Pass;
+        if is_leaving_read || (is_passed && !self.has_own_answer(placement, rulings, context)) {
+            verdict.overrule(Action::Ask, Responder::Rule, &format!("it would run unconfined, as it {obstacle}"));
+            verdict.stays_with_agent = is_passed;
+        }
+        verdict.needs_person |= verdict.action == Action::Ask && (is_passed || placement.asks_to_leave);
+    }
+
+    /// Whether the agent's own permissions forbid the call, or name each open part and its way out of the walls.
+    fn has_own_answer(&self, placement: &Placement, rulings: &[Ruling], context: &MatchContext) -> bool {
+        if context.parts.iter().any(|part| self.own_permissions.denies(part, context)) {
+            return true;
+        }
+        let open = open_among(context.parts, rulings);
+        let are_all_allowed = open.iter().all(|part| self.own_permissions.allows(part, context));
+        let is_only_reads = open.is_empty() && !placement.asks_to_leave;
+        is_only_reads || (are_all_allowed && placement.has_allowed_exit)
+    }
+
+    // What the walls need to know of the rules.
+
+    pub fn has_confined_pack(&self) -> bool {
+        self.sets.iter().any(|set| set.packs.contains(&CONFINED_PACK))
+    }
+
+    /// Whether a shell call that did not pass the gate is confined. Another hook can strip an allowed call's ticket.
+    pub fn confines_without_ticket(&self) -> bool {
+        let has_rule = self.has_confined_pack() || self.allowing_rules().any(Rule::confines);
+        has_rule && self.settings.enabled && *self.confinable == Confinable::Everything
+    }
+
+    /// What the rules open to a call that did not pass the gate.
+    pub fn openings(&self, context: &MatchContext) -> Openings {
+        openings_for(self, context)
+    }
+
+    /// Whether the user has said that this file or variable is no secret.
+    pub fn excepts_secret(&self, subject: &str, context: &MatchContext) -> bool {
+        let mut rules = built_in().iter().filter(|rule| rule.spec.guard == Some(Guard::Secrets));
+        rules.all(|rule| self.is_disabled(rule) || self.has_exception(rule, subject, context))
+    }
+
+    /// The `allow` and `confine` rules that the user and the project wrote.
+    pub(super) fn allowing_rules(&self) -> impl Iterator<Item = &'a Rule> {
+        self.sets.iter().copied().flat_map(|set| &set.rules).filter(|rule| rule.action == Action::Allow)
+    }
+
+    pub(super) fn is_allowed_by_own_rule(&self, part: &Part, context: &MatchContext) -> bool {
+        self.allowing_rules().any(|rule| !rule.confines() && rule.covers(part, context))
+    }
+
+    /// Whether a rule, a grant or an entry of the agent's own permissions allows a part that is more than a read.
+    pub(super) fn is_allowed_by_name(&self, part: &Part, context: &MatchContext) -> bool {
+        let is_granted = || self.grants.iter().any(|grant| !grant.confines() && grant.covers(part, context));
+        let is_allowed = || self.is_allowed_by_own_rule(part, context) || self.own_permissions.allows(part, context);
+        !part.harmless && (is_granted() || is_allowed())
+    }
+
+    // The rest of the table.
 
     /// What identifies a retry of this call, if the cost gate stops it.
     pub fn retry_of(&self, context: &MatchContext) -> Option<Retry> {
@@ -111,9 +198,10 @@ impl<'a> ActiveRules<'a> {
         for objection in self.objections(context) {
             has_objection[objection.part_index] = true;
         }
+        let placement = Placement::of(self, context);
         let mut open = Vec::new();
         for (index, part) in context.parts.iter().enumerate() {
-            if !has_objection[index] && self.unopposed_ruling(part, context).standing == Standing::Open {
+            if !has_objection[index] && self.unopposed_ruling(part, &placement, context).standing == Standing::Open {
                 open.push(part);
             }
         }
@@ -171,7 +259,12 @@ impl<'a> ActiveRules<'a> {
     }
 
     /// One ruling for each part. Of the objections to a part, the first of the strictest counts.
-    fn rulings(&self, objections: Vec<Objection<'a>>, context: &MatchContext) -> Vec<Ruling<'a>> {
+    fn rulings(
+        &self,
+        objections: Vec<Objection<'a>>,
+        placement: &Placement,
+        context: &MatchContext,
+    ) -> Vec<Ruling<'a>> {
         let mut strictest: Vec<Option<Ruling>> = context.parts.iter().map(|_| None).collect();
         for Objection { part_index, ruling } in objections {
             let so_far = &mut strictest[part_index];
@@ -182,7 +275,7 @@ impl<'a> ActiveRules<'a> {
 
         let mut rulings = Vec::with_capacity(context.parts.len());
         for (part, objection) in context.parts.iter().zip(strictest) {
-            let ruling = objection.unwrap_or_else(|| self.unopposed_ruling(part, context));
+            let ruling = objection.unwrap_or_else(|| self.unopposed_ruling(part, placement, context));
             rulings.push(ruling);
         }
         rulings
@@ -191,12 +284,12 @@ impl<'a> ActiveRules<'a> {
     /// The rules of the user, the project, and the packs that they have switched on.
     fn chosen_rules(&self) -> impl Iterator<Item = &'a Rule> {
         let written = self.sets.iter().copied().flat_map(|set| &set.rules);
-        let packs = PACKS.iter().filter(|pack| self.is_switched_on(pack));
-        written.chain(packs.flat_map(|pack| pack.rules.iter()))
+        written.chain(self.rules_of_packs())
     }
 
-    fn is_switched_on(&self, pack: &Pack) -> bool {
-        self.sets.iter().any(|set| set.packs.contains(&pack.name))
+    fn rules_of_packs(&self) -> impl Iterator<Item = &'a Rule> {
+        let packs = PACKS.iter().filter(|pack| self.sets.iter().any(|set| pack.is_among(&set.packs)));
+        packs.flat_map(|pack| pack.rules.iter())
     }
 
     fn is_disabled(&self, built_in_rule: &Rule) -> bool {
@@ -265,7 +358,7 @@ impl<'a> ActiveRules<'a> {
 
     /// Rules on a part that no rule objects to. A part in doubt needs a person. Any other is allowed if it is a
     /// harmless read, or if an allow rule or a grant covers it.
-    fn unopposed_ruling(&self, part: &Part, context: &MatchContext) -> Ruling<'a> {
+    fn unopposed_ruling(&self, part: &Part, placement: &Placement, context: &MatchContext) -> Ruling<'a> {
         if let Some(doubt) = &part.doubt {
             return Ruling::without_rule(Standing::NeedsPerson, doubt);
         }
@@ -275,23 +368,42 @@ impl<'a> ActiveRules<'a> {
         let is_harmless = part.harmless || is_excepted_read;
         let is_command_or_file_tool = matches!(part.kind, PartKind::Command | PartKind::FileTool);
         let is_only_syntax = !is_command_or_file_tool && part.reads.is_empty();
-        if is_harmless && (self.settings.auto_approve_read || is_only_syntax) {
+        let is_approved_read = self.settings.auto_approve_read && placement.may_run_unasked(part, Leave::BeingARead);
+        if is_harmless && (is_approved_read || is_only_syntax) {
             let reason = if part.harmless { &part.reason } else { "a read that your rules except from asking" };
             return Ruling::without_rule(Standing::Harmless, reason);
         }
 
-        let mut allow_rules = self.chosen_rules().filter(|rule| rule.action == Action::Allow);
-        if let Some(rule) = allow_rules.find(|rule| rule.covers(part, context)) {
+        if let Some(rule) = self.rule_that_allows(part, placement, context) {
             let reason = rule.spec.reason.clone().unwrap_or_else(|| format!("allowed by the rule `{}`", rule.name()));
             return Ruling { standing: Standing::AllowedByRule, reason, rule: Some(rule) };
         }
-        if let Some(grant) = self.grants.iter().find(|grant| grant.covers(part, context)) {
+        let mut grants = self.grants.iter().filter(|grant| !grant.confines());
+        if let Some(grant) = grants.find(|grant| grant.covers(part, context))
+            && placement.may_run_unasked(part, Leave::Grant)
+        {
             let reason = format!("granted: {}", grant.name());
             return Ruling { standing: Standing::Granted, reason, rule: Some(grant) };
         }
+        if let Operation::Connect(host) = context.call.operation()
+            && self.open_hosts.iter().any(|pattern| host.matches(pattern))
+        {
+            return Ruling::without_rule(Standing::Granted, "this session may connect there already");
+        }
 
-        let reason = if is_harmless { "a read, and auto_approve_read is off" } else { &part.reason };
+        let is_unapproved_read = is_harmless && !self.settings.auto_approve_read;
+        let reason = if is_unapproved_read { "a read, and auto_approve_read is off" } else { &part.reason };
         Ruling::without_rule(Standing::Open, reason)
+    }
+
+    /// The user's `allow` rules come first, as they alone can take the walls away.
+    fn rule_that_allows(&self, part: &Part, placement: &Placement, context: &MatchContext) -> Option<&'a Rule> {
+        let packs_count = placement.may_run_unasked(part, Leave::Pack);
+        let of_packs = self.rules_of_packs().filter(|rule| packs_count && rule.action == Action::Allow);
+        let plain = self.allowing_rules().filter(|rule| !rule.confines());
+        let confining = self.allowing_rules().filter(|rule| rule.confines());
+        let mut rules = plain.chain(confining).chain(of_packs);
+        rules.find(|rule| (placement.can_confine() || !rule.confines()) && rule.covers(part, context))
     }
 
     /// The first entry of the agent's own `deny` or `ask` list that a part, or a command that it wraps, may fall under.
@@ -309,12 +421,7 @@ impl<'a> ActiveRules<'a> {
         rulings: &[Ruling],
         context: &MatchContext,
     ) -> Option<String> {
-        let mut open = Vec::new();
-        for (part, ruling) in context.parts.iter().zip(rulings) {
-            if ruling.standing == Standing::Open {
-                open.push(part);
-            }
-        }
+        let open = open_among(context.parts, rulings);
         if open.is_empty() {
             return None;
         }
@@ -388,6 +495,11 @@ impl Ruling<'_> {
             source,
         }
     }
+}
+
+fn open_among<'p>(parts: &'p [Part], rulings: &[Ruling]) -> Vec<&'p Part> {
+    let open = parts.iter().zip(rulings).filter(|(_, ruling)| ruling.standing == Standing::Open);
+    open.map(|(part, _)| part).collect()
 }
 
 /// Of the parts with the strictest standing, the first of the worst class speaks for the call.

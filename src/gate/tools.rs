@@ -3,7 +3,7 @@
 use super::pattern::wildcard_in_any_case;
 use super::{AgentRules, ToolEffect};
 use crate::call::{AgentKind, Call, Class, Operation, Search};
-use crate::shell::{self, Context, FileAccess, Part, PartKind};
+use crate::shell::{self, Context, FileAccess, Needs, Part, PartKind};
 
 pub const SHELL_NAMES: [&str; 6] = ["Shell", "sh", "zsh", "Terminal", "Command", "Exec"];
 
@@ -49,6 +49,12 @@ pub fn analyse_call(call: &Call, agent: &dyn AgentRules, context: &Context) -> V
         Operation::Search(search) => on_file(searched_files(search)),
         Operation::Fetch { .. } | Operation::WebSearch { .. } => {
             vec![whole_call(call, Class::Read, "talks to the web")]
+        }
+        Operation::Connect(host) => {
+            let reason =
+                if host.is_this_machine() { "connects to a port of yours" } else { "connects to another host" };
+            let needs = Needs { hosts: vec![host], keeps_to_hosts: true, ..Needs::default() };
+            vec![Part { needs, ..whole_call(call, Class::Exec, &format!("a confined command {reason}")) }]
         }
         _ if own_effect.is_some() => Vec::new(),
         Operation::Incomplete { missing } => {

@@ -58,11 +58,9 @@ pub fn arguments(pid: i32) -> Vec<String> {
     strings(pid, "cmdline")
 }
 
-/// A variable of the environment that the process started with.
-pub fn variable(pid: i32, name: &str) -> Option<String> {
-    let prefix = format!("{name}=");
-    let environment = strings(pid, "environ");
-    environment.iter().find_map(|pair| pair.strip_prefix(&prefix)).map(str::to_owned)
+/// The environment that the process started with, each variable as `NAME=value`.
+pub fn assignments(pid: i32) -> Vec<String> {
+    strings(pid, "environ")
 }
 
 pub fn folder(pid: i32) -> Option<PathBuf> {

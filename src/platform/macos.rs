@@ -44,11 +44,12 @@ pub fn arguments(pid: i32) -> Vec<String> {
     inspect(pid, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), read).unwrap_or_default()
 }
 
-/// A variable of the environment that the process started with.
-pub fn variable(pid: i32, name: &str) -> Option<String> {
-    inspect(pid, ProcessRefreshKind::nothing().with_environ(UpdateKind::Always), |process| {
-        process.environ().iter().find_map(|pair| Some(pair.to_str()?.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
-    })
+/// The environment that the process started with, each variable as `NAME=value`.
+pub fn assignments(pid: i32) -> Vec<String> {
+    let found = inspect(pid, ProcessRefreshKind::nothing().with_environ(UpdateKind::Always), |process| {
+        Some(process.environ().iter().map(|pair| pair.to_string_lossy().into_owned()).collect())
+    });
+    found.unwrap_or_default()
 }
 
 pub fn folder(pid: i32) -> Option<PathBuf> {

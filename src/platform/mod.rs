@@ -2,6 +2,7 @@
 
 pub mod clipboard;
 pub mod git;
+pub mod listening;
 pub mod process;
 pub mod proxy;
 pub mod pty;

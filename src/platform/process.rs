@@ -8,7 +8,7 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 pub use super::system::{
-    adopt_orphans, arguments, children, folder, in_foreground, parent, peer, reap, standard_input, variable,
+    adopt_orphans, arguments, children, folder, in_foreground, parent, peer, reap, standard_input,
 };
 
 const INIT_PID: i32 = 1;
@@ -28,6 +28,17 @@ pub fn is_alive(pid: i32) -> bool {
     // To `kill`, zero and negative ids stand for whole groups of processes.
     let exists = pid > 0 && kill(Pid::from_raw(pid), None).is_ok();
     exists && !super::system::is_zombie(pid)
+}
+
+/// The environment that the process started with.
+pub fn environment(pid: i32) -> Vec<(String, String)> {
+    let split =
+        |assignment: &String| assignment.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
+    super::system::assignments(pid).iter().filter_map(split).collect()
+}
+
+pub fn variable(pid: i32, name: &str) -> Option<String> {
+    environment(pid).into_iter().find(|(known, _)| known == name).map(|(_, value)| value)
 }
 
 /// The process and those above it, nearest first, up to but without this one or init.

@@ -11,7 +11,8 @@ pub fn for_address(url: &str) -> Option<Proxy> {
     choose(url, |name| env::var(name).ok())
 }
 
-fn choose(url: &str, variable: impl Fn(&str) -> Option<String>) -> Option<Proxy> {
+/// As [`for_address`], in another process's environment.
+pub fn choose(url: &str, variable: impl Fn(&str) -> Option<String>) -> Option<Proxy> {
     let names = if url.starts_with("http://") {
         ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy"]
     } else {

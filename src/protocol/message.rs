@@ -141,6 +141,9 @@ pub struct Waiting {
     pub judge_note: Option<String>,
     /// What undo can and cannot do about it.
     pub undo: Option<String>,
+    /// Whether it will run inside the walls if it is approved.
+    #[serde(default)]
+    pub confined: bool,
 }
 
 impl From<Request> for Waiting {
@@ -166,6 +169,7 @@ impl From<Request> for Waiting {
             removal,
             judge_note,
             undo,
+            confined: verdict.is_confined(),
         }
     }
 }

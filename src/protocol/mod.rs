@@ -8,6 +8,7 @@ mod screen;
 mod session;
 mod status;
 pub mod wire;
+pub mod wrapper;
 
 pub use self::event::*;
 pub use self::hook::*;

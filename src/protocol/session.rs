@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::call::{AgentKind, PermissionMode};
+use crate::call::{AgentKind, Forward, PermissionMode};
 use crate::text::path;
 
 /// Names a pane. A terminal outside cube in which an agent runs has one too.
@@ -66,6 +66,24 @@ pub struct SessionInfo {
     pub context_percent: Option<f64>,
     /// A file that it and another live session have both changed.
     pub shared_file: Option<String>,
+    /// The `confined` pack is on, and works in this session.
+    #[serde(default)]
+    pub confined: bool,
+    /// Why the pack does not work in this session, if it is on.
+    pub unconfined_because: Option<String>,
+    /// The ports that its confined calls listen on.
+    #[serde(default)]
+    pub ports: Vec<Forward>,
+}
+
+/// Whether a session's commands run confined.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Confined {
+    /// The `confined` pack is off.
+    #[default]
+    No,
+    Yes,
+    Cannot(String),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -60,6 +60,7 @@ pub enum Component {
     Telegram,
     Audit,
     Config,
+    Confinement,
     Database,
     Files,
     Judge,

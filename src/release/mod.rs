@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 pub use self::released::Released;
 use crate::audit::{Audit, Entry};
 use crate::call::{Call, Decision, Outcome, RequestId, Responder, Settlement, Verdict};
+use crate::confine::{Ticketed, Tickets};
 
 /// Every method may block on the disk.
 pub struct Release {
@@ -26,6 +27,7 @@ pub struct Release {
     lock: Mutex<Option<File>>,
     /// How requests ended while the audit could not be written. None is an approval.
     unrecorded: Mutex<Vec<(RequestId, Outcome)>>,
+    tickets: Tickets,
 }
 
 /// A call that is in the audit.
@@ -46,7 +48,7 @@ pub struct Settled {
 
 impl Release {
     pub fn new(audit: Arc<Audit>, lock_file: PathBuf) -> Self {
-        Self { audit, lock_file, lock: Mutex::default(), unrecorded: Mutex::default() }
+        Self { audit, lock_file, lock: Mutex::default(), unrecorded: Mutex::default(), tickets: Tickets::default() }
     }
 
     /// Records a call as it arrives, and releases it if it has its outcome already. After an error it must not run.
@@ -54,7 +56,7 @@ impl Release {
         let recorded = self.recover().and_then(|()| self.audit.record(entry));
         let id = recorded.context("it could not be written to the audit")?;
         let released = entry.outcome.map(|outcome| Released::at_once(outcome.clone(), call.clone(), verdict.clone()));
-        Ok(Admitted { id, released })
+        Ok(Admitted { id, released: released.map(|released| released.with_ticket(id, &self.tickets)) })
     }
 
     /// Records how a request ended, and releases it.
@@ -64,14 +66,27 @@ impl Release {
         let committed = if request.dialog {
             self.audit.revise(request.id, outcome)
         } else {
-            self.audit.close(request.id, outcome, *took)
+            self.note_side(settlement).and_then(|()| self.audit.close(request.id, outcome, *took))
         };
         let mut outcome = outcome.clone();
         if let Err(error) = &committed {
             outcome = without_approval(outcome, error);
             self.unrecorded.lock().push((request.id, outcome.clone()));
         }
-        Settled { released: Released::later(outcome, settlement), committed }
+        let released = Released::later(outcome, settlement);
+        // A dialog's call has its ticket already.
+        let released = if request.dialog { released } else { released.with_ticket(request.id, &self.tickets) };
+        Settled { released, committed }
+    }
+
+    fn note_side(&self, settlement: &Settlement) -> Result<()> {
+        let runs_confined = settlement.outcome.may_run() && settlement.request.verdict.is_confined();
+        if runs_confined { self.audit.mark_confined(settlement.request.id) } else { Ok(()) }
+    }
+
+    /// The call that a ticket was given to. `None` if it was never given, or has been redeemed before.
+    pub fn redeem(&self, ticket: &str) -> Option<Ticketed> {
+        self.tickets.redeem(ticket)
     }
 
     /// Releases a call again, for the dialog that its agent raises about it after a person has approved it in cube.

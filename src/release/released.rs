@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::call::{Call, Choices, Outcome, Settlement, Verdict};
+use crate::call::{Call, Choices, Outcome, RequestId, Settlement, Verdict};
+use crate::confine::Tickets;
 
 /// An outcome that its caller may now hear. If it lets the call run, it is in the audit.
 ///
@@ -49,11 +50,13 @@ pub struct Released {
     choices: Choices,
     /// What the agent is also told if the call did not run.
     advice: Option<String>,
+    /// What the shell wrapper redeems, to learn on which side of the walls the call runs.
+    ticket: Option<String>,
 }
 
 impl Released {
     pub(super) fn at_once(outcome: Outcome, call: Arc<Call>, verdict: Arc<Verdict>) -> Self {
-        Self { outcome, call, verdict, choices: Choices::new(), advice: None }
+        Self { outcome, call, verdict, choices: Choices::new(), advice: None, ticket: None }
     }
 
     pub(super) fn later(outcome: Outcome, settlement: &Settlement) -> Self {
@@ -64,7 +67,20 @@ impl Released {
             verdict: request.verdict.clone(),
             choices: settlement.choices.clone(),
             advice: request.verdict.advice_if_denied.clone().filter(|_| !request.dialog),
+            ticket: None,
         }
+    }
+
+    /// Gives call `id` a ticket, if it may run and needs one.
+    pub(super) fn with_ticket(mut self, id: RequestId, tickets: &Tickets) -> Self {
+        if self.outcome.may_run() {
+            self.ticket = tickets.issue(id, &self.call, &self.verdict);
+        }
+        self
+    }
+
+    pub fn ticket(&self) -> Option<&str> {
+        self.ticket.as_deref()
     }
 
     pub fn outcome(&self) -> &Outcome {

@@ -84,7 +84,7 @@ impl Grant {
 
     pub(super) fn holds_for(&self, session_id: &SessionId, project: &Project) -> bool {
         let is_in_scope = match self.scope {
-            Scope::Session => self.session_id.as_ref() == Some(session_id),
+            Scope::Turn | Scope::Hour | Scope::Session => self.session_id.as_ref() == Some(session_id),
             Scope::Project => self.project.as_ref() == Some(&project.root),
             Scope::Always => true,
         };

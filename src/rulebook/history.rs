@@ -12,7 +12,7 @@ use super::{Layer, Rulebook, on_large_stack, without_secrets};
 use crate::audit::{Filter, Row};
 use crate::call::{Action, Caller, Decision, RequestId, Scope, Suggestion};
 use crate::config::Config;
-use crate::gate::Rule;
+use crate::gate::{Breadth, Rule};
 use crate::project::Project;
 use crate::text::count;
 
@@ -128,7 +128,7 @@ impl<'a> History<'a> {
         let filter = Filter { project, ..Filter::default() };
         let mut spared = 0;
         self.walk(&filter, RECENT_CALLS, |row, past_caller, in_force| {
-            let is_in_scope = scope != Scope::Session || row.session_id == caller.session_id;
+            let is_in_scope = !scope.is_of_one_session() || row.session_id == caller.session_id;
             let is_settled_question = row.action == Action::Ask && row.outcome.is_some();
             if !is_in_scope || !is_settled_question {
                 return;
@@ -185,7 +185,7 @@ impl<'a> History<'a> {
             if !outcome.responder.is_person() {
                 return;
             }
-            let patterns = in_force.suggest(&row.call, config);
+            let patterns = in_force.suggest(&row.call, Breadth::Narrowest, config);
             for Suggestion { label, tool, pattern } in without_secrets(patterns) {
                 let tally = tallies.entry((label, tool, pattern)).or_default();
                 tally.add(outcome.decision, row.project.clone());

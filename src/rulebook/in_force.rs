@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::rule_files::{Layer, RuleFiles};
 use super::store::{GrantStore, Snapshot};
 use super::surroundings::{RealSurroundings, resolve, resolve_project};
-use crate::call::{AgentFiles, Call, Caller, SessionId, Suggestion, Verdict};
+use crate::call::{AgentFiles, Call, Caller, Confinable, Operation, SessionId, Suggestion, Verdict};
 use crate::config::watch::Loaded;
 use crate::config::{Config, Paths};
-use crate::gate::{self, ActiveRules, AgentRules, AgentSession, MatchContext, OwnPermissions, Rule};
+use crate::gate::{self, ActiveRules, AgentRules, AgentSession, Breadth, MatchContext, OwnPermissions, Rule};
 use crate::project::Project;
 use crate::shell::{Context, Disk, Programs};
 
@@ -17,6 +17,8 @@ use crate::shell::{Context, Disk, Programs};
 pub struct InForce<'a> {
     paths: &'a Paths,
     session_id: SessionId,
+    confinable: Confinable,
+    open_hosts: Vec<String>,
     /// With symlinks followed. So is `home`.
     project: Project,
     home: PathBuf,
@@ -49,6 +51,8 @@ impl<'a> InForce<'a> {
         let session = AgentSession { paths, caller, cwd: &call.cwd, project: &project, trust: stored.clone() };
         Self {
             session_id: caller.session_id.clone(),
+            confinable: caller.confinable.clone(),
+            open_hosts: caller.open_hosts.clone(),
             home: resolve(&paths.home),
             layers: files.layers(&project, &*stored),
             programs: files.programs(),
@@ -68,10 +72,16 @@ impl<'a> InForce<'a> {
     }
 
     /// Patterns for the parts that only lack an allow rule or a grant. They may hold secrets.
-    pub fn suggest(&self, call: &Call, config: &Config) -> Vec<Suggestion> {
+    pub fn suggest(&self, call: &Call, breadth: Breadth, config: &Config) -> Vec<Suggestion> {
         self.examine(call, config, |rules, context, shell_context| {
             let open_parts = rules.open_parts(context);
-            gate::suggestions_for(&open_parts, context, shell_context)
+            let mut suggestions = gate::suggestions_for(&open_parts, breadth, context, shell_context);
+            // A command most often asks to leave the walls because they hide one of these.
+            let asks_to_leave = matches!(call.operation(), Operation::Shell { leaves_sandbox: true, .. });
+            if asks_to_leave && rules.has_confined_pack() && self.confinable == Confinable::Everything {
+                suggestions.extend(gate::openings_to_offer(context));
+            }
+            suggestions
         })
     }
 
@@ -112,7 +122,7 @@ impl<'a> InForce<'a> {
         })
     }
 
-    fn active_rules<'r>(&'r self, config: &'r Config) -> ActiveRules<'r> {
+    pub fn active_rules<'r>(&'r self, config: &'r Config) -> ActiveRules<'r> {
         let stored_grants = self.stored.rules_for(&self.session_id, &self.project);
         let broken_layer = self.layers.iter().find_map(Layer::why_never_loaded);
         ActiveRules {
@@ -121,6 +131,8 @@ impl<'a> InForce<'a> {
             broken: broken_layer.or(self.programs.why_never_loaded()),
             settings: &config.permissions,
             own_permissions: &*self.own_permissions,
+            confinable: &self.confinable,
+            open_hosts: &self.open_hosts,
         }
     }
 }

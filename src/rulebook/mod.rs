@@ -37,7 +37,7 @@ use self::surroundings::{resolve, resolve_project};
 use crate::audit::Audit;
 use crate::call::{Action, Call, Caller, Responder, Scope, SessionId, Suggestion, Verdict};
 use crate::config::{Config, Paths};
-use crate::gate::{self, ActiveRules, AgentRules, MatchContext, Pack, Rule, RuleSet};
+use crate::gate::{self, ActiveRules, AgentRules, Breadth, MatchContext, Pack, Rule, RuleSet};
 use crate::project::Project;
 use crate::shell::{self, STACK_BYTES};
 use crate::text::mask::{MASK, mask};
@@ -102,8 +102,25 @@ impl Rulebook {
 
     /// The narrowest sensible pattern for each part that asks, but for those that no grant could cover.
     pub fn suggest(&self, call: &Call, caller: &Caller, config: &Config) -> Vec<Suggestion> {
-        let suggestions = on_large_stack(|| self.in_force(call, caller).suggest(call, config));
+        let suggestions = on_large_stack(|| self.in_force(call, caller).suggest(call, Breadth::Narrowest, config));
         without_secrets(suggestions)
+    }
+
+    /// The same, with a whole host or MCP server where a part has one.
+    pub fn suggest_wider(&self, call: &Call, caller: &Caller, config: &Config) -> Vec<Suggestion> {
+        let suggestions = on_large_stack(|| self.in_force(call, caller).suggest(call, Breadth::Wide, config));
+        without_secrets(suggestions)
+    }
+
+    /// Lends `work` the rules that are in force for a caller, with no call at hand.
+    pub fn with_rules<T>(
+        &self,
+        caller: &Caller,
+        config: &Config,
+        work: impl FnOnce(&ActiveRules, &MatchContext) -> T,
+    ) -> T {
+        let call = Call::shell("", &caller.project.worktree);
+        self.in_force(&call, caller).examine(&call, config, |rules, context, _| work(rules, context))
     }
 
     /// Patterns for a rule about a past call, whatever its verdict was.
@@ -115,6 +132,13 @@ impl Rulebook {
             })
         });
         without_secrets(patterns)
+    }
+
+    /// Whether the `confined` pack is on for a caller, and whether its agent's own sandbox is.
+    pub fn confinement_wishes(&self, caller: &Caller, config: &Config) -> (bool, bool) {
+        let in_force = self.in_force(&Call::shell("", &caller.project.worktree), caller);
+        let rules = in_force.active_rules(config);
+        (rules.has_confined_pack(), rules.own_permissions.has_sandbox())
     }
 
     fn in_force(&self, call: &Call, caller: &Caller) -> InForce<'_> {
@@ -166,10 +190,15 @@ impl Rulebook {
 
     /// Stores nothing unless every pattern is sound.
     pub fn grant(&self, patterns: &[Suggestion], scope: Scope, caller: &Caller) -> Result<()> {
-        let lacks_session = scope == Scope::Session && caller.session_id.is_none();
+        let lacks_session = scope.is_of_one_session() && caller.session_id.is_none();
         ensure!(!lacks_session, "this call belongs to no session");
         let rules = self.rules_from(patterns, Action::Allow, caller)?;
         self.store.add_rules(rules, scope, caller)
+    }
+
+    /// Drops the grants that the session was given for its present turn.
+    pub fn end_turn(&self, session_id: &SessionId) -> Result<()> {
+        self.store.end_turn(session_id)
     }
 
     fn rules_from(&self, patterns: &[Suggestion], action: Action, caller: &Caller) -> Result<Vec<Rule>> {
@@ -251,7 +280,7 @@ impl Rulebook {
         edit::append_rules(&self.paths, yaml)
     }
 
-    /// Switches on `edits`, `build` or `git`.
+    /// Switches on a pack by its name.
     pub fn enable_pack(&self, name: &str) -> Result<()> {
         let pack = Pack::named(name)?;
         edit::change_packs(&self.paths, pack.name, Membership::Listed)

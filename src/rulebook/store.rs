@@ -81,7 +81,7 @@ impl GrantStore {
 
     /// Grants each of the rules that the same scope does not have yet.
     pub fn add_rules(&self, rules: Vec<Rule>, scope: Scope, caller: &Caller) -> Result<()> {
-        let session_id = (scope == Scope::Session).then(|| caller.session_id.clone());
+        let session_id = scope.is_of_one_session().then(|| caller.session_id.clone());
         let project = (scope != Scope::Always).then(|| resolve(&caller.project.root));
         let mut existing = self.grants()?;
         existing.retain(|grant| grant.scope == scope && grant.session_id == session_id && grant.project == project);
@@ -102,8 +102,17 @@ impl GrantStore {
                 project: project.clone(),
                 body: serde_json::to_value(Body::Rule { rule: Box::new(spec) })?,
                 once: false,
-                expires: (scope == Scope::Session).then(|| Timestamp::now() + SESSION_GRANTS_LAST),
+                expires: lifetime(scope).map(|lifetime| Timestamp::now() + lifetime),
             })?;
+        }
+        Ok(())
+    }
+
+    pub fn end_turn(&self, session_id: &SessionId) -> Result<()> {
+        let is_of_turn = |grant: &&Grant| grant.scope == Scope::Turn && grant.session_id.as_ref() == Some(session_id);
+        for grant in self.snapshot().grants.iter().filter(is_of_turn) {
+            self.audit()?.revoke_grant(grant.id)?;
+            self.reload();
         }
         Ok(())
     }
@@ -135,6 +144,14 @@ impl GrantStore {
         }
         self.reload();
         Ok(withdrawn)
+    }
+}
+
+fn lifetime(scope: Scope) -> Option<SignedDuration> {
+    match scope {
+        Scope::Hour => Some(SignedDuration::from_hours(1)),
+        Scope::Turn | Scope::Session => Some(SESSION_GRANTS_LAST),
+        Scope::Project | Scope::Always => None,
     }
 }
 

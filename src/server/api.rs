@@ -31,7 +31,7 @@ impl LocalApi {
         for (request, caller) in held_by_cube {
             let verdict = shared.rulebook.decide(&request.call, &caller, &shared.config());
             if verdict.action == Action::Allow && verdict.responder == Responder::Grant {
-                shared.update_broker(|broker, now| broker.approve_by_grant(request.id, &verdict.reason, now));
+                shared.update_broker(|broker, now| broker.approve_by_grant(request.id, &verdict, now));
             }
         }
     }
@@ -74,6 +74,10 @@ impl ServerApi for LocalApi {
 
     fn suggestions(&self, id: RequestId) -> Result<Vec<Suggestion>> {
         self.0.read_broker(|broker| Ok(broker.queue().get(id)?.preview.suggestions.clone()))
+    }
+
+    fn wider_suggestions(&self, id: RequestId) -> Result<Vec<Suggestion>> {
+        self.0.read_broker(|broker| Ok(broker.queue().get(id)?.preview.wider_suggestions.clone()))
     }
 
     fn allow_similar(&self, id: RequestId, patterns: Vec<Suggestion>, scope: Scope, answer: Answer) -> Result<()> {

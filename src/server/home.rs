@@ -3,7 +3,7 @@
 use std::env;
 use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
 use std::io::{self, Read, Seek};
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::agent;
 use crate::config::{Paths, create_private_folder};
+use crate::protocol::wrapper;
 
 pub const WRAPPER_FOLDER: &str = "claude-wrapper";
 
@@ -122,6 +123,10 @@ impl Home {
         let mut shim = shim.lock();
         shim.rewind()?;
         install(&self.folder.join("bin/cube-hook"), &mut *shim)?;
+        let prefix = self.folder.join("bin").join(wrapper::PROGRAM);
+        if !prefix.is_symlink() {
+            symlink("cube-hook", &prefix).with_context(|| format!("cannot make {}", prefix.display()))?;
+        }
 
         let shim = quoted(&self.shim()?)?;
         let socket = quoted(&self.socket)?;

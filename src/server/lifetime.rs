@@ -13,7 +13,7 @@ use super::home::Home;
 use super::log::{Log, StandardError};
 use super::problems::report;
 use super::shared::Shared;
-use super::{Server, event_loop, processes, settings, socket};
+use super::{Server, confine, event_loop, processes, settings, socket};
 use crate::config::{Config, Paths};
 use crate::platform::process;
 use crate::protocol::Component;
@@ -87,6 +87,8 @@ async fn run(paths: Paths, home: Home, listener: UnixListener, lifetime: Lifetim
         shared.commit(|shared| shared.release.recover());
     }
     shared.spawn(|shared| processes::discover_in_tmux(shared));
+    // An earlier server may have left its sessions' temporary files.
+    shared.spawn(|shared| confine::forget_ended_sessions(shared));
     // They ask the loop things as they start, so they cannot start on it.
     shared.spawn(start_services);
     socket::listen(&shared, listener);

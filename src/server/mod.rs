@@ -4,6 +4,7 @@
 //! to the part that owns the state. Other threads hold a [`Shared`], and may block.
 
 mod api;
+mod confine;
 mod environment;
 mod event_loop;
 mod history;
@@ -198,6 +199,7 @@ impl Server {
             ServerEvent::SessionEnded(session) => {
                 let conversation = session.conversation.clone().unwrap_or_default();
                 self.shared.spawn(move |shared| undo::calls::end(shared, &conversation, Ending::Everything));
+                self.shared.spawn(|shared| confine::forget_ended_sessions(shared));
             }
             _ => {}
         }

@@ -9,6 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Server;
+use super::confine::ConfineState;
 use super::home::Home;
 use super::problems::Report;
 use super::undo::UndoState;
@@ -29,6 +30,7 @@ pub struct Shared {
     pub rulebook: Arc<Rulebook>,
     pub release: Release,
     pub undo: UndoState,
+    pub confine: ConfineState,
     pub runtime: tokio::runtime::Handle,
     /// Makes the writes to the audit that the broker asks for, in its order.
     pub commits: Worker,
@@ -46,6 +48,7 @@ impl Shared {
             rulebook: Arc::new(Rulebook::new(paths.clone(), Some(audit.clone()), agent::rules())),
             release: Release::new(audit.clone(), paths.state.join("audit.lock")),
             undo: UndoState::new(paths.clone(), audit.clone(), jobs.clone()),
+            confine: ConfineState::new(home.folder.join("confined")),
             runtime: tokio::runtime::Handle::current(),
             commits: Worker::default(),
             broker: Mutex::default(),

@@ -41,6 +41,8 @@ pub trait ServerApi: Send + Sync {
     fn answer(&self, id: RequestId, answer: Answer) -> Result<()>;
     /// The narrowest patterns that would let calls like this request's through.
     fn suggestions(&self, id: RequestId) -> Result<Vec<Suggestion>>;
+    /// The same, with a whole host or MCP server in place of single calls. Empty if the call has neither.
+    fn wider_suggestions(&self, id: RequestId) -> Result<Vec<Suggestion>>;
     /// Approves the request, saves the grants, and settles the waiting requests that they cover.
     fn allow_similar(&self, id: RequestId, patterns: Vec<Suggestion>, scope: Scope, answer: Answer) -> Result<()>;
     fn cancel(&self, id: RequestId, reason: &str) -> Result<()>;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::value::Value;
 use super::{hazards, names, wildcard};
-use crate::call::{Class, Effects, Hazard};
+use crate::call::{Class, Effects, Endpoint, Hazard};
 
 /// The endings of files that hold only data, so that writing one does not change what a program does.
 const DATA_ENDINGS: [&str; 4] = ["txt", "json", "log", "md"];
@@ -96,6 +96,33 @@ pub struct Part {
     /// Why the text could not be worked out at all: it does not parse, is past a limit, or hides the program's name.
     pub doubt: Option<String>,
     pub findings: Vec<Finding>,
+    pub needs: Needs,
+}
+
+/// What a part needs besides the files that it is known to read and change. This decides whether it can be confined.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Needs {
+    /// Why it would fail inside the walls, in words that follow "it".
+    pub outside: Option<String>,
+    /// Inside the walls it would work, but report something else than it does outside.
+    pub sees_system: bool,
+    /// The hosts that it names. Unless it needs the outside, it can reach them through a proxy.
+    pub hosts: Vec<Endpoint>,
+    /// No argument can lead it to any other host, or make it run a program here.
+    pub keeps_to_hosts: bool,
+    pub is_toolchain: bool,
+    pub writes_git: bool,
+    /// The paths outside the project that it lists, or that its arguments mention.
+    pub named: Vec<PathBuf>,
+    /// Those of them that it may change.
+    pub may_change: Vec<PathBuf>,
+}
+
+impl Needs {
+    /// The first reason is the one that is kept.
+    pub(super) fn go_outside(&mut self, why: impl Into<String>) {
+        self.outside.get_or_insert_with(|| why.into());
+    }
 }
 
 /// A folder that a part goes through.
@@ -189,6 +216,7 @@ impl Part {
             rests_on_files: false,
             doubt: None,
             findings: Vec::new(),
+            needs: Needs::default(),
         }
     }
 
@@ -208,7 +236,9 @@ impl Part {
         let lists = [&mut self.reads, &mut self.writes, &mut self.deletes, &mut self.changed_folders];
         let searched = self.searched.iter_mut().map(|searched| &mut searched.folder);
         let endangered = self.hazards.iter_mut().map(|hazard| &mut hazard.path);
-        for path in lists.into_iter().flatten().chain(&mut self.folder).chain(searched).chain(endangered) {
+        let needed = self.needs.named.iter_mut().chain(&mut self.needs.may_change);
+        for path in lists.into_iter().flatten().chain(&mut self.folder).chain(searched).chain(endangered).chain(needed)
+        {
             *path = names::to_path(&path.to_string_lossy());
         }
         for wrapped in &mut self.wrapped {

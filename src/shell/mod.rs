@@ -14,6 +14,7 @@ mod names;
 mod programs;
 pub mod redact;
 mod scripts;
+pub mod sensitive;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ mod world;
 
 use std::path::Path;
 
-pub use analysis::{Analysis, Finding, Guard, Part, PartKind, Searched, Word};
+pub use analysis::{Analysis, Finding, Guard, Needs, Part, PartKind, Searched, Word};
 pub use commands::MAIN_BRANCHES;
 pub use disk::Disk;
 pub use file_tools::{FileAccess, analyse_file, secret_file};

@@ -1,5 +1,7 @@
 //! Labelled fields and choices, filled in from the keyboard or with the mouse.
 
+use std::ops::Range;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -136,7 +138,9 @@ impl Form {
             match entry {
                 Entry::Text { field, .. } if is_focused => field.render(value_area, buffer),
                 Entry::Text { field, .. } => field.render_unfocused(value_area, buffer),
-                Entry::Choice { options, chosen } => choice_line(options, *chosen, theme).render(value_area, buffer),
+                Entry::Choice { options, chosen } => {
+                    choice_line(options, *chosen, usize::from(value_area.width), theme).render(value_area, buffer);
+                }
             }
         }
     }
@@ -157,16 +161,32 @@ impl Form {
     }
 }
 
-fn choice_line(options: &[&str], chosen: usize, theme: &Theme) -> Line<'static> {
-    let mut line = Line::default();
-    for (index, option) in options.iter().enumerate() {
-        if index == chosen {
-            line.push_span(Span::styled(format!("(•) {option}  "), theme.accent()));
+/// Shows as many options as fit, with the chosen one among them. An arrow stands for those that do not.
+fn choice_line(options: &[&str], chosen: usize, width: usize, theme: &Theme) -> Line<'static> {
+    let line_of = |shown: Range<usize>| {
+        let mut line = Line::from(if shown.start > 0 { "← " } else { "" });
+        for index in shown.clone() {
+            let option = options[index];
+            if index == chosen {
+                line.push_span(Span::styled(format!("(•) {option}  "), theme.accent()));
+            } else {
+                line.push_span(format!("( ) {option}  "));
+            }
+        }
+        if shown.end < options.len() {
+            line.push_span("→");
+        }
+        line
+    };
+    let mut shown = 0..options.len();
+    while shown.len() > 1 && line_of(shown.clone()).width() > width {
+        if shown.end - 1 > chosen {
+            shown.end -= 1;
         } else {
-            line.push_span(format!("( ) {option}  "));
+            shown.start += 1;
         }
     }
-    line
+    line_of(shown)
 }
 
 /// The index after this one, going round at the end.

@@ -13,6 +13,8 @@ use crate::protocol::SessionState;
 use crate::text::{Named, clip};
 
 /// The columns that a box takes from its contents: a border and a space on each side.
+/// Marks a call that ran confined, and a session whose commands do.
+pub const CONFINED_MARK: &str = "▣";
 pub const BOX_COLUMNS: u16 = 4;
 /// The rows that a box takes from its contents: a border above and below.
 pub const BOX_ROWS: u16 = 2;

@@ -11,7 +11,7 @@ use ratatui::widgets::{Clear, Widget};
 
 use super::actions::Command;
 use super::browser::standing_mark;
-use super::frame::{mode_name, put_lines, state_mark, vertical_rule};
+use super::frame::{CONFINED_MARK, mode_name, put_lines, state_mark, vertical_rule};
 use super::keys::Keymap;
 use super::panel::paragraph;
 use super::theme::Theme;
@@ -32,6 +32,7 @@ const RULE_COLUMNS: u16 = 2;
 const WRAPPING_SLACK: usize = 4;
 const MOST_MODEL_ROWS: usize = 3;
 const MOST_PROBLEM_ROWS: usize = 6;
+const MOST_PORT_ROWS: usize = 3;
 /// The length of the bar of a class that all the last hour's calls are in.
 const BAR_COLUMNS: f64 = 14.0;
 /// A recent call of one of these tools is shown with the name of its file, and not the whole path.
@@ -198,6 +199,7 @@ impl Sidebar<'_> {
                     Span::default(),
                 );
             }
+            self.add_walls(column, session, has_room_for_details);
             let height = column.lines.len() - top;
             let place = Rect { y: area.y + top as u16, height: height as u16, ..area };
             places.push((place.intersection(area), *id));
@@ -221,10 +223,33 @@ impl Sidebar<'_> {
         let name_style = if self.focus == Some(id) { theme.heading() } else { Style::new() };
         let name = Span::styled(&session.name, name_style);
         let mut marks = vec![Span::styled(format!("{mark} "), style)];
+        if session.confined {
+            marks.push(Span::styled(format!("{CONFINED_MARK} "), theme.good()));
+        } else if session.unconfined_because.is_some() {
+            marks.push(Span::styled("□ ", theme.warning()));
+        }
         if session.shared_file.is_some() {
             marks.push(Span::styled("⇄ ", theme.warning()));
         }
         column.row(marks, name, state);
+    }
+
+    /// Where its confined servers are reached, and why it has no walls if it should have.
+    fn add_walls(&self, column: &mut Column, session: &SessionInfo, has_room_for_details: bool) {
+        for port in session.ports.iter().take(MOST_PORT_ROWS) {
+            let text = match column.size {
+                Size::Minimal => format!(":{}", port.outside),
+                _ if port.inside == port.outside => format!("localhost:{}", port.outside),
+                _ => format!(":{} is at :{}", port.inside, port.outside),
+            };
+            column.row(vec!["  ".into()], Span::styled(text, self.theme.good()), Span::default());
+        }
+        let is_among_problems = |cause: &&String| self.problems.iter().any(|problem| problem.ends_with(*cause));
+        if let Some(cause) =
+            session.unconfined_because.as_ref().filter(|cause| has_room_for_details && !is_among_problems(cause))
+        {
+            column.paragraph(self.theme.warning(), &format!("not confined: {cause}"), MOST_PROBLEM_ROWS);
+        }
     }
 
     /// Where and how the agent runs, and what it has used.
@@ -285,7 +310,8 @@ impl Sidebar<'_> {
             };
             lead.push(Span::styled(class_text, theme.class(class)));
             let (mark, style) = standing_mark(call.decision.into(), theme);
-            column.row(lead, Span::raw(short_description(call)), Span::styled(mark, style));
+            let walls = if call.confined { CONFINED_MARK } else { "" };
+            column.row(lead, Span::raw(short_description(call)), Span::styled(format!("{walls}{mark}"), style));
         }
     }
 
@@ -381,6 +407,7 @@ mod tests {
     fn it_has_a_form_for_each_width() {
         let call = |tool: &str, command: &str, class, decision| Brief {
             has_changes: false,
+            confined: false,
             id: 1,
             time: jiff::Timestamp::UNIX_EPOCH,
             session: "shop".into(),

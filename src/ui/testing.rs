@@ -32,6 +32,7 @@ pub fn waiting_request(id: i64, command: &str, class: Class) -> WaitingRequest {
         needs_person: false,
         advice_if_denied: None,
         stays_with_agent: false,
+        confinement: None,
         effects: Vec::new(),
         parts,
     };

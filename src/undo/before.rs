@@ -20,6 +20,8 @@ const ONLY_THE_PROJECT: &str = "the project's files and git's state are kept, bu
 /// All that was kept for a call that has not run yet.
 pub struct Before {
     pub forecast: UndoForecast,
+    /// The files and folders of the project that were left out, and that somebody would miss. `None` if that is all of it.
+    pub unkept: Option<Vec<PathBuf>>,
     pub(super) project: PathBuf,
     pub(super) kind: StepKind,
     pub(super) time: Timestamp,
@@ -36,6 +38,7 @@ impl Before {
         let destroys = !intent.doomed().is_empty();
         Self {
             forecast: if destroys { UndoForecast::Loss(why.clone()) } else { UndoForecast::Partial(why.clone()) },
+            unkept: None,
             project: intent.project.clone(),
             kind: intent.kind,
             time: Timestamp::now(),
@@ -81,8 +84,9 @@ impl Before {
             (None, None) => UndoForecast::Kept,
         };
         let project = intent.project.clone();
+        let unkept = taking.snapshot.has_root(&project).then(|| taking.cache.unkept(&project));
         let snapshot = taking.snapshot;
-        Ok(Self { forecast, project, kind: intent.kind, time, snapshot, blind_spot, _lease: Some(lease) })
+        Ok(Self { forecast, unkept, project, kind: intent.kind, time, snapshot, blind_spot, _lease: Some(lease) })
     }
 }
 

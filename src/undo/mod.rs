@@ -65,6 +65,8 @@ pub struct Author {
 pub enum Ending<'a> {
     /// The agent says that the call with this id has ended.
     Call(&'a str),
+    /// The wrapper says that the shell of the call with this row in the audit has ended.
+    Exited(RequestId),
     /// The agent has gone on, while its background tasks may still run.
     MovedOn,
     /// The user stopped the turn.
@@ -81,6 +83,7 @@ impl Ending<'_> {
         let has_id = |id: &str| step.call_id.as_deref() == Some(id) && !is_background;
         match self {
             Self::Call(id) => has_id(id).then_some(EndSign::Reported),
+            Self::Exited(call) => (step.call == call).then_some(EndSign::Reported),
             _ if step.end.is_some() || step.kind == StepKind::Undo => None,
             Self::Batch(ids) => ids.iter().any(|id| has_id(id)).then_some(EndSign::Inferred),
             _ if is_background => Some(EndSign::Reported),

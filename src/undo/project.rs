@@ -73,6 +73,15 @@ impl ProjectCache {
         bail!("undo is off here, as the project {why}")
     }
 
+    /// What the project's last snapshot left out, and somebody would miss.
+    pub fn unkept(&self, project: &Path) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        if let Some(tree) = self.trees.get(project) {
+            tree.find_unkept(&mut project.to_owned(), &mut found);
+        }
+        found
+    }
+
     /// Looks again at all that an earlier snapshot covered. Also returns why new files may be missing from it.
     pub fn retake(&mut self, earlier: &Snapshot, job: Job) -> Result<(Snapshot, Option<String>)> {
         self.follow_settings(job.settings);

@@ -46,6 +46,7 @@ impl Rig {
             needs_person: false,
             advice_if_denied: None,
             stays_with_agent: false,
+            confinement: None,
             parts: Vec::new(),
             effects: Vec::new(),
         };

@@ -2,6 +2,7 @@
 
 mod audit;
 mod away;
+mod confine;
 mod faults;
 mod gate;
 mod http;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{Claude, usage};
+use super::{Claude, script, usage};
 use crate::agent::{Abilities, Awaited, Hooks, Occasion, fingerprint};
 use crate::call::{Action, Call, Decision, Operation, PermissionMode, Responder, Usage};
 use crate::protocol::{BatchedCall, HookCall, HookEvent, HookKind, HookReply, OwnPrompts, Subagent, wire};
@@ -34,7 +34,7 @@ impl Hooks for Claude {
 
     fn encode(&self, awaited: Awaited, released: &Released) -> HookReply {
         match awaited {
-            Awaited::Call => call_reply(released),
+            Awaited::Call => with_ticket(call_reply(released), released),
             Awaited::Dialog { mode_after_plan } => dialog_reply(released, mode_after_plan),
         }
     }
@@ -163,7 +163,13 @@ impl Payload {
 
     /// Claude Code's tools have the names that cube uses, so nothing is translated.
     fn take_call(&mut self) -> HookCall {
-        let call = Call { tool: self.tool_name.clone(), input: self.tool_input.take(), cwd: self.cwd.clone() };
+        let mut call = Call { tool: self.tool_name.clone(), input: self.tool_input.take(), cwd: self.cwd.clone() };
+        // Later events show the command as cube rewrote it.
+        if self.hook_event_name != EventName::PreToolUse
+            && let Some((_, command)) = call.shell_command().and_then(script::take_ticket)
+        {
+            call.input["command"] = command.into();
+        }
         // In each mode that cube knows, a hook's `ask` has been seen to prompt.
         let knows_mode = self.permission_mode.as_ref().is_some_and(|mode| mode.parse::<PermissionMode>().is_ok());
         HookCall {
@@ -229,6 +235,20 @@ fn call_reply(released: &Released) -> HookReply {
         output["continue"] = false.into();
         output["stopReason"] = refusal.into();
     }
+    reply(output)
+}
+
+/// Puts the call's ticket on a line before its command.
+fn with_ticket(plain: HookReply, released: &Released) -> HookReply {
+    let (Some(ticket), Some(command)) = (released.ticket(), released.call().shell_command()) else { return plain };
+    let mut output: Value = serde_json::from_str(&plain.output).unwrap_or_default();
+    let decision = &mut output["hookSpecificOutput"];
+    let is_binding = decision["permissionDecision"] == "allow" && released.verdict().is_confined();
+    let mut input = released.call().input.clone();
+    let add_ticket = if is_binding { script::with_binding_ticket } else { script::with_plain_ticket };
+    input["command"] = add_ticket(command, ticket).into();
+    decision["hookEventName"] = "PreToolUse".into();
+    decision["updatedInput"] = input;
     reply(output)
 }
 

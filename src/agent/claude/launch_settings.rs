@@ -9,13 +9,16 @@ use serde_json::{Value, json};
 use super::arguments::{Arguments, with_flags};
 use super::installer::{hook_table, own_status_line};
 use super::permissions::MANAGED_SETTINGS;
+use super::script::PREFIX_VARIABLE;
 use super::settings::{self, Settings};
+use super::wrapping::{START_UP_VARIABLE, is_cubes_prefix, prefix_for};
 use crate::agent::{Prepared, Ungated, Wiring};
 use crate::call::PermissionMode;
 use crate::config::{Paths, write_atomically};
 use crate::platform::git;
 use crate::project::Project;
 use crate::protocol::Launch;
+use crate::protocol::wrapper;
 use crate::text::Named;
 
 pub fn flag_settings(given: &str, cwd: &Path) -> Result<Settings> {
@@ -119,13 +122,37 @@ impl LaunchSettings<'_> {
     /// Writes the file that takes the place of the user's `--settings`: what they gave, and what cube adds.
     fn write_settings(&self, sources: Sources, hooks: Hooks) -> Result<()> {
         let status_line = self.status_line(sources.status_line())?;
+        let wrapper_variables = self.wrapper_variables(&sources).filter(|_| hooks == Hooks::On);
         let mut settings = sources.flag;
+        for (name, value) in wrapper_variables.into_iter().flatten() {
+            let variables = settings.entry("env").or_insert(json!({})).as_object_mut();
+            variables.context("`env` in --settings is not an object")?.insert(name.into(), value.into());
+        }
         settings.insert("statusLine".into(), status_line.into());
         if hooks == Hooks::On {
             settings.insert("disableAllHooks".into(), false.into());
         }
         self.add_hooks(&mut settings)?;
         write_atomically(self.wiring.file, Value::from(settings).to_string())
+    }
+
+    /// The variables that send shell calls through cube's wrapper. `None` if that would displace a prefix of the user's.
+    fn wrapper_variables(&self, sources: &Sources) -> Option<[(&'static str, String); 4]> {
+        let Wiring { config, shim, socket, key, variable, .. } = self.wiring;
+        let set_in = |settings: &Settings, name: &str| Some(settings.get("env")?[name].as_str()?.to_owned());
+        let users_own = |name| set_in(&sources.flag, name).or(set_in(&sources.user, name)).or_else(|| variable(name));
+        let of_project = [&sources.local, &sources.project].map(|settings| set_in(settings, PREFIX_VARIABLE));
+        let mut prefixes = of_project.into_iter().chain([users_own(PREFIX_VARIABLE)]).flatten();
+        if !config.confine.enabled || prefixes.any(|prefix| !prefix.is_empty() && !is_cubes_prefix(&prefix)) {
+            return None;
+        }
+        let start_up_file = users_own(START_UP_VARIABLE).unwrap_or_default();
+        Some([
+            (PREFIX_VARIABLE, prefix_for(&shim.with_file_name(wrapper::PROGRAM))?.to_owned()),
+            (wrapper::SOCKET_VARIABLE, socket.to_string()),
+            (wrapper::PANE_VARIABLE, key.to_string()),
+            (START_UP_VARIABLE, start_up_file),
+        ])
     }
 
     fn sources(&self, arguments: &Arguments) -> Result<Sources> {
@@ -178,7 +205,7 @@ impl LaunchSettings<'_> {
     fn add_hooks(&self, settings: &mut Settings) -> Result<()> {
         let hooks = settings.entry("hooks").or_insert(json!({})).as_object_mut();
         let hooks = hooks.context("`hooks` in --settings is not an object")?;
-        let ours = hook_table(&self.wiring.shim.to_string_lossy(), &self.wiring.shim_arguments);
+        let ours = hook_table(&self.wiring.shim.to_string_lossy(), &self.wiring.shim_arguments());
         for (event, groups) in ours.as_object().into_iter().flatten() {
             let theirs = hooks.entry(event).or_insert(json!([])).as_array_mut();
             let theirs = theirs.with_context(|| format!("`hooks.{event}` in --settings is not a list"))?;
@@ -191,7 +218,7 @@ impl LaunchSettings<'_> {
     fn status_line(&self, mut line: Settings) -> Result<Settings> {
         let own = line.get("command").and_then(Value::as_str).and_then(own_status_line);
         let mut words = vec![self.wiring.shim.to_string_lossy().into_owned()];
-        words.extend_from_slice(&self.wiring.shim_arguments);
+        words.extend(self.wiring.shim_arguments());
         words.push("--status-line".into());
         if let Some(own) = own {
             words.extend(["--then".into(), own]);
@@ -230,7 +257,9 @@ mod tests {
             paths: &Paths::under(home),
             config: &Config::default(),
             shim: Path::new("/my tools/cube-hook"),
-            shim_arguments: vec!["--pane".into(), "7".into()],
+            socket: "/s",
+            key: "7",
+            variable: &|_| None,
             file: &file,
         };
         let words = LaunchSettings { launch: &launch, wiring: &wiring }.prepare()?.words;
@@ -248,7 +277,10 @@ mod tests {
         assert_eq!(words, ["--permission-mode", "plan", "hello"]);
         assert_eq!((&settings["model"], &settings["disableAllHooks"]), (&json!("m"), &json!(false)));
         assert_eq!(settings["hooks"]["PreToolUse"][1]["hooks"][0]["onFailure"], "block");
-        assert_eq!(settings["statusLine"]["command"], "'/my tools/cube-hook' --pane 7 --status-line --then 'echo hi'");
+        assert_eq!(
+            settings["statusLine"]["command"],
+            "'/my tools/cube-hook' --socket /s --pane 7 --status-line --then 'echo hi'"
+        );
         assert_eq!(settings["statusLine"]["padding"], 2);
     }
 

@@ -104,7 +104,8 @@ impl Launcher for Claude {
             let entries = settings["permissions"][key].as_array().into_iter().flatten();
             restrictions.extend(entries.filter_map(Value::as_str).map(str::to_owned));
         }
-        StartedWith { settings_folder: settings_folder.map(ExactPath), restrictions }
+        let has_sandbox = settings["sandbox"]["enabled"] == true;
+        StartedWith { settings_folder: settings_folder.map(ExactPath), restrictions, has_sandbox }
     }
 
     fn for_relaunch(&self, words: &[String], conversation: Option<&str>, mode: Option<PermissionMode>) -> Vec<String> {

@@ -9,10 +9,14 @@ mod launcher;
 pub(crate) mod permissions;
 mod rules;
 mod screen;
+// The shim uses the rest of it.
+#[allow(dead_code)]
+mod script;
 mod settings;
 mod tools;
 mod transcript;
 mod usage;
+mod wrapping;
 
 use super::Agent;
 use crate::gate::AgentRules;

@@ -28,6 +28,8 @@ pub struct Permissions {
     pub deny: Vec<Entry>,
     /// The entries of `deny` and of `ask`, read widely.
     pub restrictions: Vec<Entry>,
+    /// The same file switches Claude Code's own sandbox on.
+    pub has_sandbox: bool,
 }
 
 /// `Tool` or `Tool(specifier)`.
@@ -73,6 +75,7 @@ impl Permissions {
             texts.filter_map(|text| Entry::parse(text, user_folder, stance)).collect()
         };
         Ok(Self {
+            has_sandbox: settings["sandbox"]["enabled"] == true,
             allow: entries("allow", Stance::Loosen),
             deny: entries("deny", Stance::Loosen),
             restrictions: [entries("deny", Stance::Tighten), entries("ask", Stance::Tighten)].concat(),

@@ -161,6 +161,7 @@ fn add_entries(all: &mut Permissions, current: &Permissions, vouched_for: &Permi
     all.deny.extend(in_both(&current.deny, &vouched_for.deny));
     // These only ever keep cube from approving, so a new one counts at once.
     all.restrictions.extend(current.restrictions.iter().cloned());
+    all.has_sandbox |= current.has_sandbox;
 }
 
 fn in_both(current: &[Entry], vouched_for: &[Entry]) -> Vec<Entry> {
@@ -180,6 +181,10 @@ impl OwnPermissions for SessionPermissions {
     fn restriction_on(&self, part: &Part, context: &MatchContext) -> Option<String> {
         let entry = self.counted().restrictions.iter().find(|entry| entry.may_cover(part, context))?;
         Some(entry.text.clone())
+    }
+
+    fn has_sandbox(&self) -> bool {
+        self.counted().has_sandbox || self.started_with.has_sandbox
     }
 
     fn reason_to_defer(&self, context: &MatchContext) -> Option<&'static str> {

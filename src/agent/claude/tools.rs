@@ -42,6 +42,7 @@ pub fn files(user_folder: PathBuf) -> AgentFiles {
         user_folder,
         project_folder: PROJECT_FOLDER,
         worktrees: Some(WORKTREES),
+        scratch: Some("*/claude-*/*/scratchpad"),
         settings: &["settings.json", "settings.local.json", "hooks", "agents", "commands", "skills"],
         readable: &[
             "CLAUDE.md",

@@ -63,6 +63,9 @@ fn fill(audit: &Audit, version: i64) {
         audit.set_changes(122, 7, &session_id, &changes, Some("large.bin is too large to keep")).unwrap();
         audit.mark_undone(&[122]).unwrap();
     }
+    if version >= 3 {
+        audit.mark_confined(122).unwrap();
+    }
     let tidy_up = "UPDATE calls SET user = 'dev'; UPDATE grants SET created = 0; UPDATE turns SET time = 0";
     audit.store.write(|connection| Ok(connection.execute_batch(tidy_up)?)).unwrap();
 }

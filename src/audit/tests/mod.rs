@@ -89,6 +89,7 @@ impl Recording {
             needs_person: false,
             advice_if_denied: None,
             stays_with_agent: false,
+            confinement: None,
             effects: Vec::new(),
         };
         let entry = Entry {

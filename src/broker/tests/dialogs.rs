@@ -41,7 +41,7 @@ fn a_dialog_never_times_out_and_only_a_person_answers_it() {
     rig.pass(1);
     let id = rig.raise_dialog(1).unwrap();
     rig.wait_seconds(2 * TTL_SECONDS);
-    rig.input(|broker, now| broker.approve_by_grant(id, "granted", now));
+    rig.input(|broker, now| broker.approve_by_grant(id, &request(0).verdict, now));
     assert!(rig.answer(id, yes(Responder::Judge)).is_err());
     assert_eq!(rig.endings(), []);
 }

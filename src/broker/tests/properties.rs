@@ -39,7 +39,7 @@ impl Story {
                 }
             }
             8 => {
-                rig.input(|broker, now| broker.approve_by_grant(id, "granted", now));
+                rig.input(|broker, now| broker.approve_by_grant(id, &request(0).verdict, now));
                 approved.push(id);
             }
             9 => rig.input(|broker, now| broker.cancel(id, "withdrawn", now)),

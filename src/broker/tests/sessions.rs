@@ -46,7 +46,7 @@ fn an_agent_that_outlives_its_wrapper_keeps_its_project_restrictions_and_budget(
     rig.input(|broker, now| broker.set_limits(Limits { session_budget_usd: Some(2.0), ..Limits::default() }, now));
     let mut agent = session("agent");
     agent.location.project = Project { root: "/strict".into(), worktree: "/strict".into() };
-    agent.started_with = Arc::new(StartedWith { settings_folder: None, restrictions: vec!["Bash(wc:*)".into()] });
+    agent.started_with = Arc::new(StartedWith { restrictions: vec!["Bash(wc:*)".into()], ..StartedWith::default() });
     agent.cost_usd = Some(3.0);
     rig.input(|broker, now| broker.replace_session(pane, agent, now));
     rig.input(|broker, now| broker.return_to_shell(pane, session("shell"), now));

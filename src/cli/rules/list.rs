@@ -7,20 +7,20 @@ use serde::Serialize;
 
 use crate::call::Action;
 use crate::cli::output::{Format, write_json};
-use crate::gate::{PACKS, Pack, Rule, RuleSet, built_in};
+use crate::gate::{CONFINED_PACK, PACKS, Pack, Rule, RuleSet, built_in};
 use crate::project::Project;
 use crate::rulebook::{Layer, Rulebook};
 use crate::text::visible;
 
 /// The lines under a rule's name start in the same column as the name.
-const DETAIL_INDENT: usize = 20;
+const DETAIL_INDENT: usize = 22;
 
 /// One rule or pack in the list.
 #[derive(Serialize)]
 struct Item<'a> {
     name: &'a str,
     origin: Origin,
-    action: Action,
+    action: &'static str,
     state: State,
     matches: String,
     exceptions: Vec<&'a str>,
@@ -62,7 +62,7 @@ impl<'a> Item<'a> {
         Self {
             name: rule.name(),
             origin,
-            action: rule.action,
+            action: rule.action_name(),
             state,
             matches: rule.conditions(),
             exceptions: Vec::new(),
@@ -83,11 +83,11 @@ impl<'a> Item<'a> {
     }
 
     fn of_pack(pack: &'a Pack, in_force: &[&RuleSet]) -> Self {
-        let is_enabled = in_force.iter().any(|set| set.packs.contains(&pack.name));
+        let is_enabled = in_force.iter().any(|set| pack.is_among(&set.packs));
         Self {
             name: pack.name,
             origin: Origin::Pack,
-            action: Action::Allow,
+            action: if pack.name == CONFINED_PACK { "confine" } else { "allow" },
             state: if is_enabled { State::On } else { State::Off },
             matches: pack.about.into(),
             exceptions: Vec::new(),
@@ -104,7 +104,7 @@ impl<'a> Item<'a> {
 
     fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let title = format!("{}  ({})", self.name, self.source);
-        writeln!(out, "  {:<9}  {:<5}  {}", self.state, self.action, visible(&title))?;
+        writeln!(out, "  {:<9}  {:<7}  {}", self.state, self.action, visible(&title))?;
         writeln!(out, "{:DETAIL_INDENT$}{}", "", visible(&self.matches))?;
         if !self.exceptions.is_empty() {
             writeln!(out, "{:DETAIL_INDENT$}except: {}", "", visible(&self.exceptions.join(", ")))?;

@@ -60,7 +60,7 @@ enum Command {
         #[arg(long, default_value_t = 3, value_name = "N")]
         min: usize,
     },
-    /// Switch on packs (edits, build, git), or built-in rules that were off
+    /// Switch on packs (confined, edits, build, git), or built-in rules that were off
     Enable {
         #[arg(required = true, value_name = "NAME")]
         names: Vec<String>,

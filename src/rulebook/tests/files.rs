@@ -74,7 +74,7 @@ fn a_fault_is_named_with_its_line() {
         (rule("    guard: secrets\n"), "need the action ask or deny"),
         ("defaults:\n  unmatched: allow\n".into(), "f:2: `defaults.unmatched` must be `escalate`, because"),
         ("version: 2\n".into(), "f:1: this cube reads version 1"),
-        ("\npacks: [edit]\n".into(), "f:2: `edit` is not a pack (edits, build, git); did you mean `edits`?"),
+        ("\npacks: [edit]\n".into(), "f:2: `edit` is not a pack (confined, edits, build, git); did you mean `edits`?"),
         ("exceptions:\n  secret: .env\n".into(), "did you mean `secrets`?"),
         ("cost:\n  prices: {a: -1}\n".into(), "amounts must be 0 or more"),
     ] {

@@ -10,7 +10,6 @@ use crate::call::Action::{Allow, Ask, Deny};
 use crate::call::{Call, Decision, Origin, Outcome, RequestId, Responder, Scope, Suggestion};
 use crate::project::Project;
 use crate::rulebook::Rulebook;
-use crate::text::Named;
 
 impl Home {
     fn offered(&self, call: &Call) -> String {
@@ -125,8 +124,8 @@ fn a_grant_covers_nothing_worse_than_what_was_asked() {
 fn a_grant_holds_in_its_scope_and_outlives_the_process() {
     let mut home = Home::new();
     let commands = ["cargo build", "cargo test", "cargo doc"];
-    for (command, scope) in commands.iter().zip(Scope::ALL) {
-        home.allow_similar(&home.bash(command), *scope);
+    for (command, scope) in commands.iter().zip([Scope::Session, Scope::Project, Scope::Always]) {
+        home.allow_similar(&home.bash(command), scope);
     }
     home.rulebook = Rulebook::new(home.paths.clone(), Some(home.audit.clone()), crate::agent::rules());
     assert_eq!(commands.map(|command| home.action(command)), [Allow, Allow, Allow]);
@@ -135,6 +134,23 @@ fn a_grant_holds_in_its_scope_and_outlives_the_process() {
     assert_eq!(commands.map(|command| home.action(command)), [Ask, Allow, Allow]);
     home.caller.project = Project::of(&home.path("~/other"));
     assert_eq!(commands.map(|command| home.action(command)), [Ask, Ask, Allow]);
+}
+
+#[test]
+fn a_turns_grant_ends_with_it_and_an_hours_has_its_end_set() {
+    let mut home = Home::new();
+    let commands = ["cargo build", "cargo test"];
+    let granted = jiff::Timestamp::now();
+    home.allow_similar(&home.bash(commands[0]), Scope::Turn);
+    home.allow_similar(&home.bash(commands[1]), Scope::Hour);
+    assert_eq!(commands.map(|command| home.action(command)), [Allow, Allow]);
+
+    home.rulebook.end_turn(&home.caller.session_id).unwrap();
+    assert_eq!(commands.map(|command| home.action(command)), [Ask, Allow]);
+    let [hour] = &home.rulebook.grants().unwrap()[..] else { panic!("one grant is left") };
+    assert_eq!(hour.expires.unwrap().duration_since(granted).as_hours(), 1);
+    home.caller.session_id = "two".into();
+    assert_eq!(home.action(commands[1]), Ask);
 }
 
 #[test]

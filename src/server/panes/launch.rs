@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::agent::{self, Agent, Task, Ungated, Wiring};
+use crate::agent::{self, Agent, Lookup, Task, Ungated, Wiring};
 use crate::broker::{Gating, Launched};
 use crate::platform::git;
 use crate::platform::pty::Pty;
@@ -26,7 +26,8 @@ pub fn start(shared: &Shared, pane: PaneId, request: &NewPane, size: (u16, u16))
     let command = match launch {
         Some(launch) => {
             let program = find_agent(&launch, search_path)?;
-            [vec![program], give_hooks(shared, pane, launch)?].concat()
+            let lookup = |name: &str| variable(&request.environment, name).map(str::to_owned);
+            [vec![program], give_hooks(shared, pane, launch, &lookup)?].concat()
         }
         None => {
             let mut command = request.command.clone();
@@ -51,7 +52,7 @@ pub fn find_agent(launch: &Launch, search_path: &str) -> Result<String> {
 }
 
 /// Returns the arguments with which the agent has cube's hooks. The broker hears of it now, before any hook can come.
-pub fn give_hooks(shared: &Shared, pane: PaneId, launch: Launch) -> Result<Vec<String>> {
+pub fn give_hooks(shared: &Shared, pane: PaneId, launch: Launch, variable: Lookup) -> Result<Vec<String>> {
     let agent = agent::of(launch.agent);
     let key = key_of(shared, pane)?;
     let socket = shared.paths.socket.to_string_lossy();
@@ -59,7 +60,9 @@ pub fn give_hooks(shared: &Shared, pane: PaneId, launch: Launch) -> Result<Vec<S
         paths: &shared.paths,
         config: &shared.config(),
         shim: &shared.home.shim()?,
-        shim_arguments: ["--socket", &socket, "--pane", &key].map(String::from).into(),
+        socket: &socket,
+        key: &key,
+        variable,
         file: &shared.home.launch_settings(&key),
     };
     let prepared = agent.prepare(&launch, &wiring)?;

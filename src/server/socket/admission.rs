@@ -17,7 +17,7 @@ use crate::config::parse;
 use crate::release::Released;
 use crate::server::requests::Arrival;
 use crate::server::shared::Shared;
-use crate::server::undo;
+use crate::server::{confine, undo};
 use crate::ui::diff;
 use crate::ui::overlay::WaitingRequest;
 
@@ -49,9 +49,11 @@ pub fn admit(shared: &Shared, requester: Requester, call: Arc<Call>, via: Via) -
     let arrived = shared.now().steady;
     let config = shared.config();
     let mut verdict = shared.rulebook.decide(&call, &requester.caller, &config);
+    confine::calls::make_ready(shared, &verdict, &requester.caller);
     let kept = undo::calls::keep(shared, &call, &verdict, &requester, &config);
     if let Some(kept) = &kept {
         undo::calls::weigh_loss(&mut verdict, &kept.forecast, &config);
+        confine::calls::weigh_unkept(&mut verdict, kept);
     }
     let verdict = Arc::new(verdict);
     let outcome = outcome_without_a_person(&verdict, &requester, via);
@@ -140,8 +142,13 @@ fn queue(shared: &Shared, request: Request, requester: Requester, via: Via, arri
         Via::Dialog => Vec::new(),
         Via::Connection | Via::Api => shared.rulebook.suggest(&request.call, &requester.caller, &shared.config()),
     };
+    let mut wider_suggestions = Vec::new();
+    if via != Via::Dialog {
+        let wider = shared.rulebook.suggest_wider(&request.call, &requester.caller, &shared.config());
+        wider_suggestions = if wider == suggestions { Vec::new() } else { wider };
+    }
     let subagent = requester.subagent.as_ref().map(|subagent| subagent.kind.clone());
-    let preview = Preview { diff: diff_of(&request.call).map(Arc::from), suggestions, subagent };
+    let preview = Preview { diff: diff_of(&request.call).map(Arc::from), suggestions, wider_suggestions, subagent };
     let (sender, release) = oneshot::channel();
     let arrival = Arrival {
         card: WaitingRequest::new(request.clone(), preview.clone()),

@@ -10,16 +10,16 @@ use anyhow::{Context, Result, anyhow};
 
 use super::admission::{self, Progress, Via};
 use super::listener::OUT_OF_DESCRIPTORS;
-use super::response::{Channel, Notice, Response};
+use super::response::{Addition, Channel, Response};
 use crate::agent::{self, Awaited, Invocation, Occasion};
 use crate::broker::{Gating, PaneEntry, Requester};
-use crate::call::{AgentKind, Operation, SessionId, Usage};
+use crate::call::{AgentKind, Confinable, Operation, SessionId, Usage};
 use crate::platform::process;
 use crate::project::Project;
 use crate::protocol::{HookCall, HookEvent, HookKind, Launch, PaneId};
 use crate::server::panes::launch;
 use crate::server::shared::Shared;
-use crate::server::{processes, undo};
+use crate::server::{confine, processes, undo};
 
 const PANE_HAS_GONE: &str = "this session's pane is no longer in cube";
 /// An agent writes its last total to the transcript as it exits, which is after its last hook.
@@ -88,17 +88,37 @@ fn serve_event(
     let Some(pane) = pane else { return Ok(Response::Noted) };
 
     look_around(shared, kind, pane, &event);
-    undo::calls::follow(shared, &event);
+    let of_session = || {
+        let here = Project::of(&event.cwd);
+        shared.read_broker(|broker| broker.requester_in(pane, here))
+    };
+    confine::calls::follow(shared, &event, of_session);
+    undo::calls::follow(shared, pane, &event);
+    end_grants_with_turn(shared, pane, &event)?;
     shared.update_broker(|broker, now| broker.heard(pane, kind, &event, now));
     let notice = |occasion| {
         let text = undo::calls::take_notice(shared, &event, occasion)?;
-        Some(Notice { agent: kind, occasion, text })
+        Some(Addition::Notice { agent: kind, occasion, text })
     };
     match &event.kind {
         HookKind::Call(call) => {
-            let requester = requester(shared, pane, &event, call)?;
+            let mut requester = requester(shared, pane, &event, call)?;
+            if call.call.shell_command().is_some() {
+                requester.caller.confinable = confine::calls::assess(shared, &requester.caller, shim);
+            }
+            let copy = confine::calls::private_copy(shared, &call.call, &requester.caller);
+            let redirect = copy.map(|file| Addition::Redirect { agent: kind, call: call.call.clone(), file });
             let admission = admission::admit(shared, requester, call.call.clone(), Via::Connection)?;
-            Ok(Response::Call(Channel::Hook(kind, Awaited::Call), admission.progress).with(notice(Occasion::Call)))
+            let response = Response::Call(Channel::Hook(kind, Awaited::Call), admission.progress);
+            Ok(response.with(redirect).with(notice(Occasion::Call)))
+        }
+        HookKind::SessionStarted => {
+            if let Some(Requester { caller, .. }) = of_session()
+                && confine::calls::assess(shared, &caller, shim) == Confinable::Everything
+            {
+                confine::calls::warm_up(shared, caller);
+            }
+            Ok(Response::Noted)
         }
         HookKind::Prompted { .. } => Ok(Response::Noted.with(notice(Occasion::Prompt))),
         HookKind::Dialog(call) => {
@@ -128,6 +148,22 @@ fn look_around(shared: &Arc<Shared>, kind: AgentKind, pane: PaneId, event: &Hook
         (HookKind::SessionStarted, _) => mention_untrusted_rules(shared, pane),
         (HookKind::SessionEnded { .. }, Some(transcript)) => count_last_usage(shared, kind, pane, transcript.clone()),
         _ => {}
+    }
+}
+
+/// A turn can end without any event, so the next prompt counts as its end too.
+fn end_grants_with_turn(shared: &Shared, pane: PaneId, event: &HookEvent) -> Result<()> {
+    let ends_turn = matches!(
+        event.kind,
+        HookKind::Prompted { is_task_news: false, .. }
+            | HookKind::Stopped { background_tasks: 0, .. }
+            | HookKind::Failed { .. }
+            | HookKind::Interrupted { .. }
+    );
+    let session = || shared.read_broker(|broker| Some(broker.directory().session(pane)?.id.clone()));
+    match ends_turn.then(session).flatten() {
+        Some(id) => shared.rulebook.end_turn(&id),
+        None => Ok(()),
     }
 }
 
@@ -224,7 +260,7 @@ fn launch_typed_agent(shared: &Shared, words: &[String], search_path: &str, pid:
         launch.words
     } else {
         let pane = processes::enter_agent(shared, kind, pid, &launch.cwd, Gating::Silent(shared.now().steady));
-        launch::give_hooks(shared, pane, launch)?
+        launch::give_hooks(shared, pane, launch, &|name| process::variable(pid, name))?
     };
     Ok([vec![program], arguments].concat())
 }

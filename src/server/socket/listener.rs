@@ -15,7 +15,8 @@ use parking_lot::Mutex;
 
 use super::{commands, hooks};
 use crate::platform::process;
-use crate::protocol::{GREETING, wire};
+use crate::protocol::{GREETING, wire, wrapper};
+use crate::server::confine;
 use crate::server::shared::Shared;
 use crate::shell::STACK_BYTES;
 
@@ -136,6 +137,11 @@ fn serve(shared: &Arc<Shared>, stream: UnixStream, descriptors: Descriptors) -> 
     if &greeting == GREETING {
         let message = wire::read_frame(&mut reader)?;
         return commands::serve(shared, stream, &message, peer.pid, descriptors);
+    }
+
+    if &greeting == wrapper::GREETING {
+        let redemption = wrapper::receive(&mut reader)?;
+        return confine::wrapper::serve(shared, stream, redemption, peer.pid);
     }
 
     ensure!(&greeting == wire::SHIM_GREETING, "it was not from cube or cube-hook");

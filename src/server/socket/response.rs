@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::FutureExt;
@@ -11,7 +12,7 @@ use tokio::sync::oneshot;
 
 use super::admission::Progress;
 use crate::agent::{self, Awaited, Occasion};
-use crate::call::{AgentKind, Decision};
+use crate::call::{AgentKind, Call, Decision};
 use crate::protocol::{HookReply, wire};
 use crate::release::Released;
 use crate::server::shared::Shared;
@@ -63,19 +64,23 @@ pub enum Response {
     Refused(Channel, String),
     /// Dropping one that waits withdraws its request.
     Call(Channel, Progress),
-    /// The same as the inner response, with a text for the agent's model.
-    WithNotice(Box<Response>, Notice),
+    /// The inner response, with something added that leaves its decision as it is.
+    With(Box<Response>, Addition),
 }
 
-pub struct Notice {
-    pub agent: AgentKind,
-    pub occasion: Occasion,
-    pub text: String,
+pub enum Addition {
+    /// A text for the agent's model.
+    Notice { agent: AgentKind, occasion: Occasion, text: String },
+    /// A read is to be of this file, in place of the one that the call names.
+    Redirect { agent: AgentKind, call: Arc<Call>, file: String },
 }
 
-impl Notice {
+impl Addition {
     fn add_to(&self, reply: HookReply) -> HookReply {
-        agent::of(self.agent).add_notice(reply, self.occasion, &self.text)
+        match self {
+            Self::Notice { agent, occasion, text } => agent::of(*agent).add_notice(reply, *occasion, text),
+            Self::Redirect { agent, call, file } => agent::of(*agent).redirect_read(reply, call, file),
+        }
     }
 }
 
@@ -86,9 +91,9 @@ enum Reply {
 }
 
 impl Response {
-    pub fn with(self, notice: Option<Notice>) -> Self {
-        match notice {
-            Some(notice) => Self::WithNotice(Box::new(self), notice),
+    pub fn with(self, addition: Option<Addition>) -> Self {
+        match addition {
+            Some(addition) => Self::With(Box::new(self), addition),
             None => self,
         }
     }
@@ -128,9 +133,9 @@ impl Response {
             Self::Call(channel, Progress::Waiting(release)) => {
                 return Reply::Later(channel.await_release(release).boxed());
             }
-            Self::WithNotice(inner, notice) => match inner.word() {
-                Reply::Now(reply) => notice.add_to(reply),
-                Reply::Later(later) => return Reply::Later(later.map(move |reply| notice.add_to(reply)).boxed()),
+            Self::With(inner, addition) => match inner.word() {
+                Reply::Now(reply) => addition.add_to(reply),
+                Reply::Later(later) => return Reply::Later(later.map(move |reply| addition.add_to(reply)).boxed()),
             },
         })
     }

@@ -7,17 +7,23 @@ use anyhow::Result;
 
 use crate::agent::Occasion;
 use crate::broker::Requester;
-use crate::call::{Action, Call, Decision, Origin, Outcome, RequestId, Responder, Settlement, UndoForecast, Verdict};
+use crate::call::{
+    Action, Call, Decision, Operation, Origin, Outcome, RequestId, Responder, Settlement, UndoForecast, Verdict,
+};
 use crate::config::Config;
 use crate::gate::is_from_a_pack;
 use crate::project::Project;
-use crate::protocol::{HookEvent, HookKind};
+use crate::protocol::{HookEvent, HookKind, PaneId};
 use crate::server::shared::Shared;
 use crate::undo::{Author, Before, Ending, Intent, new_step_id};
 
 /// `None` for a call that undo does not follow: one that cannot write or will not run, or whose end no hook tells.
 pub fn keep(shared: &Shared, call: &Call, verdict: &Verdict, requester: &Requester, config: &Config) -> Option<Before> {
     if !config.undo.enabled || requester.origin != Origin::Interactive || verdict.action == Action::Deny {
+        return None;
+    }
+    // The command that makes the connection has a snapshot of its own.
+    if matches!(call.operation(), Operation::Connect(_)) {
         return None;
     }
     let intent = Intent::of(call, verdict, &requester.caller.project.worktree)?;
@@ -74,12 +80,17 @@ pub fn keep_for_approval(shared: &Shared, settlement: &mut Settlement, requester
             let reason = format!("since it was asked about, it has become impossible to undo: {loss}. Ask again");
             settlement.outcome = Outcome::new(Decision::Denied, Responder::System, reason);
         }
-        _ => begin(shared, request.id, &before, requester),
+        _ => {
+            begin(shared, request.id, &before, requester);
+            if let Some(confinement) = &mut Arc::make_mut(&mut settlement.request.verdict).confinement {
+                confinement.walls.unkept = before.unkept.unwrap_or_default();
+            }
+        }
     }
 }
 
 /// Does what one of an agent's events means for undo. Call it before the event is answered.
-pub fn follow(shared: &Arc<Shared>, event: &HookEvent) {
+pub fn follow(shared: &Arc<Shared>, pane: PaneId, event: &HookEvent) {
     let conversation = &event.conversation;
     match &event.kind {
         HookKind::SessionStarted => warm_up(shared, Project::of(&event.cwd).worktree),
@@ -89,7 +100,10 @@ pub fn follow(shared: &Arc<Shared>, event: &HookEvent) {
             log_failure(shared.audit.add_turn(conversation, text));
         }
         HookKind::CallEnded { call, .. } => {
-            if let Some(id) = &call.id {
+            let Some(id) = &call.id else { return };
+            // A command that outlasts its time-out goes on in the background, and its wrapper will report the real end.
+            let open = shared.read_broker(|broker| broker.open_call(pane, id));
+            if !open.is_some_and(|(row, _)| shared.confine.still_runs(row)) {
                 end(shared, conversation, Ending::Call(id));
             }
         }

@@ -219,6 +219,7 @@ fn record(shared: &Shared, rows: &[Row], by: Responder) -> Result<RequestId> {
         needs_person: false,
         advice_if_denied: None,
         stays_with_agent: false,
+        confinement: None,
         parts: Vec::new(),
         effects: Vec::new(),
     };

@@ -10,6 +10,7 @@ use ratatui::layout::Rect;
 use super::{Client, View};
 use crate::project::Project;
 use crate::protocol::{Attach, NewPane, PaneId, Target};
+use crate::server::confine;
 use crate::server::panes::{DEFAULT_SIZE, Panes, Placement, fit};
 use crate::server::socket::reply;
 use crate::server::timers::Timer;
@@ -37,6 +38,7 @@ pub fn attach(view: &mut View, stream: UnixStream, request: Attach) -> Result<()
         broker.note_input(now);
         broker.set_attached_clients(view.clients.len(), now);
     });
+    view.shared.spawn(|shared| confine::mention_pack(shared));
     view.timers.schedule(Timer::RefreshHistory, Duration::ZERO);
     Ok(())
 }

@@ -150,7 +150,7 @@ fn raise_sample_request(view: &View, client: &Client) {
     let cwd = view.current_folder(client);
     tasks::and_tell(view.shared, client, |shared| {
         let requester = Requester::program("sample", Origin::Batch, Project::of(&cwd));
-        let call = Arc::new(Call::shell("ls && touch sample.txt", cwd));
+        let call = Arc::new(Call::shell("ls && touch ~/sample.txt", cwd));
         Ok(match admit(shared, requester, call, Via::Api)?.progress {
             Progress::Released(released) => {
                 format!("Your settings decided the sample without asking: {}.", released.outcome().decision)

@@ -44,6 +44,7 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: OverlayAction) ->
                 Ok(format!("The policy is saved.{warning}"))
             });
         }
+        OverlayAction::SwitchWalls(id) => view.shared.update_broker(|broker, _| broker.switch_side(id))?,
         OverlayAction::Summarize(id) => summarize(view, id)?,
         OverlayAction::GoToPane(id) => {
             let pane = requester_of(view, id)?.pane.context("This request comes from no pane.")?;

@@ -13,6 +13,8 @@ pub enum Action {
     Approve,
     Deny,
     Similar,
+    /// The patterns for a whole host or MCP server.
+    Wider,
     Details,
     Grant(Scope),
     Save,
@@ -46,6 +48,7 @@ impl Action {
             Self::Approve => "approve",
             Self::Deny => "deny",
             Self::Similar => "similar",
+            Self::Wider => "wider",
             Self::Details => "details",
             Self::Grant(scope) => scope.name(),
             Self::Save => "save",

@@ -21,15 +21,36 @@ struct DraftedRule {
 
 pub fn offer_grant(chat: &mut Chat, request: &Request) -> Result<()> {
     let patterns = patterns(&*chat.server.api, request.id)?;
+    let has_wider = !chat.server.api.wider_suggestions(request.id)?.is_empty();
+    let wider_button = has_wider.then(|| (format!("Allow {} instead", request.wider_subject()), Action::Wider));
+    offer_patterns(chat, request.id, patterns, wider_button)
+}
+
+pub fn offer_wider_grant(chat: &mut Chat, id: RequestId) -> Result<()> {
+    let patterns = chat.server.api.wider_suggestions(id)?;
+    offer_patterns(chat, id, patterns, None)
+}
+
+fn offer_patterns(
+    chat: &mut Chat,
+    id: RequestId,
+    patterns: Vec<Suggestion>,
+    other: Option<(String, Action)>,
+) -> Result<()> {
     let describe = |suggestion: &Suggestion| format!("{}: {}", suggestion.label, suggestion.pattern);
     let lines: Vec<_> = patterns.iter().map(describe).collect();
     let text = offer_text("Approve, and allow from now on", &lines.join("\n"))?;
-    let buttons = [
-        ("This session", Action::Grant(Scope::Session)),
-        ("This project", Action::Grant(Scope::Project)),
-        ("Always", Action::Grant(Scope::Always)),
-    ];
-    show_offer(chat, request.id, Proposal::Grant(patterns), text, &buttons);
+    let mut keyboard = Keyboard::default()
+        .row(&[("This turn", Action::Grant(Scope::Turn)), ("An hour", Action::Grant(Scope::Hour))])
+        .row(&[
+            ("This session", Action::Grant(Scope::Session)),
+            ("This project", Action::Grant(Scope::Project)),
+            ("Always", Action::Grant(Scope::Always)),
+        ]);
+    if let Some((label, action)) = other {
+        keyboard = keyboard.row(&[(&label, action)]);
+    }
+    show_offer(chat, id, Proposal::Grant(patterns), text, keyboard);
     Ok(())
 }
 
@@ -38,7 +59,13 @@ pub fn offer_rule(chat: &Chat, request: Request) -> Result<()> {
     let draft = move |server: &ServerHandles| draft_rule(server, &request);
     chat.in_background(draft, move |chat, drafted| {
         let DraftedRule { yaml, text } = drafted?;
-        show_offer(chat, id, Proposal::Rule { yaml }, text, &[("Approve and add it", Action::Save)]);
+        show_offer(
+            chat,
+            id,
+            Proposal::Rule { yaml },
+            text,
+            Keyboard::default().row(&[("Approve and add it", Action::Save)]),
+        );
         Ok(())
     })
 }
@@ -56,19 +83,19 @@ pub fn offer_policy(chat: &mut Chat, request: &Request, sentence: &str) -> Resul
     let sentence = policies::sentence(sentence).context("say it as “policy: a sentence”")?;
     let text = offer_text("Approve, and save this policy for", &sentence)?;
     let buttons = [("This project", Action::Grant(Scope::Project)), ("Everywhere", Action::Grant(Scope::Always))];
-    show_offer(chat, request.id, Proposal::Policy { sentence }, text, &buttons);
+    show_offer(chat, request.id, Proposal::Policy { sentence }, text, Keyboard::default().row(&buttons));
     Ok(())
 }
 
 /// Replaces any other offer for the same request.
-fn show_offer(chat: &mut Chat, id: RequestId, proposal: Proposal, text: RichText, buttons: &[(&str, Action)]) {
+fn show_offer(chat: &mut Chat, id: RequestId, proposal: Proposal, text: RichText, keyboard: Keyboard) {
     let is_repeat = chat.cards.iter().any(|card| card.is_offer_for(id) && card.text.text == text.text);
     let request_still_waits = chat.cards.iter().any(|card| card.is_request(id));
     if is_repeat || !request_still_waits {
         return;
     }
     chat.cards.close(|card| card.is_offer_for(id), "Nothing was saved.", ClosedBy::ThisChat);
-    let keyboard = Keyboard::default().row(buttons).row(&[("Cancel", Action::Cancel)]);
+    let keyboard = keyboard.row(&[("Cancel", Action::Cancel)]);
     chat.cards.add(Card::new(Subject::Offer(id, proposal), text, keyboard));
 }
 

@@ -74,6 +74,7 @@ fn act(chat: &mut Chat, key: CardKey, action: Action) -> Result<()> {
             answers::advance_questionnaire(chat, key, |questionnaire| questionnaire.pick(option))
         }
         (_, Action::Done { .. }) => answers::advance_questionnaire(chat, key, |questionnaire| questionnaire.answer("")),
+        (Subject::Offer(id, _), Action::Wider) => offers::offer_wider_grant(chat, id),
         (Subject::Offer(id, proposal), Action::Grant(scope)) => offers::accept(chat, key, id, proposal, scope),
         (Subject::Offer(id, proposal), Action::Save) => offers::accept(chat, key, id, proposal, Scope::Project),
         (Subject::Stop { session, ending }, Action::Continue) => {

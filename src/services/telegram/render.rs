@@ -85,7 +85,7 @@ fn call(request: &Request, paths: &Paths) -> (RichText, Keyboard) {
     if let Some(removal) = &masked.removal {
         text = text.line(&format!("Removes: {removal}"), MAX_REMARK_UNITS);
     }
-    if let Some(remark) = masked.undo_remark() {
+    for remark in masked.confinement_remark().into_iter().chain(masked.undo_remark()) {
         text = text.line(&remark, MAX_REMARK_UNITS);
     }
     if let Some(note) = &masked.judge_note {

@@ -13,6 +13,7 @@ mod embedded;
 mod find;
 mod git;
 mod listings;
+mod needs;
 mod obeyed;
 mod output;
 mod processes;
@@ -28,11 +29,11 @@ use std::rc::Rc;
 
 use self::analyser::CommandAnalyser;
 use self::arguments::Invocation;
-pub use self::git::MAIN_BRANCHES;
+pub use self::git::{MAIN_BRANCHES, is_inert_setting};
 pub use self::step::{Access, PIPE, Reading, Step, is_sink};
 use self::step::{Alteration, Extent};
 pub use self::wrappers::Inner;
-use super::programs::vocabulary::Traits;
+use super::programs::vocabulary::{Trait, Traits};
 use super::value::{Gap, HOLE, Value};
 use super::world::file_name;
 use crate::call::Class;
@@ -97,9 +98,12 @@ pub fn analyse(step: &mut Step, words: &[Value], input: &Value, branch: Option<R
     step.part.folder_words = call.folder_arguments.iter().map(|position| position + 1).collect();
     outcome.traits = call.traits;
     outcome.tame = call.is_tame();
+    step.part.needs.is_toolchain = call.inherits(Trait::Toolchain);
     let only_prints_help = call.effects.is_empty();
     if only_prints_help {
         obeyed::check_files(step, spec);
+        // Such a program may open its credentials even to print its version.
+        step.part.needs.sees_system = call.inherits(Trait::Outside);
         return outcome;
     }
 
@@ -107,6 +111,7 @@ pub fn analyse(step: &mut Step, words: &[Value], input: &Value, branch: Option<R
     roles::apply_all(&mut command);
     wrappers::follow(&mut command);
     effects::apply(&mut command);
+    needs::note(&mut command, arguments);
     git::check_repository(command.step, &call);
     obeyed::check_files(command.step, spec);
     output::work_out(&mut command, arguments);

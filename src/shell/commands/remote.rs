@@ -38,7 +38,7 @@ pub fn check_local(command: &mut CommandAnalyser, value: &Value) {
     }
 }
 
-fn names_a_host(text: &str) -> bool {
+pub fn names_a_host(text: &str) -> bool {
     let first_name = text.split('/').next().unwrap_or_default();
     // In a PostgreSQL connection string, `hostaddr` and `service` lead elsewhere too.
     let is_connection_string = text.contains('=') && (text.contains("host") || text.contains("service"));

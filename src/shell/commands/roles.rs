@@ -34,6 +34,7 @@ pub fn apply_all(command: &mut CommandAnalyser) {
     }
     search::read_current_folder(command, &reading);
     embedded::scan_sed(command);
+    git::check_fetch(command);
     git::check_push(command);
     processes::check_ps_flags(command.step, call);
     cargo::check_lock_file(command.step, call);

@@ -138,6 +138,16 @@ pub enum Trait {
     Untracked,
     /// It also stages or cleans files that git ignores.
     Ignored,
+    /// It needs a host, a daemon, other processes or its own credentials, and so cannot run confined.
+    Outside,
+    /// This cancels `outside`.
+    Inside,
+    /// Inside the walls it would report other users, mounts or limits than the real ones.
+    SeesSystem,
+    /// It prints the owners of the files that it is given.
+    ShowsOwners,
+    /// A project's files can change what it runs, and it keeps files of its own in home.
+    Toolchain,
 }
 
 /// What an operand, or the value of a flag, is to the program.

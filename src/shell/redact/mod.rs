@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use self::places::{FileKind, Links, Places};
 pub use self::withheld::Withheld;
-use crate::call::{Call, PartVerdict, Request, Verdict};
+use crate::call::{Call, Confinement, PartVerdict, Request, Verdict, Walls};
 use crate::shell::Guard;
 use crate::text::Named;
 use crate::text::mask::{Echoes, cover, mask, mask_json, merged, secrets};
@@ -105,6 +105,11 @@ impl Remarks {
             advice_if_denied: verdict.advice_if_denied.clone(),
             // A path can hold a secret too, and nothing that is shown needs them.
             effects: Vec::new(),
+            confinement: verdict.confinement.as_ref().map(|confinement| Confinement {
+                obstacle: confinement.obstacle.as_deref().map(|obstacle| self.text(obstacle)),
+                walls: Walls::default(),
+                ..*confinement
+            }),
             ..*verdict
         }
     }

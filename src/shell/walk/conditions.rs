@@ -32,8 +32,14 @@ pub fn run_extended_test(walker: &mut Walker, words: &[Rc<Word>], mut state: Sta
         }
         values.push(value);
     }
+    part.needs.sees_system = asks_about_rights(&values);
     walker.parts.push(part);
     walker.suppositions.after_test(&values, state)
+}
+
+/// Inside the walls, a read finds no file writable.
+fn asks_about_rights(words: &[Value]) -> bool {
+    words.iter().any(|word| word.is("-w"))
 }
 
 fn compares_numbers(operator: Option<&str>) -> bool {
@@ -59,6 +65,7 @@ pub fn run_test(walker: &mut Walker, command: Command, state: &State) -> Flow {
             step.check_names(listing);
         }
     }
+    step.part.needs.sees_system = asks_about_rights(words);
     walker.record_altered(step.part, state, Heeds::SteeringVariables);
 
     let expression = match words.split_last() {

@@ -113,7 +113,10 @@ impl<'a> Walker<'a> {
             part.altered_by.push(alteration.text.to_string());
             match alteration.kind {
                 Altering::Variable if heeds == Heeds::SteeringVariables => {}
-                Altering::Identity => part.raise(Class::Read, format!("runs under `{}`", alteration.text)),
+                Altering::Identity => {
+                    part.raise(Class::Read, format!("runs under `{}`", alteration.text));
+                    part.needs.go_outside(format!("runs under `{}`", alteration.text));
+                }
                 Altering::Variable => part.raise(Class::Read, format!("`{}` may change what it does", alteration.text)),
                 Altering::Everything => part.raise(Class::Exec, format!("`{}` can change what runs", alteration.text)),
             }

@@ -1,6 +1,6 @@
 //! Matches paths and names against the lists in `rules/secrets.yaml`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -156,7 +156,10 @@ pub struct PathList(Vec<PathPattern>);
 
 struct PathPattern {
     anchor: Anchor,
+    /// In lower case.
     names: Vec<String>,
+    /// The names in their own letter case, with slashes between them.
+    written: String,
 }
 
 /// Where in a path a pattern must start to match.
@@ -177,7 +180,7 @@ impl PathPattern {
             Some(("~", rest)) => (Anchor::Home, rest),
             _ => (Anchor::Anywhere, text),
         };
-        Self { anchor, names: rest.split('/').map(str::to_lowercase).collect() }
+        Self { anchor, names: rest.split('/').map(str::to_lowercase).collect(), written: rest.to_owned() }
     }
 
     fn covers(&self, path: &SplitPath, fits: NameTest) -> bool {
@@ -215,6 +218,14 @@ impl PathList {
             places.push(format!("{folder}/{}", pattern.names.join("/")));
         }
         places
+    }
+
+    /// Each pattern as a whole path, with those that may start anywhere put in home. Wildcards are left in.
+    pub fn spelt_out<'a>(&'a self, home: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
+        self.0.iter().map(move |pattern| match pattern.anchor {
+            Anchor::Root => Path::new("/").join(&pattern.written),
+            Anchor::Home | Anchor::Anywhere => home.join(&pattern.written),
+        })
     }
 
     pub fn covers(&self, path: &SplitPath) -> bool {

@@ -87,6 +87,17 @@ pub fn counts_any_literal(world: &World, file: &str) -> bool {
 pub fn tokens_in_file(world: &World, file: &str, text: &str) -> Vec<Range<usize>> {
     world.budget.spend(cost::of_scanning(text));
     let counting = if counts_any_literal(world, file) { Counting::AnyLiteral } else { Counting::OnlyRandom };
+    tokens_in_text_of(file, text, counting)
+}
+
+/// As [`tokens_in_file`], going by the file's name alone.
+pub fn tokens_by_name(file: &str, text: &str) -> Vec<Range<usize>> {
+    let name = file_name(file).to_lowercase();
+    let is_general = LISTS.general_settings.has(&name) && !file_name(parent(file)).starts_with('.');
+    tokens_in_text_of(file, text, if is_general { Counting::OnlyRandom } else { Counting::AnyLiteral })
+}
+
+fn tokens_in_text_of(file: &str, text: &str, counting: Counting) -> Vec<Range<usize>> {
     if !file.contains(".json") {
         return tokens_in(text, counting);
     }

@@ -112,6 +112,9 @@ impl Page<'_> {
         if let Some(rule) = &row.rule {
             self.fact("Rule", rule);
         }
+        if row.confined {
+            self.fact("Walls", "it ran confined");
+        }
         self.fact("Confidence", &format!("{:.2}", row.confidence));
         if let Some(guess) = &row.guess {
             let certainty = if guess.sure { "probably" } else { "unsure, perhaps" };

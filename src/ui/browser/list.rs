@@ -13,7 +13,7 @@ use crate::audit::figures::moment;
 use crate::audit::{Anchor, Brief, Standing};
 use crate::call::{Decision, SHELL_TOOL};
 use crate::text::{Named, clip_start};
-use crate::ui::frame::below;
+use crate::ui::frame::{CONFINED_MARK, below};
 use crate::ui::panel::cell;
 use crate::ui::theme::Theme;
 
@@ -151,6 +151,9 @@ impl Columns {
 
     fn command_text(&self, row: &Brief) -> String {
         let tool = row.tool.as_str();
+        if row.confined {
+            return format!("{CONFINED_MARK} {}", row.command);
+        }
         if tool == SHELL_TOOL {
             return row.command.clone();
         }

@@ -68,9 +68,13 @@ fn countdown(request: &Request, context: &DrawContext) -> Line<'static> {
     Line::styled(format!(" {}:{:02} ", seconds / 60, seconds % 60), style)
 }
 
-/// What arrives after the request does: what would be removed or lost, the model's guess and the judge's note.
+/// Which side of the walls it runs on, what would be removed or lost, the model's guess and the judge's note.
 pub fn remarks(request: &Request, theme: &Theme) -> Vec<Remark> {
     let mut remarks = Vec::new();
+    if let Some(text) = request.confinement_remark() {
+        let is_unconfined = request.verdict.confinement.is_some() && !request.verdict.is_confined();
+        remarks.push(Remark { text, style: if is_unconfined { theme.warning() } else { theme.muted() } });
+    }
     if let Some(removal) = &request.removal {
         remarks.push(Remark { text: format!("Would remove: {removal}"), style: theme.bad() });
     }

@@ -58,6 +58,7 @@ pub enum OverlayAction {
         text: String,
         everywhere: bool,
     },
+    SwitchWalls(RequestId),
     Summarize(RequestId),
     GoToPane(RequestId),
     Say(&'static str),
@@ -323,7 +324,7 @@ impl Overlay {
         reasons: Reasons,
         now: Instant,
     ) -> OverlayAction {
-        use OverlayCommand::{AllowSimilar, Approve, ApproveWithReason, Deny, DenyWithReason};
+        use OverlayCommand::{AllowSimilar, AllowWider, Approve, ApproveWithReason, Deny, DenyWithReason};
 
         let is_answerable = self.review.as_ref().is_some_and(|review| self.is_answerable(review.current, now));
         let Some(review) = &mut self.review else { return OverlayAction::Nothing };
@@ -341,14 +342,23 @@ impl Overlay {
                 return OverlayAction::GoToPane(id);
             }
             // If this went to the pane by itself, the next `a` of a run of them would be typed into the question.
-            Approve | ApproveWithReason | AllowSimilar if waiting.request.is_question() => {
+            Approve | ApproveWithReason | AllowSimilar | AllowWider if waiting.request.is_question() => {
                 return OverlayAction::Say("This is a question, whose options are chosen in its pane.");
             }
             // Every command below this arm answers the request, or opens a form that does.
             _ if !is_answerable => {}
             Approve if reasons == Reasons::Optional => return OverlayAction::Answer(id, Choice::Approve.answer(None)),
             Deny if reasons == Reasons::Optional => return OverlayAction::Answer(id, Choice::Deny.answer(None)),
-            AllowSimilar => return review.offer_similar(waiting, reasons),
+            AllowSimilar => return review.offer_similar(&waiting.preview.suggestions, reasons),
+            AllowWider if waiting.preview.wider_suggestions.is_empty() => {
+                return OverlayAction::Say("This call has no host or MCP server that a grant could cover.");
+            }
+            AllowWider => return review.offer_similar(&waiting.preview.wider_suggestions, reasons),
+            OverlayCommand::SwitchWalls => {
+                // The other side must be seen before it can be approved.
+                self.unsettle();
+                return OverlayAction::SwitchWalls(id);
+            }
             Approve | ApproveWithReason => review.prompt = Some(Prompt::reason(Choice::Approve)),
             Deny | DenyWithReason => review.prompt = Some(Prompt::reason(Choice::Deny)),
         }
@@ -356,8 +366,8 @@ impl Overlay {
     }
 }
 
-/// Whether it answers a request, or leads to a form or to a pane's own dialog that would take the text typed after it.
+/// Whether it answers or changes a request, or leads to a form or to a pane's own dialog that would take the text typed after it.
 fn leads_to_answer(command: OverlayCommand) -> bool {
-    use OverlayCommand::{AllowSimilar, Approve, ApproveWithReason, Deny, DenyWithReason, GoToPane, Policy};
-    matches!(command, Approve | ApproveWithReason | AllowSimilar | Deny | DenyWithReason | Policy | GoToPane)
+    use OverlayCommand::{Details, Leave, Next, Previous, Scroll};
+    !matches!(command, Details | Leave | Next | Previous | Scroll(_))
 }

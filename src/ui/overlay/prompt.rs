@@ -7,8 +7,14 @@ use crate::call::{Answer, Responder, Scope, Suggestion};
 use crate::ui::dialog::Progress;
 use crate::ui::form::Form;
 
-const SCOPES: [(&str, Scope); 3] =
-    [("this session", Scope::Session), ("this project", Scope::Project), ("always", Scope::Always)];
+/// The first is chosen at the start. The choice goes round, so the shortest spans lie just to its left.
+const SCOPES: [(&str, Scope); 5] = [
+    ("this session", Scope::Session),
+    ("this project", Scope::Project),
+    ("always", Scope::Always),
+    ("this turn", Scope::Turn),
+    ("an hour", Scope::Hour),
+];
 const EVERYWHERE: &str = "everywhere";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,10 +29,10 @@ impl Choice {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
 enum Topic {
     Reason(Choice),
-    Similar,
+    /// The patterns as they were offered.
+    Similar(Vec<Suggestion>),
     Policy,
 }
 
@@ -59,7 +65,7 @@ impl Prompt {
         if reasons == Reasons::Required {
             form = form.text("reason", "");
         }
-        Self { topic: Topic::Similar, form }
+        Self { topic: Topic::Similar(suggestions.to_vec()), form }
     }
 
     pub fn policy() -> Self {
@@ -78,10 +84,8 @@ impl Prompt {
     }
 
     fn after_change(&self, waiting: &WaitingRequest) -> OverlayAction {
-        if self.topic != Topic::Similar {
-            return OverlayAction::Nothing;
-        }
-        let similar = SimilarCalls::read(&self.form.values(), &waiting.preview.suggestions);
+        let Topic::Similar(offered) = &self.topic else { return OverlayAction::Nothing };
+        let similar = SimilarCalls::read(&self.form.values(), offered);
         OverlayAction::CountCovered(waiting.request.id, similar.patterns, similar.scope)
     }
 
@@ -93,10 +97,10 @@ impl Prompt {
             self.form.note = "A reason is required.".into();
             return Handled::StaysOpen(OverlayAction::Nothing);
         }
-        let action = match self.topic {
+        let action = match &self.topic {
             Topic::Reason(choice) => OverlayAction::Answer(id, choice.answer(values.first().cloned())),
-            Topic::Similar => {
-                let similar = SimilarCalls::read(&values, &waiting.preview.suggestions);
+            Topic::Similar(offered) => {
+                let similar = SimilarCalls::read(&values, offered);
                 let answer = Choice::Approve.answer(similar.reason);
                 OverlayAction::AllowSimilar(id, similar.patterns, similar.scope, answer)
             }

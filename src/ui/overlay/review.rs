@@ -6,7 +6,7 @@ use super::content::Detail;
 use super::prompt::{Handled, Prompt};
 use super::waiting::{WaitingRequest, find};
 use super::{OverlayAction, Reasons};
-use crate::call::{RequestId, Scope};
+use crate::call::{RequestId, Scope, Suggestion};
 use crate::ui::pager::Pager;
 
 pub struct Review {
@@ -61,13 +61,12 @@ impl Review {
     }
 
     /// Opens the form that allows similar calls, if a grant could cover this one.
-    pub fn offer_similar(&mut self, waiting: &WaitingRequest, reasons: Reasons) -> OverlayAction {
-        let suggestions = &waiting.preview.suggestions;
+    pub fn offer_similar(&mut self, suggestions: &[Suggestion], reasons: Reasons) -> OverlayAction {
         if suggestions.is_empty() {
             return OverlayAction::Say("No grant can cover this call, so it needs an answer each time.");
         }
         self.prompt = Some(Prompt::similar(suggestions, reasons));
-        OverlayAction::CountCovered(self.current, suggestions.clone(), Scope::Session)
+        OverlayAction::CountCovered(self.current, suggestions.to_vec(), Scope::Session)
     }
 
     /// Gives the event to the open form.

@@ -68,7 +68,7 @@ pub fn render(
     let wanted = WantedRows {
         heading: heading.len() as u16,
         text: text.height(columns),
-        footer: footer_rows(review.prompt.as_ref(), columns),
+        footer: footer_rows(review.prompt.as_ref(), waiting, columns),
     };
 
     let area = centred(within, width, wanted.total());
@@ -92,7 +92,7 @@ pub fn render(
     } else if !shows_call {
         put_lines(footer, buffer, [Line::styled("Too small to answer in", theme.warning())]);
     } else if screen_time.is_settled(context.now) {
-        buttons = render_buttons(footer, buffer, &waiting.request, context);
+        buttons = render_buttons(footer, buffer, waiting, context);
     } else if screen_time.is_overdue(context.now) {
         let id = waiting.request.id;
         let advice = format!("No reply from this terminal yet. `cube approve {id}` works without one.");
@@ -150,16 +150,35 @@ impl Sections {
     }
 }
 
-fn footer_rows(prompt: Option<&Prompt>, columns: u16) -> u16 {
+fn footer_rows(prompt: Option<&Prompt>, waiting: &WaitingRequest, columns: u16) -> u16 {
+    let further_rows = u16::from(!further_buttons(waiting).is_empty());
     match prompt {
         Some(prompt) => prompt.form.height(columns),
-        None if columns < COLUMNS_FOR_TWO_BUTTON_ROWS => 3,
-        None => 2,
+        None if columns < COLUMNS_FOR_TWO_BUTTON_ROWS => 3 + further_rows,
+        None => 2 + further_rows,
     }
 }
 
-fn render_buttons(area: Rect, buffer: &mut Buffer, request: &Request, context: &DrawContext) -> Vec<ClickTarget> {
-    let table = if request.is_question() { &QUESTION_BUTTONS[..] } else { &BUTTONS };
+/// The buttons that only some requests have.
+fn further_buttons(waiting: &WaitingRequest) -> Vec<(OverlayCommand, &'static str)> {
+    let request = &waiting.request;
+    let other_side = if request.verdict.is_confined() { "unconfine" } else { "confine" };
+    let walls = request.can_switch_side().then_some((OverlayCommand::SwitchWalls, other_side));
+    let has_wider = !waiting.preview.wider_suggestions.is_empty();
+    let wider = has_wider.then(|| (OverlayCommand::AllowWider, request.wider_subject()));
+    wider.into_iter().chain(walls).collect()
+}
+
+fn render_buttons(
+    area: Rect,
+    buffer: &mut Buffer,
+    waiting: &WaitingRequest,
+    context: &DrawContext,
+) -> Vec<ClickTarget> {
+    let mut table = if waiting.request.is_question() { QUESTION_BUTTONS.to_vec() } else { BUTTONS.to_vec() };
+    let after_similar =
+        table.iter().position(|(command, _)| *command == OverlayCommand::AllowSimilar).map_or(0, |at| at + 1);
+    table.splice(after_similar..after_similar, further_buttons(waiting));
     let offered: Vec<_> =
         table.iter().map(|&(command, meaning)| Button::new(command, meaning, context.keymap)).collect();
     buttons::render(area, buffer, context.theme, &offered)

@@ -1,11 +1,12 @@
 //! What the last scan found, kept in memory so that the next need not read what has not changed.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::undo::entry::Entry;
+use crate::undo::entry::{Entry, Skip};
 use crate::undo::stamp::Stamp;
 use crate::undo::store::Contents;
 
@@ -28,6 +29,20 @@ impl Node {
 
     pub fn entry(&self) -> Option<Entry> {
         self.entry
+    }
+
+    /// Adds the paths at and below this one that were left out, and that somebody would miss.
+    pub fn find_unkept(&self, path: &mut PathBuf, found: &mut Vec<PathBuf>) {
+        if self.entry.and_then(Entry::skip).is_some_and(Skip::is_a_loss) {
+            found.push(path.clone());
+            return;
+        }
+        let is_worth_a_look = |child: &&Self| !matches!(child.entry, Some(Entry::File { .. } | Entry::Link { .. }));
+        for child in self.children.iter().filter(is_worth_a_look) {
+            path.push(&child.name);
+            child.find_unkept(path, found);
+            path.pop();
+        }
     }
 
     pub(super) fn has_child(&self, name: &str) -> bool {

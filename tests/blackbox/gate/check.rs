@@ -35,6 +35,7 @@ fn separate_arguments_stay_words_and_control_characters_stay_text() {
 #[test]
 fn it_writes_nothing_needs_no_folder_and_stops_at_line_three() {
     let sandbox = Sandbox::new().with_config("[permissions]\nenabled = false\ndangerously_skip_confirmations = true\n");
+    fs::remove_dir_all(sandbox.path("~/.local")).unwrap();
     assert!(sandbox.cube(&["check", "touch a"]).success().starts_with("ask"));
     assert!(!sandbox.path("~/.local").exists());
 

@@ -34,7 +34,7 @@ fn a_request_joins_the_one_queue_and_its_caller_can_wait_for_the_answer() {
     let asked = client.ok("POST /api/hooks/permission-request", question);
     assert_eq!([&asked["status"], &asked["classification"]["type"]], ["pending", "DELETE"]);
     assert_eq!([&asked["requires_confirmation"], &asked["allowed"]], [true, false]);
-    assert!((240..=300).contains(&asked["ttl_seconds"].as_u64().unwrap()));
+    assert!((3540..=3600).contains(&asked["ttl_seconds"].as_u64().unwrap()));
     assert!(asked["auto_deny_at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() > jiff::Timestamp::now());
     assert_eq!(asked["approval_url"], format!("http://{}{}", client.address, place(&asked)));
 

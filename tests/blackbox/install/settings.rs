@@ -22,7 +22,9 @@ const WITH_OTHER_HOOKS: &str = r#"{
     ]
   },
   "statusLine": { "type": "command", "command": "echo 'mine'", "padding": 0 },
-  "env": { "KEY": "made-up-secret" },
+  "env": {
+    "KEY": "made-up-secret"
+  },
   "cleanupPeriodDays": 1.50e1
 }
 "#;
@@ -80,7 +82,7 @@ fn new_lines_follow_the_files_style_and_keys_keep_their_order() {
 #[test]
 fn keys_on_a_changed_line_are_masked_in_the_diff_and_kept_in_the_file() {
     let sandbox = Sandbox::new();
-    let text = r#"{"env":{"ANTHROPIC_API_KEY":"made-up-1"},"statusLine":{"command":"TOKEN=made-up-2 line.sh"}}"#;
+    let text = r#"{"env":{"ANY_NAME":"made-up-1"},"statusLine":{"command":"TOKEN=made-up-2 line.sh"}}"#;
     sandbox.write(SETTINGS, text);
     for command in [["install", "--dry-run"].as_slice(), &["install"], &["uninstall"]] {
         let shown = sandbox.cube(command).success();

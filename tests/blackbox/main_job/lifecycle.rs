@@ -119,7 +119,7 @@ fn the_first_launch_asks_once_and_shows_its_keys_and_a_sample_request() {
     // With no settings the model is on, and must not be fetched.
     let sandbox = sandbox.with_env("HF_ENDPOINT", "http://127.0.0.1:1");
     let terminal = Terminal::run(&sandbox.cube_command(&[]), 80, 24);
-    terminal.wait_for("Choose 1, 2 or 3");
+    terminal.wait_for("Choose 1, 2, 3 or 4");
     terminal.press("Enter");
     terminal.wait_for("? help");
 
@@ -127,7 +127,8 @@ fn the_first_launch_asks_once_and_shows_its_keys_and_a_sample_request() {
     terminal.answer("sample.txt", "a");
 
     assert_eq!(sandbox.wait_for_decision("sample.txt")["decision"], "approved");
-    assert!(!sandbox.path("sample.txt").exists());
+    assert!(!sandbox.path("~/sample.txt").exists());
+    assert!(sandbox.read("~/.config/cube/rules.yaml").contains("confined"));
     drop(terminal);
-    assert!(!sandbox.attach().output().contains("Choose 1, 2 or 3"));
+    assert!(!sandbox.attach().output().contains("Choose 1, 2, 3 or 4"));
 }

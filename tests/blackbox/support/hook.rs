@@ -1,5 +1,6 @@
 //! Plays Claude Code's part towards the real `cube-hook`.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -14,6 +15,8 @@ pub struct Session<'a> {
     pub id: String,
     /// The shim's arguments.
     pub arguments: Vec<String>,
+    /// The variables that the agent has, beyond the sandbox's.
+    pub variables: Vec<(String, String)>,
     /// Laid over every payload.
     fields: Value,
 }
@@ -21,7 +24,7 @@ pub struct Session<'a> {
 impl Sandbox {
     /// A session started outside cube. Its questions are held only while a person can be reached.
     pub fn outside_session(&self, id: &str) -> Session<'_> {
-        Session { sandbox: self, id: id.into(), arguments: Vec::new(), fields: json!({}) }
+        Session { sandbox: self, id: id.into(), arguments: Vec::new(), variables: Vec::new(), fields: json!({}) }
     }
 
     /// A session in the pane of this name, which is opened with `cat` if there is none. Its questions are held.
@@ -42,6 +45,35 @@ impl Session<'_> {
     pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
         self.fields[field] = value.into();
         self
+    }
+
+    /// Gives a session in a pane the variables that send its shell calls through the wrapper.
+    pub fn with_wrapper(mut self) -> Self {
+        self.variables = vec![
+            ("CLAUDE_CODE_SHELL_PREFIX".into(), self.prefix().display().to_string()),
+            ("CUBE_WRAP_SOCKET".into(), self.sandbox.paths.socket.display().to_string()),
+            ("CUBE_WRAP_PANE".into(), self.arguments.last().unwrap().clone()),
+        ];
+        self
+    }
+
+    fn prefix(&self) -> PathBuf {
+        self.sandbox.paths.state.join("bin/cube-wrap")
+    }
+
+    /// The script that Claude Code makes of a command.
+    pub fn script_for(&self, command: &str) -> String {
+        static CALLS: AtomicU64 = AtomicU64::new(0);
+        let folder_file = self.sandbox.root.join(format!("tmp/cwd-{}", CALLS.fetch_add(1, Ordering::Relaxed)));
+        let quoted = command.replace('\'', r#"'"'"'"#);
+        format!("true && eval '{quoted}' < /dev/null && pwd -P >| {}", folder_file.display())
+    }
+
+    pub fn wrapper(&self, script: &str) -> Command {
+        let mut wrapper = self.sandbox.command(self.prefix());
+        wrapper.arg(script).envs(self.variables.clone());
+        wrapper.current_dir(self.fields["cwd"].as_str().map_or(self.sandbox.project.as_path(), Path::new));
+        wrapper
     }
 
     pub fn payload(&self, event: &str, fields: Value) -> Value {
@@ -67,7 +99,7 @@ impl Session<'_> {
 
     pub fn shim(&self) -> Command {
         let mut command = self.sandbox.command(hook_program());
-        command.args(&self.arguments);
+        command.args(&self.arguments).envs(self.variables.clone());
         command
     }
 

@@ -36,7 +36,11 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new() -> Self {
         // Not TMPDIR, which on macOS leaves too little room in a socket's path.
-        let folder = tempfile::Builder::new().prefix("cube").tempdir_in("/tmp").unwrap();
+        Self::under("/tmp")
+    }
+
+    pub fn under(parent: &str) -> Self {
+        let folder = tempfile::Builder::new().prefix("cube").tempdir_in(parent).unwrap();
         let root = folder.path().canonicalize().unwrap();
         let (home, bin, temporary) = (root.join("home"), root.join("bin"), root.join("tmp"));
         let project = home.join("project");
@@ -58,6 +62,7 @@ impl Sandbox {
             .with_env("TERM", "xterm-256color")
             .with_env("LANG", if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" });
         sandbox.write("~/.gitconfig", "[user]\nname = dev\nemail = dev@example.com\n");
+        sandbox.write(sandbox.paths.told_of_confinement(), "");
         sandbox.git(&["init", "--quiet", "--template=", "--initial-branch=main"]);
         sandbox.with_config("")
     }
@@ -155,6 +160,12 @@ impl Sandbox {
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
         Running::start(self.command("git").args(arguments), "").finish().success()
+    }
+
+    /// Something that the user does, which cube does not hear of.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        Running::start(self.command("sh").args(["-ec", script]), "").finish().success()
     }
 
     pub fn log(&self) -> String {

@@ -55,7 +55,7 @@ fn a_hundred_kills_lose_no_file() {
             hook.reply();
         }
         let call = agent.start("make");
-        shell(&sandbox, CALL);
+        sandbox.shell(CALL);
         let after = state(&sandbox);
         if moment == Moment::SecondSnapshot {
             agent.report_end(&call);
@@ -95,7 +95,7 @@ fn a_call_that_ends_under_another_server_is_undone() {
     let agent = Agent::outside(&sandbox);
     let call = agent.start("rm -r src");
     sandbox.crash_server();
-    shell(&sandbox, "rm -r src");
+    sandbox.shell("rm -r src");
     let _server = sandbox.serve();
 
     assert!(refusal(&sandbox, &call.id).contains("cube did not hear the call end"));

@@ -58,7 +58,7 @@ fn later_work_is_a_conflict_and_is_kept_even_by_force() {
     let sandbox = project("");
     let before = state(&sandbox);
     let id = Agent::new(&sandbox, "agent").run("echo agent >> a.txt; echo agent >> b.txt");
-    shell(&sandbox, "echo user >> b.txt");
+    sandbox.shell("echo user >> b.txt");
     let edited = state(&sandbox);
 
     let said = refusal(&sandbox, &id);
@@ -76,7 +76,7 @@ fn an_edit_between_two_calls_is_a_conflict() {
     let sandbox = project("");
     let agent = Agent::new(&sandbox, "agent");
     let first = agent.run("echo first >> a.txt");
-    shell(&sandbox, "echo user >> a.txt");
+    sandbox.shell("echo user >> a.txt");
     let second = agent.run("echo second >> a.txt");
 
     assert_eq!(sandbox.cube(&["undo", &first, &second]).code, Some(1));
@@ -88,21 +88,21 @@ fn an_edit_between_two_calls_is_a_conflict() {
 fn a_folder_that_the_call_made_stays_for_the_users_files_in_it() {
     let sandbox = project("");
     let id = Agent::new(&sandbox, "agent").run("mkdir made; echo agent > made/agent.txt");
-    shell(&sandbox, "echo user > made/user.txt");
+    sandbox.shell("echo user > made/user.txt");
 
     assert!(sandbox.cube(&["undo", &id]).success().contains("made stays"));
-    assert_eq!(shell(&sandbox, "ls made"), "user.txt\n");
+    assert_eq!(sandbox.shell("ls made"), "user.txt\n");
 }
 
 #[test]
 fn no_link_leads_a_restore_out_of_its_place() {
     let sandbox = project("");
     let id = Agent::new(&sandbox, "agent").run("echo agent > src/deep/util.c; echo agent > src/deep/todo.txt");
-    shell(&sandbox, "mv src/deep/* ~/notes; rmdir src/deep; ln -s ~/notes src/deep");
+    sandbox.shell("mv src/deep/* ~/notes; rmdir src/deep; ln -s ~/notes src/deep");
 
     assert!(refusal(&sandbox, &id).contains("src/deep"));
     sandbox.cube(&["undo", &id, "--force"]).success();
-    assert_eq!(shell(&sandbox, "cat ~/notes/util.c ~/notes/todo.txt src/deep/util.c"), "agent\nagent\ndeep\n");
+    assert_eq!(sandbox.shell("cat ~/notes/util.c ~/notes/todo.txt src/deep/util.c"), "agent\nagent\ndeep\n");
     assert!(!sandbox.path("src/deep").is_symlink());
 }
 
@@ -115,7 +115,7 @@ fn a_change_to_gitignore_neither_deletes_files_nor_hides_changes() {
 #[test]
 fn build_folders_are_left_out_unless_git_tracks_a_file_in_them() {
     let sandbox = project("");
-    shell(&sandbox, "mkdir -p build node_modules/x; echo a > build/kept; git add -f build; echo a > node_modules/x/a");
+    sandbox.shell("mkdir -p build node_modules/x; echo a > build/kept; git add -f build; echo a > node_modules/x/a");
     let id = Agent::new(&sandbox, "agent").run("rm -r build node_modules");
 
     assert_eq!(row(&sandbox, &id)["changes"], json!([{"path": "build/kept", "change": "deleted"}]));
@@ -133,7 +133,7 @@ fn a_snapshot_touches_nothing_in_the_project_and_the_store_is_private() {
         };
         walk.flatten().map(stamp).collect::<BTreeMap<_, _>>()
     };
-    shell(&sandbox, "head -c 2000000 /dev/urandom > large.bin");
+    sandbox.shell("head -c 2000000 /dev/urandom > large.bin");
     let before = stamps();
     let id = Agent::new(&sandbox, "agent").run("sh -c : < a.txt; awk -f /dev/null");
 
@@ -141,8 +141,8 @@ fn a_snapshot_touches_nothing_in_the_project_and_the_store_is_private() {
     assert_eq!(row(&sandbox, &id)["changes"], json!([]));
     assert!(sandbox.cube(&["undo", &id]).success().contains("nothing to put back"));
     let store = sandbox.paths.undo().display().to_string();
-    assert_eq!(shell(&sandbox, &format!("ls {store}/large | wc -l")).trim(), "1");
-    assert_eq!(shell(&sandbox, &format!("find {store} -perm -040 -o -perm -004")), "");
+    assert_eq!(sandbox.shell(&format!("ls {store}/large | wc -l")).trim(), "1");
+    assert_eq!(sandbox.shell(&format!("find {store} -perm -040 -o -perm -004")), "");
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn a_diff_shows_no_secret_and_no_escape() {
 #[test]
 fn a_file_that_was_moved_in_from_a_place_that_is_not_kept_is_a_conflict() {
     let sandbox = project("");
-    shell(&sandbox, "mkdir -p build/out; echo only > build/out/result");
+    sandbox.shell("mkdir -p build/out; echo only > build/out/result");
     let agent = Agent::new(&sandbox, "agent");
     let born = Instant::now();
     eventually("the file is plainly older than the call", || born.elapsed() > Duration::from_millis(50));

@@ -25,10 +25,10 @@ fn commits_come_back_after_git_has_pruned_them() {
     undoes(SIDE, &[&format!("git branch -D side; {PRUNE}")]);
 
     let sandbox = project("");
-    shell(&sandbox, &format!("head -c 3000000 /dev/urandom > a.txt; git commit -qam Large; {SIDE}; git gc -q"));
+    sandbox.shell(&format!("head -c 3000000 /dev/urandom > a.txt; git commit -qam Large; {SIDE}; git gc -q"));
     let before = state(&sandbox);
     let id = Agent::new(&sandbox, "agent").run("git branch -D side");
-    shell(&sandbox, PRUNE);
+    sandbox.shell(PRUNE);
     sandbox.cube(&["undo", &id]).success();
     expect(&sandbox, &before, "after the undo");
 }
@@ -46,7 +46,7 @@ fn a_whole_repository_comes_back_or_goes() {
 fn a_new_repository_that_has_been_used_since_is_a_conflict() {
     let sandbox = project("");
     let id = Agent::new(&sandbox, "agent").run("git init -q inner");
-    shell(&sandbox, "git -C inner commit -q --allow-empty -m Mine");
+    sandbox.shell("git -C inner commit -q --allow-empty -m Mine");
 
     assert!(refusal(&sandbox, &id).contains("inner/.git: it has been used since"));
 }
@@ -55,7 +55,7 @@ fn a_new_repository_that_has_been_used_since_is_a_conflict() {
 fn only_the_calls_own_index_entries_and_branches_are_put_back() {
     let sandbox = project("");
     let id = Agent::new(&sandbox, "agent").run("echo agent >> a.txt; git add a.txt; git branch agents");
-    shell(&sandbox, "echo user >> b.txt; git add b.txt; git branch users; git pack-refs --all");
+    sandbox.shell("echo user >> b.txt; git add b.txt; git branch users; git pack-refs --all");
 
     sandbox.cube(&["undo", &id]).success();
     assert_eq!(sandbox.git(&["diff", "--cached", "--name-only"]), "b.txt\n");
@@ -68,7 +68,7 @@ fn a_branch_that_has_moved_or_been_checked_out_since_is_a_conflict() {
     let agent = Agent::new(&sandbox, "agent");
     let commit = agent.run("git commit -q --allow-empty -m Agent");
     let branch = agent.run("git branch topic");
-    shell(&sandbox, "git commit -q --allow-empty -m User; git switch -q topic");
+    sandbox.shell("git commit -q --allow-empty -m User; git switch -q topic");
 
     assert!(refusal(&sandbox, &commit).contains("branch main: it has changed again since"));
     assert!(refusal(&sandbox, &branch).contains("branch topic: it has been checked out since"));
@@ -78,7 +78,7 @@ fn a_branch_that_has_moved_or_been_checked_out_since_is_a_conflict() {
 fn the_index_of_a_branch_that_the_user_has_switched_to_is_a_conflict() {
     let sandbox = project("");
     let id = Agent::new(&sandbox, "agent").run("echo agent >> a.txt; git commit -qam Agent");
-    shell(&sandbox, "git switch -qc mine");
+    sandbox.shell("git switch -qc mine");
 
     assert!(refusal(&sandbox, &id).contains("a.txt: another branch has been checked out since"));
 }
@@ -86,25 +86,25 @@ fn the_index_of_a_branch_that_the_user_has_switched_to_is_a_conflict() {
 #[test]
 fn another_worktrees_files_and_branch_are_never_touched() {
     let sandbox = project("");
-    shell(&sandbox, "git worktree add -q trees/other -b other");
+    sandbox.shell("git worktree add -q trees/other -b other");
     let agent = Agent::new(&sandbox, "agent");
     let call = agent.start("make");
-    shell(&sandbox, "echo agent > a.txt; cd trees/other; echo other > b.txt; git commit -qam Other");
+    sandbox.shell("echo agent > a.txt; cd trees/other; echo other > b.txt; git commit -qam Other");
     let id = agent.end(call);
 
     sandbox.cube(&["undo", &id, "--force"]).success();
-    assert_eq!(shell(&sandbox, "cat a.txt trees/other/b.txt; git log -1 --format=%s other"), "one\nother\nOther\n");
+    assert_eq!(sandbox.shell("cat a.txt trees/other/b.txt; git log -1 --format=%s other"), "one\nother\nOther\n");
 }
 
 #[test]
 fn a_session_in_a_worktree_is_undone_there() {
     let sandbox = project("");
-    shell(&sandbox, "git worktree add -q ~/notes/tree -b other");
+    sandbox.shell("git worktree add -q ~/notes/tree -b other");
     let before = state(&sandbox);
     let mut agent = Agent::new(&sandbox, "agent");
     agent.session = agent.session.with("cwd", sandbox.path("~/notes/tree").to_str());
     let call = agent.start("git commit -qam Work");
-    shell(&sandbox, "cd ~/notes/tree; rm a.txt; git commit -qam Work");
+    sandbox.shell("cd ~/notes/tree; rm a.txt; git commit -qam Work");
 
     sandbox.cube(&["undo", &agent.end(call)]).success();
     expect(&sandbox, &before, "after the undo");
@@ -115,12 +115,9 @@ fn an_undo_runs_none_of_the_repositorys_hooks() {
     let sandbox = project("");
     let id = Agent::new(&sandbox, "agent").run("echo more >> a.txt; git commit -qam Work");
     let hook = "printf '#!/bin/sh\\ntouch ~/ran\\n' > $hook; chmod +x $hook";
-    shell(
-        &sandbox,
-        &format!(
-            "mkdir .git/hooks; cd .git/hooks; for hook in reference-transaction post-index-change; do {hook}; done"
-        ),
-    );
+    sandbox.shell(&format!(
+        "mkdir .git/hooks; cd .git/hooks; for hook in reference-transaction post-index-change; do {hook}; done"
+    ));
 
     sandbox.cube(&["undo", &id]).success();
     assert!(!sandbox.path("~/ran").exists());
@@ -155,7 +152,7 @@ fn a_new_submodule_goes_with_its_repository() {
 #[test]
 fn a_stash_that_a_session_in_another_worktree_made_meanwhile_is_a_conflict() {
     let sandbox = project("");
-    shell(&sandbox, "git worktree add -q ~/notes/tree");
+    sandbox.shell("git worktree add -q ~/notes/tree");
     let mut slow = Agent::new(&sandbox, "slow");
     slow.session = slow.session.with("cwd", sandbox.path("~/notes/tree").to_str());
     let call = slow.start("make");

@@ -8,7 +8,7 @@ const LARGE_FILE: &str = "head -c 1500000 /dev/zero > large.bin";
 #[test]
 fn destroying_what_is_not_kept_asks_in_every_mode_and_cannot_be_undone() {
     let sandbox = project(SMALL_FILES);
-    shell(&sandbox, &format!("cd src; {LARGE_FILE}"));
+    sandbox.shell(&format!("cd src; {LARGE_FILE}"));
     let agent = Agent::new(&sandbox, "agent");
     let destroying = [
         "rm -r src",
@@ -37,7 +37,7 @@ fn destroying_what_is_not_kept_asks_in_every_mode_and_cannot_be_undone() {
 #[test]
 fn a_large_file_makes_no_call_ask_that_cannot_destroy_it() {
     let sandbox = project(SMALL_FILES);
-    shell(&sandbox, LARGE_FILE);
+    sandbox.shell(LARGE_FILE);
     let agent = Agent::new(&sandbox, "agent");
     let harmless_to_it = [
         "docker rm box",
@@ -55,12 +55,12 @@ fn a_large_file_makes_no_call_ask_that_cannot_destroy_it() {
         assert_eq!(agent.session.bash(command).reply().decision(), "pass", "{command}");
     }
 
-    shell(&sandbox, "echo large.bin >> .gitignore");
+    sandbox.shell("echo large.bin >> .gitignore");
     assert_eq!(agent.session.bash("git clean -fd").reply().decision(), "pass");
-    shell(&sandbox, "git add -f large.bin; git commit -qm Large");
+    sandbox.shell("git add -f large.bin; git commit -qm Large");
     assert_eq!(agent.session.bash("git reset --hard").reply().decision(), "pass");
 
-    shell(&sandbox, "echo more >> large.bin");
+    sandbox.shell("echo more >> large.bin");
     let held = agent.session.bash("git reset --hard");
     sandbox.approve(&sandbox.wait_for_request("git reset"));
     assert_eq!(held.reply().decision(), "pass", "a yes leaves it to the agent, whose call it was");
@@ -79,7 +79,7 @@ fn a_call_that_makes_the_project_too_large_still_gives_back_what_it_took() {
 #[test]
 fn no_pack_approves_a_loss_but_the_users_own_rule_does() {
     let sandbox = project(SMALL_FILES);
-    shell(&sandbox, LARGE_FILE);
+    sandbox.shell(LARGE_FILE);
     let session = sandbox.pane_session("agent");
     let write = |file: &str| session.tool("Write", json!({"file_path": sandbox.path(file), "content": ""}));
 
@@ -99,7 +99,7 @@ fn an_approval_lapses_if_the_call_has_since_become_a_loss() {
     let hook = sandbox.pane_session("agent").bash("rm -r src");
     let says_it_is_kept = || sandbox.wait_for_request("rm -r src")["undo"].to_string().contains("can bring back");
     eventually("the request says what can be brought back", says_it_is_kept);
-    shell(&sandbox, &format!("cd src; {LARGE_FILE}"));
+    sandbox.shell(&format!("cd src; {LARGE_FILE}"));
 
     sandbox.cube(&["approve", &sandbox.wait_for_request("rm -r src")["id"].to_string()]);
     let reply = hook.reply();
@@ -109,7 +109,7 @@ fn an_approval_lapses_if_the_call_has_since_become_a_loss() {
 #[test]
 fn the_only_copy_of_a_large_file_is_never_removed() {
     let sandbox = project(SMALL_FILES);
-    shell(&sandbox, LARGE_FILE);
+    sandbox.shell(LARGE_FILE);
     let id = Agent::new(&sandbox, "agent").run("mv large.bin a.txt");
 
     assert_eq!(sandbox.cube(&["undo", &id, "--force"]).code, Some(1));

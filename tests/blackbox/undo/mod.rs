@@ -33,15 +33,9 @@ type State = BTreeMap<PathBuf, String>;
 /// A sandbox with a small repository, and a server.
 fn project(config: &str) -> Sandbox {
     let sandbox = Sandbox::new().with_config(config);
-    shell(&sandbox, PROJECT);
+    sandbox.shell(PROJECT);
     sandbox.start();
     sandbox
-}
-
-/// Something that the user does, which cube does not hear of.
-#[track_caller]
-fn shell(sandbox: &Sandbox, script: &str) -> String {
-    Running::start(sandbox.command("sh").args(["-ec", script]), "").finish().success()
 }
 
 fn state(sandbox: &Sandbox) -> State {
@@ -146,7 +140,7 @@ impl<'a> Agent<'a> {
     #[track_caller]
     fn run(&self, command: &str) -> String {
         let call = self.start(command);
-        shell(self.sandbox, command);
+        self.sandbox.shell(command);
         self.end(call)
     }
 
@@ -179,7 +173,7 @@ fn refusal(sandbox: &Sandbox, id: &str) -> String {
 #[track_caller]
 fn undoes(setup: &str, commands: &[&str]) {
     let sandbox = project("");
-    shell(&sandbox, setup);
+    sandbox.shell(setup);
     let before = state(&sandbox);
     let agent = Agent::new(&sandbox, "agent");
     agent.prompt("Tidy up.");

@@ -7,8 +7,8 @@ fn real_claude_wrecks_a_project_and_two_keys_bring_it_back() {
     let api = ScriptedApi::start();
     let sandbox = Sandbox::new().with_claude(&api).with_env("IS_SANDBOX", "1");
     sandbox.write("~/.claude/settings.json", json!({"skipDangerousModePermissionPrompt": true}).to_string());
-    shell(&sandbox, PROJECT);
-    shell(&sandbox, "echo staged >> a.txt; git add a.txt; echo unstaged >> b.txt");
+    sandbox.shell(PROJECT);
+    sandbox.shell("echo staged >> a.txt; git add a.txt; echo unstaged >> b.txt");
     let before = state(&sandbox);
     api.script("Start over", [Step::bash("rm -rf src"), Step::bash("git reset --hard"), Step::text("All clean.")]);
     api.script("What now", [Step::text("I will look again.")]);
@@ -39,7 +39,7 @@ fn the_browser_shows_a_diff_and_enter_never_overwrites_a_conflict() {
     let sandbox = project("");
     let agent = Agent::new(&sandbox, "agent");
     agent.run("echo uno > a.txt");
-    shell(&sandbox, "echo user > a.txt");
+    sandbox.shell("echo user > a.txt");
     let terminal = sandbox.attach();
 
     terminal.press("C-Space a");

@@ -51,7 +51,7 @@ fn what_an_overlapping_call_may_have_written_is_a_conflict() {
     let slow = Agent::new(&sandbox, "slow");
     let call = slow.start("make");
     let quick = Agent::new(&sandbox, "quick").write("b.txt", "quick\n");
-    shell(&sandbox, "echo slow > a.txt");
+    sandbox.shell("echo slow > a.txt");
     let id = slow.end(call);
 
     let said = refusal(&sandbox, &id);
@@ -66,10 +66,10 @@ fn what_the_user_changes_while_a_request_waits_is_not_the_calls() {
     let payload = agent.session.tool_payload("Bash", json!({"command": "rm a.txt"}));
     let hook = agent.session.raw(payload.to_string());
     let request = sandbox.wait_for_request("rm a.txt");
-    shell(&sandbox, "echo user > b.txt");
+    sandbox.shell("echo user > b.txt");
     sandbox.approve(&request);
     assert_eq!(hook.reply().decision(), "allow");
-    shell(&sandbox, "rm a.txt");
+    sandbox.shell("rm a.txt");
 
     let id = agent.end(Started { id: request["id"].to_string(), payload });
     assert_eq!(row(&sandbox, &id)["changes"], json!([{"path": "a.txt", "change": "deleted"}]));
@@ -80,13 +80,13 @@ fn an_interrupted_call_is_undone_and_one_that_may_not_have_run_needs_force() {
     let sandbox = project("");
     let agent = Agent::new(&sandbox, "agent");
     let interrupted = agent.start("make");
-    shell(&sandbox, "rm a.txt");
+    sandbox.shell("rm a.txt");
     agent.session.event("Interrupt", json!({"source": "user", "reason": "cancelled"})).reply();
     sandbox.cube(&["undo", &interrupted.id]).success();
     assert_eq!(sandbox.read("a.txt"), "one\n");
 
     let refused = agent.start("make");
-    shell(&sandbox, "echo user > b.txt");
+    sandbox.shell("echo user > b.txt");
     agent.session.event("Interrupt", json!({"source": "user", "reason": "permission_denied"})).reply();
     assert!(refusal(&sandbox, &refused.id).contains("may be somebody else's work"));
 }
@@ -97,12 +97,12 @@ fn a_background_call_is_followed_until_the_agent_next_writes() {
     let agent = Agent::new(&sandbox, "agent");
     let call = agent.start_tool("Bash", json!({"command": "make", "run_in_background": true}));
     agent.report_end(&call);
-    shell(&sandbox, "rm a.txt");
+    sandbox.shell("rm a.txt");
     agent.write("b.txt", "next\n");
 
     assert!(refusal(&sandbox, &call.id).contains("a.txt: it ran in the background"));
     sandbox.cube(&["undo", &call.id, "--force"]).success();
-    assert_eq!(shell(&sandbox, "cat a.txt b.txt"), "one\nnext\n");
+    assert_eq!(sandbox.shell("cat a.txt b.txt"), "one\nnext\n");
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn a_call_that_still_runs_is_a_conflict_and_one_that_never_ran_is_no_turn() {
     agent.prompt("Build.");
     let call = agent.start("make");
     assert!(undo_turn().stdout.contains("it is still running"));
-    shell(&sandbox, "rm a.txt");
+    sandbox.shell("rm a.txt");
     agent.end(call);
 
     agent.prompt("Again.");

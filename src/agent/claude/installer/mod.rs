@@ -5,6 +5,7 @@ mod handlers;
 mod original;
 mod settings;
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -15,7 +16,10 @@ use serde_json::Value;
 use self::handlers::Shim;
 pub use self::handlers::{hook_table, own_status_line};
 use self::original::Original;
+use self::settings::Inherited;
 use super::Claude;
+use super::script::PREFIX_VARIABLE;
+use super::wrapping::{INSTALLED_PREFIX, START_UP_VARIABLE, installed_script, is_cubes_prefix, prefix_for};
 use crate::agent::{Edit, Guidance, InstallState, Installer};
 use crate::config::{Paths, parse, write_atomically};
 use crate::project::Project;
@@ -45,10 +49,13 @@ fn state(paths: &Paths, project: Option<&Path>) -> Result<InstallState> {
     let Some(shim) = first_shim(&hooks) else { return Ok(InstallState::Absent) };
 
     let again = if project.is_some() { "run `cube install --project` again" } else { "run `cube install` again" };
+    let prefix = settings["env"][PREFIX_VARIABLE].as_str();
     let fault = if settings["disableAllHooks"] == true {
         "`disableAllHooks` silences every hook; take it out".to_owned()
     } else if !is_program(Path::new(&shim.program)) {
         format!("{} is gone; {again}", shim.program)
+    } else if let Some(prefix) = prefix.filter(|prefix| is_cubes_prefix(prefix) && !is_program(Path::new(prefix))) {
+        format!("{prefix} is gone, so no command can run; {again}")
     } else if Path::new(&shim.socket) != paths.socket {
         format!("the hooks call another server, at {}; {again}", shim.socket)
     } else if hooks != shim.hooks() {
@@ -107,9 +114,20 @@ impl<'a> Target<'a> {
 
     fn installation(&self, guidance: Guidance) -> Result<Vec<Edit>> {
         let shim = self.shim()?;
-        let inherited = self.inherited_status_line()?;
-        let add = |text: &str| settings::add(text, &shim, inherited.as_ref());
-        let mut edits = vec![self.adding(&self.settings, add, settings::remove)?];
+        let inherited = self.inherited()?;
+        // A prefix of the user's own stays, and their sessions are then not confined.
+        let is_prefix_free = self.values_of(PREFIX_VARIABLE)?.iter().all(|prefix| is_cubes_prefix(prefix));
+        let prefix_file = self.prefix();
+        let prefix = prefix_for(&prefix_file).filter(|_| is_prefix_free);
+        let mut edits = Vec::new();
+        // The script is there before the settings name it, and until they no longer do.
+        if prefix.is_some() {
+            for (file, text) in self.prefix_files(&installed_script(&shim.program, &shim.socket)) {
+                edits.push(replacing(file, Some(text))?);
+            }
+        }
+        let add = |text: &str| settings::add(text, &shim, prefix, &inherited);
+        edits.push(self.adding(&self.settings, add, settings::remove)?);
         if guidance == Guidance::Included {
             edits.push(self.adding(&self.memory, guidance::add_section, guidance::remove_section)?);
             edits.push(self.adding(&self.command(), guidance::add_command, guidance::remove_command)?);
@@ -120,6 +138,9 @@ impl<'a> Target<'a> {
 
     fn removal(&self) -> Result<Vec<Edit>> {
         let mut edits = vec![self.removing(&self.settings, settings::remove)?];
+        for (file, _) in self.prefix_files("") {
+            edits.push(replacing(file, None)?);
+        }
         let guidance: [(&Path, Removal); 2] =
             [(&self.memory, guidance::remove_section), (&self.command(), guidance::remove_command)];
         for (file, remove) in guidance {
@@ -138,7 +159,10 @@ impl<'a> Target<'a> {
             self.remove_file(&edit.file)?;
             return original.forget();
         };
-        if let Some(text) = &edit.original {
+        if edit.file == self.prefix() {
+            write_atomically(&edit.file, after)?;
+            Ok(fs::set_permissions(&edit.file, fs::Permissions::from_mode(0o700))?)
+        } else if let Some(text) = &edit.original {
             original.keep(text, after)?;
             write_atomically(&edit.file, after)
         } else {
@@ -156,12 +180,12 @@ impl<'a> Target<'a> {
     }
 
     fn adding(&self, file: &Path, add: impl Fn(&str) -> Result<String>, remove: Removal) -> Result<Edit> {
-        let Edit { before, after: without_cube, .. } = self.removing(file, remove)?;
+        let Edit { before, after: without_cube, private, .. } = self.removing(file, remove)?;
         let after = add(before.as_deref().unwrap_or_default()).with_context(|| left_alone(file))?;
         // A copy of the user's text is needed only if taking cube's part out again would not give it back.
         let after_removal = remove(&after)?;
         let original = if without_cube == after_removal { None } else { without_cube };
-        Ok(Edit { file: file.to_owned(), before, after: Some(after), original })
+        Ok(Edit { file: file.to_owned(), before, after: Some(after), private, original })
     }
 
     fn removing(&self, file: &Path, remove: Removal) -> Result<Edit> {
@@ -170,7 +194,8 @@ impl<'a> Target<'a> {
             Some(text) => self.without_cube(file, text, remove)?,
             None => None,
         };
-        Ok(Edit { file: file.to_owned(), before, after, original: None })
+        let private = before.as_deref().map(settings::values_of_variables).unwrap_or_default();
+        Ok(Edit { file: file.to_owned(), before, after, private, original: None })
     }
 
     /// The text that the file is to have once cube's part is out, or `None` if the file is to go.
@@ -191,14 +216,36 @@ impl<'a> Target<'a> {
         self.folder.join("commands/cube.md")
     }
 
-    fn inherited_status_line(&self) -> Result<Option<Value>> {
-        for file in &self.overridden {
-            let line = read_settings(file)?["statusLine"].take();
-            if line["command"].is_string() {
-                return Ok(Some(line));
-            }
+    fn inherited(&self) -> Result<Inherited> {
+        let overridden = self.overridden.iter().map(|file| read_settings(file)).collect::<Result<Vec<_>>>()?;
+        let mut status_lines = overridden.iter().map(|settings| &settings["statusLine"]);
+        Ok(Inherited {
+            status_line: status_lines.find(|line| line["command"].is_string()).cloned(),
+            has_start_up_file: !self.values_of(START_UP_VARIABLE)?.is_empty(),
+        })
+    }
+
+    /// What these settings, those that they override and the environment set a variable to.
+    fn values_of(&self, name: &str) -> Result<Vec<String>> {
+        let mut values = Vec::from_iter(env::var(name));
+        for file in self.overridden.iter().chain([&self.settings]) {
+            values.extend(read_settings(file)?["env"][name].as_str().map(str::to_owned));
         }
-        Ok(None)
+        values.retain(|value| !value.is_empty());
+        Ok(values)
+    }
+
+    fn prefix(&self) -> PathBuf {
+        self.folder.join(INSTALLED_PREFIX)
+    }
+
+    /// The shell prefix names paths of this machine, so in a project git is told to pass over it.
+    fn prefix_files(&self, script: &str) -> Vec<(PathBuf, String)> {
+        let mut files = vec![(self.prefix(), script.to_owned())];
+        if !self.overridden.is_empty() {
+            files.push((self.prefix().with_file_name(".gitignore"), "*\n".into()));
+        }
+        files
     }
 
     fn shim(&self) -> Result<Shim> {
@@ -209,6 +256,11 @@ impl<'a> Target<'a> {
         let program = shim_on_path(&real_file).unwrap_or(beside);
         Ok(Shim { program: path_for_json(&program)?, socket: path_for_json(&self.paths.socket)? })
     }
+}
+
+/// For a file that is cube's alone.
+fn replacing(file: PathBuf, after: Option<String>) -> Result<Edit> {
+    Ok(Edit { before: parse::read(&file)?, file, after, private: Vec::new(), original: None })
 }
 
 /// The first `cube-hook` on PATH that leads to this file.

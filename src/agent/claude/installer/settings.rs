@@ -6,7 +6,9 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::{Map, Value, json};
 
 use super::handlers::{Shim, Wrapper, own_status_line};
+use crate::agent::claude::script::PREFIX_VARIABLE;
 use crate::agent::claude::settings::BYTE_ORDER_MARK;
+use crate::agent::claude::wrapping::{START_UP_VARIABLE, is_cubes_prefix};
 
 fn parse(text: &str) -> Result<Value> {
     crate::agent::claude::settings::parse(text).map(Value::Object)
@@ -33,8 +35,22 @@ fn is_cubes_handler(handler: &Value) -> bool {
     Shim::of_handler(handler).is_some()
 }
 
-/// `inherited` is the status line that would show if this file named none.
-pub fn add(text: &str, shim: &Shim, inherited: Option<&Value>) -> Result<String> {
+/// The user's own values in `env`, each as it is written in JSON.
+pub fn values_of_variables(text: &str) -> Vec<String> {
+    let settings = parse(text).unwrap_or_default();
+    let variables = settings["env"].as_object().into_iter().flatten();
+    let own = variables.filter(|(name, value)| *name != PREFIX_VARIABLE && *value != "");
+    own.map(|(_, value)| value).filter(|value| value.is_string()).map(Value::to_string).collect()
+}
+
+/// What would hold if this file said nothing of it.
+pub struct Inherited {
+    pub status_line: Option<Value>,
+    pub has_start_up_file: bool,
+}
+
+/// `prefix` is the path of the installed shell prefix, if the settings are to name one.
+pub fn add(text: &str, shim: &Shim, prefix: Option<&str>, inherited: &Inherited) -> Result<String> {
     let settings = parse(text)?;
     let wanted = shim.hooks();
     let added = edit(text, |root| {
@@ -42,7 +58,10 @@ pub fn add(text: &str, shim: &Shim, inherited: Option<&Value>) -> Result<String>
             remove_hooks(root);
             add_hooks(root, &wanted)?;
         }
-        wrap_status_line(root, &settings["statusLine"], shim, inherited)
+        if let Some(prefix) = prefix {
+            add_prefix(root, &settings["env"], prefix, inherited)?;
+        }
+        wrap_status_line(root, &settings["statusLine"], shim, inherited.status_line.as_ref())
     })?;
     // Of a repeated key the editor changes the first, and Claude Code reads the last.
     ensure!(installed_hooks(&parse(&added)?) == wanted, "a key of its hooks appears twice");
@@ -53,11 +72,15 @@ pub fn add(text: &str, shim: &Shim, inherited: Option<&Value>) -> Result<String>
 pub fn remove(text: &str) -> Result<Option<String>> {
     let settings = parse(text)?;
     let wrapper = settings["statusLine"]["command"].as_str().and_then(Wrapper::parse);
-    if wrapper.is_none() && installed_hooks(&settings) == json!({}) {
+    let has_prefix = settings["env"][PREFIX_VARIABLE].as_str().is_some_and(is_cubes_prefix);
+    if wrapper.is_none() && !has_prefix && installed_hooks(&settings) == json!({}) {
         return Ok(Some(text.to_owned()));
     }
     let removed = edit(text, |root| {
         remove_hooks(root);
+        if has_prefix {
+            remove_prefix(root, &settings["env"]);
+        }
         match wrapper {
             Some(Wrapper { inner: Some(own), borrowed: false }) => set_status_command(root, own)?,
             Some(_) => root.get("statusLine").context("its status line is missing")?.remove(),
@@ -90,6 +113,33 @@ fn add_hooks(root: &CstObject, table: &Value) -> Result<()> {
         list.append(to_input(&groups[0]));
     }
     Ok(())
+}
+
+/// New entries go first, so that no line with a key of the user's has to gain a comma.
+fn add_prefix(root: &CstObject, present: &Value, prefix: &str, inherited: &Inherited) -> Result<()> {
+    if present[PREFIX_VARIABLE] == prefix {
+        return Ok(());
+    }
+    let variables = root.object_value_or_create("env").context("`env` is not an object")?;
+    if present[START_UP_VARIABLE].is_null() && !inherited.has_start_up_file {
+        variables.insert(0, START_UP_VARIABLE, "".into());
+    }
+    match variables.get(PREFIX_VARIABLE) {
+        Some(entry) => entry.set_value(prefix.into()),
+        None => _ = variables.insert(0, PREFIX_VARIABLE, prefix.into()),
+    }
+    Ok(())
+}
+
+fn remove_prefix(root: &CstObject, present: &Value) {
+    let Some((table, variables)) = root.get("env").zip(root.object_value("env")) else { return };
+    let start_up = (present[START_UP_VARIABLE] == "").then_some(START_UP_VARIABLE);
+    for entry in [PREFIX_VARIABLE].into_iter().chain(start_up).filter_map(|name| variables.get(name)) {
+        entry.remove();
+    }
+    if variables.properties().is_empty() {
+        table.remove();
+    }
 }
 
 /// What taking cube's handlers out did to a list or a table.

@@ -5,12 +5,14 @@ mod selection;
 use std::rc::Rc;
 
 use self::selection::{Polarity, Selection};
+use super::needs::{Shown, note_listed};
 use super::wrappers::fill;
 use super::{Alteration, CommandAnalyser, Extent, Reading, Step};
 use crate::call::Class;
 use crate::shell::value::{Gap, HOLE, Value};
 
 /// The flags that come before the folders to start from.
+const ABOUT_OWNERS: &str = "-ls -printf -user -group -uid -gid -nouser -nogroup";
 const LEADING_FLAGS: &str = "-H -L -P -E -X -d -s -x -O0 -O1 -O2 -O3 --";
 /// Programs that are taken to succeed on every file.
 const ALWAYS_TRUE: &str = "echo printf ls chmod chown chattr";
@@ -33,6 +35,11 @@ pub fn analyse(command: &mut CommandAnalyser, words: &[Value]) {
     for word in splitting_words.chain(unknown_roots) {
         check_possible_action(command.step, word);
     }
+    let is_about_owners = words.iter().any(|word| is_in(ABOUT_OWNERS, &word.text));
+    for root in roots {
+        note_listed(command.step, root, if is_about_owners { Shown::Owners } else { Shown::Names });
+    }
+    command.step.part.needs.sees_system |= words.iter().any(|word| word.is("-writable"));
     let mut find = Find { command, selection, printed: Vec::new() };
     find.read_expression(expression);
     find.record_output(expression);

@@ -7,7 +7,7 @@ mod repository;
 mod secrets;
 
 pub use self::output::{printed_commit, printed_folder, printed_hashes};
-pub use self::repository::{check_repository, top_of_checkout};
+pub use self::repository::{check_repository, is_inert_setting, top_of_checkout};
 use super::{CommandAnalyser, Invocation, Reading, Step, search};
 use crate::call::{Class, HazardKind};
 use crate::shell::programs::vocabulary::{Effect, Role, Trait};
@@ -138,6 +138,24 @@ pub fn check_setting(command: &mut CommandAnalyser, setting: &Value) {
     {
         command.run_shell(&setting.with_text(code), &[]);
     }
+}
+
+/// A fetch only reads if it is from a remote that the project has, and moves no branch of the user's.
+pub fn check_fetch(command: &mut CommandAnalyser) {
+    let call = command.call;
+    if call.subcommands != ["fetch"] || !call.inherits(Trait::InRepository) {
+        return;
+    }
+    let step = &mut *command.step;
+    let mut operands = call.values(Role::Text);
+    let remote = operands.next();
+    if let Some(refspec) = operands.find(|refspec| refspec.literal().is_none_or(|text| text.contains([':', '+']))) {
+        step.part.raise(Class::Update, format!("fetching {} may move a branch", refspec.shown()));
+    } else if !repository::has_remote(step, remote) {
+        step.part.raise(Class::Update, "fetches from somewhere that is not a remote of the project");
+    }
+    step.part.unlisted_changes |= !step.part.harmless;
+    step.part.needs.writes_git = !step.part.harmless;
 }
 
 /// Checks whether a push discards commits on the remote, and on which branch.

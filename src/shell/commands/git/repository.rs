@@ -4,6 +4,7 @@ use super::{matches_any, secrets};
 use crate::call::Class;
 use crate::shell::commands::{Invocation, Step};
 use crate::shell::programs::vocabulary::Trait;
+use crate::shell::value::Value;
 use crate::shell::world::{self, GitChange, GitSetting, Repository, World};
 
 /// What `git init` and `git clone` write, and what people commonly add. None of it names a program.
@@ -42,6 +43,23 @@ pub fn top_of_checkout(step: &Step) -> Option<String> {
     current(step)?.top
 }
 
+/// Whether the key is of a setting that git writes by itself, and that names no program.
+pub fn is_inert_setting(key: &str) -> bool {
+    matches_any(INERT_SETTINGS, key)
+}
+
+/// Whether git runs in the project's own repository, and that has a remote of this name. `None` stands for any.
+pub fn has_remote(step: &Step, name: Option<&Value>) -> bool {
+    let world = step.world;
+    let Some(folder) = step.real_cwd() else { return false };
+    if !world.repository(&folder).is_some_and(|repository| belongs_to_project(world, &repository)) {
+        return false;
+    }
+    let Some(name) = name else { return true };
+    let remotes = world.ask_git(world.existing_folder(&folder), &["remote"]).unwrap_or_default();
+    remotes.lines().any(|remote| name.is(remote))
+}
+
 /// Whether the current folder does not exist yet. Git is then asked in another, where the command's paths mean nothing.
 pub fn is_in_new_folder(step: &Step) -> bool {
     step.real_cwd().is_none_or(|folder| step.world.existing_folder(&folder) != folder)
@@ -65,12 +83,15 @@ pub fn check_repository(step: &mut Step, call: &Invocation) {
         }
         None => secrets::check(step, call, &folder, repository.as_ref()),
     }
+    // Even to compare a file, Git LFS writes a copy of it.
+    let has_large_files = |repository: Repository| world.entry(&format!("{}/lfs", repository.common)).is_some();
+    step.part.needs.sees_system |= repository.is_some_and(has_large_files);
     world.note_git_change(change_made(call, step.part.class));
 }
 
 /// How far a command of this class changes what git would say to later commands.
 fn change_made(call: &Invocation, class: Class) -> GitChange {
-    if call.only_reads() {
+    if call.only_reads() && call.subcommands != ["fetch"] {
         return GitChange::None;
     }
     let only_creates = class == Class::Create;
@@ -103,7 +124,7 @@ fn foreign_settings(world: &World, call: &Invocation, folder: &str, repository: 
     // Git refuses to check out a path with `.git` in it, so any other git folder can have come with a clone.
     let may_have_come_with_clone = !repository.common.split('/').any(|name| name == ".git");
     let is_safe = if may_have_come_with_clone {
-        call.only_reads() && settings.iter().all(|setting| matches_any(INERT_SETTINGS, &setting.key))
+        call.only_reads() && settings.iter().all(|setting| is_inert_setting(&setting.key))
     } else {
         // Git runs in each submodule too, under that one's settings.
         let of_submodules = submodule_settings(world, repository);

@@ -154,6 +154,9 @@ impl<'a> Step<'a> {
             let is_file = self.world.entry(&place.real) == Some(Entry::File);
             // `user.key` is more often a setting than a file.
             let is_path = is_file || piece.text.contains('/') || piece.text.starts_with('.') || text.contains('@');
+            if is_path && piece.literal().is_some() {
+                self.note_named(&place, access);
+            }
             if self.world.is_socket(&place) {
                 self.part.trip(Guard::DriveCube, place.real);
             } else if is_path && self.world.is_known_secret(&place) {
@@ -163,6 +166,16 @@ impl<'a> Step<'a> {
             } else if is_file && !wildcard::is_pattern(&piece.text) {
                 self.part.reads.push(place.real.into());
             }
+        }
+    }
+
+    fn note_named(&mut self, place: &Place, access: Access) {
+        if self.cwd.is_none() || self.world.is_in_project(&place.real) {
+            return;
+        }
+        self.part.needs.named.push(PathBuf::from(&place.real));
+        if access == Access::MayChange {
+            self.part.needs.may_change.push(PathBuf::from(&place.real));
         }
     }
 

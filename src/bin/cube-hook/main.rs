@@ -1,11 +1,33 @@
-//! The shim carries a hook's JSON to the server, and the answer back. It uses the standard library alone, so that it
-//! starts at once.
+//! The shim carries a hook's JSON to the server, and the answer back. It is also the wrapper that an agent's shell calls
+//! run through. It does not link cube's library, so that it starts at once.
 //!
 //!     cube-hook [--socket PATH] [--pane KEY]                      a hook
 //!     cube-hook [...] --status-line [--then COMMAND]              reports cost, then runs the user's status line
 //!     cube-hook --socket PATH --pane KEY --launch [ARGUMENT...]   starts Claude Code with cube's hooks
+//!     cube-hook --wrap SOCKET KEY SCRIPT                          runs a script as the server orders
+//!     cube-wrap SCRIPT                                            the same, by way of a link with this name
+//!     cube-hook --inside DESCRIPTOR COMMAND...                    the first process inside the walls
+//!     cube-hook --attempt TRIAL...                                tries the walls, for the probe
 
-#[path = "../protocol/wire.rs"]
+mod attempt;
+mod inside;
+mod keeper;
+#[cfg(target_os = "linux")]
+#[path = "../../platform/listening.rs"]
+mod listening;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
+mod system;
+mod wrap;
+
+// The shim is one end of what these describe, and the server is the other.
+#[allow(dead_code)]
+#[path = "../../protocol/wrapper.rs"]
+mod protocol;
+#[allow(dead_code)]
+#[path = "../../agent/claude/script.rs"]
+mod script;
+#[path = "../../protocol/wire.rs"]
 mod wire;
 
 use std::env;
@@ -23,15 +45,21 @@ const STATUS_LINE_TIMEOUT: Duration = Duration::from_millis(500);
 const HELP: &str = "Claude Code runs cube-hook with a hook's JSON on standard input. See `cube --help`.";
 
 fn main() -> ExitCode {
-    let arguments = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    let shim = Shim { arguments };
-    match shim.run() {
-        Ok(code) => ExitCode::from(code),
-        Err(error) => {
-            print_error(&format!("cube: {error}"));
-            ExitCode::from(FAILURE)
+    let words: Vec<_> = env::args_os().skip(1).collect();
+    let (result, code_of_failure) = match words.first().and_then(|word| word.to_str()) {
+        _ if wrap::was_started_as_prefix() => (wrap::run_as_prefix(&words), protocol::NOT_RUN),
+        Some("--wrap") => (wrap::run(&words[1..]), protocol::NOT_RUN),
+        Some("--inside") => (inside::run(&words[1..]), protocol::NOT_RUN),
+        Some("--attempt") => (attempt::run(&words[1..]), FAILURE),
+        _ => {
+            let arguments = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+            (Shim { arguments }.run(), FAILURE)
         }
-    }
+    };
+    ExitCode::from(result.unwrap_or_else(|error| {
+        print_error(&format!("cube: {error}"));
+        code_of_failure
+    }))
 }
 
 struct Shim {

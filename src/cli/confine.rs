@@ -1,0 +1,85 @@
+//! `cube confine` says whether the walls work, and empties the projects' private homes.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::connect::require_person;
+use crate::agent;
+use crate::call::Confinable;
+use crate::config::{Config, Paths};
+use crate::confine::{self, Launcher, Places};
+use crate::project::Project;
+
+const MEGABYTE: u64 = 1_000_000;
+
+/// Try the walls that confined calls run in, or empty the private homes that hold their downloads
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cube confine               try each wall, and show the size of the private homes
+  cube confine clean         empty this project's private home
+  cube confine clean --all   empty those of every project")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Empty this project's private home. Its packages are downloaded again when they are needed
+    Clean {
+        /// Empty those of every project
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+impl Args {
+    pub fn run(self, paths: &Paths) -> Result<()> {
+        let Some(Command::Clean { all }) = self.command else {
+            let launcher = probe(paths)?;
+            let program = launcher.program().display();
+            return Ok(writeln!(io::stdout(), "The walls hold, with {program}; {}.", sizes(paths)?)?);
+        };
+        require_person(paths)?;
+        let folder = if all { paths.private_homes() } else { this_projects_folder(paths)? };
+        let megabytes = confine::bytes_in(&folder) / MEGABYTE;
+        confine::remove_private_folder(&folder).with_context(|| format!("cannot delete {}", folder.display()))?;
+        Ok(writeln!(io::stdout(), "Freed {megabytes} MB.")?)
+    }
+}
+
+fn this_projects_folder(paths: &Paths) -> Result<PathBuf> {
+    Ok(confine::private_folder_of(&Project::of(&env::current_dir()?).root, paths))
+}
+
+fn shim() -> Result<PathBuf> {
+    Ok(env::current_exe()?.canonicalize()?.with_file_name("cube-hook"))
+}
+
+/// It works in the system's temporary folder, so that a check leaves nothing in cube's own.
+pub fn probe(paths: &Paths) -> Result<Launcher> {
+    confine::probe(&env::temp_dir(), &shim()?, &paths.home)
+}
+
+pub fn sizes(paths: &Paths) -> Result<String> {
+    let all = confine::bytes_in(&paths.private_homes()) / MEGABYTE;
+    let own = confine::bytes_in(&this_projects_folder(paths)?) / MEGABYTE;
+    Ok(format!("the private homes take {all} MB, and this project's {own} MB, which `cube confine clean` frees"))
+}
+
+/// Which calls of an agent that is started in this checkout could be confined. It tries the walls to find out.
+pub fn confinable(paths: &Paths, config: &Config, project: &Project) -> Confinable {
+    if !config.confine.enabled {
+        return Confinable::NotMeantTo;
+    }
+    match probe(paths).and_then(|_| shim()) {
+        Ok(shim) => {
+            let places = Places::new(paths, &config.database(paths), &shim, agent::files(paths));
+            places.confinable(&project.worktree, &project.worktree)
+        }
+        Err(error) => Confinable::Nothing(format!("{error:#}")),
+    }
+}

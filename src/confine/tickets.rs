@@ -1,0 +1,42 @@
+//! Tickets, by which the shell wrapper learns how the gate let a call through. Each is good once.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::call::{Call, RequestId, Verdict};
+
+/// The agent may refuse a call that has a ticket, and nobody then redeems it. The oldest of those are dropped.
+const MOST_OUTSTANDING: usize = 512;
+
+/// The call that a ticket was given to.
+#[derive(Debug)]
+pub struct Ticketed {
+    pub id: RequestId,
+    pub call: Arc<Call>,
+    pub verdict: Arc<Verdict>,
+}
+
+#[derive(Default)]
+pub struct Tickets(Mutex<VecDeque<(String, Ticketed)>>);
+
+impl Tickets {
+    /// `None` for a call that runs as it should without one.
+    pub fn issue(&self, id: RequestId, call: &Arc<Call>, verdict: &Arc<Verdict>) -> Option<String> {
+        if !verdict.is_confined() && !verdict.confinement.as_ref()?.always_needs_ticket {
+            return None;
+        }
+        let ticket = crate::platform::random_key() + &crate::platform::random_key();
+        let mut outstanding = self.0.lock();
+        outstanding.truncate(MOST_OUTSTANDING - 1);
+        outstanding.push_front((ticket.clone(), Ticketed { id, call: call.clone(), verdict: verdict.clone() }));
+        Some(ticket)
+    }
+
+    pub fn redeem(&self, ticket: &str) -> Option<Ticketed> {
+        let mut outstanding = self.0.lock();
+        let index = outstanding.iter().position(|(known, _)| known == ticket)?;
+        outstanding.remove(index).map(|(_, call)| call)
+    }
+}
