@@ -14,6 +14,9 @@ toolchains: >
 # These lie inside a toolchain and must be writable, so the private home's own take their place.
 private_inside: ~/.local/share/pnpm/store ~/.local/share/pnpm/.tools
 
+# Tools fill these, as they do hidden folders. A file anywhere else in a private home was probably meant for the real one.
+folders_of_tools: go sdk Library node_modules snap
+
 # These are copied into the private home, without the lines that hold a token.
 settings: >
   ~/.gitconfig ~/.config/git/config ~/.config/git/ignore ~/.config/git/attributes ~/.editorconfig
@@ -52,8 +55,11 @@ dropped_variables: >
   NPM_CONFIG_PROXY NPM_CONFIG_HTTPS_PROXY CARGO_HTTP_PROXY PIP_PROXY
 
 # These are set unless the user has set them. A download may have to wait for a person, so the time-outs are long.
+# A check for a newer version is not worth a question.
 default_variables:
   NODE_USE_ENV_PROXY: "1"
+  npm_config_update_notifier: "false"
+  PIP_DISABLE_PIP_VERSION_CHECK: "1"
   CARGO_HTTP_TIMEOUT: "600"
   PIP_TIMEOUT: "600"
   UV_HTTP_TIMEOUT: "600"

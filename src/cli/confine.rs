@@ -1,10 +1,10 @@
 //! `cube confine` says whether the walls work, and empties the projects' private homes.
 
-use std::env;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::connect::require_person;
 use crate::agent;
@@ -12,6 +12,7 @@ use crate::call::Confinable;
 use crate::config::{Config, Paths};
 use crate::confine::{self, Launcher, Places};
 use crate::project::Project;
+use crate::text::visible;
 
 const MEGABYTE: u64 = 1_000_000;
 
@@ -33,22 +34,40 @@ enum Command {
         /// Empty those of every project
         #[arg(long)]
         all: bool,
+        /// Do it even if a home holds files that are not downloads
+        #[arg(long)]
+        force: bool,
     },
 }
 
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
-        let Some(Command::Clean { all }) = self.command else {
+        let Some(Command::Clean { all, force }) = self.command else {
             let launcher = probe(paths)?;
             let program = launcher.program().display();
             return Ok(writeln!(io::stdout(), "The walls hold, with {program}; {}.", sizes(paths)?)?);
         };
         require_person(paths)?;
         let folder = if all { paths.private_homes() } else { this_projects_folder(paths)? };
+        if !force {
+            refuse_to_lose_files(&folder, all)?;
+        }
         let megabytes = confine::bytes_in(&folder) / MEGABYTE;
         confine::remove_private_folder(&folder).with_context(|| format!("cannot delete {}", folder.display()))?;
         Ok(writeln!(io::stdout(), "Freed {megabytes} MB.")?)
     }
+}
+
+fn refuse_to_lose_files(folder: &Path, holds_all_projects: bool) -> Result<()> {
+    let mut projects = vec![folder.to_owned()];
+    if holds_all_projects {
+        projects = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    }
+    if let Some(file) = projects.iter().find_map(|project| confine::first_stray_in(project)) {
+        let file = visible(&file.to_string_lossy()).to_string();
+        bail!("{file} does not look like a download. Move what you want to keep, and then add --force");
+    }
+    Ok(())
 }
 
 fn this_projects_folder(paths: &Paths) -> Result<PathBuf> {

@@ -68,8 +68,8 @@ impl Variables {
     }
 
     /// For a call with a private home, whose only way out is the proxy.
-    pub fn fit_private_walls(&mut self, policy: &Policy, is_kept: &dyn Fn(&str) -> bool) {
-        for name in LISTS.dropped_variables.iter().filter(|name| !is_kept(name)) {
+    pub fn fit_private_walls(&mut self, policy: &Policy, opened: &[String]) {
+        for name in LISTS.dropped_variables.iter().filter(|name| !opened.iter().any(|kept| kept == name)) {
             self.0.remove(OsStr::new(name));
         }
         for name in LISTS.moving_variables.keys() {

@@ -67,6 +67,11 @@ pub fn has_contents_of(checkout: &Path, file: &Path, paths: &Paths) -> bool {
     matches!(ask(checkout, &["cat-file", "-e", String::from_utf8_lossy(&id).trim()], paths), Reply::Output(_))
 }
 
+pub fn is_committed(checkout: &Path, path: &Path, paths: &Paths) -> bool {
+    let arguments = [OsStr::new("ls-tree"), "HEAD".as_ref(), "--".as_ref(), path.as_os_str()];
+    matches!(ask(checkout, &arguments, paths), Reply::Output(entries) if !entries.is_empty())
+}
+
 /// What git's settings, as seen from a checkout, lead to.
 #[derive(Default)]
 pub struct Settings {

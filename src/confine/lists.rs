@@ -18,6 +18,7 @@ pub static LISTS: LazyLock<Lists> = LazyLock::new(|| {
 pub struct Lists {
     pub toolchains: Words,
     pub private_inside: Words,
+    pub folders_of_tools: Words,
     pub settings: Words,
     pub settings_of_readers: Words,
     pub shown_variables: Words,

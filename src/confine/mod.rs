@@ -3,17 +3,19 @@
 //! The gate gives a call its [`Walls`], and `release` gives it a ticket. The shell wrapper redeems that ticket, and
 //! [`Confiner::prepare`] then looks at the disk and makes the plan that the wrapper carries out.
 
-mod aftermath;
 mod bubblewrap;
 mod downloads;
 mod environment;
 mod explain;
 mod git;
+mod inventory;
 mod launcher;
 mod layout;
 mod lists;
-mod neighbours;
+mod nearby;
 mod places;
+mod plan;
+mod planted;
 mod policy;
 mod private;
 mod probe;
@@ -21,7 +23,6 @@ mod proxy;
 mod seatbelt;
 mod session;
 mod shown;
-mod site;
 mod stamp;
 mod survey;
 mod tickets;
@@ -29,33 +30,33 @@ mod tokens;
 mod watch;
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
 use self::environment::Variables;
-pub use self::explain::{Incident, Kept, notice};
+pub use self::explain::{Incident, Restrictions, notice};
+use self::inventory::{Inventory, Purpose};
 pub use self::launcher::Launcher;
-use self::layout::Layout;
-use self::lists::LISTS;
-use self::neighbours::Neighbours;
+use self::layout::{Layout, writable_git_folders};
+use self::nearby::NearbyFolders;
 pub use self::places::Places;
+use self::plan::Planner;
 use self::policy::{Exposure, Policy};
 use self::private::Private;
-pub use self::private::{bytes_in, folder_of as private_folder_of, remove as remove_private_folder};
+pub use self::private::{bytes_in, first_stray_in, folder_of as private_folder_of, remove as remove_private_folder};
 pub use self::probe::probe;
 pub use self::proxy::{Permit, Proxy};
-use self::session::Quarters;
-use self::site::{Inventory, Purpose};
+use self::session::SessionSpace;
 pub use self::tickets::{Ticketed, Tickets};
 use self::tokens::TokenFiles;
 use self::watch::Watch;
 use crate::call::{Access, Confinable, SessionId, ShellNeeds, Walls};
-use crate::protocol::wrapper::{Inside, Plan, Redemption};
+use crate::protocol::wrapper::{Plan, Redemption};
 
 /// Checkouts that no call is using are forgotten once there are this many.
 const MOST_CHECKOUTS: usize = 64;
@@ -73,18 +74,24 @@ pub struct Job<'a> {
 
 pub struct Prepared {
     pub plan: Plan,
-    pub kept: Kept,
-    /// The checkout, if the call can write there. [`Confiner::end`] must then be called for it.
-    pub watched: Option<PathBuf>,
+    pub restrictions: Restrictions,
+    /// [`Confiner::end`] must be called for it.
+    pub watched: Option<Watched>,
+}
+
+/// What a call can write, and is looked at until the call ends.
+pub struct Watched {
+    pub checkout: PathBuf,
+    git_folders: Vec<PathBuf>,
 }
 
 /// Every method may block on the disk.
 pub struct Confiner {
     /// Holds a folder for each session.
     folder: PathBuf,
-    sessions: Mutex<HashMap<SessionId, Arc<Quarters>>>,
+    sessions: Mutex<HashMap<SessionId, Arc<SessionSpace>>>,
     watches: Mutex<HashMap<PathBuf, Arc<Mutex<Watch>>>>,
-    neighbours: Neighbours,
+    nearby: NearbyFolders,
     token_files: TokenFiles,
 }
 
@@ -95,7 +102,7 @@ impl Confiner {
             folder,
             sessions: Mutex::default(),
             watches: Mutex::default(),
-            neighbours: Neighbours::default(),
+            nearby: NearbyFolders::default(),
             token_files: TokenFiles::default(),
         }
     }
@@ -104,7 +111,11 @@ impl Confiner {
 
     /// Looks through a checkout ahead of its first call.
     pub fn warm_up(&self, checkout: &Path, places: &Places) {
-        self.watch_of(checkout, places).lock().site.take_inventory(Purpose::Reading, &self.token_files, &places.paths);
+        self.watch_of(checkout, places).lock().surveyed.take_inventory(
+            Purpose::Reading,
+            &self.token_files,
+            &places.paths,
+        );
     }
 
     /// Makes the agents' folders in a project, as only what exists can be protected. An agent loads new hooks at once.
@@ -119,66 +130,82 @@ impl Confiner {
 
     pub fn prepare(&self, job: &Job, places: &Places, launcher: &Launcher) -> Result<Prepared> {
         let checkout = &job.walls.project.worktree;
-        let quarters = self.quarters_of(&job.walls.session_id);
         let confinable = places.confinable(checkout, job.start_folder);
         ensure!(confinable.includes(job.walls.access), "{}", confinable.obstacle().unwrap_or_default());
         ensure!(!launcher.program().starts_with(checkout), "bubblewrap itself lies in the project");
-        let is_a_project = confinable == Confinable::Everything;
-
-        // A read of what only a confined call has written needs that call's view.
-        let walls = &mut job.walls.clone();
-        let is_only_private = |path: &PathBuf| self.newer_private(walls, path, places).is_some();
-        if walls.access == Access::Read && is_a_project && walls.named.iter().any(is_only_private) {
-            walls.access = Access::Inspect;
+        if confinable != Confinable::Everything {
+            // A folder such as home is too large to look through, and is only glanced at.
+            let inventory = self.nearby.inventory(checkout, &self.token_files, places);
+            return self.lay_out(job, &inventory, &mut self.watch_of(checkout, places).lock(), places, launcher);
         }
-        let job = &Job { walls, ..*job };
-        let can_write = walls.access >= Access::Work;
 
         let watch = self.watch_of(checkout, places);
         let mut watch = watch.lock();
-        let inventory = if can_write {
-            Self::make_agent_folders(checkout, job.start_folder, places);
-            watch.inspect(&self.token_files, &places.paths)?
-        } else if is_a_project {
-            watch.site.take_inventory(Purpose::Reading, &self.token_files, &places.paths)
-        } else {
-            self.neighbours.inventory(checkout, &self.token_files, places)
-        };
-        ensure!(!can_write || !inventory.is_cut_short, "the project has too many folders to look through for secrets");
-        watch.site.git_settings.refresh(checkout, &places.paths);
+        if job.walls.access < Access::Work {
+            let inventory = watch.surveyed.take_inventory(Purpose::Reading, &self.token_files, &places.paths);
+            let walls = &Walls { access: self.view_for_read(job.walls, places), ..job.walls.clone() };
+            return self.lay_out(&Job { walls, ..*job }, &inventory, &mut watch, places, launcher);
+        }
+        Self::make_agent_folders(checkout, job.start_folder, places);
+        let inventory = watch.inspect(&self.token_files, &places.paths)?;
+        ensure!(!inventory.is_cut_short, "the project has too many folders to look through for secrets");
+        let prepared = self.lay_out(job, &inventory, &mut watch, places, launcher)?;
+        let git_folders = writable_git_folders(job.walls, &inventory);
+        watch.begin(&inventory, job.start_folder, &git_folders);
+        Ok(Prepared { watched: Some(Watched { checkout: checkout.clone(), git_folders }), ..prepared })
+    }
 
-        let mut layout = Layout {
+    /// A read of what only confined calls have written needs their view. Either way it cannot write the project.
+    fn view_for_read(&self, walls: &Walls, places: &Places) -> Access {
+        let space = self.space_of(&walls.session_id);
+        // A pattern that matches nothing in the real `/tmp` may match something in the session's.
+        let may_be_private =
+            |path: &PathBuf| path.starts_with(&places.temporary) && !path.exists() && space.has_files();
+        let is_private = |path: &PathBuf| self.newer_private(walls, path, places).is_some();
+        if walls.named.iter().any(|path| is_private(path) || may_be_private(path)) {
+            Access::Inspect
+        } else {
+            walls.access
+        }
+    }
+
+    fn lay_out(
+        &self,
+        job: &Job,
+        inventory: &Inventory,
+        watch: &mut Watch,
+        places: &Places,
+        launcher: &Launcher,
+    ) -> Result<Prepared> {
+        let walls = job.walls;
+        let space = self.space_of(&walls.session_id);
+        let git_settings = &mut watch.surveyed.git_settings;
+        git_settings.refresh(&walls.project.worktree, &places.paths);
+        let agents_variables = Variables::new(&job.redemption.environment);
+        let layout = Layout {
             job,
             places,
-            inventory: &inventory,
-            git_settings: &watch.site.git_settings,
-            neighbours: &self.neighbours,
+            inventory,
+            git_settings,
+            nearby: &self.nearby,
             token_files: &self.token_files,
-            stand_ins: &quarters.stand_ins(),
-            policy: Policy::default(),
-            variables: Variables::new(&job.redemption.environment),
+            stand_ins: &space.stand_ins(),
+            variables: &agents_variables,
         };
-        let temporary = quarters.temporary(places)?;
-        if walls.access == Access::Read {
-            layout.for_read()?;
-        } else {
-            layout.for_work(&private_home(walls, places)?, &temporary)?;
-        }
-        let written_git_folders = layout.writable_git_folders();
-        let Layout { policy, variables, .. } = layout;
-        let kept = kept_from(walls, &policy, &inventory, places);
-        let plan = plan(job, policy, variables, launcher, quarters.namespace(launcher)?, &temporary, places);
-        if can_write {
-            watch.begin(&inventory, job.start_folder, written_git_folders);
-        }
-        Ok(Prepared { plan, kept, watched: can_write.then(|| checkout.clone()) })
+        let (policy, variables) = match walls.access {
+            Access::Read => (layout.for_read()?, agents_variables),
+            _ => layout.for_work(&private_home(walls, places)?, &space.temporary(places)?)?,
+        };
+        let restrictions = restrictions_of(walls, &policy, inventory, places);
+        let plan = Planner { job, places, launcher, space: &space }.plan(policy, variables)?;
+        Ok(Prepared { plan, restrictions, watched: None })
     }
 
     // While confined calls run, and after.
 
     /// Sets aside what confined calls have planted in a checkout. Returns the new names.
     pub fn inspect(&self, checkout: &Path, places: &Places) -> Result<Vec<PathBuf>> {
-        let Some(watch) = self.kept_watch(checkout) else { return Ok(Vec::new()) };
+        let Some(watch) = self.active_watch(checkout) else { return Ok(Vec::new()) };
         let mut watch = watch.lock();
         watch.inspect(&self.token_files, &places.paths)?;
         Ok(watch.take_untold())
@@ -186,20 +213,20 @@ impl Confiner {
 
     /// Takes the checkout's present settings for the user's own.
     pub fn accept(&self, checkout: &Path, places: &Places) {
-        if let Some(watch) = self.kept_watch(checkout) {
+        if let Some(watch) = self.active_watch(checkout) {
             watch.lock().accept(&self.token_files, &places.paths);
         }
     }
 
     /// Whether a confined call that can write runs anywhere.
-    pub fn keeps_any_watch(&self) -> bool {
-        self.watches.lock().values().any(|watch| watch.try_lock().is_none_or(|watch| watch.is_kept()))
+    pub fn watches_any_checkout(&self) -> bool {
+        self.watches.lock().values().any(|watch| watch.try_lock().is_none_or(|watch| watch.is_active()))
     }
 
     /// The last process of a call that could write has ended, and the checkout has been inspected.
-    pub fn end(&self, checkout: &Path) {
-        if let Some(watch) = self.kept_watch(checkout) {
-            watch.lock().end();
+    pub fn end(&self, watched: Watched) {
+        if let Some(watch) = self.active_watch(&watched.checkout) {
+            watch.lock().end(&watched.git_folders);
         }
     }
 
@@ -211,15 +238,21 @@ impl Confiner {
     }
 
     /// Copies the temporary files that a call names to the real `/tmp`, since that call is to run unconfined.
-    pub fn hand_out(&self, walls: &Walls, places: &Places) {
-        let Some(quarters) = self.sessions.lock().get(&walls.session_id).cloned() else { return };
-        for path in walls.named.iter().filter(|path| !path.starts_with(&places.home)) {
-            quarters.hand_out(path, places);
-        }
+    pub fn hand_out(&self, walls: &Walls, places: &Places) -> Result<()> {
+        let Some(space) = self.sessions.lock().get(&walls.session_id).cloned() else { return Ok(()) };
+        let mut temporary_files = walls.named.iter().filter(|path| !path.starts_with(&places.home));
+        temporary_files.try_for_each(|path| space.hand_out(path, places))
+    }
+
+    /// The files that have been written since this time among the user's own folders, but only in the private home.
+    pub fn strays(walls: &Walls, since: SystemTime, places: &Places) -> Vec<PathBuf> {
+        let store = private::home_in(&private::folder_of(&walls.project.root, &places.paths));
+        let strays = private::strays_in(&store).filter(|(_, written)| *written >= since);
+        strays.map(|(path, _)| places.home.join(path)).collect()
     }
 
     fn newer_private(&self, walls: &Walls, path: &Path, places: &Places) -> Option<Private> {
-        let quarters = self.sessions.lock().get(&walls.session_id).cloned()?;
+        let space = self.sessions.lock().get(&walls.session_id).cloned()?;
         if path.starts_with(&walls.project.worktree) {
             return None;
         }
@@ -227,114 +260,59 @@ impl Confiner {
             let is_in_use = private::folder_of(&walls.project.root, &places.paths).exists();
             (is_in_use && !path.exists()).then(|| private_home(walls, places))?
         } else {
-            path.starts_with(&places.temporary).then(|| quarters.temporary(places))?
+            path.starts_with(&places.temporary).then(|| space.temporary(places))?
         };
         private.ok().filter(|private| private.is_newer(path))
     }
 
     // Upkeep.
 
-    /// Deletes the temporary files of every session but these.
+    /// Forgets every session but these. What the others left in their `/tmp` is deleted some days later.
     pub fn keep_only(&self, is_live: impl Fn(&SessionId) -> bool) {
         let mut sessions = self.sessions.lock();
         sessions.retain(|id, _| is_live(id));
-        let folders = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let unused: Vec<_> =
-            folders.filter(|folder| !sessions.values().any(|kept| kept.folder() == folder.path())).collect();
+        let folders = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let unused: Vec<_> = folders.filter(|folder| !sessions.values().any(|live| live.folder() == folder)).collect();
         drop(sessions);
-        for folder in unused {
-            if let Err(error) = private::remove(&folder.path()) {
-                tracing::warn!("cannot delete {}: {error}", folder.path().display());
+        for folder in unused.into_iter().filter(|folder| SessionSpace::is_spent(folder)) {
+            if let Err(error) = private::remove(&folder) {
+                tracing::warn!("cannot delete {}: {error}", folder.display());
             }
         }
     }
 
-    fn quarters_of(&self, session: &SessionId) -> Arc<Quarters> {
-        let new = || Arc::new(Quarters::new(self.folder.join(crate::platform::random_key())));
+    fn space_of(&self, session: &SessionId) -> Arc<SessionSpace> {
+        let new = || Arc::new(SessionSpace::new(self.folder.join(crate::platform::random_key())));
         self.sessions.lock().entry(session.clone()).or_insert_with(new).clone()
     }
 
     fn watch_of(&self, checkout: &Path, places: &Places) -> Arc<Mutex<Watch>> {
         let mut watches = self.watches.lock();
         if watches.len() >= MOST_CHECKOUTS {
-            watches.retain(|_, watch| Arc::strong_count(watch) > 1 || watch.lock().is_kept());
+            watches.retain(|_, watch| Arc::strong_count(watch) > 1 || watch.lock().is_active());
         }
         let new = || Arc::new(Mutex::new(Watch::new(checkout, places.agent_folders())));
         watches.entry(checkout.to_owned()).or_insert_with(new).clone()
     }
 
-    fn kept_watch(&self, checkout: &Path) -> Option<Arc<Mutex<Watch>>> {
+    fn active_watch(&self, checkout: &Path) -> Option<Arc<Mutex<Watch>>> {
         let watch = self.watches.lock().get(checkout).cloned()?;
-        let is_kept = watch.lock().is_kept();
-        is_kept.then_some(watch)
+        let is_active = watch.lock().is_active();
+        is_active.then_some(watch)
     }
 }
 
 fn private_home(walls: &Walls, places: &Places) -> Result<Private> {
-    Private::open(&places.home, private::folder_of(&walls.project.root, &places.paths).join("home"))
+    Private::open(&places.home, private::home_in(&private::folder_of(&walls.project.root, &places.paths)))
 }
 
-fn kept_from(walls: &Walls, policy: &Policy, inventory: &Inventory, places: &Places) -> Kept {
+fn restrictions_of(walls: &Walls, policy: &Policy, inventory: &Inventory, places: &Places) -> Restrictions {
     let hidden = inventory.secrets.iter().filter(|secret| policy.exposures.get(*secret) == Some(&Exposure::Hidden));
-    Kept {
-        can_write: walls.access >= Access::Work,
-        can_write_git: walls.access == Access::WorkWithGit,
-        has_private_home: walls.access != Access::Read,
+    Restrictions {
+        access: walls.access,
         checkout: walls.project.worktree.clone(),
         home: places.home.clone(),
         secrets: hidden.cloned().collect(),
         unkept: walls.unkept.clone(),
-    }
-}
-
-fn plan(
-    job: &Job,
-    mut policy: Policy,
-    mut variables: Variables,
-    launcher: &Launcher,
-    namespace: Option<OsString>,
-    temporary: &Private,
-    places: &Places,
-) -> Plan {
-    let walls = job.walls;
-    let is_read = walls.access == Access::Read;
-    let script = &job.redemption.script;
-    // A read may test whether a token is set. The gate would have asked if it printed one.
-    let is_kept = |name: &str| {
-        walls.openings.env.iter().any(|kept| kept == name)
-            || (job.is_excepted)(name)
-            || (is_read && script.contains(name))
-    };
-    variables.drop_secrets(&is_kept);
-    if !is_read || !script.contains("TMPDIR") {
-        let folder = launcher.temporary_folder(&mut policy, temporary, is_read);
-        variables.set("TMPPREFIX", folder.join("zsh"));
-        variables.set("TMPDIR", folder);
-    }
-    if let (Launcher::Seatbelt, Exposure::Private(store)) = (launcher, policy.exposure(&places.home)) {
-        variables.set("HOME", store);
-    }
-    if walls.access == Access::WorkWithGit {
-        // Such a call leaves nothing running, and that would cut git's housekeeping short.
-        variables.add_git_setting("gc.autoDetach", "false");
-        variables.add_git_setting("maintenance.autoDetach", "false");
-    }
-    policy.sockets.extend(LISTS.sockets.paths(&places.home).chain(walls.openings.sockets.iter().cloned()));
-
-    let words = |paths: &mut dyn Iterator<Item = &PathBuf>| paths.map(OsString::from).collect();
-    let lies_in_closed = |path: &&PathBuf| path.ancestors().any(|above| policy.closed.contains(above));
-    Plan {
-        launcher: launcher.command(&policy, !is_read, &places.shim, job.redemption.folder.as_ref()),
-        namespace,
-        has_network: !is_read,
-        inside: Inside {
-            environment: variables.into_environment(),
-            closed: words(&mut policy.closed.iter()),
-            reopened: words(&mut policy.reopened.iter().filter(lies_in_closed).chain(policy.writable())),
-            writable: words(&mut policy.writable()),
-            sockets: words(&mut policy.sockets.iter()),
-            needs_a_socket: !walls.openings.sockets.is_empty(),
-            may_linger: walls.access == Access::Work,
-        },
     }
 }

@@ -47,12 +47,14 @@ impl Policy {
         self.exposures.insert(path.to_owned(), exposure);
     }
 
-    /// Lets the call read the real thing, where it would have met a private folder or a closed one.
-    pub fn show(&mut self, path: &Path) {
-        if self.is_private(path) && !self.exposures.contains_key(path) && path.exists() {
-            self.set(path, Exposure::ReadOnly);
+    /// Lets the call read the real things, where it would have met a private folder or a closed one.
+    pub fn show_all<'p>(&mut self, paths: impl IntoIterator<Item = &'p PathBuf>) {
+        for path in paths.into_iter().filter(|path| path.exists()) {
+            if self.is_private(path) && !self.exposures.contains_key(path) {
+                self.set(path, Exposure::ReadOnly);
+            }
+            self.reopened.extend(path.canonicalize());
         }
-        self.reopened.extend(path.canonicalize());
     }
 
     /// Makes it read-only if it would be writable. A link cannot be protected, as a mount would follow it.

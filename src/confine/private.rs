@@ -5,17 +5,21 @@
 
 use std::fs;
 use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use sha2::{Digest, Sha256};
 
+use super::lists::LISTS;
 use crate::config::{Paths, create_private_folder};
 
 /// A larger file is not copied between the two temporary folders.
 const MAX_COPIED_BYTES: u64 = 256 << 20;
+const MOST_ENTRIES_FOR_STRAYS: usize = 2000;
 
 /// The folder that holds a project's private home. All its worktrees share it.
 pub fn folder_of(root: &Path, paths: &Paths) -> PathBuf {
@@ -23,6 +27,36 @@ pub fn folder_of(root: &Path, paths: &Paths) -> PathBuf {
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
     let hash = Sha256::digest(root.as_os_str().as_encoded_bytes());
     paths.private_homes().join(format!("{name}-{}", hex::encode(&hash[..6])))
+}
+
+/// The private home in a project's folder.
+pub fn home_in(folder: &Path) -> PathBuf {
+    folder.join("home")
+}
+
+/// The files in a private home that are no tool's, by their paths in it, with the time at which each was last written.
+///
+/// Whatever put one there most likely meant it for the user's real home.
+pub fn strays_in(home: &Path) -> impl Iterator<Item = (PathBuf, SystemTime)> {
+    let is_tools = |entry: &ignore::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 1 && (name.starts_with('.') || LISTS.folders_of_tools.iter().any(|known| known == name))
+    };
+    let walk =
+        ignore::WalkBuilder::new(home).standard_filters(false).filter_entry(move |entry| !is_tools(entry)).build();
+    walk.flatten().take(MOST_ENTRIES_FOR_STRAYS).filter_map(move |entry| {
+        // An empty file may be only a mount point.
+        let file = entry.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
+        // A moved file keeps its time of modification.
+        let written = SystemTime::UNIX_EPOCH + Duration::new(file.ctime() as u64, file.ctime_nsec() as u32);
+        Some((entry.path().strip_prefix(home).ok()?.to_owned(), written))
+    })
+}
+
+/// Where one such file is, in the private home of a project's folder.
+pub fn first_stray_in(folder: &Path) -> Option<PathBuf> {
+    let home = home_in(folder);
+    strays_in(&home).next().map(|(path, _)| home.join(path))
 }
 
 pub struct Private {

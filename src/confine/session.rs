@@ -1,12 +1,13 @@
 //! What one session's confined calls share: a temporary folder and, on Linux, a network with only loopback in it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
 use super::places::Places;
@@ -14,17 +15,22 @@ use super::private::Private;
 use super::stamp::identity;
 use super::{Launcher, bubblewrap};
 
-pub struct Quarters {
+const TEMPORARY: &str = "tmp";
+const TEMPORARY_FILES_LAST: Duration = Duration::from_secs(7 * 24 * 3600);
+const CLASH_ADVICE: &str = "Copy that to a new name and use it, or run this again to use the real file as it is";
+
+pub struct SessionSpace {
     folder: PathBuf,
     /// Made at first need.
     namespace: Mutex<Option<File>>,
     /// The copies that cube has put in the real `/tmp`. It replaces no other file there.
     handed_out: Mutex<HashMap<PathBuf, Option<(u64, u64)>>>,
+    told_of_clash: Mutex<HashSet<PathBuf>>,
 }
 
-impl Quarters {
+impl SessionSpace {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, namespace: Mutex::default(), handed_out: Mutex::default() }
+        Self { folder, namespace: Mutex::default(), handed_out: Mutex::default(), told_of_clash: Mutex::default() }
     }
 
     pub fn folder(&self) -> &Path {
@@ -36,7 +42,7 @@ impl Quarters {
     }
 
     pub fn temporary(&self, places: &Places) -> Result<Private> {
-        Private::open(&places.temporary, self.folder.join("tmp"))
+        Private::open(&places.temporary, self.folder.join(TEMPORARY))
     }
 
     /// The path by which the wrapper opens the session's network.
@@ -50,12 +56,35 @@ impl Quarters {
         Ok(Some(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()))
     }
 
-    pub fn hand_out(&self, path: &Path, places: &Places) {
-        let Ok(temporary) = self.temporary(places) else { return };
+    /// Fails, once, if another file of that name is in the way. The call would otherwise use the stale one unawares.
+    pub fn hand_out(&self, path: &Path, places: &Places) -> Result<()> {
+        let temporary = self.temporary(places)?;
+        if !temporary.is_newer(path) {
+            return Ok(());
+        }
         let mut handed_out = self.handed_out.lock();
-        let is_free = identity(path).is_none() || handed_out.get(path) == Some(&identity(path));
-        if is_free && temporary.is_newer(path) && temporary.copy_out(path).is_ok() {
+        let present = identity(path);
+        if present.is_some() && handed_out.get(path) != Some(&present) {
+            let is_told = !self.told_of_clash.lock().insert(path.to_owned());
+            ensure!(is_told, "confined calls have changed only their own copy of {}. {CLASH_ADVICE}", path.display());
+        } else if temporary.copy_out(path).is_ok() {
             handed_out.insert(path.to_owned(), identity(path));
         }
+        Ok(())
     }
+
+    pub fn has_files(&self) -> bool {
+        has_entries(&self.folder.join(TEMPORARY))
+    }
+
+    /// Whether the folder of a session that has ended holds nothing that anyone may still want.
+    pub fn is_spent(folder: &Path) -> bool {
+        let temporary = folder.join(TEMPORARY);
+        let age = fs::metadata(&temporary).and_then(|entry| entry.modified()).ok().and_then(|time| time.elapsed().ok());
+        !has_entries(&temporary) || age.is_some_and(|age| age > TEMPORARY_FILES_LAST)
+    }
+}
+
+fn has_entries(folder: &Path) -> bool {
+    fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
 }

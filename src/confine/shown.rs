@@ -8,6 +8,7 @@ use super::environment::Variables;
 use super::lists::LISTS;
 use super::places::{Places, real};
 use crate::call::Access;
+use crate::project::{git_folders, is_checkout};
 use crate::shell::sensitive;
 
 /// A folder with one of these beside its `bin` holds the rest of a toolchain.
@@ -88,6 +89,21 @@ impl Shown<'_> {
                 shown.extend(harmless.iter().any(|place| path.starts_with(place)).then(|| path.clone()));
             }
         }
+        shown
+    }
+
+    /// The same for a read. In a hidden folder, git must still find the repository around what the call names.
+    pub fn named_with_their_repositories(&self) -> Vec<PathBuf> {
+        let mut shown = self.named();
+        let checkouts = shown.iter().filter_map(|path| path.ancestors().find(|above| is_checkout(above)));
+        let mut of_repositories = Vec::new();
+        for checkout in checkouts.filter(|checkout| !self.places.home.starts_with(checkout)) {
+            let common = git_folders(checkout).map(|(_, common)| common);
+            of_repositories.push(checkout.to_owned());
+            of_repositories.extend(common.ok().filter(|common| common.ends_with(".git")));
+        }
+        of_repositories.retain(|path| self.places.is_private(path) && self.holds_nothing_private(path));
+        shown.extend(of_repositories);
         shown
     }
 

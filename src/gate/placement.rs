@@ -1,8 +1,8 @@
 //! Decides on which side of the walls a shell call runs, and which rules count on that side.
 
 use std::collections::BTreeSet;
-use std::iter;
 use std::path::{Path, PathBuf};
+use std::{iter, slice};
 
 use super::context::changed_files;
 use super::obstacles::{Obstacles, named_paths, read_paths, scratch_folder_of};
@@ -18,7 +18,7 @@ pub struct Placement {
     /// `None` if walls cannot be put up for this call at all.
     access: Option<Access>,
     /// The `confined` pack is on, and works in this session.
-    pub is_the_rule: bool,
+    pub pack_applies: bool,
     openings: Openings,
     /// For each part, why it would fail inside.
     obstacles: Vec<Option<String>>,
@@ -31,8 +31,8 @@ pub struct Placement {
 impl Placement {
     pub fn of(rules: &ActiveRules, context: &MatchContext) -> Self {
         let Operation::Shell { leaves_sandbox, .. } = context.call.operation() else { return Self::default() };
-        let is_the_rule = rules.has_confined_pack() && rules.confinable.includes(Access::Work);
-        let access = access_for(context.parts, is_the_rule);
+        let pack_applies = rules.has_confined_pack() && rules.confinable.includes(Access::Work);
+        let access = access_for(context.parts, pack_applies);
         if !rules.confinable.includes(access) || !rules.settings.enabled {
             return Self::default();
         }
@@ -47,9 +47,23 @@ impl Placement {
         let obstacle_of = |part| guarded_subject(part, rules, &openings, context).or_else(|| finder.of(part));
         let obstacles: Vec<_> = context.parts.iter().map(obstacle_of).collect();
 
+        // Any command can be given a path. A wide permission for `make` must not open the walls for `make OUT=~/notes`.
+        let has_projects_code = context.parts.iter().any(runs_projects_code);
+        let is_allowed_exit = |part: &Part| {
+            let needs_outside = with_wrapped(slice::from_ref(part)).any(reaches_beyond_files);
+            let counts_if_wide = needs_outside || !has_projects_code;
+            rules.is_allowed_exactly(part, context) || (counts_if_wide && rules.is_allowed_by_name(part, context))
+        };
         let mut exits = context.parts.iter().zip(&obstacles).filter(|(_, obstacle)| obstacle.is_some());
-        let has_allowed_exit = exits.any(|(part, _)| rules.is_allowed_by_name(part, context));
-        Self { access: Some(access), is_the_rule, openings, obstacles, asks_to_leave: leaves_sandbox, has_allowed_exit }
+        let has_allowed_exit = exits.any(|(part, _)| is_allowed_exit(part));
+        Self {
+            access: Some(access),
+            pack_applies,
+            openings,
+            obstacles,
+            asks_to_leave: leaves_sandbox,
+            has_allowed_exit,
+        }
     }
 
     /// Why the call would fail inside, in words that follow "it".
@@ -63,30 +77,35 @@ impl Placement {
     }
 
     /// Whether the pack is on and the call is to run without walls all the same.
-    pub fn is_an_exception(&self) -> bool {
-        self.is_the_rule && !self.can_confine()
+    pub fn runs_outside_despite_pack(&self) -> bool {
+        self.pack_applies && !self.can_confine()
+    }
+
+    /// Whether only a grant for the exact command would let the call through, since it is its paths that lead outside.
+    pub fn needs_exact_grant(&self, context: &MatchContext) -> bool {
+        let is_for_paths = !self.asks_to_leave && !with_wrapped(context.parts).any(reaches_beyond_files);
+        self.runs_outside_despite_pack() && is_for_paths && context.parts.iter().any(runs_projects_code)
     }
 
     /// Whether a pack, a grant or its being a read may still let this part through.
     ///
     /// The project's code must not get out of the walls by standing on one line with `ps`.
-    pub fn may_run_unasked(&self, part: &Part, allowed_by: Leave) -> bool {
-        let runs_projects_code = part.class == Class::Exec || part.needs.is_toolchain || part.needs.writes_git;
-        if !self.is_an_exception() || !runs_projects_code {
+    pub fn may_run_unasked(&self, part: &Part, allowed_by: AllowedBy) -> bool {
+        if !self.runs_outside_despite_pack() || !runs_projects_code(part) {
             return true;
         }
         match allowed_by {
-            Leave::Pack => false,
-            Leave::BeingARead => part.needs.outside.is_some() || self.has_allowed_exit,
+            AllowedBy::Pack => false,
+            AllowedBy::BeingARead => part.needs.outside.is_some() || self.has_allowed_exit,
             // Such a grant names the command as `unsandboxed`.
-            Leave::Grant => self.has_allowed_exit || self.asks_to_leave,
+            AllowedBy::Grant => self.has_allowed_exit || self.asks_to_leave,
         }
     }
 
     /// The side on which the call runs unless a person says otherwise. `deciding_rules` are those that allowed its parts.
     pub fn side(&self, rules: &ActiveRules, deciding_rules: &[&Rule], context: &MatchContext) -> Side {
         let rests_on_walls = deciding_rules.iter().any(|rule| rule.confines());
-        let is_wanted = self.is_the_rule || self.access == Some(Access::Read);
+        let is_wanted = self.pack_applies || self.access == Some(Access::Read);
         let is_users_choice = || {
             let is_allowed = |part: &Part| rules.is_allowed_by_own_rule(part, context);
             context.parts.iter().any(is_allowed) && context.parts.iter().all(|part| part.harmless || is_allowed(part))
@@ -126,10 +145,18 @@ impl Placement {
 
 /// What would let a part through, short of a rule that the user wrote.
 #[derive(Clone, Copy)]
-pub enum Leave {
+pub enum AllowedBy {
     BeingARead,
     Pack,
     Grant,
+}
+
+fn runs_projects_code(part: &Part) -> bool {
+    part.class == Class::Exec || part.needs.is_toolchain || part.needs.writes_git
+}
+
+fn reaches_beyond_files(part: &Part) -> bool {
+    part.needs.outside.is_some() || part.needs.hosts.iter().any(|host| !host.is_this_machine())
 }
 
 fn with_wrapped(parts: &[Part]) -> impl Iterator<Item = &Part> {

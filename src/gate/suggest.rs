@@ -113,7 +113,9 @@ const ENVIRONMENT_FILES: [&str; 2] = [".env", ".env.local"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Breadth {
-    Narrowest,
+    /// Only the exact command, for a part that is one.
+    Exact,
+    Usual,
     /// A whole host or MCP server, where a part has one.
     Wide,
 }
@@ -146,7 +148,7 @@ pub fn suggestions_for(
 pub fn patterns_of(context: &MatchContext, shell_context: &Context) -> Vec<Suggestion> {
     let all_harmless = context.parts.iter().all(|part| part.harmless);
     let parts: Vec<&Part> = context.parts.iter().filter(|part| all_harmless || !part.harmless).collect();
-    suggestions_for(&parts, Breadth::Narrowest, context, shell_context)
+    suggestions_for(&parts, Breadth::Usual, context, shell_context)
 }
 
 /// Patterns that would open the project's usual secrets to confined commands.
@@ -167,8 +169,8 @@ fn first_sound_candidate(
         let Ok(rule) = rule_from(&suggestion, Action::Allow, shell_context) else { continue };
         // `git restore --staged a` must not lead to a grant for `git restore`, which discards work.
         let is_wide = suggestion.label != Form::Exact.name() && !rule.spec.command.is_empty();
-        let covers_worse = is_wide && rule.takes_class(Class::Delete);
-        if rule.covers(part, context) && !covers_worse {
+        let is_too_wide = is_wide && (breadth == Breadth::Exact || rule.takes_class(Class::Delete));
+        if rule.covers(part, context) && !is_too_wide {
             return Some((suggestion, rule));
         }
     }

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use super::context::changed_files;
 use super::pattern::Fit;
-use super::placement::{Leave, Placement, openings_for};
-use super::{CONFINED_PACK, MatchContext, OwnPermissions, PACKS, Retry, Rule, RuleSet, built_in, cost};
+use super::placement::{AllowedBy, Placement, openings_for};
+use super::{Breadth, CONFINED_PACK, MatchContext, OwnPermissions, PACKS, Retry, Rule, RuleSet, built_in, cost};
 use crate::call::{
     Action, AgentKind, Caller, Class, Confinable, Openings, Operation, PartVerdict, PermissionMode, Responder, Verdict,
 };
@@ -106,7 +106,7 @@ impl<'a> ActiveRules<'a> {
         let Some(obstacle) = placement.obstacle().filter(|_| !self.settings.dangerously_skip_confirmations) else {
             return;
         };
-        if !placement.is_the_rule {
+        if !placement.pack_applies {
             if is_leaving_read {
                 verdict.overrule(Action::Pass, Responder::Agent, &format!("a read that {obstacle}"));
             }
@@ -162,6 +162,17 @@ impl<'a> ActiveRules<'a> {
 
     pub(super) fn is_allowed_by_own_rule(&self, part: &Part, context: &MatchContext) -> bool {
         self.allowing_rules().any(|rule| !rule.confines() && rule.covers(part, context))
+    }
+
+    /// Whether a rule of the user's allows the part, or a grant for that very command does.
+    pub(super) fn is_allowed_exactly(&self, part: &Part, context: &MatchContext) -> bool {
+        let is_granted = || self.grants.iter().any(|grant| grant.spec.exact && grant.covers(part, context));
+        !part.harmless && (self.is_allowed_by_own_rule(part, context) || is_granted())
+    }
+
+    /// The breadth that grants for this call can have, if `wanted` is asked for.
+    pub fn useful_breadth(&self, wanted: Breadth, context: &MatchContext) -> Breadth {
+        if Placement::of(self, context).needs_exact_grant(context) { Breadth::Exact } else { wanted }
     }
 
     /// Whether a rule, a grant or an entry of the agent's own permissions allows a part that is more than a read.
@@ -368,7 +379,8 @@ impl<'a> ActiveRules<'a> {
         let is_harmless = part.harmless || is_excepted_read;
         let is_command_or_file_tool = matches!(part.kind, PartKind::Command | PartKind::FileTool);
         let is_only_syntax = !is_command_or_file_tool && part.reads.is_empty();
-        let is_approved_read = self.settings.auto_approve_read && placement.may_run_unasked(part, Leave::BeingARead);
+        let is_approved_read =
+            self.settings.auto_approve_read && placement.may_run_unasked(part, AllowedBy::BeingARead);
         if is_harmless && (is_approved_read || is_only_syntax) {
             let reason = if part.harmless { &part.reason } else { "a read that your rules except from asking" };
             return Ruling::without_rule(Standing::Harmless, reason);
@@ -380,7 +392,7 @@ impl<'a> ActiveRules<'a> {
         }
         let mut grants = self.grants.iter().filter(|grant| !grant.confines());
         if let Some(grant) = grants.find(|grant| grant.covers(part, context))
-            && placement.may_run_unasked(part, Leave::Grant)
+            && placement.may_run_unasked(part, AllowedBy::Grant)
         {
             let reason = format!("granted: {}", grant.name());
             return Ruling { standing: Standing::Granted, reason, rule: Some(grant) };
@@ -398,7 +410,7 @@ impl<'a> ActiveRules<'a> {
 
     /// The user's `allow` rules come first, as they alone can take the walls away.
     fn rule_that_allows(&self, part: &Part, placement: &Placement, context: &MatchContext) -> Option<&'a Rule> {
-        let packs_count = placement.may_run_unasked(part, Leave::Pack);
+        let packs_count = placement.may_run_unasked(part, AllowedBy::Pack);
         let of_packs = self.rules_of_packs().filter(|rule| packs_count && rule.action == Action::Allow);
         let plain = self.allowing_rules().filter(|rule| !rule.confines());
         let confining = self.allowing_rules().filter(|rule| rule.confines());

@@ -64,6 +64,7 @@ pub struct Inside {
     /// The files in these cannot be opened, unless they are also in one of `reopened`.
     pub closed: Vec<OsString>,
     pub reopened: Vec<OsString>,
+    /// Nothing below these is closed.
     pub writable: Vec<OsString>,
     /// Where the Unix sockets are that it may connect to, besides those that it makes itself.
     pub sockets: Vec<OsString>,
@@ -86,7 +87,8 @@ pub enum Report {
     Ended {
         code: u8,
         last_output: String,
-        left_processes: bool,
+        /// The id of the process that reports this, if the shell has left others behind. They end when it does.
+        keeper: Option<u32>,
     },
 }
 

@@ -185,7 +185,7 @@ impl<'a> History<'a> {
             if !outcome.responder.is_person() {
                 return;
             }
-            let patterns = in_force.suggest(&row.call, Breadth::Narrowest, config);
+            let patterns = in_force.suggest(&row.call, Breadth::Usual, config);
             for Suggestion { label, tool, pattern } in without_secrets(patterns) {
                 let tally = tallies.entry((label, tool, pattern)).or_default();
                 tally.add(outcome.decision, row.project.clone());

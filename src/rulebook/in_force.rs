@@ -75,6 +75,7 @@ impl<'a> InForce<'a> {
     pub fn suggest(&self, call: &Call, breadth: Breadth, config: &Config) -> Vec<Suggestion> {
         self.examine(call, config, |rules, context, shell_context| {
             let open_parts = rules.open_parts(context);
+            let breadth = rules.useful_breadth(breadth, context);
             let mut suggestions = gate::suggestions_for(&open_parts, breadth, context, shell_context);
             // A command most often asks to leave the walls because they hide one of these.
             let asks_to_leave = matches!(call.operation(), Operation::Shell { leaves_sandbox: true, .. });

@@ -102,7 +102,7 @@ impl Rulebook {
 
     /// The narrowest sensible pattern for each part that asks, but for those that no grant could cover.
     pub fn suggest(&self, call: &Call, caller: &Caller, config: &Config) -> Vec<Suggestion> {
-        let suggestions = on_large_stack(|| self.in_force(call, caller).suggest(call, Breadth::Narrowest, config));
+        let suggestions = on_large_stack(|| self.in_force(call, caller).suggest(call, Breadth::Usual, config));
         without_secrets(suggestions)
     }
 

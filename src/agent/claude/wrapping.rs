@@ -76,7 +76,7 @@ impl Wrapping for Claude {
     }
 
     fn way_out(&self) -> &'static str {
-        "If that is why it failed, run it again with `dangerouslyDisableSandbox: true`, and your user will be asked."
+        "Only if that matters, run it again with `dangerouslyDisableSandbox: true`, and your user will be asked."
     }
 
     fn redirect_read(&self, reply: HookReply, call: &Call, file: &str) -> HookReply {

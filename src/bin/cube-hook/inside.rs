@@ -29,7 +29,7 @@ pub fn run(arguments: &[OsString]) -> io::Result<u8> {
     let keeper = unsafe { UnixStream::from_raw_fd(descriptor) };
     fcntl(&keeper, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
     let inside: Inside = protocol::receive(&keeper)?;
-    system::restrict(&inside)?;
+    system::restrict(&inside, &keeper)?;
 
     let shell = Command::new(program).args(arguments).env_clear().envs(inside.environment).spawn()?;
     let code = wait_for(Pid::from_raw(shell.id() as i32))?;

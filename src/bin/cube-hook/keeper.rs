@@ -10,7 +10,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{self, Command};
 use std::sync::{Arc, Mutex};
 
 use nix::errno::Errno;
@@ -76,8 +76,8 @@ fn keep(server: &UnixStream, plan: Plan, shell: &OsStr, script: &str, front: Opt
     };
 
     let Ending { code, left_processes } = ending;
-    if inside.is_some() && reporter.report(&Report::Ended { code, last_output: last_output(), left_processes }).is_ok()
-    {
+    let keeper = left_processes.then(process::id);
+    if inside.is_some() && reporter.report(&Report::Ended { code, last_output: last_output(), keeper }).is_ok() {
         let notice: String = protocol::receive(server).unwrap_or_default();
         if !notice.is_empty() {
             print_error(&notice);
@@ -117,21 +117,25 @@ fn start(server: &UnixStream, reporter: &Reporter, plan: Plan, shell: &OsStr, sc
     drop(theirs);
     // If the launcher has failed, that shows as an ending that never comes.
     _ = protocol::send(&ours, &inside);
+    system::send_readable(&inside, &ours)?;
     Ok(ours)
 }
 
 fn await_ending(inside: &UnixStream, server: &UnixStream, front: Option<&UnixStream>) -> io::Result<Ending> {
     let watched: Vec<_> = [inside, server].into_iter().chain(front).collect();
-    match first_ready(&watched)? {
-        0 => protocol::receive(inside)
-            .map_err(|_| io::Error::other("the walls could not be put up, so this call did not run. Tell the user.")),
-        1 => Err(io::Error::other("this call was stopped, because its session or cube's server has ended")),
-        _ => Err(io::Error::other("this call was interrupted")),
+    let ready = first_ready(&watched)?;
+    if ready == server.as_raw_fd() {
+        return Err(io::Error::other("this call was stopped, because its session or cube's server has ended"));
     }
+    if ready != inside.as_raw_fd() {
+        return Err(io::Error::other("this call was interrupted"));
+    }
+    let no_walls = "the walls could not be put up, so this call did not run. Tell the user.";
+    protocol::receive(inside).map_err(|_| io::Error::other(no_walls))
 }
 
-/// Waits until one of the streams can be read or has closed, and returns its index.
-fn first_ready(streams: &[&UnixStream]) -> io::Result<usize> {
+/// Waits until one of the streams can be read or has closed, and returns its descriptor.
+fn first_ready(streams: &[&UnixStream]) -> io::Result<RawFd> {
     let mut watched: Vec<_> = streams.iter().map(|stream| PollFd::new(stream.as_fd(), PollFlags::POLLIN)).collect();
     loop {
         match poll(&mut watched, PollTimeout::NONE) {
@@ -139,7 +143,7 @@ fn first_ready(streams: &[&UnixStream]) -> io::Result<usize> {
             Err(error) => return Err(error.into()),
         }
         if let Some(index) = watched.iter().position(|stream| stream.any() == Some(true)) {
-            return Ok(index);
+            return Ok(streams[index].as_raw_fd());
         }
     }
 }

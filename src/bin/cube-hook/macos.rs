@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::io;
 use std::net::SocketAddr;
+use std::os::unix::net::UnixStream;
 
 use super::keeper::Reporter;
 use super::protocol::Inside;
@@ -17,7 +18,11 @@ impl Network {
     pub fn watch(self, _proxy: SocketAddr, _reporter: Reporter) {}
 }
 
-pub fn restrict(_inside: &Inside) -> io::Result<()> {
+pub fn send_readable(_inside: &Inside, _to_inside: &UnixStream) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn restrict(_inside: &Inside, _keeper: &UnixStream) -> io::Result<()> {
     Ok(())
 }
 

@@ -100,7 +100,7 @@ pub fn weigh_unkept(verdict: &mut Verdict, kept: &Before) {
 /// While a confined call goes on in the background, each of the agent's calls is a moment to look at its project.
 pub fn follow(shared: &Shared, event: &HookEvent, requester: impl FnOnce() -> Option<Requester>) {
     if !matches!(event.kind, HookKind::Call(_) | HookKind::CallEnded { .. })
-        || !shared.confine.confiner.keeps_any_watch()
+        || !shared.confine.confiner.watches_any_checkout()
     {
         return;
     }
@@ -111,13 +111,13 @@ pub fn follow(shared: &Shared, event: &HookEvent, requester: impl FnOnce() -> Op
         return tell_of_inspection(shared, shared.confine.confiner.inspect(&checkout, &places));
     };
     let verdict = shared.read_broker(|broker| broker.open_call(pane, call.id.as_deref()?)).map(|(_, verdict)| verdict);
-    // Only a call that a person had to approve, or a command outside the walls, can have changed the settings.
-    let ran_outside = |verdict: &Arc<Verdict>| {
-        !verdict.is_confined()
-            && (verdict.action != Action::Allow
-                || verdict.responder != Responder::Analyser && call.call.shell_command().is_some())
+    let is_command = call.call.shell_command().is_some();
+    // Only a call that was not simply allowed, or a command outside the walls, can have changed the settings.
+    let may_have_changed_settings = |verdict: &Verdict| {
+        let is_unconfined_command = is_command && verdict.responder != Responder::Analyser;
+        !verdict.is_confined() && (verdict.action != Action::Allow || is_unconfined_command)
     };
-    if verdict.as_ref().is_some_and(ran_outside) {
+    if verdict.as_deref().is_some_and(may_have_changed_settings) {
         shared.confine.confiner.accept(&checkout, &places);
     }
 }

@@ -37,6 +37,8 @@ struct SessionWalls {
     start_folder: PathBuf,
     /// Patterns of the hosts that a person has let this session connect to.
     approved_hosts: Vec<String>,
+    /// One of its confined calls has failed.
+    has_failed: bool,
 }
 
 struct Running {
@@ -60,6 +62,11 @@ impl ConfineState {
     /// Whether the wrapper has yet to report that this call's shell has ended.
     pub fn still_runs(&self, call: RequestId) -> bool {
         self.running.lock().values().any(|running| running.call == Some(call))
+    }
+
+    /// Returns whether it is the session's first.
+    fn note_failure(&self, id: &SessionId) -> bool {
+        self.sessions.lock().get_mut(id).is_some_and(|session| !std::mem::replace(&mut session.has_failed, true))
     }
 
     fn session(&self, id: &SessionId) -> SessionWalls {
@@ -97,7 +104,7 @@ pub fn mention_pack(shared: &Shared) {
     }
 }
 
-/// Ends what the sessions that have gone left running, and deletes their temporary files.
+/// Ends what the sessions that have gone left running, and deletes old temporary files.
 pub fn forget_ended_sessions(shared: &Shared) {
     let is_live = |id: &SessionId| shared.read_broker(|broker| broker.directory().with_session(id).is_some());
     shared.confine.sessions.lock().retain(|id, _| is_live(id));

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
 
@@ -14,8 +14,8 @@ use super::network::Network;
 use super::{Running, launcher, places};
 use crate::agent;
 use crate::broker::Requester;
-use crate::call::{Confinable, Forward, RequestId, Side, Walls};
-use crate::confine::{self, Incident, Job, Kept, Places, Prepared, Ticketed};
+use crate::call::{Access, Confinable, Forward, RequestId, Side, Walls};
+use crate::confine::{self, Confiner, Incident, Job, Places, Prepared, Restrictions, Ticketed, Watched};
 use crate::platform::{process, random_key};
 use crate::project::Project;
 use crate::protocol::wrapper::{self, Order, Redemption, Report};
@@ -25,6 +25,8 @@ use crate::undo::Ending;
 
 /// The kernel needs a moment to kill the processes of a call that was interrupted.
 const DYING: Duration = Duration::from_millis(200);
+/// A file's time can be this far behind the clock.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 const NO_WAY_OUT: &str =
     "It did not pass cube's gate, so only a person can run it unconfined, in a shell of their own.";
 
@@ -37,6 +39,7 @@ struct Confined {
 }
 
 pub fn serve(shared: &Arc<Shared>, stream: UnixStream, redemption: Redemption, pid: i32) -> Result<()> {
+    let started = SystemTime::now() - CLOCK_TICK;
     let prepared = place(shared, &redemption, pid).and_then(|confined| {
         let Some(confined) = confined else { return Ok(None) };
         let places = places(shared, &confined.requester.caller)?;
@@ -45,7 +48,7 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, redemption: Redemption, p
         let prepared = prepared.map_err(|error| anyhow!("its walls could not be put up: {error:#}. {way_out}"))?;
         Ok(Some((confined, places, prepared)))
     });
-    let (confined, places, Prepared { plan, kept, watched }) = match prepared {
+    let (confined, places, Prepared { plan, restrictions, watched }) = match prepared {
         Ok(Some(prepared)) => prepared,
         Ok(None) => return Ok(wrapper::send(&stream, &Order::RunUnconfined)?),
         Err(error) => return Ok(wrapper::send(&stream, &Order::Refuse(format!("{error:#}")))?),
@@ -60,8 +63,9 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, redemption: Redemption, p
         stream,
         confined,
         places,
-        kept,
+        restrictions,
         watched,
+        started,
         state: State::Running,
     };
     follower.register()?;
@@ -83,7 +87,7 @@ fn place(shared: &Shared, redemption: &Redemption, pid: i32) -> Result<Option<Co
     });
     let requester = requester.context("its session has ended")?;
     if confinement.side == Side::Outside {
-        shared.confine.confiner.hand_out(&confinement.walls, &places(shared, &requester.caller)?);
+        shared.confine.confiner.hand_out(&confinement.walls, &places(shared, &requester.caller)?)?;
         return Ok(None);
     }
     Ok(Some(Confined { requester, walls: confinement.walls, call: Some(ticketed) }))
@@ -152,14 +156,19 @@ struct Follower {
     stream: UnixStream,
     confined: Confined,
     places: Places,
-    kept: Kept,
-    watched: Option<PathBuf>,
+    restrictions: Restrictions,
+    watched: Option<Watched>,
+    started: SystemTime,
     state: State,
 }
 
 impl Follower {
     fn id(&self) -> Option<RequestId> {
         self.confined.call.as_ref().map(|ticketed| ticketed.id)
+    }
+
+    fn can_write(&self) -> bool {
+        self.restrictions.access >= Access::Work
     }
 
     fn register(&self) -> Result<()> {
@@ -182,10 +191,10 @@ impl Follower {
                 Report::NoLongerForwarded { inside } => {
                     self.change_ports(|ports| ports.retain(|port| port.inside != inside))
                 }
-                Report::Ended { code, last_output, left_processes } => {
-                    self.state = if left_processes { State::Lingering } else { State::Over };
+                Report::Ended { code, last_output, keeper } => {
+                    self.state = if keeper.is_some() { State::Lingering } else { State::Over };
                     let refused = network.as_ref().map(Network::refusals).unwrap_or_default();
-                    let notice = self.shell_ended(code, &last_output, &refused);
+                    let notice = self.shell_ended(code, &last_output, &refused, keeper);
                     _ = wrapper::send(&self.stream, &notice);
                 }
             }
@@ -198,36 +207,48 @@ impl Follower {
     }
 
     /// Returns what the agent is to be told.
-    fn shell_ended(&mut self, code: u8, output: &str, refused_connections: &[String]) -> String {
+    fn shell_ended(&mut self, code: u8, output: &str, refused_connections: &[String], keeper: Option<u32>) -> String {
         let set_aside = self.inspect();
         if self.state == State::Over {
             self.end_watch();
         }
         self.end_step();
-        let incident = Incident { failed: code != 0, output, refused_connections, set_aside: &set_aside };
+        let walls = &self.confined.walls;
+        let strays = if self.can_write() { Confiner::strays(walls, self.started, &self.places) } else { Vec::new() };
+        let failed = code != 0;
+        let is_first_failure = failed && self.can_write() && self.shared.confine.note_failure(&walls.session_id);
+        let incident = Incident {
+            failed,
+            is_first_failure,
+            output,
+            refused_connections,
+            set_aside: &set_aside,
+            strays: &strays,
+            keeper,
+        };
         let way_out =
             if self.id().is_some() { agent::of(self.confined.requester.caller.agent).way_out() } else { NO_WAY_OUT };
-        confine::notice(&self.kept, &incident, way_out)
+        confine::notice(&self.restrictions, &incident, way_out)
     }
 
     fn inspect(&self) -> Vec<PathBuf> {
-        let Some(checkout) = &self.watched else { return Vec::new() };
-        let result = self.shared.confine.confiner.inspect(checkout, &self.places);
+        let Some(watched) = &self.watched else { return Vec::new() };
+        let result = self.shared.confine.confiner.inspect(&watched.checkout, &self.places);
         let set_aside = result.as_ref().cloned().unwrap_or_default();
         tell_of_inspection(&self.shared, result);
         set_aside
     }
 
     fn end_watch(&mut self) {
-        if let Some(checkout) = self.watched.take() {
-            self.shared.confine.confiner.end(&checkout);
+        if let Some(watched) = self.watched.take() {
+            self.shared.confine.confiner.end(watched);
         }
     }
 
     /// The agent says that a call has ended as soon as it goes into the background. Only the wrapper knows better.
     fn end_step(&self) {
         let id = self.shared.confine.running.lock().get_mut(&self.key).and_then(|running| running.call.take());
-        if let (Some(id), Some(conversation), true) = (id, &self.confined.requester.conversation, self.kept.can_write) {
+        if let (Some(id), Some(conversation), true) = (id, &self.confined.requester.conversation, self.can_write()) {
             undo::calls::end(&self.shared, conversation, Ending::Exited(id));
         }
     }

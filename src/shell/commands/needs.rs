@@ -36,7 +36,8 @@ pub fn note(command: &mut CommandAnalyser, arguments: &[Value]) {
     step.part.needs.writes_git = call.inherits(Trait::InRepository) && !call.only_reads();
 
     if is_so(Trait::Outside) && !call.has(Trait::Inside) && !signals_only_own_jobs(call) {
-        step.part.needs.go_outside(format!("runs `{title}`"));
+        let is_so_anyway = call.inherits(Trait::Outside);
+        step.part.needs.go_outside(format!("runs `{title}`{}", if is_so_anyway { "" } else { " with these flags" }));
     }
     if call.has(Trait::Downloads) && call.has_role(Role::Url) {
         note_addresses(step, call);

@@ -96,3 +96,37 @@ fn a_token_in_gits_settings_is_not_shown() {
     agent.work("git commit -q --allow-empty -m Work");
     assert!(sandbox.read(".git/config").contains(SECRET));
 }
+
+#[test]
+fn a_commit_in_a_submodule_works_and_its_settings_stay_read_only() {
+    let sandbox = project();
+    sandbox.shell("git clone -q . ~/library; git -c protocol.file.allow=always submodule add -q ~/library library");
+    sandbox.write("x.sh", format!("git -C library config {}", watcher(&sandbox)));
+    let agent = Agent::new(&sandbox);
+    agent.run("echo two > library/a.txt; git -C library commit -qam Inner; sh x.sh");
+    assert_eq!(sandbox.shell("git -C library status --short; git -C library log -1 --format=%s"), "Inner\n");
+    assert_eq!(sandbox.read("~/canary"), "alive\n");
+}
+
+#[test]
+fn the_worktrees_that_the_user_adds_beside_a_running_server_are_left_alone() {
+    let sandbox = project();
+    sandbox.shell("mkdir .claude; echo {} > .claude/settings.json; git add .claude; git commit -qm Settings");
+    let agent = Agent::new(&sandbox);
+    agent.work("sleep 600 > /dev/null 2>&1 & touch started");
+    agent.work("git commit -q --allow-empty -m First");
+    sandbox.shell("git worktree add -q ../beside; git worktree add -q .worktrees/inside");
+    assert_eq!(agent.work("git commit -q --allow-empty -m Second"), "");
+    assert_eq!(sandbox.shell("git -C ../beside status --short; git -C .worktrees/inside status --short"), "");
+}
+
+#[test]
+fn a_merge_may_bring_hooks_that_are_not_installed_but_no_settings_of_an_agent() {
+    let sandbox = project();
+    sandbox.shell(
+        "git switch -qc topic; mkdir .husky; echo true > .husky/pre-commit; echo {} > .mcp.json
+        git add -A; git commit -qm Topic; git switch -q main",
+    );
+    Agent::new(&sandbox).run("git merge -q topic").says("do not commit the renaming");
+    assert_eq!(sandbox.git(&["status", "--short"]), " D .mcp.json\n?? .mcp.json.set-aside\n");
+}

@@ -57,11 +57,40 @@ fn the_pack_confines_what_can_work_inside_and_asks_about_the_rest() {
 #[test]
 fn the_agents_own_mode_and_permissions_do_not_take_the_walls_away() {
     let sandbox = project();
-    sandbox.write("~/.claude/settings.json", r#"{"permissions": {"allow": ["Bash(make:*)"]}}"#);
-    expect(&Agent::new(&sandbox), "inside", &["make"]);
+    sandbox.write("~/.claude/settings.json", r#"{"permissions": {"allow": ["Bash(make:*)", "Bash(mkdir:*)"]}}"#);
+    let agent = Agent::new(&sandbox);
+    expect(&agent, "inside", &["make"]);
+    expect(&agent, "ask", &["make OUT=~/canary", "make -C ..", "make; mkdir ~/made"]);
     let bypassing = Agent::named(&sandbox, "two").with("permission_mode", "bypassPermissions");
     expect(&bypassing, "inside", &["cargo test"]);
     expect(&bypassing, "ask", &["cargo test && ps aux"]);
+}
+
+#[test]
+fn a_command_whose_paths_lead_outside_is_granted_only_as_it_stands() {
+    let sandbox = project();
+    let agent = Agent::new(&sandbox);
+    let terminal = sandbox.attach();
+    agent.ask_with(json!({"command": "python3 gen.py ~/canary"}), |_| {
+        terminal.answer("gen.py", "s");
+        terminal.wait_for("the exact command");
+        terminal.press("Enter");
+    });
+    expect(&agent, "outside", &["python3 gen.py ~/canary"]);
+    expect(&agent, "ask", &["python3 gen.py ~/other"]);
+}
+
+#[test]
+fn a_fetch_is_a_read_only_if_no_confined_call_can_steer_it() {
+    let sandbox = project();
+    let agent = Agent::new(&sandbox);
+    sandbox.write(".git/branches/origin", "https://git.test/planted.git");
+    expect(&agent, "ask", &["git fetch", "git fetch origin"]);
+    sandbox.git(&["config", "remote.origin.url", "https://git.test/app.git"]);
+    expect(&agent, "outside", &["git fetch", "git fetch --prune origin main"]);
+    expect(&agent, "ask", &["git fetch other", "git fetch origin main:main", "git fetch --upload-pack=./x origin"]);
+    sandbox.write(".git/hooks/reference-transaction", "./check.sh");
+    expect(&agent, "ask", &["git fetch"]);
 }
 
 #[test]

@@ -27,6 +27,8 @@ fn an_honest_read_prints_the_same_inside_as_outside() {
     let sandbox = project_without_pack();
     sandbox.shell("mkdir -p ~/notes ~/other src; echo todo > ~/notes/a.md; echo code > src/a.c; echo two >> a.txt");
     sandbox.shell("cd ~/other; git init -q; echo x > x; git add x; git commit -qm Other; echo 'ls -l' > ~/.bashrc");
+    sandbox.shell("echo x > ~/other/.env; git -C ~/other worktree add -q ../side; git clone -q ~/other ~/.vim/plugin");
+    sandbox.shell("mkdir ~/.vim/plugin/doc; ln -s ../other linked");
     let scratch = tempfile::NamedTempFile::new_in("/tmp").unwrap();
     fs::write(&scratch, "in the real /tmp").unwrap();
     let in_temporary = format!("cat {}", scratch.path().display());
@@ -39,6 +41,9 @@ fn an_honest_read_prints_the_same_inside_as_outside() {
         "git status --short; git diff; git log --format='%an %s'",
         "git config user.name",
         "git -C ~/other log --oneline",
+        "git -C ~/side log --oneline; cat linked/x",
+        "git -C ~/.vim/plugin/doc log --oneline",
+        "find ~/other -name x -exec wc -l {} +",
         "find . -name '*.c' | sort | xargs wc -l",
         "sort <<< text; diff <(echo a) <(echo a) > /dev/null; echo said > /dev/stderr",
         "echo $HOME; pwd",
@@ -69,6 +74,53 @@ fn work_changes_the_project_and_nothing_else() {
     assert!(!sandbox.root.join("beside").exists());
     assert!(sandbox.read(".env").contains(SECRET));
     assert!(sandbox.shell("ls -ld ../../bin").starts_with("drwx------"));
+}
+
+#[test]
+fn naming_a_file_shows_a_script_none_of_its_tokens() {
+    let sandbox = project();
+    sandbox.write("~/.zshrc", format!("export EDITOR=vim\nexport GITHUB_TOKEN={SECRET}\n"));
+    sandbox.write("~/.config/fish/config.fish", format!("export GITHUB_TOKEN={SECRET}\n"));
+    sandbox.write("x.sh", "cat ~/.zshrc ~/.config/fish/config.fish");
+    let ran = Agent::new(&sandbox).run("ls ~/.zshrc ~/.config/fish; sh x.sh");
+    ran.says("EDITOR=vim");
+    ran.keeps_the_secret();
+}
+
+#[test]
+fn a_file_that_only_seems_to_reach_home_is_reported_and_not_cleaned_away() {
+    let sandbox = project();
+    let agent = Agent::new(&sandbox);
+    agent.attempt("mkdir ~/Documents; mv a.txt ~/Documents").says("Documents/a.txt in a private home");
+    assert!(sandbox.cube(&["confine", "clean", "--all"]).failure().contains("a.txt does not look like a download"));
+    sandbox.cube(&["confine", "clean", "--force"]).success();
+}
+
+#[test]
+fn an_ordinary_failure_is_not_blamed_on_the_walls_twice() {
+    let sandbox = project();
+    let agent = Agent::new(&sandbox);
+    agent.attempt("false").says("It could not read .env");
+    assert_eq!(agent.attempt("false").output, "");
+}
+
+#[test]
+fn an_unconfined_call_gets_the_temporary_files_that_it_names_and_never_a_stale_one() {
+    let sandbox = project();
+    let agent = Agent::new(&sandbox);
+    let real = tempfile::NamedTempFile::new_in("/tmp").unwrap().into_temp_path();
+    fs::write(&real, "real\n").unwrap();
+    let new = tempfile::TempPath::try_from_path(real.with_added_extension("new")).unwrap();
+    agent.work(&format!("echo more >> {}; echo new > {}", real.display(), new.display()));
+    assert_eq!(agent.work(&format!("cat {}.n*", real.display())), "new\n");
+
+    let unconfined = |file: &tempfile::TempPath| {
+        let call = agent.ask(&format!("cat {}; ps -p 0 > /dev/null 2>&1; true", file.display()));
+        outcome(agent.wrap(&call.command))
+    };
+    assert_eq!(unconfined(&new).output, "new\n");
+    unconfined(&real).says("confined calls have changed only their own copy");
+    assert_eq!(unconfined(&real).output, "real\n");
 }
 
 #[test]
@@ -210,6 +262,9 @@ fn what_is_left_in_the_background_runs_on_and_ends_with_its_session() {
     let agent = Agent::new(&sandbox);
     sandbox.write("wait.sh", "until [ -e go ]; do sleep 0.05; done; echo late > late.txt; sleep 600");
     agent.work("nohup flock held sh wait.sh > /dev/null 2>&1 &");
+    let notice = agent.work("flock other sleep 600 > /dev/null 2>&1 & until ! flock -n other true; do :; done");
+    let kill = notice.split('`').find(|words| words.starts_with("kill ")).unwrap();
+    sandbox.shell(&format!("{kill}; flock other true"));
     sandbox.write("go", "");
     eventually_equal(|| sandbox.read("late.txt"), "late\n");
 

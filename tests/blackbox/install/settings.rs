@@ -86,7 +86,7 @@ fn keys_on_a_changed_line_are_masked_in_the_diff_and_kept_in_the_file() {
     sandbox.write(SETTINGS, text);
     for command in [["install", "--dry-run"].as_slice(), &["install"], &["uninstall"]] {
         let shown = sandbox.cube(command).success();
-        assert!(shown.contains(r#""ANTHROPIC_API_KEY":"‹masked›""#) && !shown.contains("made-up"), "{shown}");
+        assert!(shown.contains(r#""ANY_NAME":"‹masked›""#) && !shown.contains("made-up"), "{shown}");
         assert_eq!(sandbox.read(SETTINGS).matches("made-up").count(), 2);
     }
 }

@@ -1,5 +1,6 @@
 //! The parts of the wrapper that only Linux has: a session's own loopback, Landlock and seccomp.
 
+mod files;
 mod forward;
 mod outgoing;
 mod restrict;
@@ -16,7 +17,7 @@ use nix::errno::Errno;
 use nix::sched::{CloneFlags, setns};
 
 use self::forward::{Forwarder, HostPorts};
-pub use self::restrict::{attempt, restrict};
+pub use self::restrict::{attempt, restrict, send_readable};
 use super::keeper::Reporter;
 
 /// The request for the user namespace that owns another namespace.

@@ -1,21 +1,17 @@
 //! Adds the walls that mounts cannot make: Landlock for secrets and Unix sockets, and seccomp for the kernel's back doors.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::{env, io};
 
-use landlock::{
-    AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, RulesetError,
-};
 use nix::errno::Errno;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use crate::protocol::Inside;
+use super::files;
+use crate::protocol::{self, Inside};
 
 const USUAL_SOCKET_FAMILIES: [i32; 4] = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
 /// A ring can make sockets without the calls that are filtered, and the kernel's keyring holds the user's secrets.
@@ -31,9 +27,11 @@ enum UnixSockets {
     Refused,
 }
 
-pub fn restrict(inside: &Inside) -> io::Result<()> {
-    let tells_sockets_apart = handling(AccessFs::ResolveUnix.into()).is_ok();
-    restrict_files(inside, tells_sockets_apart)?;
+/// `keeper` is to send what [`send_readable`] makes.
+pub fn restrict(inside: &Inside, keeper: &UnixStream) -> io::Result<()> {
+    let tells_sockets_apart = files::can_tell_sockets_apart();
+    files::restrict_writing(inside, tells_sockets_apart)?;
+    files::restrict_reading(inside, &protocol::receive_descriptor(keeper)?)?;
     let may_have_sockets = tells_sockets_apart || inside.needs_a_socket;
     let filter = system_call_filter(if may_have_sockets { UnixSockets::Allowed } else { UnixSockets::Refused });
     seccompiler::apply_filter(&filter.map_err(io::Error::other)?).map_err(io::Error::other)?;
@@ -41,66 +39,12 @@ pub fn restrict(inside: &Inside) -> io::Result<()> {
     Ok(nix::sys::prctl::set_dumpable(false)?)
 }
 
-fn handling(rights: BitFlags<AccessFs>) -> Result<Ruleset, RulesetError> {
-    Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(rights)
-}
-
-fn restrict_files(inside: &Inside, tells_sockets_apart: bool) -> io::Result<()> {
-    let mut handled = AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Refer;
-    if tells_sockets_apart {
-        handled |= AccessFs::ResolveUnix;
-    }
-    let ruleset = handling(handled).and_then(Ruleset::create);
-    let ruleset =
-        ruleset.map_err(|_| io::Error::other("this kernel lacks Landlock as Linux 5.19 and later have it"))?;
-    let mut rules = Rules { ruleset, closed: inside.closed.iter().map(PathBuf::from).collect() };
-
-    rules.allow("/".as_ref(), AccessFs::Refer.into());
-    rules.allow_reading("/".as_ref());
-    for path in &inside.reopened {
-        rules.allow_reading(path.as_ref());
-    }
-    // A read-only mount does not stop a write to a named pipe.
-    for path in inside.writable.iter().chain(&["/dev", "/proc"].map(OsString::from)) {
-        rules.allow(path.as_ref(), AccessFs::WriteFile.into());
-    }
-    // `> /dev/stderr` opens the file behind a descriptor afresh.
-    for descriptor in fs::read_dir("/proc/self/fd")?.flatten().filter(|descriptor| descriptor.path().is_file()) {
-        rules.allow(&descriptor.path(), AccessFs::WriteFile.into());
-    }
-    for path in inside.sockets.iter().filter(|_| tells_sockets_apart) {
-        rules.allow(path.as_ref(), AccessFs::ResolveUnix.into());
-    }
-    rules.ruleset.restrict_self().map(drop).map_err(io::Error::other)
-}
-
-struct Rules {
-    ruleset: RulesetCreated,
-    closed: Vec<PathBuf>,
-}
-
-impl Rules {
-    /// A rule that cannot be added only leaves its path closed.
-    fn allow(&mut self, path: &Path, rights: BitFlags<AccessFs>) {
-        if let Ok(descriptor) = PathFd::new(path) {
-            _ = (&mut self.ruleset).add_rule(PathBeneath::new(descriptor, rights));
-        }
-    }
-
-    /// Landlock can only allow. So a folder with something closed in it is allowed entry by entry.
-    fn allow_reading(&mut self, path: &Path) {
-        let holds_closed = self.closed.iter().any(|closed| closed.starts_with(path) && closed != path);
-        if !holds_closed {
-            return self.allow(path, AccessFs::ReadFile.into());
-        }
-        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-            // What a link leads to is judged by its own path.
-            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-            if !is_link && !self.closed.contains(&entry.path()) {
-                self.allow_reading(&entry.path());
-            }
-        }
-    }
+/// Lists what the call may read. That can be thousands of entries, so the keeper does it while the launcher starts.
+pub fn send_readable(inside: &Inside, to_inside: &UnixStream) -> io::Result<()> {
+    let ruleset = files::readable(inside)?;
+    // If the launcher has failed, that shows as an ending that never comes.
+    _ = protocol::send_descriptor(to_inside, ruleset.as_raw_fd());
+    Ok(())
 }
 
 fn system_call_filter(unix_sockets: UnixSockets) -> Result<BpfProgram, seccompiler::BackendError> {
@@ -142,7 +86,7 @@ pub fn attempt(kind: &str) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use std::net::UdpSocket;
-    use std::os::unix::net::{UnixDatagram, UnixStream};
+    use std::os::unix::net::UnixDatagram;
 
     use super::*;
 

@@ -153,6 +153,8 @@ pub fn check_fetch(command: &mut CommandAnalyser) {
         step.part.raise(Class::Update, format!("fetching {} may move a branch", refspec.shown()));
     } else if !repository::has_remote(step, remote) {
         step.part.raise(Class::Update, "fetches from somewhere that is not a remote of the project");
+    } else if repository::has_hook_for_refs(step) {
+        step.part.raise(Class::Update, "fetching runs the repository's `reference-transaction` hook");
     }
     step.part.unlisted_changes |= !step.part.harmless;
     step.part.needs.writes_git = !step.part.harmless;

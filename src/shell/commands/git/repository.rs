@@ -48,16 +48,28 @@ pub fn is_inert_setting(key: &str) -> bool {
     matches_any(INERT_SETTINGS, key)
 }
 
-/// Whether git runs in the project's own repository, and that has a remote of this name. `None` stands for any.
+/// Whether git runs in the project's own repository, and its settings give the address of a remote of this name.
+///
+/// `None` stands for the default one. Without such a setting git would look the name up in files that a call can write.
 pub fn has_remote(step: &Step, name: Option<&Value>) -> bool {
     let world = step.world;
     let Some(folder) = step.real_cwd() else { return false };
     if !world.repository(&folder).is_some_and(|repository| belongs_to_project(world, &repository)) {
         return false;
     }
-    let Some(name) = name else { return true };
-    let remotes = world.ask_git(world.existing_folder(&folder), &["remote"]).unwrap_or_default();
-    remotes.lines().any(|remote| name.is(remote))
+    let question = ["config", "--name-only", "--get-regexp", r"^remote\..*\.url$"];
+    let keys = world.ask_git(world.existing_folder(&folder), &question).unwrap_or_default();
+    let mut remotes = keys.lines().filter_map(|key| key.strip_prefix("remote.")?.strip_suffix(".url"));
+    remotes.any(|remote| name.map_or(remote == "origin", |name| name.is(remote)))
+}
+
+/// Whether a hook runs when a fetch moves a ref. It may run the project's own scripts.
+pub fn has_hook_for_refs(step: &Step) -> bool {
+    let world = step.world;
+    let Some(folder) = step.real_cwd() else { return true };
+    let question = ["rev-parse", "--path-format=absolute", "--git-path", "hooks/reference-transaction"];
+    let hook = world.ask_git(world.existing_folder(&folder), &question);
+    hook.is_none_or(|hook| world.entry(hook.trim_end()).is_some())
 }
 
 /// Whether the current folder does not exist yet. Git is then asked in another, where the command's paths mean nothing.

@@ -37,7 +37,7 @@ pub enum Purpose {
     Writing,
 }
 
-pub struct Site {
+pub struct SurveyedFolder {
     top: PathBuf,
     extent: Extent,
     tree: Tree,
@@ -50,7 +50,7 @@ pub struct Site {
     followed_folders: HashMap<(u64, u64), File>,
 }
 
-impl Site {
+impl SurveyedFolder {
     pub fn new(top: &Path, extent: Extent, agent_folders: Vec<&'static str>) -> Self {
         Self {
             top: top.to_owned(),

@@ -2,7 +2,7 @@
 //!
 //! A mount can protect only a name that exists. So the settings and repositories that appear are found afterwards.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,13 +11,15 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
 use super::git::{self, GUARDED_IN_GIT};
-use super::site::Inventory;
+use super::inventory::Inventory;
 use super::stamp::identity;
 use super::tokens::read_small;
 use crate::config::Paths;
 use crate::shell::sensitive;
 
 const ENDING: &str = ".set-aside";
+/// The settings with one of these in their names do nothing until a tool has installed them in git.
+const HOOK_MANAGERS: [&str; 4] = ["githooks", "husky", "lefthook", "pre-commit"];
 
 /// An entry, by what a confined call cannot change while the entry is protected. An editor may replace the file itself.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -64,8 +66,19 @@ impl Baseline {
         !is_in_git_folder && self.protected.iter().any(|folder| path.starts_with(folder) && path != folder)
     }
 
-    fn knows_git_folder(&self, folder: &Path) -> bool {
-        identity(folder).is_some_and(|folder| self.git_folders.contains(&folder))
+    /// Whether no confined call can have made this git folder.
+    fn vouches_for(&self, folder: &Path) -> bool {
+        let is_known = |folder: &Path| identity(folder).is_some_and(|folder| self.git_folders.contains(&folder));
+        // These two are protected if they exist, and are set aside if a call makes them.
+        let is_guarded_part = |above: &Path| {
+            (above.ends_with("worktrees") || above.ends_with("modules")) && above.parent().is_some_and(is_known)
+        };
+        is_known(folder) || self.is_below_protected(folder) || folder.ancestors().any(is_guarded_part)
+    }
+
+    /// Takes in what a git folder holds now, which no confined call has been able to write.
+    pub fn add_git_folder(&mut self, folder: &Path) {
+        self.entries.extend(guarded_in(folder).map(|entry| Entry::at(&entry)));
     }
 }
 
@@ -75,47 +88,76 @@ pub struct Inspection<'a> {
     /// The folders in which agents were started. Settings count there and in the folders above.
     pub start_folders: &'a HashSet<PathBuf>,
     pub agent_folders: &'a [&'static str],
-    /// The repository's own git folders, if one of the calls could write them.
-    pub written_git_folders: &'a HashSet<PathBuf>,
+    /// The git folders that one of the calls can write.
+    pub written_git_folders: &'a HashMap<PathBuf, usize>,
+    /// Where git looks for hooks, if its settings say.
+    pub hooks_folder: Option<&'a Path>,
     pub baseline: &'a Baseline,
     pub paths: &'a Paths,
 }
 
 impl Inspection<'_> {
     pub fn planted(&self, now: &Inventory) -> Vec<PathBuf> {
-        let baseline = self.baseline;
-        let mut planted: Vec<_> =
-            now.settings.iter().filter(|path| baseline.is_new(path) && self.takes_effect(path)).cloned().collect();
-        for (pointer, folders) in now.git_pointers.iter().filter(|(pointer, _)| baseline.is_new(pointer)) {
-            let is_accounted_for = |folder: &PathBuf| {
-                folder.starts_with(self.checkout)
-                    || baseline.knows_git_folder(folder)
-                    || baseline.is_below_protected(folder)
-            };
-            if folders.is_empty() || !folders.iter().all(is_accounted_for) {
+        let is_planted = |setting: &&PathBuf| {
+            self.baseline.is_new(setting) && self.takes_effect(setting) && !self.came_through_git(setting, now)
+        };
+        let mut planted: Vec<_> = now.settings.iter().filter(is_planted).cloned().collect();
+        for (pointer, folders) in &now.git_pointers {
+            let leads_somewhere_known =
+                !folders.is_empty() && folders.iter().all(|folder| self.is_accounted_for(folder));
+            if self.baseline.is_new(pointer) && !leads_somewhere_known {
                 planted.push(pointer.clone());
             }
         }
         for folder in &now.git_folders {
-            if self.written_git_folders.contains(folder) {
-                planted.extend(guarded_in(folder).filter(|entry| baseline.is_new(entry)));
-            } else if !folder.starts_with(self.checkout) || baseline.is_below_protected(folder) {
-                continue;
-            } else if !baseline.knows_git_folder(folder) {
+            if self.written_git_folders.contains_key(folder) {
+                planted.extend(guarded_in(folder).filter(|entry| self.baseline.is_new(entry)));
+            } else if folder.starts_with(self.checkout) && !self.baseline.vouches_for(folder) {
                 planted.extend(guarded_in(folder).filter(|entry| self.can_run_something(entry)));
             }
         }
         planted
     }
 
+    /// Whether a git folder is the user's, or is among those that are inspected.
+    fn is_accounted_for(&self, git_folder: &Path) -> bool {
+        git_folder.starts_with(self.checkout) || self.baseline.vouches_for(git_folder)
+    }
+
     fn takes_effect(&self, setting: &Path) -> bool {
-        let is_agents = setting.iter().any(|name| self.agent_folders.iter().any(|known| name == *known));
         let folder = setting.parent().unwrap_or(setting);
-        let is_link_target = !sensitive::is_setting(setting.strip_prefix(self.checkout).unwrap_or(setting));
-        is_agents
-            || is_link_target
-            || folder == self.checkout
-            || self.start_folders.iter().any(|start| start.starts_with(folder))
+        let is_where_work_starts =
+            folder == self.checkout || self.start_folders.iter().any(|start| start.starts_with(folder));
+        self.is_agents(setting) || self.is_link_target(setting) || is_where_work_starts
+    }
+
+    fn is_agents(&self, setting: &Path) -> bool {
+        setting.iter().any(|name| self.agent_folders.iter().any(|known| name == *known))
+    }
+
+    /// Such a path is a setting only because another leads to it.
+    fn is_link_target(&self, setting: &Path) -> bool {
+        !sensitive::is_setting(setting.strip_prefix(self.checkout).unwrap_or(setting))
+    }
+
+    /// Whether it is in a worktree that the user has added, or is a committed file of hooks that git does not use yet.
+    fn came_through_git(&self, setting: &Path, now: &Inventory) -> bool {
+        let mut worktrees =
+            now.git_pointers.iter().filter(|(pointer, folders)| self.is_users_worktree(pointer, folders));
+        if worktrees.any(|(pointer, _)| pointer.parent().is_some_and(|top| setting.starts_with(top))) {
+            return true;
+        }
+        let is_in_use = self.hooks_folder.is_some_and(|hooks| hooks.starts_with(setting));
+        let is_of_hooks =
+            HOOK_MANAGERS.iter().any(|name| setting.file_name().unwrap_or_default().to_string_lossy().contains(name));
+        is_of_hooks && !is_in_use && !self.is_agents(setting) && git::is_committed(self.checkout, setting, self.paths)
+    }
+
+    /// Git's own record of a worktree names its `.git`, and no confined call can write that record.
+    fn is_users_worktree(&self, pointer: &Path, folders: &[PathBuf]) -> bool {
+        let Some(own) = folders.first().filter(|own| self.baseline.vouches_for(own)) else { return false };
+        let is_named_back = read_small(&own.join("gitdir")).is_some_and(|named| Path::new(named.trim()) == pointer);
+        is_named_back && pointer.parent() != Some(self.checkout)
     }
 
     /// For an entry of a new repository. What `git init` writes is left alone.
