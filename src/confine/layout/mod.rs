@@ -90,7 +90,6 @@ impl Layout<'_> {
         self.make_writable(&mut policy, [home, temporary]);
         git_folders::place(&mut policy, self.job.walls, self.inventory);
         self.protect_settings(&mut policy);
-        self.close_runtime_folders(&mut policy);
 
         let secret_places = self.places.secrets();
         let shown = self.shown(&secret_places);
@@ -102,6 +101,7 @@ impl Layout<'_> {
         policy.show_all(self.openings_outside_checkout());
         self.open_for_writing(&mut policy);
         private_home::make_caches_private(&mut policy, home)?;
+        self.close_runtime_folders(&mut policy);
 
         let named_folders = folders_among(&named).count();
         ensure!(named_folders <= MOST_NAMED_FOLDERS, "it names over {MOST_NAMED_FOLDERS} folders outside the project");
@@ -180,10 +180,8 @@ impl Layout<'_> {
     fn close_runtime_folders(&self, policy: &mut Policy) {
         let mut folders = self.places.private_outside_home();
         folders.extend(self.variables.path("XDG_RUNTIME_DIR"));
-        for folder in folders {
-            if !policy.is_private(&folder) && !self.checkout().starts_with(&folder) {
-                policy.closed.insert(folder);
-            }
+        for folder in folders.iter().filter(|folder| !self.checkout().starts_with(folder)) {
+            policy.close(folder);
         }
     }
 }
