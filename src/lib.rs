@@ -24,3 +24,4 @@ pub mod terminal;
 pub mod text;
 pub mod ui;
 pub mod undo;
+pub mod workspace;

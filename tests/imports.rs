@@ -17,6 +17,7 @@ const FOLDERS: &[(&str, &[&str])] = &[
     ("call", &[]),
     ("terminal", &[]),
     ("mux", &[]),
+    ("workspace", &[]),
     ("shell", &["call"]),
     ("gate", &["call", "shell"]),
     ("protocol", &["call"]),

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::call::{Call, PermissionMode, Usage};
 use crate::protocol::{Fingerprint, HookEvent, HookKind, HookReply, OwnPrompts};
@@ -19,7 +20,7 @@ pub struct Abilities {
 }
 
 /// What a hook waits to have answered.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Awaited {
     Call,
     /// One of the agent's own dialogs. A plan that is approved in it leads to this mode.
@@ -29,7 +30,7 @@ pub enum Awaited {
 }
 
 /// The events whose reply can carry a notice.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Occasion {
     Prompt,
     Call,

@@ -22,15 +22,6 @@ pub struct Profile {
     pub process_variable: &'static str,
     /// The variables that describe one run of it, and so must not reach a new pane.
     pub session_variables: &'static [&'static str],
-    /// Where in a project cube makes worktrees, so that they lie beside the agent's own.
-    pub worktrees: &'static str,
-}
-
-/// What a new session is to begin with.
-#[derive(Debug, Clone, Copy)]
-pub struct Task<'a> {
-    pub worktree: Option<&'a str>,
-    pub prompt: Option<&'a str>,
 }
 
 /// What a command line asks the agent to do.
@@ -99,8 +90,8 @@ pub trait Launcher {
 
     fn invocation(&self, words: &[String]) -> Invocation;
 
-    /// The arguments with those added that begin the task.
-    fn with_task(&self, words: &[String], task: Task) -> Vec<String>;
+    /// The arguments with a first prompt added.
+    fn with_prompt(&self, words: &[String], prompt: &str) -> Vec<String>;
 
     /// Writes what the launch needs to reach cube's hooks. The user's own files are only read.
     fn prepare(&self, launch: &Launch, wiring: &Wiring) -> Result<Prepared>;

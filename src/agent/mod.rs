@@ -16,7 +16,7 @@ use strum::VariantArray;
 
 pub use self::hooks::{Abilities, Awaited, Hooks, Occasion, fingerprint, read_event};
 pub use self::installer::{Edit, Guidance, InstallState, Installer};
-pub use self::launcher::{Invocation, Launcher, Prepared, Profile, Task, Ungated, Wiring};
+pub use self::launcher::{Invocation, Launcher, Prepared, Profile, Ungated, Wiring};
 pub use self::turn::{MAX_REPLY_BYTES, Turn, abridge};
 pub use self::wrapping::{Lookup, Wrapping};
 use crate::call::{AgentFiles, AgentKind, Caller, Usage};
@@ -45,6 +45,9 @@ pub trait ScreenReader {
 /// Reads the files in which the agent keeps its conversations.
 pub trait Transcripts {
     fn last_turn(&self, transcript: &Path) -> Result<Turn>;
+
+    /// The last thing that the agent said, whole.
+    fn last_answer(&self, transcript: &Path) -> Option<String>;
 
     /// The total that the agent saved as it left the conversation.
     fn last_usage(&self, transcript: &Path) -> Option<Usage>;

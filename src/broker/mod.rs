@@ -45,8 +45,8 @@ use crate::call::{
 use crate::config::Config;
 use crate::project::Project;
 use crate::protocol::{
-    Confined, Fingerprint, HookCall, HookEvent, HookKind, Launch, Message, OwnPrompts, PaneId, Presence, Screen,
-    ServerEvent, Service, SessionInfo, SessionState, TurnEnd,
+    BranchWork, Confined, Fingerprint, HookCall, HookEvent, HookKind, Launch, Message, OwnPrompts, PaneId, Presence,
+    Progress, Screen, ServerEvent, Service, SessionInfo, SessionState, Stage, TurnEnd,
 };
 
 /// An outside session with no known process is forgotten after this long without a hook.
@@ -410,10 +410,9 @@ impl Broker {
     pub fn describe(&self, pane: PaneId) -> Option<SessionInfo> {
         let entry = self.directory.get(pane)?;
         let session = &entry.session;
-        let has_text_to_take = session.has_messages_waiting() || session.sent_text.is_unheard();
         let state = if self.queue.of_pane(pane).next().is_some() {
             SessionState::NeedsYou
-        } else if has_text_to_take && !session.state.in_a_turn() {
+        } else if session.has_text_to_take() && !session.state.in_a_turn() {
             SessionState::Working
         } else {
             session.state
@@ -441,7 +440,38 @@ impl Broker {
                 _ => None,
             },
             ports: session.ports.values().flatten().copied().collect(),
+            changes: session.branch_work.clone(),
         })
+    }
+
+    /// How far a session has come, for a script that waits for it.
+    pub fn progress(&self, pane: PaneId) -> Option<Progress> {
+        let info = self.describe(pane)?;
+        let session = self.directory.session(pane)?;
+        let is_starting = matches!(session.gating, Gating::Silent(_)) && session.process.is_some();
+        let is_held_back = session.has_messages_waiting() && (session.shows_dialog || self.has_dialog(pane));
+        let stage = match info.state {
+            _ if !info.has_agent => Stage::Working,
+            _ if is_held_back || (is_starting && session.shows_dialog) => Stage::NeedsPerson,
+            SessionState::NeedsYou => Stage::NeedsPerson,
+            SessionState::Error | SessionState::TimedOut | SessionState::CutShort => Stage::Failed,
+            SessionState::Working => Stage::Working,
+            // The terminal may hear of a turn's end before the hook that brings its answer.
+            SessionState::Done if session.sent_text.is_turn_open() => Stage::Working,
+            SessionState::Idle if is_starting => Stage::Working,
+            SessionState::Done | SessionState::Idle => Stage::Done,
+        };
+        Some(Progress { stage, is_held_back, turns_ended: session.turns_ended, session: Some(info) })
+    }
+
+    pub fn set_branch_work(&mut self, id: &SessionId, work: Option<BranchWork>) {
+        let Some(pane) = self.directory.with_session(id).map(|entry| entry.id) else { return };
+        self.change_session(pane, |session| session.branch_work = work);
+    }
+
+    /// The session's agent has been started with a prompt.
+    pub fn await_first_turn(&mut self, pane: PaneId) {
+        self.change_session(pane, |session| session.awaits_first_turn = true);
     }
 
     /// The sessions of these panes, in that order, and then those outside cube.
@@ -676,6 +706,10 @@ impl Broker {
             session.sent_text.give_up();
             activity = Activity::Prompted;
         }
+        if activity == Activity::Working && session.rests_beside_shells {
+            // To its terminal, an agent is at work for as long as its dev server runs.
+            activity = Activity::Resting;
+        }
         if activity == Activity::Blocked {
             session.dialogs.appeared(self.queue.of_pane(pane));
         } else {
@@ -715,10 +749,12 @@ impl Broker {
                 }
             }
             HookKind::Prompted { text, is_task_news } => {
+                session.rests_beside_shells = false;
                 if *is_task_news {
                     // The news that a subagent has ended must not hide that its request timed out.
                     session.note_activity(Activity::Working, now.steady);
                 } else {
+                    session.awaits_first_turn = false;
                     session.sent_text.prompted();
                     session.note_activity(Activity::Prompted, now.steady);
                 }
@@ -726,7 +762,10 @@ impl Broker {
                     self.announce(ServerEvent::Prompted { session, prompt: text.clone() });
                 }
             }
-            HookKind::Call(_) => session.note_activity(Activity::Working, now.steady),
+            HookKind::Call(_) => {
+                session.rests_beside_shells = false;
+                session.note_activity(Activity::Working, now.steady);
+            }
             HookKind::Dialog(_) => {}
             HookKind::CallEnded { call, succeeded } => {
                 let Some(ended) = call.id.as_ref().and_then(|id| session.calls.take_ended(id)) else { return };
@@ -746,9 +785,12 @@ impl Broker {
                     }
                 }
             }
-            HookKind::Stopped { last_message, background_tasks } => {
+            HookKind::Stopped { last_message, background_tasks, background_shells } => {
                 let end = TurnEnd::Stopped { last_message: last_message.clone(), background_tasks: *background_tasks };
                 self.end_turn(pane, end, now);
+                if let Some(session) = self.directory.session_mut(pane) {
+                    session.rests_beside_shells = *background_shells > 0 && session.state == SessionState::Done;
+                }
             }
             HookKind::Failed { error, last_message } => {
                 self.end_turn(pane, TurnEnd::Failed { error: error.clone(), last_message: last_message.clone() }, now);

@@ -34,6 +34,11 @@ impl SentText {
         self.unheard > 0
     }
 
+    /// A hook has told of a turn's start, and none of its end.
+    pub fn is_turn_open(&self) -> bool {
+        self.is_turn_open
+    }
+
     /// When to stop waiting for a turn that has not begun.
     pub fn due(&self) -> Option<Moment> {
         self.give_up_at.filter(|_| self.is_unheard())

@@ -15,7 +15,7 @@ use super::shared_files::ChangedFiles;
 use super::{Activity, Moment, PaneView};
 use crate::call::{AgentKind, Forward, PermissionMode, SessionId, StartedWith};
 use crate::project::Project;
-use crate::protocol::{Confined, HookEvent, HookKind, Launch, Message, Screen, SessionState, TurnEnd};
+use crate::protocol::{BranchWork, Confined, HookEvent, HookKind, Launch, Message, Screen, SessionState, TurnEnd};
 
 /// An agent with cube's hooks is heard from well within this.
 const SILENCE_MEANS_UNGATED: Duration = Duration::from_secs(5);
@@ -63,6 +63,17 @@ pub struct Session {
     pub mode_after_plan: PermissionMode,
     pub cost_usd: Option<f64>,
     pub context_percent: Option<f64>,
+    /// How much its branch has changed, as last measured.
+    pub branch_work: Option<BranchWork>,
+    /// What the agent said last in its last turn.
+    pub last_answer: Option<String>,
+    pub(super) turns_ended: u64,
+    /// It was started with a prompt, whose turn has not begun.
+    pub(super) awaits_first_turn: bool,
+    /// Its last turn is over, and has left only shells in the background.
+    pub(super) rests_beside_shells: bool,
+    /// At the last look, its screen showed a dialog.
+    pub(super) shows_dialog: bool,
     /// `None` until a hook has shown it.
     pub(super) confined: Option<Confined>,
     /// The forwarded ports, by the confined call that listens on them.
@@ -101,6 +112,12 @@ impl Session {
 
     pub fn has_messages_waiting(&self) -> bool {
         !self.outbox.is_empty()
+    }
+
+    /// Whether it has been given text whose turn has not begun.
+    pub(super) fn has_text_to_take(&self) -> bool {
+        let takes_first_prompt = self.awaits_first_turn && self.gating != Gating::Ungated && self.process.is_some();
+        takes_first_prompt || self.has_messages_waiting() || self.sent_text.is_unheard()
     }
 
     /// The next time at which something of its own falls due.
@@ -156,6 +173,11 @@ impl Session {
         if !matches!(end, TurnEnd::Stopped { .. }) {
             self.sent_text.turn_broke_off();
         }
+        self.turns_ended += 1;
+        self.awaits_first_turn = false;
+        if let TurnEnd::Stopped { last_message, .. } | TurnEnd::Failed { last_message, .. } = end {
+            self.last_answer = Some(last_message.clone());
+        }
         self.note_activity(activity, now);
     }
 
@@ -172,6 +194,7 @@ impl Session {
     pub(super) fn note_screen(&mut self, screen: &Screen, now: Moment) -> Option<Duration> {
         self.mode = screen.mode.or(self.mode);
         self.outbox.note_screen(screen);
+        self.shows_dialog = screen.shows_dialog;
         let Gating::Silent(since) = self.gating else { return None };
         let patience_left = SILENCE_MEANS_UNGATED.saturating_sub(now.since(since));
         if screen.shows_dialog {

@@ -46,10 +46,16 @@ pub fn attach(paths: &Paths, target: Target) -> Result<()> {
     }
     ensure!(has_terminal(), "attaching needs a terminal; `cube new --detach` opens a pane without one");
 
+    connect::offer_restart_if_needed(paths)?;
     let mut connection = Connection::start(paths)?;
     // Listening starts before the size is sent, so that no resize is missed.
     let signals = Signals::listen()?;
-    let attach = Attach { size: size(), environment: env::vars_os().collect(), target };
+    let attach = Attach {
+        size: size(),
+        environment: env::vars_os().collect(),
+        target,
+        installed_at: crate::platform::installed_at(),
+    };
     connection.call::<()>(Command::Attach(attach))?;
 
     let screen = FullScreen::enter()?;

@@ -11,9 +11,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use nix::unistd::{getuid, setsid};
 use serde::de::DeserializeOwned;
 
+use super::output::confirm;
 use crate::config::Paths;
 use crate::platform::process::peer;
-use crate::protocol::{Command, Envelope, GREETING, Reply, VERSION, wire};
+use crate::protocol::{Command, Envelope, GREETING, RESTART_ADVICE, Reply, UNKNOWN_COMMAND, VERSION, wire};
 
 /// Covers a server that is still ending, and one that is replacing a deleted socket.
 const START_PATIENCE: Duration = Duration::from_secs(10);
@@ -109,4 +110,25 @@ pub fn require_person(paths: &Paths) -> Result<()> {
 /// Tells a running server that rules, grants, trust, policies or tokens changed, and returns once it has them.
 pub fn announce_change(paths: &Paths) -> Result<()> {
     call_if_running(paths, Command::Reload)
+}
+
+/// Has the server replace itself with this program. Returns the version that then serves.
+pub fn restart(paths: &Paths) -> Result<String> {
+    let program = env::current_exe().context("cannot find cube's own program")?;
+    call(paths, Command::Restart { program }).map_err(|error| {
+        if !error.to_string().starts_with(UNKNOWN_COMMAND) {
+            return error;
+        }
+        anyhow!("the running server is too old to hand over. Run `cube kill-server --keep-layout` and then `cube`, this once")
+    })
+}
+
+/// Offers to replace a server that refuses this program for its version.
+pub fn offer_restart_if_needed(paths: &Paths) -> Result<()> {
+    let Err(error) = call_if_running::<serde_json::Value>(paths, Command::Status) else { return Ok(()) };
+    let is_of_another_version = error.to_string().contains(RESTART_ADVICE);
+    if is_of_another_version && confirm("The server is another version of cube. Replace it? That ends no session.")? {
+        restart(paths)?;
+    }
+    Ok(())
 }

@@ -8,6 +8,7 @@ mod confine;
 pub mod connect;
 mod cost;
 mod doctor;
+mod events;
 mod grants;
 mod http;
 mod install;
@@ -19,10 +20,12 @@ mod panes;
 mod policy;
 mod queue;
 mod rules;
+mod scripting;
 mod secret;
 mod telegram;
 mod undo;
 mod welcome;
+mod worktree;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -59,6 +62,15 @@ enum Command {
     Pane(panes::PaneCommand),
     #[command(flatten)]
     Queue(queue::QueueCommand),
+    Send(scripting::SendArgs),
+    Wait(scripting::WaitArgs),
+    /// Print an agent's last answer, whole
+    Last {
+        pane: String,
+    },
+    /// Print a line of JSON for each request, answer and change of state, as it happens
+    Events,
+    Worktree(worktree::Args),
     Check(check::Args),
     Audit(audit::Args),
     Diff(undo::DiffArgs),
@@ -86,13 +98,26 @@ enum Command {
     Man,
 }
 
-/// An error that has this as its context ends the program with this status, in place of 1.
+/// An error that is this, or has it as its context, ends the program with this status in place of 1.
 #[derive(Debug)]
-struct Exit(u8);
+struct Exit {
+    status: u8,
+    message: String,
+}
+
+impl Exit {
+    fn saying(status: u8, message: String) -> anyhow::Error {
+        anyhow::Error::msg(Self { status, message })
+    }
+
+    fn not_run(status: u8) -> Self {
+        Self { status, message: "not run".into() }
+    }
+}
 
 impl std::fmt::Display for Exit {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("not run")
+        formatter.write_str(&self.message)
     }
 }
 
@@ -104,7 +129,7 @@ pub fn main() -> ExitCode {
     let message = format!("{error:#}");
     _ = writeln!(io::stderr(), "cube: {}", visible_lines(&message));
     match error.downcast_ref() {
-        Some(Exit(status)) => ExitCode::from(*status),
+        Some(Exit { status, .. }) => ExitCode::from(*status),
         None => ExitCode::FAILURE,
     }
 }
@@ -118,6 +143,11 @@ fn run(cli: Cli) -> Result<()> {
         Command::Doctor => doctor::run(&paths),
         Command::Completions { shell } => manual::completions(Cli::command(), shell),
         Command::Man => manual::man_page(Cli::command()),
+        Command::Send(args) => args.run(&paths),
+        Command::Wait(args) => args.run(&paths),
+        Command::Last { pane } => scripting::print_last_answer(&paths, pane),
+        Command::Events => events::run(&paths),
+        Command::Worktree(args) => args.run(&paths),
         Command::Check(args) => args.run(&paths),
         Command::Audit(args) => args.run(&paths),
         Command::Diff(args) => args.run(&paths),

@@ -31,6 +31,30 @@ pub fn print_line(line: &str) -> Result<()> {
     Ok(())
 }
 
+/// Prints lines as they are, but for control characters other than a tab or a line's own ending.
+pub fn print_text(text: &str) -> Result<()> {
+    let is_terminal = io::stdout().is_terminal();
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    for line in text.split_terminator('\n') {
+        let (line, ending) = line.strip_suffix('\r').map_or((line, "\n"), |line| (line, "\r\n"));
+        // A program that reads this wants joined emoji and the like whole.
+        let is_harmless = |piece: &str| !is_terminal && !piece.contains(char::is_control);
+        let pieces = line.split('\t').map(|piece| if is_harmless(piece) { piece.into() } else { visible(piece) });
+        write!(out, "{}{ending}", pieces.collect::<Vec<_>>().join("\t"))?;
+    }
+    Ok(out.flush()?)
+}
+
+/// Asks a person at a terminal. Anywhere else the answer is no.
+pub fn confirm(question: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Ok(false);
+    }
+    write!(io::stderr(), "{} [y/N] ", visible(question))?;
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     write_json(&mut io::stdout().lock(), value)
 }

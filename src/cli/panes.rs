@@ -2,20 +2,19 @@
 
 use std::env;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use super::attach::{attach, has_terminal};
-use super::connect::{Connection, call, call_if_running};
+use super::connect::{Connection, call, call_if_running, restart};
 use super::output::{Format, print_json, print_table};
 use super::welcome;
-use crate::agent;
 use crate::config::Paths;
-use crate::platform::git;
 use crate::protocol::{Command, NewPane, Presence, SessionInfo, Status, Target};
-use crate::server::{Lifetime, serve};
+use crate::server::{self, Lifetime};
 use crate::text::{Named, visible};
+use crate::workspace::Wish;
 
 const MAX_COLUMNS: u16 = 1000;
 const MAX_ROWS: u16 = 500;
@@ -36,13 +35,6 @@ pub enum PaneCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Submit text to a session, as if typed and entered
-    #[command(after_help = "Example:\n  cube send api 'Run the tests again'")]
-    Send {
-        pane: String,
-        #[arg(allow_hyphen_values = true)]
-        text: String,
-    },
     /// Print a pane's screen as plain text
     #[command(after_help = "Example:\n  cube capture api --history | grep error")]
     Capture {
@@ -59,6 +51,8 @@ pub enum PaneCommand {
         #[arg(long)]
         keep_layout: bool,
     },
+    /// Replace the server with this program. Panes, their history and waiting requests stay
+    Restart,
     /// Show the server's state, and anything that troubles it
     Status {
         /// Print a JSON object
@@ -74,6 +68,11 @@ pub enum PaneCommand {
     Serve {
         #[arg(long, hide = true)]
         while_used: bool,
+        /// The descriptor of the state that the last server in this process left
+        #[arg(long, hide = true)]
+        take_over: Option<i32>,
+        #[arg(long, hide = true)]
+        check_handover: bool,
     },
 }
 
@@ -94,6 +93,15 @@ pub struct New {
     /// Work in a git worktree of this name, so that agents do not collide
     #[arg(long, value_name = "NAME")]
     worktree: Option<String>,
+    /// Start the worktree's branch here [default: the current HEAD]
+    #[arg(long, value_name = "REF", requires = "worktree")]
+    base: Option<String>,
+    /// The worktree's branch, which may exist already [default: the worktree's name]
+    #[arg(long, requires = "worktree")]
+    branch: Option<String>,
+    /// Check this pull request out in the worktree, with `gh`
+    #[arg(long, value_name = "N", requires = "worktree")]
+    pr: Option<u64>,
     /// Claude's first prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
@@ -111,22 +119,16 @@ fn parse_size(text: &str) -> Result<(u16, u16), String> {
 }
 
 impl New {
-    fn request(self) -> Result<NewPane> {
-        let Self { name, cwd, size, mut worktree, prompt, command, .. } = self;
+    /// Makes the worktree, if one is asked for.
+    fn request(self, paths: &Paths) -> Result<NewPane> {
+        let Self { name, cwd, size, worktree, base, branch, pr, prompt, command, .. } = self;
         let folder = cwd.unwrap_or(".".into());
         let mut cwd = std::path::absolute(folder).context("the current folder has gone")?;
-
-        // An agent makes its own worktree, so cube makes one only for other programs.
-        let runs_agent = command.first().is_none_or(|program| is_agent(program));
-        if !runs_agent && let Some(worktree_name) = worktree.take() {
-            cwd = git::worktree(&cwd, agent::default().profile().worktrees, &worktree_name)?;
+        if let Some(name) = worktree.clone() {
+            cwd = super::worktree::start(paths, &cwd, &Wish { name, base, branch, pull_request: pr })?;
         }
         Ok(NewPane { name, cwd, size, worktree, prompt, command, environment: env::vars_os().collect() })
     }
-}
-
-fn is_agent(program: &str) -> bool {
-    agent::all().any(|agent| Path::new(program).ends_with(agent.profile().command))
 }
 
 /// Does what plain `cube` does.
@@ -135,7 +137,7 @@ pub fn attach_here(paths: &Paths) -> Result<()> {
     if has_terminal() && !is_inside_pane {
         welcome::first_launch(paths)?;
     }
-    let request = New::default().request()?;
+    let request = New::default().request(paths)?;
     attach(paths, Target::Project(request))
 }
 
@@ -143,10 +145,9 @@ impl PaneCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         match self {
             Self::Attach => attach_here(paths),
-            Self::New(new) if new.detach => open_detached(paths, new.request()?),
-            Self::New(new) => attach(paths, Target::New(new.request()?)),
+            Self::New(new) if new.detach => open_detached(paths, new.request(paths)?),
+            Self::New(new) => attach(paths, Target::New(new.request(paths)?)),
             Self::Ls { json } => list(paths, Format::from_json_flag(json)),
-            Self::Send { pane, text } => call(paths, Command::Send { pane, text }),
             Self::Capture { pane, history } => {
                 let text: String = call(paths, Command::Capture { pane, history })?;
                 for line in text.lines() {
@@ -164,9 +165,16 @@ impl PaneCommand {
             }
             Self::Status { json } => status(paths, Format::from_json_flag(json)),
             Self::Presence { presence } => call(paths, Command::SetPresence(presence)),
-            Self::Serve { while_used } => {
+            Self::Restart => {
+                writeln!(io::stdout(), "The server now runs cube {}.", restart(paths)?).map_err(Into::into)
+            }
+            Self::Serve { check_handover: true, .. } => server::check_handover(paths),
+            Self::Serve { while_used, take_over, .. } => {
                 let lifetime = if while_used { Lifetime::WhileUsed } else { Lifetime::UntilStopped };
-                serve(paths.clone(), lifetime)
+                match take_over {
+                    Some(state) => server::take_over(paths.clone(), lifetime, state),
+                    None => server::serve(paths.clone(), lifetime),
+                }
             }
         }
     }

@@ -14,8 +14,8 @@ use crate::config::Paths;
 use crate::protocol::{Command, Waiting, wire};
 
 // These are the statuses with which a shell reports a command that it may not run, and one that it cannot find.
-const NOT_APPROVED: Exit = Exit(126);
-const CANNOT_RUN: Exit = Exit(127);
+const NOT_APPROVED: u8 = 126;
+const CANNOT_RUN: u8 = 127;
 
 #[derive(clap::Subcommand)]
 pub enum QueueCommand {
@@ -105,11 +105,11 @@ fn run(paths: &Paths, words: &[String]) -> Result<()> {
     if let Some(id) = waiting {
         writeln!(io::stderr(), "cube: waiting for an answer, in cube's overlay or by `cube approve {id}`")?;
     }
-    wait_for_approval(&mut connection).context(NOT_APPROVED)?;
+    wait_for_approval(&mut connection).context(Exit::not_run(NOT_APPROVED))?;
 
     let program = &words[0];
     let error = process::Command::new(program).args(&words[1..]).exec();
-    Err(anyhow!("cannot run {program}: {error}").context(CANNOT_RUN))
+    Err(anyhow!("cannot run {program}: {error}").context(Exit::not_run(CANNOT_RUN)))
 }
 
 /// The server answers as it answers the shim: with an exit code, and then the reason for a refusal.

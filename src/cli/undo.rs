@@ -77,19 +77,23 @@ impl UndoArgs {
     }
 }
 
-/// Show what a call changed, as a unified diff with secrets masked
+/// Show what a call changed, with secrets masked, or all that a session's branch has changed
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  cube diff 412")]
+#[command(after_help = "Examples:\n  cube diff 412\n  cube diff --session fix-login")]
 pub struct DiffArgs {
     /// The call's id, as `cube audit` shows it
-    id: RequestId,
+    #[arg(required_unless_present = "session", conflicts_with = "session")]
+    id: Option<RequestId>,
+    /// A session's name. Its commits since its base are shown, with uncommitted changes and new files
+    #[arg(long, value_name = "PANE")]
+    session: Option<String>,
 }
 
 impl DiffArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
+        let Some(id) = self.id else { return super::worktree::print_diff(paths, &self.session.unwrap_or_default()) };
         // The store has files that an agent's own permissions may forbid it to read.
         require_person(paths)?;
-        let id = self.id;
         let audit = Audit::read_only(Config::load(paths)?.database(paths));
         let row = audit.get(id)?.with_context(|| format!("call {id} is not in the audit"))?;
         if let Some(note) = &row.changes.note {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::call::Access;
 
 const MOST_NAMES: usize = 4;
@@ -15,7 +17,7 @@ const MISSING: [&str; 5] = ["no such file", "enoent", "cannot find", "not found"
 const UNSAVED_SETTING: [&str; 2] = ["could not write config file", "could not lock config file"];
 
 /// What the walls of one call kept from it.
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Restrictions {
     pub access: Access,
     pub checkout: PathBuf,

@@ -37,6 +37,7 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use self::environment::Variables;
 pub use self::explain::{Incident, Restrictions, notice};
@@ -51,11 +52,12 @@ use self::private::Private;
 pub use self::private::{bytes_in, first_stray_in, folder_of as private_folder_of, remove as remove_private_folder};
 pub use self::probe::probe;
 pub use self::proxy::{Permit, Proxy};
-use self::session::SessionSpace;
+use self::session::{HandedSpace, SessionSpace};
 pub use self::tickets::{Ticketed, Tickets};
 use self::tokens::TokenFiles;
-use self::watch::Watch;
+use self::watch::{Watch, Writers};
 use crate::call::{Access, Confinable, SessionId, ShellNeeds, Walls};
+use crate::platform::handover::Passing;
 use crate::protocol::wrapper::{Plan, Redemption};
 
 /// Checkouts that no call is using are forgotten once there are this many.
@@ -80,9 +82,17 @@ pub struct Prepared {
 }
 
 /// What a call can write, and is looked at until the call ends.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Watched {
     pub checkout: PathBuf,
     git_folders: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HandedConfiner {
+    sessions: Vec<(SessionId, HandedSpace)>,
+    /// By checkout.
+    writers: Vec<(PathBuf, Writers)>,
 }
 
 /// Every method may block on the disk.
@@ -263,6 +273,28 @@ impl Confiner {
             path.starts_with(&places.temporary).then(|| space.temporary(places))?
         };
         private.ok().filter(|private| private.is_newer(path))
+    }
+
+    // A restart.
+
+    pub fn hand_over(&self, passing: &mut Passing) -> HandedConfiner {
+        let writers =
+            |(checkout, watch): (&PathBuf, &Arc<Mutex<Watch>>)| Some((checkout.clone(), watch.lock().writers.clone()?));
+        HandedConfiner {
+            sessions: self.sessions.lock().iter().map(|(id, space)| (id.clone(), space.hand_over(passing))).collect(),
+            writers: self.watches.lock().iter().filter_map(writers).collect(),
+        }
+    }
+
+    pub fn take_over(&self, handed: HandedConfiner, agent_folders: &[&'static str]) {
+        for (id, space) in handed.sessions {
+            self.sessions.lock().insert(id, Arc::new(SessionSpace::take_over(space)));
+        }
+        for (checkout, writers) in handed.writers {
+            let mut watch = Watch::new(&checkout, agent_folders.to_vec());
+            watch.writers = Some(writers);
+            self.watches.lock().insert(checkout, Arc::new(Mutex::new(watch)));
+        }
     }
 
     // Upkeep.

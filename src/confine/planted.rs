@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
+use serde::{Deserialize, Serialize};
 
 use super::git::{self, GUARDED_IN_GIT};
 use super::inventory::Inventory;
@@ -22,7 +23,7 @@ const ENDING: &str = ".set-aside";
 const HOOK_MANAGERS: [&str; 4] = ["githooks", "husky", "lefthook", "pre-commit"];
 
 /// An entry, by what a confined call cannot change while the entry is protected. An editor may replace the file itself.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash, Clone, Serialize, Deserialize)]
 struct Entry {
     folder: Option<(u64, u64)>,
     name: OsString,
@@ -37,6 +38,7 @@ impl Entry {
 }
 
 /// What a checkout held when nothing in it was suspect.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Baseline {
     entries: HashSet<Entry>,
     git_folders: HashSet<(u64, u64)>,

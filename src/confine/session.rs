@@ -9,11 +9,13 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::places::Places;
 use super::private::Private;
 use super::stamp::identity;
 use super::{Launcher, bubblewrap};
+use crate::platform::handover::{Passed, Passing};
 
 const TEMPORARY: &str = "tmp";
 const TEMPORARY_FILES_LAST: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -28,7 +30,25 @@ pub struct SessionSpace {
     told_of_clash: Mutex<HashSet<PathBuf>>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct HandedSpace {
+    #[serde(with = "crate::text::path")]
+    folder: PathBuf,
+    namespace: Option<Passed>,
+}
+
 impl SessionSpace {
+    pub fn hand_over(&self, passing: &mut Passing) -> HandedSpace {
+        HandedSpace {
+            folder: self.folder.clone(),
+            namespace: self.namespace.lock().as_ref().map(|file| passing.pass(file)),
+        }
+    }
+
+    pub fn take_over(handed: HandedSpace) -> Self {
+        Self { namespace: Mutex::new(handed.namespace.map(Passed::take)), ..Self::new(handed.folder) }
+    }
+
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, namespace: Mutex::default(), handed_out: Mutex::default(), told_of_clash: Mutex::default() }
     }

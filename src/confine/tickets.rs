@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::call::{Call, RequestId, Verdict};
 
@@ -11,7 +12,7 @@ use crate::call::{Call, RequestId, Verdict};
 const MOST_OUTSTANDING: usize = 512;
 
 /// The call that a ticket was given to.
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ticketed {
     pub id: RequestId,
     pub call: Arc<Call>,
@@ -32,6 +33,14 @@ impl Tickets {
         outstanding.truncate(MOST_OUTSTANDING - 1);
         outstanding.push_front((ticket.clone(), Ticketed { id, call: call.clone(), verdict: verdict.clone() }));
         Some(ticket)
+    }
+
+    pub fn hand_over(&self) -> VecDeque<(String, Ticketed)> {
+        self.0.lock().clone()
+    }
+
+    pub fn take_over(&self, handed: VecDeque<(String, Ticketed)>) {
+        *self.0.lock() = handed;
     }
 
     pub fn redeem(&self, ticket: &str) -> Option<Ticketed> {

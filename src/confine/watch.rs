@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 
 use super::inventory::{Inventory, Purpose, SurveyedFolder};
 use super::planted::{Baseline, Inspection, set_aside};
@@ -19,13 +20,14 @@ pub struct Watch {
     agent_folders: Vec<&'static str>,
     pub surveyed: SurveyedFolder,
     /// `None` while no confined call can write here.
-    writers: Option<Writers>,
+    pub writers: Option<Writers>,
     /// What has been set aside, under its new name, and has yet to be told.
     untold: Vec<PathBuf>,
 }
 
 /// The confined calls that can write in the checkout.
-struct Writers {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Writers {
     calls: usize,
     baseline: Baseline,
     start_folders: HashSet<PathBuf>,

@@ -25,6 +25,11 @@ pub trait AgentRules: Send + Sync {
 
     /// The agent's settings in a checkout, which `cube rules trust` vouches for.
     fn project_settings(&self, checkout: &Path) -> Vec<ProjectSettings>;
+
+    /// What it has noted of running sessions and could not find out again, for the server that follows this one.
+    fn hand_over(&self) -> serde_json::Value;
+
+    fn take_over(&self, handed: &serde_json::Value);
 }
 
 pub struct ToolEffect {

@@ -21,6 +21,15 @@ pub struct RuleFile {
     pub exceptions: Option<BTreeMap<String, Spanned<List>>>,
     pub cost: Option<Spanned<Prices>>,
     pub rules: Option<Vec<Spanned<RuleSpec>>>,
+    pub worktree: Option<WorktreeScripts>,
+}
+
+/// The shell commands that run in a worktree once it has been made, and before it is removed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorktreeScripts {
+    pub setup: Option<String>,
+    pub teardown: Option<String>,
 }
 
 /// ClaudeCube's settings. Its limits on agents that it starts itself have no counterpart here.

@@ -19,7 +19,7 @@ mod tools;
 pub use self::agent::*;
 pub use self::context::{MatchContext, Surroundings};
 pub use self::cost::Retry;
-pub use self::format::RuleSpec;
+pub use self::format::{RuleSpec, WorktreeScripts};
 pub use self::grant::rule_from;
 pub use self::pattern::{CommandPattern, Fit, FurtherWords, PathPattern, Stance, spelling, wildcard};
 pub use self::rule::Rule;

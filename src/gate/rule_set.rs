@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde_saphyr::Spanned;
 
-use super::format::{List, Prices, RuleFile, RuleSpec};
+use super::format::{List, Prices, RuleFile, RuleSpec, WorktreeScripts};
 use super::pattern::{PathPattern, Stance, wildcard};
 use super::{MatchContext, Rule, lint};
 use crate::call::{Action, PartVerdict};
@@ -31,6 +31,7 @@ pub struct RuleSet {
     pub exceptions: Vec<Exception>,
     /// The allow rules that can never match, each with its place.
     pub problems: Vec<String>,
+    pub worktree: WorktreeScripts,
     pub(super) prices: Option<Prices>,
 }
 
@@ -69,7 +70,7 @@ impl RuleSet {
         let written = parse::yaml::<Option<RuleFile>>(text, file)?.unwrap_or_default();
         check_settings(&written, file)?;
         let prices = written.cost.map(|cost| cost.value);
-        let mut set = Self { prices, ..Self::default() };
+        let mut set = Self { prices, worktree: written.worktree.unwrap_or_default(), ..Self::default() };
 
         for name in written.packs.iter().flatten() {
             let pack = Pack::named(&name.value).with_context(|| place(file, name))?;
@@ -136,6 +137,12 @@ impl RuleSet {
         }
         for exception in &self.exceptions {
             loosenings.push(format!("excepts {} from the rule `{}`", exception.pattern, exception.rule));
+        }
+        if let Some(script) = &self.worktree.setup {
+            loosenings.push(format!("runs `{script}` in each new worktree"));
+        }
+        if let Some(script) = &self.worktree.teardown {
+            loosenings.push(format!("runs `{script}` in a worktree before it is removed"));
         }
         if self.prices.is_some() {
             loosenings.push("sets the prices and threshold of the cost gate".to_owned());

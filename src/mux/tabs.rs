@@ -1,12 +1,13 @@
 //! The row of tabs, each with its splits and its focus.
 
 use ratatui::layout::Rect;
+use serde::{Deserialize, Serialize};
 
 use super::{Axis, Geometry, Node, PaneId};
 
 pub type TabId = u32;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tab {
     pub id: TabId,
     /// What the user calls it. As in tmux, it stays when other tabs close.
@@ -79,7 +80,7 @@ impl Tab {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct Tabs {
     tabs: Vec<Tab>,
     last_id: TabId,

@@ -1,9 +1,9 @@
-//! Runs git, to ask about a repository and to make worktrees.
+//! Runs git for cube itself, so that it runs nothing of the repository's and reaches no host.
 
 use std::ffi::OsStr;
 use std::io::{ErrorKind, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -12,9 +12,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 
 use crate::config::Paths;
-use crate::project::Project;
 
-const MOST_DIFF_BYTES: u64 = 4 << 20;
 const MOST_REPLY_BYTES: u64 = 64 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 /// With these settings git rewrites no index, runs no program to check a signature or to merge again, and names files
@@ -40,18 +38,25 @@ pub fn ask(folder: &Path, arguments: &[impl AsRef<OsStr>], paths: &Paths) -> Rep
     if !folder.is_dir() {
         return Reply::Unknown;
     }
-    let mut command = confined_git(folder, paths);
+    let compares = arguments.first().is_some_and(|subcommand| compares_files(subcommand.as_ref()));
+    let command = if compares { for_comparing(folder, paths) } else { Some(confined_git(folder, paths)) };
+    let Some(mut command) = command else { return Reply::Unknown };
     command.args(arguments);
-    if arguments.first().is_some_and(|subcommand| compares_files(subcommand.as_ref())) {
-        // To compare a file with the index, git would run that file's filter.
-        let filter_keys = match ask(folder, &["config", "--name-only", "-z", "--get-regexp", r"^filter\."], paths) {
-            Reply::Output(keys) => keys,
-            Reply::Refused => Vec::new(),
-            Reply::Unknown => return Reply::Unknown,
-        };
-        blank_settings(&mut command, &filter_keys);
-    }
     run_within_limits(command)
+}
+
+/// Git as [`ask`] runs it to compare files with the index, for which it would otherwise run each file's filter.
+///
+/// `None` if git does not say which filters there are.
+pub fn for_comparing(folder: &Path, paths: &Paths) -> Option<Command> {
+    let filter_keys = match ask(folder, &["config", "--name-only", "-z", "--get-regexp", r"^filter\."], paths) {
+        Reply::Output(keys) => keys,
+        Reply::Refused => Vec::new(),
+        Reply::Unknown => return None,
+    };
+    let mut command = confined_git(folder, paths);
+    blank_settings(&mut command, &filter_keys);
+    Some(command)
 }
 
 fn compares_files(subcommand: &OsStr) -> bool {
@@ -138,78 +143,10 @@ fn git(folder: &Path) -> Command {
     git
 }
 
-fn read(folder: &Path, arguments: &[&str]) -> Result<String> {
-    let mut command = git(folder);
-    command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = command.spawn().context("cannot run git")?;
-
-    let stdout = child.stdout.take().context("git has no output")?;
-    let mut output = Vec::new();
-    // This also closes the pipe, so git fails if it had more to say.
-    stdout.take(MOST_DIFF_BYTES).read_to_end(&mut output)?;
-    let is_cut = output.len() as u64 == MOST_DIFF_BYTES;
-    let succeeded = child.wait()?.success();
-    ensure!(succeeded || is_cut, "git failed in {}; `git status` there says why.", folder.display());
-
-    let mut text = String::from_utf8_lossy(&output).into_owned();
-    if is_cut {
-        text.push_str("\n@ The rest is left out: it is over 4 MB.\n");
-    }
-    Ok(text)
-}
-
-/// All that is not committed: a list of files, untracked ones too, and then the diff.
-pub fn changes(folder: &Path) -> Result<String> {
-    let is_repository = Project::of(folder).worktree.join(".git").exists();
-    ensure!(is_repository, "{} is not in a git repository.", folder.display());
-    let files = read(folder, &["-c", "color.status=false", "status", "--short"])?;
-    if files.is_empty() {
-        return Ok("Nothing has changed since the last commit.".into());
-    }
-    // Before the first commit there is nothing to compare with.
-    let diff =
-        read(folder, &["diff", "--no-color", "--no-ext-diff", "--no-textconv", "HEAD", "--"]).unwrap_or_default();
-    Ok(format!("{files}\n{diff}"))
-}
-
 /// Whether git says that the file came with the repository.
 pub fn is_tracked(file: &Path, paths: &Paths) -> bool {
     let Some(folder) = file.parent() else { return false };
     let Some(name) = file.file_name() else { return false };
     let arguments = [OsStr::new("ls-files"), OsStr::new("--error-unmatch"), OsStr::new("--"), name];
     matches!(ask(folder, &arguments, paths), Reply::Output(_))
-}
-
-pub fn check_worktree_name(name: &str) -> Result<()> {
-    let is_plain = |character: char| character.is_alphanumeric() || "._-".contains(character);
-    let is_folder = |part: &str| !matches!(part, "" | "." | "..") && part.chars().all(is_plain);
-    ensure!(name.split('/').all(is_folder), "a worktree's name has only letters, digits, `.`, `_`, `-` and `/`");
-    Ok(())
-}
-
-/// The worktree of this name, made if need be. `place` is the folder of worktrees, from the top of the project.
-pub fn worktree(folder: &Path, place: &str, name: &str) -> Result<PathBuf> {
-    check_worktree_name(name)?;
-    let path = Project::of(folder).root.join(place).join(name);
-    if path.exists() {
-        return Ok(path);
-    }
-    let branch = format!("worktree-{name}");
-    let mut command = git(folder);
-    command.args(["worktree", "add", "--quiet", "-b", &branch]).arg(&path);
-    let output = command.output().context("cannot run git")?;
-    ensure!(output.status.success(), "git made no worktree: {}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(path)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_repository_that_git_cannot_read_is_not_called_unchanged() {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join(".git"), "damaged").unwrap();
-        assert!(changes(folder.path()).unwrap_err().to_string().starts_with("git failed"));
-    }
 }

@@ -2,6 +2,7 @@
 
 pub mod clipboard;
 pub mod git;
+pub mod handover;
 pub mod listening;
 pub mod process;
 pub mod proxy;
@@ -14,4 +15,10 @@ pub mod tmux;
 /// Sixteen hexadecimal digits that cannot be guessed.
 pub fn random_key() -> String {
     format!("{:016x}", getrandom::u64().expect("the system gives random numbers"))
+}
+
+/// When this program's file was written.
+pub fn installed_at() -> Option<jiff::Timestamp> {
+    let program = std::env::current_exe().and_then(std::fs::metadata).ok()?;
+    program.modified().ok()?.try_into().ok()
 }

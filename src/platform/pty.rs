@@ -2,38 +2,20 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::task::{Context, Poll, ready};
 
 use anyhow::{Context as _, Result};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use portable_pty::{CommandBuilder, MasterPty, PtySize, native_pty_system};
+use nix::unistd::{Pid, tcgetpgrp};
+use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use tokio::io::unix::AsyncFd;
-
-struct Master(Box<dyn MasterPty + Send>);
-
-impl Master {
-    fn descriptor(&self) -> BorrowedFd<'_> {
-        // SAFETY: the descriptor stays open for as long as the master, which the result borrows.
-        unsafe { BorrowedFd::borrow_raw(self.as_raw_fd()) }
-    }
-}
-
-impl AsRawFd for Master {
-    fn as_raw_fd(&self) -> RawFd {
-        self.0.as_raw_fd().expect("a Unix pseudo-terminal has a descriptor")
-    }
-}
 
 /// Dropping it hangs up on the program.
 pub struct Pty {
-    master: AsyncFd<Master>,
+    master: AsyncFd<OwnedFd>,
     pub pid: i32,
-}
-
-fn pty_size((cols, rows): (u16, u16)) -> PtySize {
-    PtySize { cols, rows, ..PtySize::default() }
 }
 
 impl Pty {
@@ -43,10 +25,11 @@ impl Pty {
         environment: &[(OsString, OsString)],
         size: (u16, u16),
     ) -> Result<Self> {
-        let pair = native_pty_system().openpty(pty_size(size)).context("cannot open a pseudo-terminal")?;
-        // SAFETY: the master owns its descriptor, and closes it only when dropped.
-        let master = unsafe { AsyncFd::register(Master(pair.master)) }.map_err(io::Error::from)?;
-        fcntl(master.get_ref().descriptor(), FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        let size = PtySize { cols: size.0, rows: size.1, ..PtySize::default() };
+        let pair = native_pty_system().openpty(size).context("cannot open a pseudo-terminal")?;
+        let descriptor = pair.master.as_raw_fd().context("the pseudo-terminal has no descriptor")?;
+        // SAFETY: the pair keeps the descriptor open while it is copied.
+        let master = register(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?)?;
         let mut builder = CommandBuilder::from_argv(command.iter().map(OsString::from).collect());
         builder.cwd(cwd);
         builder.env_clear();
@@ -58,19 +41,29 @@ impl Pty {
         Ok(Self { master, pid: pid as i32 })
     }
 
-    pub fn resize(&self, size: (u16, u16)) {
-        // It fails only once the program has gone.
-        _ = self.master.get_ref().0.resize(pty_size(size));
+    /// For the terminal of a program that this process has started already.
+    pub fn adopt(master: OwnedFd, pid: i32) -> io::Result<Self> {
+        Ok(Self { master: register(master)?, pid })
+    }
+
+    pub fn master(&self) -> &OwnedFd {
+        self.master.get_ref()
+    }
+
+    pub fn resize(&self, (columns, rows): (u16, u16)) {
+        let size = libc::winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
+        // SAFETY: the kernel only reads the size. It fails only once the program has gone.
+        unsafe { libc::ioctl(self.master().as_raw_fd(), libc::TIOCSWINSZ, &size) };
     }
 
     /// The leader of the job that has the terminal.
     pub fn foreground(&self) -> Option<i32> {
-        self.master.get_ref().0.process_group_leader()
+        tcgetpgrp(self.master()).ok().map(Pid::as_raw).filter(|leader| *leader > 0)
     }
 
     /// Reads what is there now, whether or not the runtime has heard of it yet.
     pub fn read_now(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        Ok(nix::unistd::read(self.master.get_ref().descriptor(), buffer)?)
+        Ok(nix::unistd::read(self.master(), buffer)?)
     }
 
     pub fn poll_read(&self, context: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
@@ -83,7 +76,7 @@ impl Pty {
     }
 
     pub fn poll_write(&self, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let write = |master: &AsyncFd<Master>| Ok(nix::unistd::write(master.get_ref().descriptor(), bytes)?);
+        let write = |master: &AsyncFd<OwnedFd>| Ok(nix::unistd::write(master.get_ref(), bytes)?);
         loop {
             let mut ready = ready!(self.master.poll_write_ready(context))?;
             // A hang-up counts as ready for ever, so waiting for room would spin.
@@ -95,4 +88,10 @@ impl Pty {
             }
         }
     }
+}
+
+fn register(master: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
+    fcntl(&master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    // SAFETY: the descriptor is owned, and is closed only when the result is dropped.
+    unsafe { AsyncFd::register(master) }.map_err(io::Error::from)
 }

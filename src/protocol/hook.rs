@@ -59,7 +59,10 @@ pub enum HookKind {
     BatchEnded(Vec<BatchedCall>),
     Stopped {
         last_message: String,
+        /// The subagents and the like whose end will bring another turn.
         background_tasks: usize,
+        /// Commands such as a dev server, which may never end.
+        background_shells: usize,
     },
     Failed {
         error: String,

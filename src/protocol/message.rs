@@ -14,8 +14,12 @@ use crate::call::{Class, Guess, OnObstacle, PartVerdict, Request, RequestId};
 use crate::text::path;
 
 pub const GREETING: &[u8; 4] = b"CUBE";
-/// Raise this when an older program would misread a message. `KillServer` and `Vouch` are taken from any version.
+/// Raise this when an older program would misread a message. `KillServer`, `Restart` and `Vouch` are taken from any
+/// version.
 pub const VERSION: u32 = 1;
+pub const UNKNOWN_COMMAND: &str = "the command is not known";
+/// A server of another version says this as it refuses a command.
+pub const RESTART_ADVICE: &str = "`cube restart` replaces it, and ends no session";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Envelope {
@@ -57,11 +61,28 @@ pub enum Command {
         pane: String,
         text: String,
     },
+    /// Each is a key by tmux's name for it, or else a text.
+    SendKeys {
+        pane: String,
+        keys: Vec<String>,
+    },
+    /// Answered with a [`Progress`](super::Progress) for each.
+    Progress {
+        panes: Vec<String>,
+    },
+    LastAnswer {
+        pane: String,
+    },
     Kill {
         pane: String,
     },
     KillServer {
         keep_layout: bool,
+    },
+    /// Has the server hand all that it holds to this program. The answer comes from whichever of them then serves.
+    Restart {
+        #[serde(with = "path")]
+        program: PathBuf,
     },
     Answer {
         id: RequestId,
@@ -90,6 +111,8 @@ impl Command {
                 | Self::List
                 | Self::Pending
                 | Self::Capture { .. }
+                | Self::Progress { .. }
+                | Self::LastAnswer { .. }
                 | Self::Run { .. }
                 | Self::Reload
         )
@@ -101,6 +124,8 @@ pub struct Attach {
     pub size: (u16, u16),
     pub environment: Vec<(OsString, OsString)>,
     pub target: Target,
+    /// When the client's program was installed.
+    pub installed_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

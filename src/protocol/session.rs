@@ -74,6 +74,39 @@ pub struct SessionInfo {
     /// The ports that its confined calls listen on.
     #[serde(default)]
     pub ports: Vec<Forward>,
+    /// What its branch has changed since its base.
+    pub changes: Option<BranchWork>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BranchWork {
+    pub added: u64,
+    pub removed: u64,
+    /// Its number and state, as in `#12 open`.
+    pub pull_request: Option<String>,
+}
+
+/// How far a session has come. A later one is worse for a script that waits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Stage {
+    Working,
+    Done,
+    NeedsPerson,
+    Failed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub stage: Stage,
+    /// A dialog keeps text that was sent to it from being typed.
+    pub is_held_back: bool,
+    pub turns_ended: u64,
+    /// `None` once its pane has closed.
+    pub session: Option<SessionInfo>,
+}
+
+impl Progress {
+    pub const ENDED: Self = Self { stage: Stage::Done, is_held_back: false, turns_ended: 0, session: None };
 }
 
 /// Whether a session's commands run confined.
@@ -93,6 +126,7 @@ pub struct NewPane {
     pub cwd: PathBuf,
     /// Columns and rows, until a client shows the pane.
     pub size: Option<(u16, u16)>,
+    /// The name of the worktree that `cwd` is, which also names the session unless `name` does.
     pub worktree: Option<String>,
     pub prompt: Option<String>,
     /// Empty for the default agent.

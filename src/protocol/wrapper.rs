@@ -29,7 +29,7 @@ pub const PROXY_PORT: &str = "%PROXY-PORT%";
 
 pub type Environment = Vec<(OsString, OsString)>;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Redemption {
     pub ticket: Option<String>,
     /// The key of the pane, if cube started the agent.

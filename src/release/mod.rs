@@ -100,6 +100,19 @@ impl Release {
 
     /// Closes what an earlier server left waiting. It must have succeeded before this one records anything.
     pub fn recover(&self) -> Result<()> {
+        self.take_lock(|| self.audit.cancel_open().map(drop))
+    }
+
+    /// In place of [`Self::recover`], for a server that has taken over the earlier one's requests.
+    pub fn resume(&self) -> Result<()> {
+        self.take_lock(|| Ok(()))
+    }
+
+    pub fn tickets(&self) -> &Tickets {
+        &self.tickets
+    }
+
+    fn take_lock(&self, if_only_server: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut held = self.lock.lock();
         if held.is_some() {
             return Ok(());
@@ -108,7 +121,7 @@ impl Release {
         // What waits in the audit may belong to another socket's server, and still wait.
         let is_only_server = lock.try_lock().is_ok();
         if is_only_server {
-            self.audit.cancel_open()?;
+            if_only_server()?;
         }
         lock.lock_shared()?;
         *held = Some(lock);

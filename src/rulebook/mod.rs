@@ -37,7 +37,7 @@ use self::surroundings::{resolve, resolve_project};
 use crate::audit::Audit;
 use crate::call::{Action, Call, Caller, Responder, Scope, SessionId, Suggestion, Verdict};
 use crate::config::{Config, Paths};
-use crate::gate::{self, ActiveRules, AgentRules, Breadth, MatchContext, Pack, Rule, RuleSet};
+use crate::gate::{self, ActiveRules, AgentRules, Breadth, MatchContext, Pack, Rule, RuleSet, WorktreeScripts};
 use crate::project::Project;
 use crate::shell::{self, STACK_BYTES};
 use crate::text::mask::{MASK, mask};
@@ -58,6 +58,13 @@ pub struct Rulebook {
     files: RuleFiles,
     store: GrantStore,
     retries: RetryApprovals,
+}
+
+/// A command that a file of rules gives for worktrees.
+pub enum Script {
+    None,
+    Untrusted,
+    Trusted(String),
 }
 
 impl Rulebook {
@@ -220,6 +227,18 @@ impl Rulebook {
         on_large_stack(|| self.in_force(&call, &caller).with_shell_context(&call.cwd, &Config::default(), compile_all))
     }
 
+    // A restart.
+
+    pub fn hand_over(&self) -> serde_json::Value {
+        self.agents.iter().map(|agent| (agent.kind().to_string(), agent.hand_over())).collect()
+    }
+
+    pub fn take_over(&self, handed: serde_json::Value) {
+        for agent in &self.agents {
+            agent.take_over(&handed[agent.kind().to_string()]);
+        }
+    }
+
     // The files of rules, and trust in a project's.
 
     /// The user's file, and then the project's.
@@ -230,6 +249,18 @@ impl Rulebook {
     /// What is wrong with the files of rules and programs, each with its line.
     pub fn problems(&self) -> Vec<String> {
         self.files.problems()
+    }
+
+    /// The main checkout's set-up or tear-down command, or else the user's own.
+    pub fn worktree_script(&self, root: &Path, pick: fn(&WorktreeScripts) -> &Option<String>) -> Script {
+        for layer in self.layers(&Project { root: root.to_owned(), worktree: root.to_owned() }).iter().rev() {
+            match layer.written().and_then(|set| pick(&set.worktree).clone()) {
+                Some(script) if layer.trusted => return Script::Trusted(script),
+                Some(_) => return Script::Untrusted,
+                None => {}
+            }
+        }
+        Script::None
     }
 
     /// Whether the project has rules that would loosen something once trusted.

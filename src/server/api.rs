@@ -120,7 +120,7 @@ impl ServerApi for LocalApi {
         let admitted = on_large_stack(|| admission::admit(&self.0, requester, Arc::new(call), Via::Api))?;
         let released = match admitted.progress {
             Progress::Released(released) => Some(released),
-            Progress::Waiting(_) => None,
+            Progress::Waiting(..) => None,
         };
         Ok(Submitted { id: admitted.id, verdict: admitted.verdict, released, deadline: admitted.deadline })
     }

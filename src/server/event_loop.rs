@@ -21,6 +21,8 @@ pub async fn run(server: &mut Server, mut jobs: UnboundedReceiver<Job>) -> Resul
     let mut stops = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
     let mut alarm = pin!(tokio::time::sleep(Duration::ZERO));
     let mut scratch = vec![0; LARGEST_READ];
+    // A pane's program may have ended during a restart, when nobody heard the signal.
+    server.guarded(|server| server.reap(&mut scratch));
     poll_fn(|context| {
         // Whatever was ready must be polled again before it will wake the loop.
         let mut is_busy = false;

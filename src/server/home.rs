@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::agent;
 use crate::config::{Paths, create_private_folder};
+use crate::platform::handover::{Passed, Passing};
 use crate::protocol::wrapper;
 
 pub const WRAPPER_FOLDER: &str = "claude-wrapper";
@@ -93,6 +94,20 @@ impl Home {
         fs::set_permissions(&self.socket, Permissions::from_mode(0o600))?;
         *claim = Some(Claim { lock, socket_inode: fs::metadata(&self.socket)?.ino() });
         Ok(Some(listener))
+    }
+
+    pub fn hand_over_lock(&self, passing: &mut Passing) -> Result<Passed> {
+        ensure!(self.owns_socket(), "its socket has been deleted");
+        Ok(passing.pass(&self.claim.lock().as_ref().context("it has no socket")?.lock))
+    }
+
+    pub fn take_over_lock(&self, lock: File) {
+        let socket_inode = fs::metadata(&self.socket).map_or(0, |socket| socket.ino());
+        *self.claim.lock() = Some(Claim { lock, socket_inode });
+    }
+
+    pub fn has_shim(&self) -> bool {
+        self.shim.is_some()
     }
 
     pub fn release(&self) {

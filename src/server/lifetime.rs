@@ -12,6 +12,7 @@ use super::api::LocalApi;
 use super::home::Home;
 use super::log::{Log, StandardError};
 use super::problems::report;
+use super::restart::Handover;
 use super::shared::Shared;
 use super::{Server, confine, event_loop, processes, settings, socket};
 use crate::config::{Config, Paths};
@@ -61,6 +62,24 @@ pub fn serve(paths: Paths, lifetime: Lifetime) -> Result<()> {
     };
     start_log(&paths, lifetime)?;
     home.clear_launches();
+    serve_on(listener, paths, home, lifetime, None)
+}
+
+/// Carries on where the last program in this process left off. An error here ends every session, so few things are one.
+pub fn succeed(paths: Paths, lifetime: Lifetime, mut handover: Handover) -> Result<()> {
+    let home = Home::new(&paths);
+    let listener = handover.take_socket(&home)?;
+    _ = start_log(&paths, lifetime);
+    serve_on(listener, paths, home, lifetime, Some(handover))
+}
+
+fn serve_on(
+    listener: UnixListener,
+    paths: Paths,
+    home: Home,
+    lifetime: Lifetime,
+    handover: Option<Handover>,
+) -> Result<()> {
     process::adopt_orphans()?;
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(WANTED_DESCRIPTORS)), hard)?;
@@ -70,17 +89,27 @@ pub fn serve(paths: Paths, lifetime: Lifetime) -> Result<()> {
         .thread_stack_size(STACK_BYTES)
         .thread_keep_alive(IDLE_THREADS_STAY)
         .build()?;
-    let served = runtime.block_on(run(paths, home, listener, lifetime));
+    let served = runtime.block_on(run(paths, home, listener, lifetime, handover));
     runtime.shutdown_background();
     served
 }
 
-async fn run(paths: Paths, home: Home, listener: UnixListener, lifetime: Lifetime) -> Result<()> {
+async fn run(
+    paths: Paths,
+    home: Home,
+    listener: UnixListener,
+    lifetime: Lifetime,
+    handover: Option<Handover>,
+) -> Result<()> {
     let (sender, jobs) = tokio::sync::mpsc::unbounded_channel();
     let loaded = Config::load(&paths);
     let config = loaded.as_ref().map_or_else(|_| settings::cautious(), Config::clone);
-    let shared = Arc::new(Shared::new(paths, home, config, sender));
+    let clock = handover.as_ref().map(|handover| handover.clock).unwrap_or_default();
+    let shared = Arc::new(Shared::new(paths, home, config, clock, sender));
     let mut server = Server::new(shared.clone(), lifetime);
+    if let Some(handover) = handover {
+        handover.resume(&mut server)?;
+    }
     server.apply_settings(loaded);
     server.report(report(Component::Files, shared.home.furnish()));
     if shared.audit.path().exists() {

@@ -4,6 +4,7 @@
 //! to the part that owns the state. Other threads hold a [`Shared`], and may block.
 
 mod api;
+mod branches;
 mod confine;
 mod environment;
 mod event_loop;
@@ -19,6 +20,7 @@ mod problems;
 mod processes;
 mod records;
 mod requests;
+mod restart;
 mod settings;
 mod shared;
 mod socket;
@@ -27,6 +29,7 @@ mod timers;
 mod undo;
 mod view;
 mod worker;
+pub mod worktrees;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -38,6 +41,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use self::branches::Branches;
 pub use self::environment::find_program;
 use self::history::History;
 use self::layout::LayoutStore;
@@ -46,12 +50,14 @@ use self::lifetime::{Phase, SavedLayout};
 use self::panes::{HANG_UP_GRACE, PaneEvent, Panes, Placement};
 use self::problems::{Problems, Report};
 use self::requests::{Arrival, Requests};
+pub use self::restart::{check_handover, take_over};
 use self::settings::Settings;
 use self::shared::Shared;
 use self::subscribers::Subscribers;
 use self::timers::{Timer, Timers};
 use self::view::{Client, ClientId, Clients, View};
 use crate::broker::{Action, Broker, Now};
+use crate::call::Class;
 use crate::config::Config;
 use crate::model::ModelState;
 use crate::protocol::{Component, GateMode, NewPane, PaneId, ServerEvent, Snapshot, Status};
@@ -74,6 +80,11 @@ struct Server {
     clients: Clients,
     requests: Requests,
     history: History,
+    branches: Branches,
+    /// The restart that is waiting for its moment.
+    restart: Option<restart::Pending>,
+    /// When the program that this server runs was installed.
+    installed_at: Option<Timestamp>,
     layouts: LayoutStore,
     problems: Problems,
     subscribers: Subscribers,
@@ -92,6 +103,9 @@ impl Server {
             clients: Clients::default(),
             requests: Requests::new(shared.clone()),
             history: History::new(shared.clone()),
+            branches: Branches::new(shared.clone()),
+            restart: None,
+            installed_at: crate::platform::installed_at(),
             layouts,
             problems: Problems::default(),
             subscribers: Subscribers::default(),
@@ -186,6 +200,7 @@ impl Server {
 
     fn on_event(&mut self, event: &ServerEvent) {
         self.subscribers.announce(event);
+        self.follow_branches(event);
         match event {
             ServerEvent::Classified { .. } | ServerEvent::Closed { .. } => self.history.note_change(&mut self.timers),
             ServerEvent::Opened(request) => {
@@ -200,6 +215,20 @@ impl Server {
                 let conversation = session.conversation.clone().unwrap_or_default();
                 self.shared.spawn(move |shared| undo::calls::end(shared, &conversation, Ending::Everything));
                 self.shared.spawn(|shared| confine::forget_ended_sessions(shared));
+            }
+            _ => {}
+        }
+    }
+
+    fn follow_branches(&mut self, event: &ServerEvent) {
+        match event {
+            ServerEvent::SessionStarted(session) | ServerEvent::TurnEnded { session, .. } => {
+                self.branches.measure_soon(&session.name, &mut self.timers);
+            }
+            ServerEvent::Classified { session, verdict, .. }
+                if verdict.class != Class::Read && !self.clients.is_empty() =>
+            {
+                self.branches.measure_later(session, &mut self.timers);
             }
             _ => {}
         }
@@ -241,6 +270,8 @@ impl Server {
                     self.timers.schedule(Timer::SweepOutside, SWEEP_EVERY);
                 }
             }
+            Timer::MeasureBranches => self.branches.measure_next(self.panes.environment()),
+            Timer::Restart => self.continue_restart(),
             Timer::RefreshHistory => self.history.refresh(&self.clients, self.panes.browsers_mut(), &mut self.timers),
             Timer::TidyHistory => self.history.tidy(&mut self.timers),
             Timer::PruneHistory => self.history.prune(&mut self.timers),

@@ -61,6 +61,11 @@ impl Requests {
         &self.cards
     }
 
+    /// The requests that a caller waits for.
+    pub fn awaited(&self) -> impl Iterator<Item = RequestId> {
+        self.replies.keys().copied()
+    }
+
     pub fn model_status(&self) -> ModelStatus {
         self.model.status()
     }
@@ -202,7 +207,9 @@ fn commit(
 ) {
     let commits = &shared.commits;
     let shared = shared.clone();
+    let busy = shared.activity.begin();
     commits.run(move || {
+        let _busy = busy;
         let Settled { released, committed } = shared.release.settle(&settlement);
         let request = settlement.request;
         let outcome = released.outcome().clone();

@@ -12,6 +12,8 @@ use super::Server;
 use super::confine::ConfineState;
 use super::home::Home;
 use super::problems::Report;
+use super::restart::Activity;
+use super::socket::{Callers, Door};
 use super::undo::UndoState;
 use super::worker::Worker;
 use crate::agent;
@@ -34,6 +36,10 @@ pub struct Shared {
     pub runtime: tokio::runtime::Handle,
     /// Makes the writes to the audit that the broker asks for, in its order.
     pub commits: Worker,
+    pub activity: Arc<Activity>,
+    pub callers: Arc<Callers>,
+    /// Takes the connections on the present socket.
+    door: Mutex<Option<Door>>,
     broker: Mutex<Broker>,
     /// Where the broker's steady clock starts.
     began: Instant,
@@ -42,7 +48,8 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(paths: Paths, home: Home, config: Config, jobs: UnboundedSender<Job>) -> Self {
+    /// `clock` is where the broker's clock starts.
+    pub fn new(paths: Paths, home: Home, config: Config, clock: Moment, jobs: UnboundedSender<Job>) -> Self {
         let audit = Arc::new(Audit::new(config.database(&paths)));
         Self {
             rulebook: Arc::new(Rulebook::new(paths.clone(), Some(audit.clone()), agent::rules())),
@@ -51,8 +58,11 @@ impl Shared {
             confine: ConfineState::new(home.folder.join("confined")),
             runtime: tokio::runtime::Handle::current(),
             commits: Worker::default(),
+            activity: Arc::default(),
+            callers: Arc::default(),
+            door: Mutex::default(),
             broker: Mutex::default(),
-            began: Instant::now(),
+            began: Instant::now() - clock.0,
             config: RwLock::new(Arc::new(config)),
             paths,
             home,
@@ -67,6 +77,14 @@ impl Shared {
 
     pub fn set_config(&self, config: Config) {
         *self.config.write() = Arc::new(config);
+    }
+
+    pub fn door(&self) -> Door {
+        self.door.lock().clone().expect("the server listens before it serves")
+    }
+
+    pub fn set_door(&self, door: Door) {
+        *self.door.lock() = Some(door);
     }
 
     pub fn now(&self) -> Now {
@@ -97,8 +115,12 @@ impl Shared {
 
     /// Runs a job on the event loop, soon.
     pub fn post(&self, job: impl FnOnce(&mut Server) + Send + 'static) {
+        let busy = self.activity.begin();
         // It fails only while the server ends.
-        _ = self.jobs.send(Box::new(job));
+        _ = self.jobs.send(Box::new(move |server| {
+            job(server);
+            drop(busy);
+        }));
     }
 
     /// Runs a job on the event loop, and waits for its result. Never call it from the loop.
@@ -111,7 +133,11 @@ impl Shared {
     /// Does slow work on a thread of its own.
     pub fn spawn(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
         let shared = self.clone();
-        self.runtime.spawn_blocking(move || work(&shared));
+        let busy = self.activity.begin();
+        self.runtime.spawn_blocking(move || {
+            work(&shared);
+            drop(busy);
+        });
     }
 
     /// Does slow work on another thread, and then uses its result on the loop.
@@ -129,7 +155,9 @@ impl Shared {
     /// Writes to the audit off the loop, after all that was committed before.
     pub fn commit(self: &Arc<Self>, write: impl FnOnce(&Self) -> Result<()> + Send + 'static) {
         let shared = self.clone();
+        let busy = self.activity.begin();
         self.commits.run(move || {
+            let _busy = busy;
             if let Err(error) = write(&shared) {
                 tracing::warn!("{error:#}");
             }

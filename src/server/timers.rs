@@ -19,6 +19,9 @@ pub enum Timer {
     /// Something falls due in the broker, such as a request's time-out.
     Broker,
     SweepOutside,
+    MeasureBranches,
+    /// A restart looks whether all that was under way has ended.
+    Restart,
     RefreshHistory,
     TidyHistory,
     PruneHistory,

@@ -47,8 +47,8 @@ pub enum AgentStatus {
 pub struct Effects {
     pub colours: HostColours,
     pending: Vec<Effect>,
-    title: String,
-    title_stack: Vec<String>,
+    pub title: String,
+    pub title_stack: Vec<String>,
 }
 
 impl Effects {

@@ -19,7 +19,7 @@ pub struct Emulator {
     pub grid: Grid,
     pub modes: Modes,
     pub effects: Effects,
-    last_printed: Option<char>,
+    pub last_printed: Option<char>,
 }
 
 impl Emulator {

@@ -63,6 +63,20 @@ impl History {
         self.end_line();
     }
 
+    /// Adds what [`Self::contents`] gave.
+    pub fn push_contents(&mut self, contents: &[u8]) {
+        let mut lines = contents.split(|byte| *byte == b'\n');
+        let unfinished = lines.next_back().unwrap_or_default();
+        for line in lines {
+            self.push_line(&[], line);
+        }
+        self.tail.extend_from_slice(unfinished);
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
     /// Removes the start of the line that continues in the screen's first row.
     pub fn take_unfinished(&mut self) -> Vec<u8> {
         self.tail.split_off(self.line_start)

@@ -3,6 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use serde::{Deserialize, Serialize};
+
 /// Sets the user's terminal up for cube.
 pub const ENTER: &[u8] = concat!(
     "\x1b[22;0t",      // Save the title.
@@ -45,7 +47,7 @@ const TEXT_LIMIT: usize = 512;
 pub type Rgb = [u8; 3];
 
 /// The default colours of the user's terminal, as far as it has told them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct HostColours {
     pub foreground: Option<Rgb>,
     pub background: Option<Rgb>,

@@ -22,6 +22,7 @@ mod painter;
 mod pen;
 mod queries;
 mod reflow;
+mod saved;
 mod scan;
 mod snapshot;
 mod styled;
@@ -46,6 +47,7 @@ pub use self::host::{
     ASK_ATTRIBUTES, ENTER, HostColours, LEAVE, MouseLevel, Rgb, clipboard, mouse_reporting, notification, title,
 };
 pub use self::painter::Painter;
+pub use self::saved::SavedTerminal;
 use self::scan::Token;
 pub use self::snapshot::Snapshot;
 

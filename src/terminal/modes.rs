@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::scan::Csi;
 
 /// The number of modifyOtherKeys among xterm's key modifier options.
@@ -70,7 +72,7 @@ pub enum Switch {
     Off,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub struct Modes {
     pub main_screen: ScreenModes,
     pub alternate_screen: ScreenModes,
@@ -99,7 +101,7 @@ impl Modes {
 }
 
 /// What each of the two screens has for itself. Margins and origin mirror vt100's, which cannot be read.
-#[derive(Default)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub struct ScreenModes {
     pub margins: Option<Range<u16>>,
     pub origin: bool,
@@ -117,7 +119,7 @@ impl ScreenModes {
 }
 
 /// Which keys are spelt out with their modifiers, by the levels of xterm's option.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ModifyOtherKeys {
     #[default]
     Off = 0,
@@ -137,7 +139,7 @@ impl ModifyOtherKeys {
 }
 
 /// The flags of kitty's keyboard protocol. Those that cube does not support are never set.
-#[derive(Default)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub struct KittyKeyboard {
     pub flags: u16,
     stack: Vec<u16>,
@@ -187,7 +189,7 @@ impl KittyKeyboard {
 }
 
 /// The two slots for character sets, G0 and G1, and which of them is in use.
-#[derive(Default, Clone, Copy)]
+#[derive(Default, Clone, Copy, Serialize, Deserialize)]
 pub struct Charsets {
     pub g0: Charset,
     pub g1: Charset,
@@ -201,7 +203,7 @@ impl Charsets {
     }
 }
 
-#[derive(Default, Clone, Copy, PartialEq, Eq)]
+#[derive(Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Charset {
     #[default]
     Ascii,
@@ -216,7 +218,7 @@ impl Charset {
 }
 
 /// There is a stop every eight columns until a program clears them all, and it may add or remove single ones.
-#[derive(Default)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub struct TabStops {
     cleared: bool,
     /// Whether there is a stop, for each column where a program has said so.

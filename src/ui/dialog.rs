@@ -13,6 +13,7 @@ use super::keys::Key;
 use super::menu::Menu;
 use super::pager::Pager;
 use super::panel::{Hint, hints};
+use super::review::Review;
 use super::theme::Theme;
 use super::timeline::Timeline;
 use super::undo_preview::UndoPreview;
@@ -44,6 +45,7 @@ pub enum Body {
     Costs(Box<CostView>),
     Timeline(Box<Timeline>),
     UndoPreview(UndoPreview),
+    Review(Box<Review>),
     /// It stands in for a dialog that is being worked out, and takes no key but one that cancels.
     Waiting(Pager),
 }
@@ -83,6 +85,7 @@ impl Dialog {
         let is_click_outside = click(event).is_some_and(|at| !self.area.contains(at));
         match &mut self.body {
             Body::Form(form) => form.handle(event),
+            Body::Review(review) => review.handle(event),
             _ if is_click_outside => Progress::Cancelled,
             Body::Menu(menu) => menu.handle(event),
             Body::Costs(view) => view.handle(event),
@@ -105,6 +108,7 @@ impl Dialog {
             Body::Menu(menu) => menu.render(inner, buffer, theme),
             Body::Costs(view) => view.render(inner, buffer, theme, now),
             Body::Timeline(timeline) => timeline.render(inner, buffer, theme, now),
+            Body::Review(review) => review.render(inner, buffer, theme),
             Body::UndoPreview(preview) => {
                 let keys = preview.hints();
                 render_text(&mut preview.text, &keys, inner, buffer, theme);
@@ -117,6 +121,7 @@ impl Dialog {
 
     fn width(&self, available: u16) -> u16 {
         match self.body {
+            Body::Review(_) => available,
             Body::Text(_) | Body::Costs(_) | Body::Timeline(_) if available < WIDE_WIDTH + FEWEST_MARGIN_COLUMNS => {
                 available
             }
@@ -133,6 +138,7 @@ impl Dialog {
         match &mut self.body {
             Body::Form(form) => form.height(width),
             Body::Menu(menu) => menu.height(),
+            Body::Review(_) => u16::MAX - BOX_ROWS,
             Body::Costs(_) | Body::Timeline(_) => FULL_HEIGHT,
             Body::Text(text) => text.height(width) + hint_row,
             Body::Question(text) | Body::Waiting(text) | Body::UndoPreview(UndoPreview { text, .. }) => {

@@ -34,6 +34,16 @@ const NAMED: [(&str, KeyCode); 15] = [
     ("PageUp", KeyCode::PageUp),
     ("PageDown", KeyCode::PageDown),
 ];
+const TMUX_NAMES: [(&str, KeyCode); 8] = [
+    ("Escape", KeyCode::Esc),
+    ("BSpace", KeyCode::Backspace),
+    ("DC", KeyCode::Delete),
+    ("IC", KeyCode::Insert),
+    ("PPage", KeyCode::PageUp),
+    ("PgUp", KeyCode::PageUp),
+    ("NPage", KeyCode::PageDown),
+    ("PgDn", KeyCode::PageDown),
+];
 /// Each modifier with its name and tmux's letter for it.
 const MODIFIERS: [(KeyModifiers, &str, &str); 3] =
     [(KeyModifiers::CTRL, "Ctrl", "C"), (KeyModifiers::ALT, "Alt", "M"), (KeyModifiers::SHIFT, "Shift", "S")];
@@ -41,6 +51,10 @@ const MODIFIERS: [(KeyModifiers, &str, &str); 3] =
 impl Key {
     pub fn of(event: &Event) -> Option<Self> {
         event.as_key().map(|key| Self { code: key.code, modifiers: key.modifiers })
+    }
+
+    pub fn pressed(self) -> Event {
+        Event::Key(terminput::KeyEvent::new(self.code).modifiers(self.modifiers))
     }
 
     /// The key's code, if no modifier is held.
@@ -75,6 +89,9 @@ impl FromStr for Key {
 
     fn from_str(text: &str) -> Result<Self> {
         let unknown = || format!("`{text}` is not a key; write it like q, Ctrl-a, Alt-Left or F5");
+        if text.eq_ignore_ascii_case("BTab") {
+            return Ok(Self { code: KeyCode::Tab, modifiers: KeyModifiers::SHIFT });
+        }
         let mut rest = text;
         let mut modifiers = KeyModifiers::NONE;
         while let Some((word, after)) = rest.split_once(['-', '+']) {
@@ -109,11 +126,11 @@ fn modifier_named(word: &str) -> Option<KeyModifiers> {
 
 /// The key with a name such as `Enter` or `F5`.
 fn code_named(word: &str) -> Option<KeyCode> {
-    if let Some((_, code)) = NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
+    if let Some((_, code)) = NAMED.iter().chain(&TMUX_NAMES).find(|(name, _)| name.eq_ignore_ascii_case(word)) {
         return Some(*code);
     }
     let number = word.strip_prefix(['F', 'f'])?;
-    number.parse().ok().map(KeyCode::F)
+    number.parse().ok().filter(|number| (1..=24).contains(number)).map(KeyCode::F)
 }
 
 impl fmt::Display for Key {

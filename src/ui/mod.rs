@@ -16,6 +16,7 @@ pub mod menu;
 pub mod overlay;
 pub mod pager;
 pub mod panel;
+pub mod review;
 pub mod sidebar;
 pub mod status_line;
 #[cfg(test)]

@@ -20,7 +20,7 @@ use crate::call::{Class, SHELL_TOOL};
 use crate::config::SidebarSettings;
 use crate::model::{ModelState, ModelStatus};
 use crate::mux::PaneId;
-use crate::protocol::{GateMode, SessionInfo};
+use crate::protocol::{BranchWork, GateMode, SessionInfo};
 use crate::text::{Named, clip};
 
 const FULL: u16 = 38;
@@ -190,6 +190,7 @@ impl Sidebar<'_> {
             self.add_session(column, *id, session);
             if has_room_for_details && session.has_agent {
                 self.add_session_details(column, session);
+                self.add_changes(column, session);
             }
             if let Some(file) = session.shared_file.as_ref().filter(|_| has_room_for_details) {
                 let name = file.rsplit('/').next().unwrap_or(file);
@@ -274,6 +275,14 @@ impl Sidebar<'_> {
         }
         let muted = self.theme.muted();
         column.row(vec!["  ".into()], Span::styled(setting.join("·"), muted), Span::styled(usage.join(" "), muted));
+    }
+
+    /// How much its branch has changed, and its pull request.
+    fn add_changes(&self, column: &mut Column, session: &SessionInfo) {
+        let Some(work) = session.changes.as_ref().filter(|work| **work != BranchWork::default()) else { return };
+        let added = vec!["  ".into(), Span::styled(format!("+{} ", work.added), self.theme.good())];
+        let removed = Span::styled(format!("-{}", work.removed), self.theme.bad());
+        column.row(added, removed, Span::styled(work.pull_request.clone().unwrap_or_default(), self.theme.muted()));
     }
 
     /// Until there are recent calls to list, their place shows the first keys to learn.

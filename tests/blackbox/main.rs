@@ -13,4 +13,5 @@ mod multiplexer;
 mod outside;
 mod rules;
 mod support;
+mod tasks;
 mod undo;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{Claude, script, usage};
@@ -98,10 +97,23 @@ struct Payload {
     tool_calls: Vec<ToolResult>,
     prompt: String,
     last_assistant_message: Option<String>,
-    background_tasks: Vec<IgnoredAny>,
+    background_tasks: Vec<BackgroundTask>,
     error: Option<String>,
     source: Option<String>,
     reason: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct BackgroundTask {
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+impl BackgroundTask {
+    fn is_shell(&self) -> bool {
+        matches!(self.kind.as_str(), "shell" | "monitor")
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -151,7 +163,11 @@ impl Payload {
             EventName::PostToolBatch => {
                 HookKind::BatchEnded(self.tool_calls.iter().map(ToolResult::to_batched_call).collect())
             }
-            EventName::Stop => HookKind::Stopped { last_message, background_tasks: self.background_tasks.len() },
+            EventName::Stop => {
+                let background_shells = self.background_tasks.iter().filter(|task| task.is_shell()).count();
+                let background_tasks = self.background_tasks.len() - background_shells;
+                HookKind::Stopped { last_message, background_tasks, background_shells }
+            }
             EventName::StopFailure => HookKind::Failed { error: self.error.take().unwrap_or_default(), last_message },
             EventName::Interrupt => {
                 let by_user = self.source.as_deref() == Some("user");

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::Claude;
 use super::arguments::Arguments;
 use super::launch_settings::{LaunchSettings, flag_settings};
-use super::tools::{PROJECT_FOLDER, WORKTREES};
-use crate::agent::{Invocation, Launcher, Prepared, Profile, Task, Wiring};
+use super::tools::PROJECT_FOLDER;
+use crate::agent::{Invocation, Launcher, Prepared, Profile, Wiring};
 use crate::call::{AgentKind, PermissionMode, StartedWith};
 use crate::config::{Config, Paths};
 use crate::protocol::Launch;
@@ -22,7 +22,6 @@ const PROFILE: Profile = Profile {
     settings_variable: "CLAUDE_CONFIG_DIR",
     process_variable: "CLAUDE_PID",
     session_variables: &["CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID"],
-    worktrees: WORKTREES,
 };
 
 /// The first release whose hooks can fail closed.
@@ -77,16 +76,11 @@ impl Launcher for Claude {
         }
     }
 
-    fn with_task(&self, words: &[String], task: Task) -> Vec<String> {
+    fn with_prompt(&self, words: &[String], prompt: &str) -> Vec<String> {
         let mut words = words.to_vec();
-        if let Some(worktree) = task.worktree {
-            words.insert(0, format!("--worktree={worktree}"));
-        }
-        if let Some(prompt) = task.prompt {
-            words.push("--".into());
-            // A lone word such as `update` would be taken for a subcommand.
-            words.push(if prompt.contains(' ') { prompt.to_owned() } else { format!("{prompt} ") });
-        }
+        words.push("--".into());
+        // A lone word such as `update` would be taken for a subcommand.
+        words.push(if prompt.contains(' ') { prompt.to_owned() } else { format!("{prompt} ") });
         words
     }
 

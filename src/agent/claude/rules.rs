@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use serde_json::Value;
+
+use crate::text::path::ExactPath;
 
 use super::permissions::{Entry, PROJECT_SETTINGS, Permissions, managed_files};
 use super::tools;
@@ -28,6 +31,8 @@ struct SettingsFile {
 
 /// Each file of a project's settings, as it was at a session's first call.
 type Pinned = Vec<(PathBuf, Arc<SettingsFile>)>;
+/// The same for each session, with only the hash of each file.
+type HandedPins = Vec<(SessionId, Vec<(ExactPath, String)>)>;
 
 #[derive(Default)]
 pub struct ClaudeRules {
@@ -121,6 +126,30 @@ impl AgentRules for ClaudeRules {
             ProjectSettings { file, hash: settings.hash.clone(), loosenings }
         };
         PROJECT_SETTINGS.iter().map(describe).collect()
+    }
+
+    fn hand_over(&self) -> Value {
+        let hashes = |pinned: &Pinned| {
+            pinned.iter().map(|(file, settings)| (ExactPath(file.clone()), settings.hash.clone())).collect()
+        };
+        let handed: HandedPins = self.pinned.lock().iter().map(|(id, pinned)| (id.clone(), hashes(pinned))).collect();
+        serde_json::to_value(handed).unwrap_or_default()
+    }
+
+    /// A file that has changed since its session began allows nothing, as it may be the agent that changed it.
+    fn take_over(&self, handed: &Value) {
+        let pin = |(ExactPath(file), hash): (ExactPath, String)| {
+            let now = load(&self.files, &file, None);
+            let as_then = if now.hash == hash {
+                now
+            } else {
+                Arc::new(SettingsFile { permissions: Permissions::default(), hash })
+            };
+            (file, as_then)
+        };
+        let handed: HandedPins = serde_json::from_value(handed.clone()).unwrap_or_default();
+        *self.pinned.lock() =
+            handed.into_iter().map(|(id, files)| (id, Arc::new(files.into_iter().map(pin).collect()))).collect();
     }
 }
 

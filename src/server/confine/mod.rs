@@ -1,22 +1,28 @@
 //! Joins confinement to the rest: which sessions have walls, the wrapper's connection, and requests for the network.
 
 pub mod calls;
+mod follower;
 mod network;
 pub mod wrapper;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
+use self::follower::Followed;
 use super::shared::Shared;
 use crate::agent;
 use crate::call::{Caller, Confinable, RequestId, SessionId};
 use crate::config::write_atomically;
-use crate::confine::{Confiner, Launcher, Places, probe};
+use crate::confine::{Confiner, HandedConfiner, Launcher, Places, Ticketed, probe};
+use crate::platform::handover::{Passed, Passing};
 
 /// After a failure, the walls are tried again this much later. The user may have installed bubblewrap meanwhile.
 const PROBE_AGAIN_AFTER: Duration = Duration::from_secs(10);
@@ -31,7 +37,7 @@ pub struct ConfineState {
 }
 
 /// What a session's last hook showed of it.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct SessionWalls {
     confinable: Confinable,
     start_folder: PathBuf,
@@ -42,11 +48,19 @@ struct SessionWalls {
 }
 
 struct Running {
-    session_id: SessionId,
-    /// Its row in the audit, until its shell has ended.
-    call: Option<RequestId>,
+    followed: Followed,
     /// Shutting this down ends the call.
     wrapper: UnixStream,
+    proxy: Option<TcpListener>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HandedWalls {
+    confiner: HandedConfiner,
+    tickets: VecDeque<(String, Ticketed)>,
+    sessions: HashMap<SessionId, SessionWalls>,
+    /// Each with the connection to its keeper, and the listener of its proxy.
+    running: Vec<(Followed, Passed, Option<Passed>)>,
 }
 
 impl ConfineState {
@@ -61,7 +75,7 @@ impl ConfineState {
 
     /// Whether the wrapper has yet to report that this call's shell has ended.
     pub fn still_runs(&self, call: RequestId) -> bool {
-        self.running.lock().values().any(|running| running.call == Some(call))
+        self.running.lock().values().any(|running| running.followed.open_step == Some(call))
     }
 
     /// Returns whether it is the session's first.
@@ -108,8 +122,33 @@ pub fn mention_pack(shared: &Shared) {
 pub fn forget_ended_sessions(shared: &Shared) {
     let is_live = |id: &SessionId| shared.read_broker(|broker| broker.directory().with_session(id).is_some());
     shared.confine.sessions.lock().retain(|id, _| is_live(id));
-    for running in shared.confine.running.lock().values().filter(|running| !is_live(&running.session_id)) {
+    for running in shared.confine.running.lock().values().filter(|running| !is_live(running.followed.session_id())) {
         _ = running.wrapper.shutdown(std::net::Shutdown::Write);
     }
     shared.confine.confiner.keep_only(is_live);
+}
+
+pub fn hand_over(shared: &Shared, passing: &mut Passing) -> HandedWalls {
+    let mut running = Vec::new();
+    for Running { followed, wrapper, proxy } in shared.confine.running.lock().values() {
+        running.push((followed.clone(), passing.pass(wrapper), proxy.as_ref().map(|proxy| passing.pass(proxy))));
+    }
+    HandedWalls {
+        confiner: shared.confine.confiner.hand_over(passing),
+        tickets: shared.release.tickets().hand_over(),
+        sessions: shared.confine.sessions.lock().clone(),
+        running,
+    }
+}
+
+pub fn take_over(shared: &Arc<Shared>, handed: HandedWalls) {
+    let agent_folders: Vec<_> = agent::files(&shared.paths).iter().map(|files| files.project_folder).collect();
+    shared.confine.confiner.take_over(handed.confiner, &agent_folders);
+    shared.release.tickets().take_over(handed.tickets);
+    *shared.confine.sessions.lock() = handed.sessions;
+    for (followed, wrapper, proxy) in handed.running {
+        if let Err(error) = follower::start(shared, followed, wrapper.take(), proxy.map(Passed::take)) {
+            tracing::warn!("a confined call was lost in the restart: {error:#}");
+        }
+    }
 }

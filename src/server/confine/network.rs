@@ -144,7 +144,7 @@ impl Gatekeeper {
         };
         match tokio::task::spawn_blocking(admit).await??.progress {
             Progress::Released(released) => Ok(released),
-            Progress::Waiting(release) => release.await.context("its request was lost"),
+            Progress::Waiting(_, release) => release.await.context("its request was lost"),
         }
     }
 

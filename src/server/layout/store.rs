@@ -59,6 +59,10 @@ impl LayoutStore {
         saved.map(|folder| folder.0.clone()).collect()
     }
 
+    pub fn has_unrestored(&self) -> bool {
+        self.unrestored.is_some()
+    }
+
     pub fn take_unrestored(&mut self) -> Option<Layout> {
         self.unrestored.take()
     }

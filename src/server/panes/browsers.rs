@@ -23,6 +23,10 @@ struct BrowserPane {
 pub struct Browsers(BTreeMap<PaneId, BrowserPane>);
 
 impl Browsers {
+    pub fn ids(&self) -> Vec<PaneId> {
+        self.0.keys().copied().collect()
+    }
+
     pub fn first(&self) -> Option<PaneId> {
         self.0.keys().next().copied()
     }

@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
-use crate::agent::{self, Agent, Lookup, Task, Ungated, Wiring};
+use crate::agent::{self, Agent, Lookup, Ungated, Wiring};
 use crate::broker::{Gating, Launched};
-use crate::platform::git;
 use crate::platform::pty::Pty;
 use crate::protocol::{Launch, NewPane, PaneId};
 use crate::server::environment::{self, Environment, USUAL_PATH, find_program, variable};
@@ -39,6 +38,10 @@ pub fn start(shared: &Shared, pane: PaneId, request: &NewPane, size: (u16, u16))
     let pty = Pty::spawn(&command, &request.cwd, &environment, size)
         .with_context(|| format!("cannot start {}", command[0]))?;
     shared.update_broker(|broker, _| broker.program_started(pane, pty.pid));
+    // A command such as `/help` starts no turn.
+    if request.prompt.as_ref().is_some_and(|prompt| !prompt.trim().is_empty() && !prompt.starts_with(['/', '!'])) {
+        shared.update_broker(|broker, _| broker.await_first_turn(pane));
+    }
     Ok(Started { pty, is_agent })
 }
 
@@ -121,17 +124,15 @@ fn agent_launch(shared: &Shared, request: &NewPane) -> Result<Option<Launch>> {
         }
         return Ok(None);
     };
-    if let Some(worktree) = &request.worktree {
-        git::check_worktree_name(worktree)?;
-        let in_repository = request.cwd.ancestors().any(|folder| folder.join(".git").exists());
-        ensure!(in_repository, "a worktree needs a git repository, and {} is in none", request.cwd.display());
-    }
     let typed_words = request.command.get(1..).unwrap_or_default();
-    let task = Task { worktree: request.worktree.as_deref(), prompt: request.prompt.as_deref() };
+    let words = match &request.prompt {
+        Some(prompt) => agent.with_prompt(typed_words, prompt),
+        None => typed_words.to_vec(),
+    };
     Ok(Some(Launch {
         agent: agent.profile().kind,
         program,
-        words: agent.with_task(typed_words, task),
+        words,
         cwd: request.cwd.clone(),
         settings_folder: settings_folder(shared, agent, &request.environment, &request.cwd),
     }))

@@ -6,7 +6,7 @@ pub mod launch;
 mod pane;
 mod sending;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::task::Context;
@@ -17,10 +17,11 @@ use nix::sys::signal::{Signal, killpg};
 use nix::sys::wait::WaitStatus;
 use nix::unistd::Pid;
 use ratatui::layout::Rect;
+use serde::{Deserialize, Serialize};
 use terminput::Event;
 
 pub use self::browsers::Browsers;
-use self::pane::Output;
+use self::pane::{HandedPane, Output};
 pub use self::pane::{Pane, Restored};
 pub use self::sending::send;
 use super::environment::{Environment, find_program, shell, variable};
@@ -30,9 +31,12 @@ use crate::agent::{self, Invocation, Profile};
 use crate::broker::{Activity, Place, Session};
 use crate::call::AgentKind;
 use crate::mux::{Axis, Node, TabId, Tabs};
+use crate::platform::handover::Passing;
 use crate::platform::{process, random_key};
-use crate::protocol::{Message, NewPane, PaneId, SendAs, SessionInfo};
+use crate::protocol::{Message, NewPane, PaneId, Progress, SendAs, SessionInfo};
 use crate::terminal::{AgentStatus, Effect, HostColours, Terminal};
+use crate::text::path::ExactPath;
+use crate::ui::keys::Key;
 
 pub const DEFAULT_SIZE: (u16, u16) = (120, 40);
 const LARGEST_SIZE: (u16, u16) = (1000, 500);
@@ -42,6 +46,7 @@ pub const HANG_UP_GRACE: Duration = Duration::from_secs(2);
 /// A flood is cheapest in large pieces, as what scrolls off within one is never drawn.
 pub const LARGEST_READ: usize = 64 << 10;
 const MOST_RECENT_FOLDERS: usize = 20;
+const MOST_CLOSED_NAMES: usize = 512;
 
 pub fn fit((columns, rows): (u16, u16)) -> (u16, u16) {
     (columns.clamp(1, LARGEST_SIZE.0), rows.clamp(1, LARGEST_SIZE.1))
@@ -98,8 +103,23 @@ pub struct Panes {
     last_hidden_read: PaneId,
     /// Programs that were hung up on, and have not ended yet.
     dying: Vec<i32>,
+    /// The names and keys of the panes that closed last, newest first.
+    closed_names: VecDeque<String>,
     is_closed: bool,
     events: Vec<PaneEvent>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HandedPanes {
+    panes: BTreeMap<PaneId, HandedPane>,
+    browsers: Vec<PaneId>,
+    tabs: Tabs,
+    last_focus: Option<PaneId>,
+    recent_folders: Vec<ExactPath>,
+    environment: Environment,
+    colours: HostColours,
+    dying: Vec<i32>,
+    closed_names: VecDeque<String>,
 }
 
 impl Panes {
@@ -115,9 +135,43 @@ impl Panes {
             colours: HostColours::default(),
             last_hidden_read: 0,
             dying: Vec::new(),
+            closed_names: VecDeque::new(),
             is_closed: false,
             events: Vec::new(),
         }
+    }
+
+    pub fn hand_over(&self, passing: &mut Passing) -> HandedPanes {
+        HandedPanes {
+            panes: self.panes.iter().map(|(id, pane)| (*id, pane.hand_over(passing))).collect(),
+            browsers: self.browsers.ids(),
+            tabs: self.tabs.clone(),
+            last_focus: self.last_focus,
+            recent_folders: self.recent_folders.iter().cloned().map(ExactPath).collect(),
+            environment: self.environment.clone(),
+            colours: self.colours,
+            dying: self.dying.clone(),
+            closed_names: self.closed_names.clone(),
+        }
+    }
+
+    pub fn take_over(&mut self, handed: HandedPanes) {
+        self.panes = handed.panes.into_iter().map(|(id, pane)| (id, Pane::take_over(pane))).collect();
+        for id in handed.browsers {
+            self.browsers.add(id);
+        }
+        self.tabs = handed.tabs;
+        self.last_focus = handed.last_focus;
+        self.recent_folders = handed.recent_folders.into_iter().map(|folder| folder.0).collect();
+        self.environment = handed.environment;
+        self.set_colours(handed.colours);
+        self.dying = handed.dying;
+        self.closed_names = handed.closed_names;
+        // The timers that the last server had set for them are gone.
+        for (id, pane) in &self.panes {
+            self.events.push(PaneEvent::Output { pane: *id, is_in_frame: pane.terminal.synchronizing() });
+        }
+        self.events.extend([PaneEvent::HungUp, PaneEvent::LayoutChanged]);
     }
 
     pub fn take_events(&mut self) -> Vec<PaneEvent> {
@@ -235,6 +289,31 @@ impl Panes {
         Ok(())
     }
 
+    /// Presses keys at once, whatever the pane shows.
+    pub fn send_keys(&mut self, name: &str, keys: &[String]) -> Result<()> {
+        let id = self.id_named(name)?;
+        let pane = self.panes.get_mut(&id).with_context(|| format!("{name} runs outside cube, so it takes no keys"))?;
+        for word in keys {
+            match word.parse::<Key>() {
+                Ok(key) => pane.send_event(&key.pressed())?,
+                Err(_) => pane.type_bytes(word.as_bytes())?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A pane that has closed lately counts as done, since a short program may end before a script waits for it.
+    pub fn progress_of(&self, names: &[String]) -> Result<Vec<Progress>> {
+        let progress = |name: &String| {
+            let pane = match self.id_named(name) {
+                Err(_) if self.closed_names.contains(name) => return Ok(Progress::ENDED),
+                pane => pane?,
+            };
+            Ok(self.shared.read_broker(|broker| broker.progress(pane)).unwrap_or(Progress::ENDED))
+        };
+        names.iter().map(progress).collect()
+    }
+
     // Opening.
 
     pub fn open(&mut self, mut request: NewPane, placement: Placement) -> Result<PaneId> {
@@ -314,7 +393,7 @@ impl Panes {
         }
         let mut terminal = Terminal::new(size.0, size.1, self.shared.config().ui.history_lines);
         terminal.set_colours(self.colours);
-        self.panes.insert(id, Pane::new(started.pty, terminal));
+        self.panes.insert(id, Pane::new(Some(started.pty), terminal));
         Ok(())
     }
 
@@ -457,6 +536,13 @@ impl Panes {
             self.dying.push(pid);
             self.events.push(PaneEvent::HungUp);
         }
+        let names = self
+            .shared
+            .read_broker(|broker| broker.directory().get(id).map(|entry| [entry.name.clone(), entry.key.clone()]));
+        for name in names.into_iter().flatten() {
+            self.closed_names.push_front(name);
+        }
+        self.closed_names.truncate(MOST_CLOSED_NAMES);
         self.browsers.remove(id);
         self.tabs.remove(id);
         self.shared.update_broker(|broker, now| broker.remove(id, now));

@@ -5,14 +5,17 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 use terminput::Event;
 
 use crate::call::SessionId;
+use crate::platform::handover::{Passed, Passing};
 use crate::platform::pty::Pty;
 use crate::server::environment::Environment;
 use crate::server::layout::SavedSession;
-use crate::terminal::Terminal;
+use crate::terminal::{SavedTerminal, Terminal};
 use crate::text::visible;
+use crate::ui::review::Comment;
 
 /// What may wait for a program that does not read.
 const MOST_INPUT_BYTES: usize = 16 << 20;
@@ -31,6 +34,7 @@ pub enum Output {
 }
 
 /// What a pane keeps of the layout that it was restored from.
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Restored {
     /// It resumes a conversation. If the agent cannot find that, it starts afresh in this environment.
     Resuming(Environment),
@@ -42,6 +46,8 @@ pub struct Pane {
     pub terminal: Terminal,
     pub title: String,
     pub restored: Option<Restored>,
+    /// Written in a review, and not sent yet.
+    pub review_comments: Vec<Comment>,
     /// `None` once the program has ended, if its last words are kept on screen.
     pty: Option<Pty>,
     has_focus: bool,
@@ -51,13 +57,44 @@ pub struct Pane {
     read_limit: usize,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct HandedPane {
+    terminal: SavedTerminal,
+    title: String,
+    restored: Option<Restored>,
+    review_comments: Vec<Comment>,
+    /// Its terminal and its program's id.
+    program: Option<(Passed, i32)>,
+    has_focus: bool,
+    input: VecDeque<u8>,
+}
+
 impl Pane {
-    pub fn new(pty: Pty, terminal: Terminal) -> Self {
+    pub(super) fn hand_over(&self, passing: &mut Passing) -> HandedPane {
+        HandedPane {
+            terminal: self.terminal.save(),
+            title: self.title.clone(),
+            restored: self.restored.clone(),
+            review_comments: self.review_comments.clone(),
+            program: self.pty.as_ref().map(|pty| (passing.pass(pty.master()), pty.pid)),
+            has_focus: self.has_focus,
+            input: self.input.clone(),
+        }
+    }
+
+    pub(super) fn take_over(handed: HandedPane) -> Self {
+        let HandedPane { terminal, title, restored, review_comments, program, has_focus, input } = handed;
+        let pty = program.and_then(|(master, pid)| Pty::adopt(master.take(), pid).ok());
+        Self { title, restored, review_comments, has_focus, input, ..Self::new(pty, terminal.into()) }
+    }
+
+    pub fn new(pty: Option<Pty>, terminal: Terminal) -> Self {
         Self {
             terminal,
             title: String::new(),
             restored: None,
-            pty: Some(pty),
+            review_comments: Vec::new(),
+            pty,
             has_focus: false,
             input: VecDeque::new(),
             output_has_ended: false,

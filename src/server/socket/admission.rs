@@ -34,7 +34,7 @@ pub enum Via {
 
 pub enum Progress {
     Released(Released),
-    Waiting(oneshot::Receiver<Released>),
+    Waiting(RequestId, oneshot::Receiver<Released>),
 }
 
 pub struct Admission {
@@ -46,6 +46,7 @@ pub struct Admission {
 
 /// After an error the call must not run.
 pub fn admit(shared: &Shared, requester: Requester, call: Arc<Call>, via: Via) -> Result<Admission> {
+    let _busy = shared.activity.begin();
     let arrived = shared.now().steady;
     let config = shared.config();
     let mut verdict = shared.rulebook.decide(&call, &requester.caller, &config);
@@ -149,6 +150,7 @@ fn queue(shared: &Shared, request: Request, requester: Requester, via: Via, arri
     }
     let subagent = requester.subagent.as_ref().map(|subagent| subagent.kind.clone());
     let preview = Preview { diff: diff_of(&request.call).map(Arc::from), suggestions, wider_suggestions, subagent };
+    let id = request.id;
     let (sender, release) = oneshot::channel();
     let arrival = Arrival {
         card: WaitingRequest::new(request.clone(), preview.clone()),
@@ -156,7 +158,7 @@ fn queue(shared: &Shared, request: Request, requester: Requester, via: Via, arri
         reply: (via != Via::Api).then_some(sender),
     };
     shared.post(|server| server.open_request(arrival));
-    Progress::Waiting(release)
+    Progress::Waiting(id, release)
 }
 
 /// What an edit of one file would change.

@@ -14,10 +14,11 @@ use super::admission::{self, Progress, Via};
 use super::listener::{Descriptors, OUT_OF_DESCRIPTORS};
 use super::response::{Channel, Response};
 use super::subscription;
+use crate::agent;
 use crate::broker::Requester;
 use crate::call::{Answer, Call, Origin, Responder};
 use crate::project::Project;
-use crate::protocol::{Command, Envelope, Reply, SendAs, VERSION, Waiting, wire};
+use crate::protocol::{Command, Envelope, RESTART_ADVICE, Reply, SendAs, UNKNOWN_COMMAND, VERSION, Waiting, wire};
 use crate::server::api::LocalApi;
 use crate::server::history::stored_problems;
 use crate::server::lifetime::SavedLayout;
@@ -61,6 +62,12 @@ pub fn serve(
             server.panes.set_environment(request.environment.clone());
             environment::follow_ssh_agent(&server.shared.home, &request.environment);
             server.restore_layout();
+            server.branches.measure_all(&mut server.timers);
+            if request.installed_at > server.installed_at {
+                server
+                    .clients
+                    .tell("A newer cube is installed. `cube restart` switches to it, and ends no session.".into());
+            }
             view::attach(&mut server.view(), stream, request)
         })?,
         Command::Switch { from_pane, target } => {
@@ -68,6 +75,17 @@ pub fn serve(
         }
         Command::New(pane) => reply(&stream, api.open(pane)),
         Command::Send { pane, text } => reply(&stream, api.send(&pane, &text, SendAs::Typed)),
+        Command::SendKeys { pane, keys } => {
+            reply(&stream, shared.ask(move |server| server.panes.send_keys(&pane, &keys)).flatten())
+        }
+        Command::Progress { panes } => {
+            reply(&stream, shared.ask(move |server| server.panes.progress_of(&panes)).flatten())
+        }
+        Command::LastAnswer { pane } => reply(&stream, last_answer(shared, &pane, pid)),
+        Command::Restart { program } => {
+            shared.post(move |server| server.begin_restart(program, stream));
+            Ok(())
+        }
         Command::Kill { pane } => reply(&stream, shared.ask(move |server| server.panes.close_named(&pane)).flatten()),
         Command::KillServer { keep_layout } => {
             let layout = if keep_layout { SavedLayout::Keep } else { SavedLayout::Forget };
@@ -108,14 +126,14 @@ pub fn write_frame(mut stream: &UnixStream, message: &impl Serialize) -> Result<
 fn accept(shared: &Shared, message: &[u8], pid: i32, descriptors: Descriptors) -> Result<Command> {
     let envelope: Envelope = serde_json::from_slice(message).context("the message cannot be read")?;
     let command = serde_json::from_value(envelope.command);
-    let holds_across_versions = matches!(command, Ok(Command::KillServer { .. } | Command::Vouch));
+    let holds_across_versions =
+        matches!(command, Ok(Command::KillServer { .. } | Command::Restart { .. } | Command::Vouch));
     ensure!(
         envelope.version == VERSION || holds_across_versions,
-        "the running server is cube {}, another version than this program. Its sessions are safe. \
-         Run `cube kill-server --keep-layout` and then `cube`: the layout comes back, and conversations are resumed",
+        "the running server is cube {}, another version than this program. {RESTART_ADVICE}",
         env!("CARGO_PKG_VERSION")
     );
-    let command = command.context("the command is not known")?;
+    let command = command.with_context(|| format!("{UNKNOWN_COMMAND} to the running server. {RESTART_ADVICE}"))?;
     let keeps_a_descriptor =
         matches!(command, Command::Attach(_) | Command::New(_) | Command::Run { .. } | Command::Subscribe);
     ensure!(descriptors == Descriptors::Enough || !keeps_a_descriptor, OUT_OF_DESCRIPTORS);
@@ -155,13 +173,25 @@ fn capture(shared: &Shared, name: String, with_history: bool, pid: i32) -> Resul
     Ok(if is_for_agent { mask_json(&text) } else { text })
 }
 
-fn run(shared: &Shared, stream: UnixStream, command: &str, cwd: PathBuf) -> Result<()> {
+/// From the agent's last hook, or else from its transcript. Like a screen, it is masked for an agent.
+fn last_answer(shared: &Shared, name: &str, pid: i32) -> Result<Value> {
+    let (heard, kind, transcript) = shared.read_broker(|broker| -> Result<_> {
+        let session = &broker.directory().named(name)?.session;
+        Ok((session.last_answer.clone(), session.agent, session.transcript.clone()))
+    })?;
+    let kind = kind.with_context(|| format!("{name} runs no agent; `cube capture` prints its screen"))?;
+    let answer = heard.or_else(|| agent::of(kind).last_answer(&transcript?));
+    let answer = Value::from(answer.with_context(|| format!("{name} has not answered anything yet"))?);
+    Ok(if traces_to_agent(shared, pid) { mask_json(&answer) } else { answer })
+}
+
+fn run(shared: &Arc<Shared>, stream: UnixStream, command: &str, cwd: PathBuf) -> Result<()> {
     let requester = Requester::program("cube run", Origin::Batch, Project::of(&cwd));
     let admission = match admission::admit(shared, requester, Arc::new(Call::shell(command, cwd)), Via::Connection) {
         Ok(admission) => admission,
         Err(error) => return reply::<()>(&stream, Err(error)),
     };
-    let waits = matches!(admission.progress, Progress::Waiting(_));
+    let waits = matches!(admission.progress, Progress::Waiting(..));
     reply(&stream, Ok(waits.then_some(admission.id)))?;
     Response::Call(Channel::Run, admission.progress).send(shared, stream)
 }

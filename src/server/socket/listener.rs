@@ -11,12 +11,14 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use super::{commands, hooks};
+use crate::platform::handover::{Passed, Passing};
 use crate::platform::process;
 use crate::protocol::{GREETING, wire, wrapper};
 use crate::server::confine;
+use crate::server::restart::Busy;
 use crate::server::shared::Shared;
 use crate::shell::STACK_BYTES;
 
@@ -42,12 +44,75 @@ struct Pool {
     idle: AtomicUsize,
     /// Given up when there are no others, so that callers get an answer rather than hang.
     spares: Mutex<Vec<File>>,
+    intake: Mutex<Intake>,
+    reopened: Condvar,
+}
+
+#[derive(Default)]
+struct Intake {
+    is_closed: bool,
+    /// The threads that wait for a connection, or have one that is not counted as work yet.
+    accepting: usize,
+}
+
+/// Lets a restart stop the taking of connections. New ones then wait in the socket's own queue.
+#[derive(Clone)]
+pub struct Door(Arc<Pool>);
+
+/// Opens the door again when it is dropped, so that no fault leaves the server deaf.
+pub struct Closed(Option<Door>);
+
+impl Door {
+    pub fn close(&self) -> Closed {
+        let mut intake = self.0.intake.lock();
+        if !intake.is_closed {
+            // Nothing but a connection wakes a thread that waits for one.
+            for _ in 0..intake.accepting {
+                _ = UnixStream::connect(&self.0.shared.home.socket);
+            }
+        }
+        intake.is_closed = true;
+        Closed(Some(self.clone()))
+    }
+
+    /// Whether no thread could still take a connection.
+    pub fn is_quiet(&self) -> bool {
+        self.0.intake.lock().accepting == 0
+    }
+
+    pub fn hand_over(&self, passing: &mut Passing) -> Passed {
+        passing.pass(&self.0.listener)
+    }
+}
+
+impl Closed {
+    pub fn keep_closed(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Closed {
+    fn drop(&mut self) {
+        if let Some(Door(pool)) = &self.0 {
+            pool.intake.lock().is_closed = false;
+            pool.reopened.notify_all();
+        }
+    }
 }
 
 pub fn listen(shared: &Arc<Shared>, listener: UnixListener) {
-    let pool = Pool { shared: shared.clone(), listener, threads: 0.into(), idle: 0.into(), spares: Mutex::default() };
+    let pool = Arc::new(Pool {
+        shared: shared.clone(),
+        listener,
+        threads: 0.into(),
+        idle: 0.into(),
+        spares: Mutex::default(),
+        intake: Mutex::default(),
+        reopened: Condvar::new(),
+    });
     pool.restock();
-    Arc::new(pool).add_thread();
+    shared.set_door(Door(pool.clone()));
+    pool.add_thread();
 }
 
 /// Makes the socket and the server's other files anew, after they were deleted.
@@ -83,9 +148,19 @@ impl Pool {
         Descriptors::Enough
     }
 
+    fn accept(&self) -> io::Result<(UnixStream, Busy)> {
+        let mut intake = self.intake.lock();
+        self.reopened.wait_while(&mut intake, |intake| intake.is_closed);
+        intake.accepting += 1;
+        drop(intake);
+        let accepted = self.listener.accept().map(|(stream, _)| (stream, self.shared.activity.begin()));
+        self.intake.lock().accepting -= 1;
+        accepted
+    }
+
     fn work(self: Arc<Self>) {
         loop {
-            let Ok((stream, _)) = self.listener.accept() else {
+            let Ok((stream, busy)) = self.accept() else {
                 let had_spare = self.spares.lock().pop().is_some();
                 if !had_spare {
                     thread::sleep(RETRY_ACCEPT_AFTER);
@@ -97,6 +172,7 @@ impl Pool {
                 self.add_thread();
             }
             self.serve_with_spares(stream);
+            drop(busy);
             if self.idle.load(SeqCst) >= MOST_IDLE_THREADS {
                 self.threads.fetch_sub(1, SeqCst);
                 return;

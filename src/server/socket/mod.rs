@@ -1,11 +1,14 @@
 //! Serves the socket: the shim's hooks, and the `cube` program's commands. All of it runs off the event loop.
 
 pub mod admission;
+mod callers;
 mod commands;
 pub mod hooks;
 mod listener;
 mod response;
 mod subscription;
 
+pub use self::callers::{Callers, HandedCaller};
 pub use self::commands::reply;
+pub use self::listener::Door;
 pub use self::listener::{listen, listen_again};

@@ -7,10 +7,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::oneshot;
 
 use super::admission::Progress;
+use super::callers::Waiting;
 use crate::agent::{self, Awaited, Occasion};
 use crate::call::{AgentKind, Call, Decision};
 use crate::protocol::{HookReply, wire};
@@ -22,7 +24,7 @@ const REFUSED: u8 = 126;
 const NOT_STARTED: u8 = 127;
 
 /// What waits for a call's outcome, which decides how that is worded.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub enum Channel {
     Hook(AgentKind, Awaited),
     /// `cube run`, which goes ahead on code 0.
@@ -68,6 +70,7 @@ pub enum Response {
     With(Box<Response>, Addition),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Addition {
     /// A text for the agent's model.
     Notice { agent: AgentKind, occasion: Occasion, text: String },
@@ -107,13 +110,16 @@ impl Response {
 
     /// One that waits is left to the loop, so that it holds no thread.
     pub fn send(self, shared: &Shared, mut stream: UnixStream) -> Result<()> {
+        let waiting = self.waiting();
         let later = match self.word() {
             Reply::Now(reply) => return Ok(stream.write_all(&frame(&reply))?),
             Reply::Later(later) => later,
         };
         stream.set_nonblocking(true)?;
+        let entry = waiting.map(|waiting| shared.callers.enter(waiting, &stream));
         shared.runtime.spawn(async move {
             let mut stream = tokio::net::UnixStream::from_std(stream)?;
+            let _entry = entry;
             // The caller sends nothing more, so a read ends only when it has gone.
             tokio::select! {
                 reply = later => stream.write_all(&frame(&reply)).await,
@@ -123,6 +129,21 @@ impl Response {
         Ok(())
     }
 
+    /// `None` unless its call waits for an answer.
+    fn waiting(&self) -> Option<Waiting> {
+        match self {
+            Self::Call(channel, Progress::Waiting(request, _)) => {
+                Some(Waiting { request: *request, channel: *channel, additions: Vec::new() })
+            }
+            Self::With(inner, addition) => {
+                let mut waiting = inner.waiting()?;
+                waiting.additions.push(addition.clone());
+                Some(waiting)
+            }
+            _ => None,
+        }
+    }
+
     fn word(self) -> Reply {
         Reply::Now(match self {
             Self::Noted => HookReply::default(),
@@ -130,7 +151,7 @@ impl Response {
             Self::Launch(Err(error)) => HookReply { code: NOT_STARTED, output: format!("cube: {error:#}") },
             Self::Refused(channel, cause) => channel.refuse(&cause),
             Self::Call(channel, Progress::Released(released)) => channel.encode(&released),
-            Self::Call(channel, Progress::Waiting(release)) => {
+            Self::Call(channel, Progress::Waiting(_, release)) => {
                 return Reply::Later(channel.await_release(release).boxed());
             }
             Self::With(inner, addition) => match inner.word() {

@@ -111,8 +111,9 @@ pub fn follow(shared: &Arc<Shared>, pane: PaneId, event: &HookEvent) {
             let ids: Vec<_> = calls.iter().map(|call| call.id.as_str()).collect();
             end(shared, conversation, Ending::Batch(&ids));
         }
-        HookKind::Stopped { background_tasks, .. } => {
-            end(shared, conversation, if *background_tasks > 0 { Ending::MovedOn } else { Ending::Everything });
+        HookKind::Stopped { background_tasks, background_shells, .. } => {
+            let goes_on = background_tasks + background_shells > 0;
+            end(shared, conversation, if goes_on { Ending::MovedOn } else { Ending::Everything });
             // The news of a finished turn says how many files it changed.
             log_failure(shared.undo.store.compare(&Project::of(&event.cwd).worktree, &shared.config().undo));
         }

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use nix::sys::socket::{setsockopt, sockopt};
 use ratatui::layout::Rect;
 
+use super::link::Link;
 use super::{Client, View};
 use crate::project::Project;
 use crate::protocol::{Attach, NewPane, PaneId, Target};
@@ -21,7 +22,7 @@ const SEND_BUFFER_BYTES: usize = 48 << 10;
 
 pub fn attach(view: &mut View, stream: UnixStream, request: Attach) -> Result<()> {
     setsockopt(&stream, sockopt::SndBuf, &SEND_BUFFER_BYTES)?;
-    let Attach { size, environment, target } = request;
+    let Attach { size, environment, target, .. } = request;
     let area = Regions::of(fit(size), view.settings.config().sidebar.show).panes;
     let pane = match find_or_open(view.panes, target, area) {
         Ok(pane) => pane,
@@ -31,7 +32,7 @@ pub fn attach(view: &mut View, stream: UnixStream, request: Attach) -> Result<()
     stream.set_nonblocking(true)?;
 
     let stream = tokio::net::UnixStream::from_std(stream)?;
-    let mut client = Client::new(view.clients.next_id(), stream, size, environment);
+    let mut client = Client::new(view.clients.next_id(), Link::new(stream), size, environment);
     view.show(&mut client, pane);
     view.clients.add(client);
     view.shared.update_broker(|broker, now| {

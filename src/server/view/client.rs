@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
-use tokio::net::UnixStream;
+use serde::{Deserialize, Serialize};
 
 use super::canvas::Canvas;
 use super::dialogs::Purpose;
 use super::input::Grab;
-use super::link::Link;
+use super::link::{HandedLink, Link};
 use crate::mux::TabId;
+use crate::platform::handover::Passing;
 use crate::protocol::PaneId;
 use crate::server::environment::Environment;
 use crate::server::panes::fit;
@@ -26,6 +27,8 @@ pub type ClientId = u32;
 const MESSAGE_STAYS: Duration = Duration::from_secs(3);
 const TIME_A_BYTE: Duration = Duration::from_millis(30);
 const MOST_TIMED_BYTES: usize = 300;
+
+const TYPING_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Message {
     pub text: String,
@@ -55,11 +58,25 @@ pub struct Client {
     pub(super) latest_query: Arc<AtomicU64>,
 }
 
+/// A dialog or a copy mode that it had open is not among this.
+#[derive(Serialize, Deserialize)]
+pub struct HandedClient {
+    link: HandedLink,
+    size: (u16, u16),
+    environment: Environment,
+    tab: TabId,
+    previous_tab: TabId,
+    sidebar: Option<bool>,
+    is_focused: bool,
+    /// A reply to one of these must not pass for the confirmation of a later frame.
+    unanswered_queries: u64,
+}
+
 impl Client {
-    pub(super) fn new(id: ClientId, stream: UnixStream, size: (u16, u16), environment: Environment) -> Self {
+    pub(super) fn new(id: ClientId, link: Link, size: (u16, u16), environment: Environment) -> Self {
         Self {
             id,
-            link: Link::new(stream),
+            link,
             size: fit(size),
             tab: 0,
             previous_tab: 0,
@@ -76,6 +93,34 @@ impl Client {
             latest_query: Arc::default(),
             environment,
         }
+    }
+
+    pub(super) fn hand_over(&self, passing: &mut Passing) -> HandedClient {
+        HandedClient {
+            link: self.link.hand_over(passing),
+            size: self.size,
+            environment: self.environment.clone(),
+            tab: self.tab,
+            previous_tab: self.previous_tab,
+            sidebar: self.sidebar,
+            is_focused: self.is_focused,
+            unanswered_queries: self.keyboard.overlay.unanswered_queries(),
+        }
+    }
+
+    pub(super) fn take_over(id: ClientId, handed: HandedClient) -> std::io::Result<Self> {
+        let HandedClient { link, size, environment, tab, previous_tab, sidebar, is_focused, unanswered_queries } =
+            handed;
+        let mut client =
+            Self { tab, previous_tab, sidebar, is_focused, ..Self::new(id, Link::take_over(link)?, size, environment) };
+        client.keyboard.overlay.expect_replies(unanswered_queries);
+        Ok(client)
+    }
+
+    /// Whether keys that are on their way were meant for cube, and would reach a pane after a restart.
+    pub(super) fn is_in_mid_gesture(&self) -> bool {
+        let has_keys = self.dialog.is_some() || self.keyboard.overlay.has_keyboard() || !self.copy_modes.is_empty();
+        has_keys && self.active_at.elapsed() < TYPING_PAUSE
     }
 
     pub(super) fn shows(&self, pane: PaneId) -> bool {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::HandedClient;
 use super::link::LinkState;
 use super::{Client, ClientId};
 use crate::config::NotifySettings;
+use crate::platform::handover::Passing;
 use crate::protocol::PaneId;
 use crate::server::environment::variable;
 use crate::server::notifier::SHOWN_COLUMNS;
@@ -128,6 +130,26 @@ impl Clients {
         }
     }
 
+    pub fn any_is_in_mid_gesture(&self) -> bool {
+        self.iter().any(Client::is_in_mid_gesture)
+    }
+
+    pub fn hand_over(&self, passing: &mut Passing) -> Vec<HandedClient> {
+        self.iter()
+            .filter(|client| client.link.state() == LinkState::Open)
+            .map(|client| client.hand_over(passing))
+            .collect()
+    }
+
+    pub fn take_over(&mut self, handed: Vec<HandedClient>) {
+        for client in handed {
+            if let Ok(client) = Client::take_over(self.next_id(), client) {
+                self.add(client);
+            }
+        }
+        self.redraw();
+    }
+
     pub fn dismiss_all(&mut self, why: &str) {
         for client in self.iter_mut() {
             client.link.leave(why);
@@ -179,6 +201,7 @@ mod tests {
     use ratatui::layout::Rect;
 
     use super::*;
+    use crate::server::view::link::Link;
     use crate::mux::Node;
     use crate::protocol::Relay;
 
@@ -187,7 +210,7 @@ mod tests {
         let (near, far) = UnixStream::pair().unwrap();
         near.set_nonblocking(true).unwrap();
         let stream = tokio::net::UnixStream::from_std(near).unwrap();
-        let mut client = Client::new(clients.next_id(), stream, (80, 24), Vec::new());
+        let mut client = Client::new(clients.next_id(), Link::new(stream), (80, 24), Vec::new());
         client.canvas.geometry = Node::Pane(pane).geometry(Rect::new(0, 0, 80, 24));
         clients.add(client);
         far

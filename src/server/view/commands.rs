@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use terminput::{Event, KeyCode};
 
 use super::input::send_to_pane;
-use super::{Client, View, dialogs, tasks, undo};
+use super::{Client, View, dialogs, new_session, review, tasks, undo};
 use crate::broker::{Broker, Requester};
 use crate::call::{Call, Origin};
 use crate::mux::{Axis, Node};
@@ -55,14 +55,14 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
         Command::SplitShell(axis) => open_shell(view, client, Some(axis))?,
         Command::Audit => open_browser(view, client, None)?,
         Command::AuditSplit => open_browser(view, client, Some(Axis::Stacked))?,
-        Command::NewSession => dialogs::ask_for_session(view, client),
+        Command::NewSession => new_session::ask(view, client),
         Command::Picker => dialogs::pick_session(view, client),
         Command::Rename => dialogs::ask_for_name(view, client, focus)?,
         Command::ClosePane => dialogs::close_or_ask(view, client, vec![focus]),
         Command::CloseTab => dialogs::close_or_ask(view, client, geometry.slots.iter().map(|slot| slot.pane).collect()),
         Command::Help => dialogs::show_help(view, client),
         Command::Costs => dialogs::show_costs(view, client),
-        Command::Diff => dialogs::show_diff(view, client, focus)?,
+        Command::Diff => review::open(view, client, focus)?,
         Command::Undo => undo::open_timeline(view, client, focus)?,
         Command::CopyMode => enter_copy_mode(view, client, focus)?,
         Command::PageUp => {
@@ -155,7 +155,7 @@ fn raise_sample_request(view: &View, client: &Client) {
             Progress::Released(released) => {
                 format!("Your settings decided the sample without asking: {}.", released.outcome().decision)
             }
-            Progress::Waiting(_) => "This request is a sample: nothing runs, whatever you answer.".into(),
+            Progress::Waiting(..) => "This request is a sample: nothing runs, whatever you answer.".into(),
         })
     });
 }

@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ratatui::style::Style;
 use terminput::Event;
 
-use super::{Client, View, tasks, undo};
+use super::{Client, View, new_session, review, tasks, undo};
 use crate::audit::{CostReport, Row};
 use crate::call::{Action, Decision, RequestId, Suggestion};
-use crate::platform::{git, process};
-use crate::protocol::{NewPane, PaneId, SessionInfo, UndoTarget};
+use crate::platform::process;
+use crate::protocol::{PaneId, SessionInfo, UndoTarget};
 use crate::server::processes::folder_name;
 use crate::server::shared::Shared;
 use crate::text::clip_start;
@@ -37,6 +37,7 @@ pub enum Purpose {
     MakeRule(Vec<Suggestion>),
     LetThrough(Box<Row>),
     Timeline,
+    Review(review::Subject),
     Undo(UndoTarget),
     /// Another dialog takes its place, if this is still the very one that was opened for that.
     Waiting(Arc<()>),
@@ -59,6 +60,7 @@ pub fn handle(view: &mut View, client: &mut Client, event: &Event) {
         },
     }
     client.dialog = Some((dialog, purpose));
+    review::follow(view, client);
 }
 
 fn open(client: &mut Client, title: impl Into<String>, body: Body, purpose: Purpose) {
@@ -99,7 +101,7 @@ fn preview(shared: &Arc<Shared>, client: &Client, dialog: &Dialog, purpose: &Pur
 fn submit(view: &mut View, client: &mut Client, dialog: &Dialog, purpose: &Purpose) -> Result<()> {
     let values = dialog.values();
     match purpose {
-        Purpose::Reading | Purpose::Waiting(_) => {}
+        Purpose::Reading | Purpose::Review(_) | Purpose::Waiting(_) => {}
         Purpose::Timeline => {
             if let Body::Timeline(timeline) = &dialog.body {
                 undo::open_preview(view, client, timeline.calls_to_undo());
@@ -110,7 +112,7 @@ fn submit(view: &mut View, client: &mut Client, dialog: &Dialog, purpose: &Purpo
                 undo::carry_out(view, client, target.clone(), preview.on_obstacle);
             }
         }
-        Purpose::NewSession => open_session(view, client, &values)?,
+        Purpose::NewSession => new_session::open(view, client, &values)?,
         Purpose::Pick => {
             if let Body::Menu(menu) = &dialog.body
                 && let Some(pane) = menu.chosen()
@@ -135,43 +137,6 @@ fn submit(view: &mut View, client: &mut Client, dialog: &Dialog, purpose: &Purpo
             });
         }
     }
-    Ok(())
-}
-
-pub fn ask_for_session(view: &View, client: &mut Client) {
-    let here = view.current_folder(client);
-    let paths = &view.shared.paths;
-    let others = view.panes.recent_folders().iter().filter(|folder| **folder != here);
-    let folders = [&here].into_iter().chain(others).map(|folder| paths.abbreviate(folder)).collect();
-    let form = Form::default()
-        .text_with_offers("Folder", &paths.abbreviate(&here), folders)
-        .text("Name (optional)", "")
-        .text("First prompt (optional)", "")
-        .text("Git worktree (optional)", "");
-    open(client, "New session", Body::Form(form), Purpose::NewSession);
-}
-
-/// `values` are those of the form above.
-fn open_session(view: &mut View, client: &mut Client, values: &[String]) -> Result<()> {
-    let [folder, name, prompt, worktree] = values else { bail!("the form is incomplete") };
-    let if_given = |value: &String| Some(value.clone()).filter(|value| !value.is_empty());
-    let folder = Path::new(folder);
-    let cwd = if folder.starts_with("~") {
-        view.shared.paths.expand(folder)
-    } else {
-        view.current_folder(client).join(folder)
-    };
-    let request = NewPane {
-        cwd,
-        name: if_given(name),
-        prompt: if_given(prompt),
-        worktree: if_given(worktree),
-        environment: client.environment.clone(),
-        ..NewPane::default()
-    };
-    let placement = view.placement(client, None);
-    let pane = view.panes.open(request, placement)?;
-    view.show(client, pane);
     Ok(())
 }
 
@@ -250,21 +215,6 @@ fn cost_report(shared: &Arc<Shared>) -> Result<CostReport> {
         project.name = shared.paths.abbreviate(Path::new(&project.name));
     }
     Ok(report)
-}
-
-pub fn show_diff(view: &View, client: &mut Client, pane: PaneId) -> Result<()> {
-    let info = view.describe(pane).context("This pane has no folder.")?;
-    let folder = view.panes.folder_of(pane, &info);
-    let theme = client.canvas.theme(view.settings.theme()).clone();
-    open(client, format!("Changes in {}", info.name), Body::Text(text(&["Asking git…"])), Purpose::Reading);
-    let ask_git = move |_: &Arc<Shared>| git::changes(&folder).unwrap_or_else(|error| format!("{error:#}"));
-    tasks::latest_only(view.shared, client, ask_git, move |client, changes| {
-        if let Some((Dialog { body: Body::Text(shown), .. }, Purpose::Reading)) = &mut client.dialog {
-            *shown = Pager::default();
-            shown.push_diff(&theme, changes);
-        }
-    });
-    Ok(())
 }
 
 pub fn offer_rule(shared: &Arc<Shared>, client: &Client, id: RequestId) {

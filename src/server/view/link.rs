@@ -3,9 +3,11 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::UnixStream;
 
+use crate::platform::handover::{Passed, Passing};
 use crate::protocol::Relay;
 use crate::terminal::clipboard;
 
@@ -34,7 +36,23 @@ pub struct Link {
     unsent: Vec<u8>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct HandedLink {
+    stream: Passed,
+    unread: Vec<u8>,
+    unsent: Vec<u8>,
+}
+
 impl Link {
+    pub fn hand_over(&self, passing: &mut Passing) -> HandedLink {
+        HandedLink { stream: passing.pass(&self.stream), unread: self.unread.clone(), unsent: self.unsent.clone() }
+    }
+
+    pub fn take_over(handed: HandedLink) -> std::io::Result<Self> {
+        let stream = UnixStream::from_std(handed.stream.take())?;
+        Ok(Self { unread: handed.unread, unsent: handed.unsent, ..Self::new(stream) })
+    }
+
     pub fn new(stream: UnixStream) -> Self {
         Self { stream, state: LinkState::Open, unread: Vec::new(), unsent: Vec::new() }
     }

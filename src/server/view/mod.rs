@@ -11,6 +11,8 @@ mod draw;
 mod input;
 mod intents;
 mod link;
+mod new_session;
+mod review;
 mod tasks;
 mod undo;
 
@@ -18,7 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::attach::{attach, switch};
-pub use self::client::{Client, ClientId};
+pub use self::client::{Client, ClientId, HandedClient};
 pub use self::clients::Clients;
 pub use self::dialogs::load_costs;
 pub use self::draw::{arrange, draw};

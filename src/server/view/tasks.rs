@@ -6,8 +6,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Client;
+use ratatui::style::Style;
+
+use super::dialogs::Purpose;
+use super::{Client, View};
 use crate::server::shared::Shared;
+use crate::ui::dialog::{Body, Dialog};
+use crate::ui::pager::Pager;
 
 /// How long the user must have stopped typing before what they typed is worked on.
 const TYPING_PAUSE: Duration = Duration::from_millis(80);
@@ -48,6 +53,35 @@ pub fn latest_only<T: Send + 'static>(
                 then(client, result);
                 client.canvas.damage_all();
             }
+        });
+    });
+}
+
+/// Shows a dialog that takes the keys while `read` runs, so that none meant for what follows reaches a pane.
+pub fn wait_for<T: Send + 'static>(
+    shared: &Arc<Shared>,
+    client: &mut Client,
+    title: String,
+    read: impl FnOnce(&Arc<Shared>) -> Result<T> + Send + 'static,
+    build: impl FnOnce(&View, &Client, T) -> (Dialog, Purpose) + Send + 'static,
+) {
+    let mut text = Pager::default();
+    text.push(Style::new(), "Looking…");
+    let ticket = Arc::new(());
+    client.dialog = Some((Dialog::new(title, Body::Waiting(text)), Purpose::Waiting(ticket.clone())));
+    let id = client.id;
+    shared.in_background(read, move |server, result| {
+        server.with_client(id, |view, client| {
+            let still_waits = matches!(&client.dialog, Some((_, Purpose::Waiting(held))) if Arc::ptr_eq(held, &ticket));
+            if !still_waits {
+                return;
+            }
+            client.dialog = None;
+            match result {
+                Ok(value) => client.dialog = Some(build(view, client, value)),
+                Err(error) => client.say_error(&error),
+            }
+            client.canvas.damage_all();
         });
     });
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use ratatui::style::Style;
 
 use super::dialogs::Purpose;
 use super::{Client, View, tasks};
@@ -13,7 +12,6 @@ use crate::server::shared::Shared;
 use crate::server::undo::requests;
 use crate::text::count;
 use crate::ui::dialog::{Body, Dialog};
-use crate::ui::pager::Pager;
 use crate::ui::timeline::Timeline;
 use crate::ui::undo_preview::UndoPreview;
 
@@ -26,7 +24,7 @@ pub fn open_timeline(view: &View, client: &mut Client, pane: PaneId) -> Result<(
         ensure!(!calls.is_empty(), "{name} has not changed anything yet.");
         Ok(calls)
     };
-    wait_for(view.shared, client, title.clone(), read, |view, client, calls| {
+    tasks::wait_for(view.shared, client, title.clone(), read, |view, client, calls| {
         let timeline = Timeline::new(calls);
         load_diff(view, client, &timeline);
         (Dialog::new(title, Body::Timeline(Box::new(timeline))), Purpose::Timeline)
@@ -54,7 +52,7 @@ pub fn open_preview(view: &View, client: &mut Client, calls: Vec<RequestId>) {
     let target = UndoTarget::Calls(calls);
     let previewed = target.clone();
     let read = move |shared: &Arc<Shared>| requests::preview(shared, &previewed);
-    wait_for(view.shared, client, title.clone(), read, |view, client, report| {
+    tasks::wait_for(view.shared, client, title.clone(), read, |view, client, report| {
         let preview = UndoPreview::new(&report, client.canvas.theme(view.settings.theme()));
         (Dialog::new(title, Body::UndoPreview(preview)), Purpose::Undo(target))
     });
@@ -70,34 +68,5 @@ pub fn carry_out(view: &View, client: &Client, target: UndoTarget, on_obstacle: 
             Some(row) => format!("Undone. `cube undo {row}` or the timeline reverses this."),
             None => "Nothing was put back.".into(),
         })
-    });
-}
-
-/// Shows a dialog that takes the keys while `read` runs, so that none meant for what follows reaches a pane.
-fn wait_for<T: Send + 'static>(
-    shared: &Arc<Shared>,
-    client: &mut Client,
-    title: String,
-    read: impl FnOnce(&Arc<Shared>) -> Result<T> + Send + 'static,
-    build: impl FnOnce(&View, &Client, T) -> (Dialog, Purpose) + Send + 'static,
-) {
-    let mut text = Pager::default();
-    text.push(Style::new(), "Looking…");
-    let ticket = Arc::new(());
-    client.dialog = Some((Dialog::new(title, Body::Waiting(text)), Purpose::Waiting(ticket.clone())));
-    let id = client.id;
-    shared.in_background(read, move |server, result| {
-        server.with_client(id, |view, client| {
-            let still_waits = matches!(&client.dialog, Some((_, Purpose::Waiting(held))) if Arc::ptr_eq(held, &ticket));
-            if !still_waits {
-                return;
-            }
-            client.dialog = None;
-            match result {
-                Ok(value) => client.dialog = Some(build(view, client, value)),
-                Err(error) => client.say_error(&error),
-            }
-            client.canvas.damage_all();
-        });
     });
 }

@@ -192,3 +192,26 @@ fn pasted_bytes_are_never_keys_whatever_came_before_and_whenever_the_reads_pause
         assert_eq!(decoded.last(), Some(&Decoded::Event(paste)), "seed {seed}");
     }
 }
+
+#[test]
+fn a_saved_terminal_carries_on_as_the_original_does() {
+    let mut rng = Rng::with_seed(16);
+    for _ in 0..300 {
+        let mut original = any_terminal(&mut rng);
+        let output = if rng.bool() { lines(&mut rng, 60).into_bytes() } else { anything(&mut rng, 60) };
+        let (before, after) = output.split_at(rng.usize(..=output.len()));
+        original.feed(before);
+        let mut copy = Terminal::from(original.save());
+        for terminal in [&mut original, &mut copy] {
+            terminal.feed(after);
+        }
+        let story = format!(
+            "{:?} {:?} | {:?}",
+            original.size(),
+            String::from_utf8_lossy(before),
+            String::from_utf8_lossy(after)
+        );
+        assert_eq!(copy.text_with_history(), original.text_with_history(), "{story}");
+        assert_eq!((drawn(&mut copy), copy.cursor()), (drawn(&mut original), original.cursor()), "{story}");
+    }
+}

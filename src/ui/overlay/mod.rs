@@ -138,6 +138,14 @@ impl Overlay {
         self.screen_time.replied(now);
     }
 
+    pub fn unanswered_queries(&self) -> u64 {
+        self.screen_time.unanswered_queries()
+    }
+
+    pub fn expect_replies(&mut self, count: u64) {
+        self.screen_time.expect_replies(count);
+    }
+
     /// When it needs another frame, even if nothing else changes.
     pub fn next_frame(&self, now: Instant) -> Option<Instant> {
         self.screen_time.next_frame(now)

@@ -73,6 +73,15 @@ impl ScreenTime {
         }
     }
 
+    pub fn unanswered_queries(&self) -> u64 {
+        self.queries - self.replies
+    }
+
+    /// Counts queries that another server sent to the same terminal.
+    pub fn expect_replies(&mut self, count: u64) {
+        self.queries += count;
+    }
+
     pub fn is_settled(&self, now: Instant) -> bool {
         matches!(self.stage, Stage::Arrived(at) if now >= at + self.settling_time)
     }

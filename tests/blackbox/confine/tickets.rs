@@ -117,3 +117,41 @@ fn a_session_that_cannot_have_walls_asks_as_it_would_without_them() {
     sandbox.write(".claude/settings.json", r#"{"sandbox": {"enabled": true}}"#);
     assert_eq!(agent.fate(make()), "ask");
 }
+
+#[test]
+fn a_restart_keeps_tickets_running_calls_and_the_sessions_network() {
+    let sandbox = project();
+    let agent = Agent::new(&sandbox);
+    agent.work("python3 -m http.server --bind 127.0.0.1 8123 > /dev/null 2>&1 &");
+    eventually("the port is forwarded", || sandbox.listed("one")["ports"].get(0).is_some());
+    sandbox.write("slow.sh", "touch started; until [ -e ../../go ]; do sleep 0.05; done; echo planted > .mcp.json");
+    let slow = agent.wrap(&agent.ask("sh slow.sh").command);
+    eventually("it runs", || sandbox.path("started").exists());
+    let unredeemed = agent.ask("curl -sS localhost:8123/a.txt");
+
+    sandbox.cube(&["restart"]).success();
+    assert_eq!(outcome(agent.wrap(&unredeemed.command)).output, "one\n");
+    sandbox.write(sandbox.root.join("go"), "");
+    outcome(slow).says("renamed to .mcp.json.set-aside");
+}
+
+/// It lives here since a confined call is the largest part of the state.
+#[test]
+#[ignore = "makes a fixture, once for each release"]
+fn make_a_handover_fixture() {
+    let sandbox = project().with_env("PATH", "/usr/bin:/bin");
+    let agent = Agent::new(&sandbox);
+    agent.work("sleep 600 > /dev/null 2>&1 & touch started");
+    agent.ask("make");
+    let _held = agent.session.bash("touch ~/asked");
+    let _terminal = sandbox.attach();
+    sandbox.wait_for_request("asked");
+
+    let program = sandbox.script("successor", "cat > ~/state.json");
+    let mut connection = cube::cli::connect::Connection::require(&sandbox.paths).unwrap();
+    connection.call::<String>(cube::protocol::Command::Restart { program }).unwrap_err();
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/handovers");
+    std::fs::create_dir_all(&folder).unwrap();
+    let number = std::fs::read_dir(&folder).unwrap().count() + 1;
+    std::fs::write(folder.join(format!("{number}.json")), sandbox.read("~/state.json")).unwrap();
+}

@@ -65,9 +65,9 @@ fn the_dialog_starts_a_named_session_with_a_prompt_in_a_worktree() {
 
     terminal.answer("touch apart.txt", "a");
     terminal.wait_for("Over.");
-    assert!(sandbox.path(".claude/worktrees/side/apart.txt").exists());
+    assert!(sandbox.path("~/project.worktrees/side/apart.txt").exists());
     let listed = sandbox.listed("helper");
-    assert_eq!((&listed["branch"], &listed["project"]), (&json!("worktree-side"), &json!(sandbox.project)));
+    assert_eq!((&listed["branch"], &listed["project"]), (&json!("side"), &json!(sandbox.project)));
 }
 
 #[test]
@@ -102,9 +102,10 @@ fn ctrl_z_strands_no_claude_and_shift_tab_shows_its_new_mode() {
 }
 
 #[test]
-fn a_worktree_names_its_session_unless_claude_would_refuse_that_name() {
+fn a_worktree_names_its_session_unless_git_would_refuse_that_name() {
     let sandbox = Sandbox::new();
     sandbox.script("claude", "exec cat");
+    sandbox.git(&["commit", "--quiet", "--allow-empty", "--message", "Begin"]);
     assert_eq!(sandbox.cube(&["new", "--detach", "--worktree", "fix-login"]).success(), "fix-login\n");
     assert!(sandbox.cube(&["new", "--detach", "--worktree", "a b"]).failure().contains("worktree's name"));
 }

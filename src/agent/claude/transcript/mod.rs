@@ -19,6 +19,18 @@ impl Transcripts for Claude {
         last_turn(transcript)
     }
 
+    fn last_answer(&self, transcript: &Path) -> Option<String> {
+        let mut lines = Backwards::open(transcript, MAX_SCANNED_BYTES).ok()?;
+        while let Some(line) = lines.previous_line().ok()? {
+            let row: Value = json::parse(&line).unwrap_or_default();
+            let text = text_of(&row["message"]["content"]);
+            if row["type"] == "assistant" && row["isSidechain"] != true && !text.trim().is_empty() {
+                return Some(text);
+            }
+        }
+        None
+    }
+
     fn last_usage(&self, transcript: &Path) -> Option<Usage> {
         usage::last_cost_state(transcript)
     }
