@@ -90,6 +90,9 @@ pub trait Launcher {
 
     fn invocation(&self, words: &[String]) -> Invocation;
 
+    /// Whether these arguments hold a first prompt that will start a turn.
+    fn starts_a_turn(&self, words: &[String]) -> bool;
+
     /// The arguments with a first prompt added.
     fn with_prompt(&self, words: &[String], prompt: &str) -> Vec<String>;
 

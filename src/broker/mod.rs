@@ -461,7 +461,13 @@ impl Broker {
             SessionState::Idle if is_starting => Stage::Working,
             SessionState::Done | SessionState::Idle => Stage::Done,
         };
-        Some(Progress { stage, is_held_back, turns_ended: session.turns_ended, session: Some(info) })
+        Some(Progress {
+            stage,
+            is_held_back,
+            turns_ended: session.turns_ended,
+            has_answered: session.has_answered,
+            session: Some(info),
+        })
     }
 
     pub fn set_branch_work(&mut self, id: &SessionId, work: Option<BranchWork>) {

@@ -67,7 +67,10 @@ pub struct Session {
     pub branch_work: Option<BranchWork>,
     /// What the agent said last in its last turn.
     pub last_answer: Option<String>,
+    /// One that waits for subagents has not ended.
     pub(super) turns_ended: u64,
+    /// The last of those ended with an answer.
+    pub(super) has_answered: bool,
     /// It was started with a prompt, whose turn has not begun.
     pub(super) awaits_first_turn: bool,
     /// Its last turn is over, and has left only shells in the background.
@@ -173,7 +176,10 @@ impl Session {
         if !matches!(end, TurnEnd::Stopped { .. }) {
             self.sent_text.turn_broke_off();
         }
-        self.turns_ended += 1;
+        if !matches!(end, TurnEnd::Stopped { background_tasks: 1.., .. }) {
+            self.turns_ended += 1;
+            self.has_answered = matches!(end, TurnEnd::Stopped { .. });
+        }
         self.awaits_first_turn = false;
         if let TurnEnd::Stopped { last_message, .. } | TurnEnd::Failed { last_message, .. } = end {
             self.last_answer = Some(last_message.clone());

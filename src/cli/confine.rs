@@ -53,7 +53,7 @@ impl Args {
             refuse_to_lose_files(&folder, all)?;
         }
         let megabytes = confine::bytes_in(&folder) / MEGABYTE;
-        confine::remove_private_folder(&folder).with_context(|| format!("cannot delete {}", folder.display()))?;
+        crate::platform::folders::remove(&folder).with_context(|| format!("cannot delete {}", folder.display()))?;
         Ok(writeln!(io::stdout(), "Freed {megabytes} MB.")?)
     }
 }

@@ -127,7 +127,8 @@ pub fn restart(paths: &Paths) -> Result<String> {
 pub fn offer_restart_if_needed(paths: &Paths) -> Result<()> {
     let Err(error) = call_if_running::<serde_json::Value>(paths, Command::Status) else { return Ok(()) };
     let is_of_another_version = error.to_string().contains(RESTART_ADVICE);
-    if is_of_another_version && confirm("The server is another version of cube. Replace it? That ends no session.")? {
+    if is_of_another_version && confirm(&format!("{error}. This is cube {}. Restart now?", env!("CARGO_PKG_VERSION")))?
+    {
         restart(paths)?;
     }
     Ok(())

@@ -10,7 +10,7 @@ use super::connect::Connection;
 use super::output::print_json;
 use crate::call::{Request, RequestId};
 use crate::config::Paths;
-use crate::protocol::{Command, ServerEvent, SessionInfo, Snapshot, TurnEnd, wire};
+use crate::protocol::{Command, RESTART_ADVICE, ServerEvent, SessionInfo, Snapshot, TurnEnd, wire};
 
 /// Returns once the server has stopped. After a restart it carries on with the new one.
 pub fn run(paths: &Paths) -> Result<()> {
@@ -24,7 +24,12 @@ pub fn run(paths: &Paths) -> Result<()> {
         }
         let Some(next) = Connection::open(paths)? else { return Ok(()) };
         connection = next;
-        let Ok(snapshot) = connection.call::<Snapshot>(Command::Subscribe) else { return Ok(()) };
+        let snapshot = match connection.call::<Snapshot>(Command::Subscribe) {
+            Ok(snapshot) => snapshot,
+            Err(error) if error.to_string().contains(RESTART_ADVICE) => return Err(error),
+            // It was the same server, in its last moment.
+            Err(_) => return Ok(()),
+        };
         printer.on_sessions(snapshot.sessions)?;
         for request in &snapshot.pending {
             printer.on_request(request)?;

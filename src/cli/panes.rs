@@ -125,10 +125,20 @@ impl New {
         let folder = cwd.unwrap_or(".".into());
         let mut cwd = std::path::absolute(folder).context("the current folder has gone")?;
         if let Some(name) = worktree.clone() {
+            // A slip in the program's name must not leave a worktree behind. One with a path may lie in that worktree.
+            if let Some(program) = command.first().filter(|program| !program.contains('/') && !is_agents_name(program))
+            {
+                server::find_program(program, &env::var("PATH").unwrap_or_default(), &cwd)?;
+            }
             cwd = super::worktree::start(paths, &cwd, &Wish { name, base, branch, pull_request: pr })?;
         }
         Ok(NewPane { name, cwd, size, worktree, prompt, command, environment: env::vars_os().collect() })
     }
+}
+
+/// The settings may give an agent another program.
+fn is_agents_name(program: &str) -> bool {
+    crate::agent::all().any(|agent| agent.profile().command == program)
 }
 
 /// Does what plain `cube` does.

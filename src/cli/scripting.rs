@@ -80,26 +80,31 @@ fn send(paths: &Paths, pane: &str, text: String) -> Result<()> {
 
 /// A request that the turn raises is part of the turn, so this waits through it.
 fn send_and_wait(paths: &Paths, pane: String, text: String) -> Result<()> {
-    let before = progress_of(paths, &pane)?;
-    let session = before.session.with_context(|| format!("{pane} has ended"))?;
+    let session = progress_of(paths, &pane)?.session.with_context(|| format!("{pane} has ended"))?;
     ensure!(session.has_agent, "{pane} runs no agent, so it has no turn to wait for");
     ensure!(!session.ungated, "{pane} is ungated, so cube cannot hear its answer");
+    let await_agent = |is_wanted: &dyn Fn(&Progress, SessionState) -> bool| -> Result<(Progress, SessionState)> {
+        let state_of = |progress: &Progress| progress.session.as_ref().filter(|now| now.has_agent).map(|now| now.state);
+        let is_over = |all: &[Progress]| state_of(&all[0]).is_none_or(|state| is_wanted(&all[0], state));
+        let progress = poll(paths, std::slice::from_ref(&session.key), None, is_over)?.swap_remove(0);
+        let state = state_of(&progress).with_context(|| format!("{pane} ended before it answered"))?;
+        Ok((progress, state))
+    };
+
+    // An agent may fold a prompt into the turn that it is in, and then gives one answer to both.
+    let (before, _) = await_agent(&|_, state| !state.in_a_turn())?;
     let is_command = text.trim_start().starts_with(['/', '!']);
     send(paths, &pane, text)?;
-
-    let has_stopped = |progress: &[Progress]| {
-        let has_agent = progress[0].session.as_ref().is_some_and(|session| session.has_agent);
-        !has_agent || matches!(progress[0].stage, Stage::Done | Stage::Failed)
-    };
-    let after = poll(paths, std::slice::from_ref(&session.key), None, has_stopped)?.swap_remove(0);
-    match after.session.filter(|session| session.has_agent).map(|session| session.state) {
-        None => bail!("{pane} ended before it answered"),
-        Some(_) if after.turns_ended == before.turns_ended && is_command => Ok(()),
-        Some(SessionState::Done) if after.turns_ended > before.turns_ended => print_last_answer(paths, session.key),
-        Some(SessionState::Done | SessionState::Idle) => {
-            bail!("{pane} did not answer: its turn was interrupted, or never began")
+    let has_had_turn = |progress: &Progress| progress.turns_ended > before.turns_ended;
+    let (after, state) =
+        await_agent(&|progress, _| has_had_turn(progress) || matches!(progress.stage, Stage::Done | Stage::Failed))?;
+    match state {
+        _ if has_had_turn(&after) && after.has_answered => print_last_answer(paths, session.key),
+        _ if !has_had_turn(&after) && is_command => Ok(()),
+        SessionState::Error | SessionState::TimedOut | SessionState::CutShort => {
+            bail!("{pane} did not answer: its state is \"{state}\"")
         }
-        Some(state) => bail!("{pane} did not answer: its state is \"{state}\""),
+        _ => bail!("{pane} did not answer: its turn was interrupted, or never began"),
     }
 }
 

@@ -14,7 +14,7 @@ use super::output::{confirm, print_json, print_line, print_table, print_text};
 use crate::config::{Config, Paths};
 use crate::protocol::{Command as ServerCommand, SessionInfo};
 use crate::server::worktrees::{OnLoss, Printing, Steps, await_end_of, sessions_in};
-use crate::workspace::{Changes, Conflict, Merged, Repository, Style, Wish, Worktree};
+use crate::workspace::{Changes, Merged, Obstacle, Repository, Style, Wish, Worktree};
 
 /// List, merge and remove the worktrees of this repository. `cube new --worktree` makes one
 #[derive(clap::Args)]
@@ -67,10 +67,10 @@ impl Args {
             Command::Merge { name, squash, into, ask_agent } => {
                 require_person(paths)?;
                 let style = if squash { Style::Squash } else { Style::Merge };
-                match repository.merge(&name, style, into.as_deref())? {
+                match repository.merge(&repository.worktree(&name)?, style, into.as_deref())? {
                     Merged::Done(sentence) => print_line(&sentence),
-                    Merged::Stopped(conflict) => {
-                        offer_to_agent(paths, &repository.worktree(&name)?, conflict, ask_agent)
+                    Merged::Stopped(obstacle) => {
+                        offer_to_agent(paths, &repository.worktree(&name)?, obstacle, ask_agent)
                     }
                 }
             }
@@ -132,16 +132,16 @@ fn list(paths: &Paths, repository: &Repository, as_json: bool) -> Result<()> {
 }
 
 /// Always an error, since nothing was merged.
-fn offer_to_agent(paths: &Paths, worktree: &Worktree, conflict: Conflict, is_decided: bool) -> Result<()> {
+fn offer_to_agent(paths: &Paths, worktree: &Worktree, obstacle: Obstacle, is_decided: bool) -> Result<()> {
     let sessions: Vec<SessionInfo> = call_if_running(paths, ServerCommand::List)?;
     let Some(agent) = sessions_in(&worktree.path, &sessions).find(|session| session.has_agent) else {
-        bail!("{conflict}. To have an agent mend that, start one with `cube new --worktree {}`", worktree.name);
+        bail!("{obstacle}. To have an agent mend that, start one with `cube new --worktree {}`", worktree.name);
     };
-    if !is_decided && !confirm(&format!("{conflict}. Ask the agent in {} to mend that?", agent.name))? {
-        bail!("{conflict}. With --ask-agent, cube hands that to the agent in {}", agent.name);
+    if !is_decided && !confirm(&format!("{obstacle}. Ask the agent in {} to mend that?", agent.name))? {
+        bail!("{obstacle}. With --ask-agent, cube hands that to the agent in {}", agent.name);
     }
-    call::<()>(paths, ServerCommand::Send { pane: agent.key.clone(), text: conflict.request.clone() })?;
-    bail!("{conflict}. The agent in {} has been asked to mend that; merge again when it is done", agent.name)
+    call::<()>(paths, ServerCommand::Prompt { pane: agent.key.clone(), text: obstacle.request.clone() })?;
+    bail!("{obstacle}. The agent in {} has been asked to mend that; merge again when it is done", agent.name)
 }
 
 fn remove(paths: &Paths, repository: &Repository, name: &str, on_loss: OnLoss) -> Result<()> {

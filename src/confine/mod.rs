@@ -49,7 +49,7 @@ pub use self::places::Places;
 use self::plan::Planner;
 use self::policy::{Exposure, Policy};
 use self::private::Private;
-pub use self::private::{bytes_in, first_stray_in, folder_of as private_folder_of, remove as remove_private_folder};
+pub use self::private::{bytes_in, first_stray_in, folder_of as private_folder_of};
 pub use self::probe::probe;
 pub use self::proxy::{Permit, Proxy};
 use self::session::{HandedSpace, SessionSpace};
@@ -307,7 +307,7 @@ impl Confiner {
         let unused: Vec<_> = folders.filter(|folder| !sessions.values().any(|live| live.folder() == folder)).collect();
         drop(sessions);
         for folder in unused.into_iter().filter(|folder| SessionSpace::is_spent(folder)) {
-            if let Err(error) = private::remove(&folder) {
+            if let Err(error) = crate::platform::folders::remove(&folder) {
                 tracing::warn!("cannot delete {}: {error}", folder.display());
             }
         }

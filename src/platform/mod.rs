@@ -1,6 +1,7 @@
 //! Provides what cube needs of the operating system and of other programs on it.
 
 pub mod clipboard;
+pub mod folders;
 pub mod git;
 pub mod handover;
 pub mod listening;

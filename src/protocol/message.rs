@@ -61,6 +61,11 @@ pub enum Command {
         pane: String,
         text: String,
     },
+    /// As `Send`, but the agent can take the text for nothing but a prompt.
+    Prompt {
+        pane: String,
+        text: String,
+    },
     /// Each is a key by tmux's name for it, or else a text.
     SendKeys {
         pane: String,

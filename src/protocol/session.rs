@@ -101,12 +101,15 @@ pub struct Progress {
     /// A dialog keeps text that was sent to it from being typed.
     pub is_held_back: bool,
     pub turns_ended: u64,
+    /// The last of those ended with an answer.
+    pub has_answered: bool,
     /// `None` once its pane has closed.
     pub session: Option<SessionInfo>,
 }
 
 impl Progress {
-    pub const ENDED: Self = Self { stage: Stage::Done, is_held_back: false, turns_ended: 0, session: None };
+    pub const ENDED: Self =
+        Self { stage: Stage::Done, is_held_back: false, turns_ended: 0, has_answered: false, session: None };
 }
 
 /// Whether a session's commands run confined.

@@ -105,7 +105,9 @@ async fn run(
     let loaded = Config::load(&paths);
     let config = loaded.as_ref().map_or_else(|_| settings::cautious(), Config::clone);
     let clock = handover.as_ref().map(|handover| handover.clock).unwrap_or_default();
-    let shared = Arc::new(Shared::new(paths, home, config, clock, sender));
+    // Requests that wait are rows of the last server's database, and another would give their ids to other calls.
+    let database = handover.as_ref().map_or_else(|| config.database(&paths), |handover| handover.database.0.clone());
+    let shared = Arc::new(Shared::new(paths, home, config, database, clock, sender));
     let mut server = Server::new(shared.clone(), lifetime);
     if let Some(handover) = handover {
         handover.resume(&mut server)?;
@@ -130,7 +132,12 @@ async fn run(
 
 fn start_services(shared: &Arc<Shared>) {
     let api = Arc::new(LocalApi(shared.clone()));
-    let handles = ServerHandles { api, audit: shared.audit.clone(), rulebook: shared.rulebook.clone() };
+    let handles = ServerHandles {
+        api,
+        audit: shared.audit.clone(),
+        rulebook: shared.rulebook.clone(),
+        away_memory: shared.away_memory.clone(),
+    };
     away::start(handles.clone());
     http::start(handles);
 }

@@ -1,5 +1,6 @@
 //! What every thread of the server can reach, and the ways to hand work from one to another.
 
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
@@ -22,6 +23,7 @@ use crate::broker::{Broker, Moment, Now};
 use crate::config::{Config, Paths};
 use crate::release::Release;
 use crate::rulebook::Rulebook;
+use crate::services::away::Memory;
 
 pub type Job = Box<dyn FnOnce(&mut Server) + Send>;
 
@@ -38,6 +40,7 @@ pub struct Shared {
     pub commits: Worker,
     pub activity: Arc<Activity>,
     pub callers: Arc<Callers>,
+    pub away_memory: Arc<Mutex<Memory>>,
     /// Takes the connections on the present socket.
     door: Mutex<Option<Door>>,
     broker: Mutex<Broker>,
@@ -49,8 +52,15 @@ pub struct Shared {
 
 impl Shared {
     /// `clock` is where the broker's clock starts.
-    pub fn new(paths: Paths, home: Home, config: Config, clock: Moment, jobs: UnboundedSender<Job>) -> Self {
-        let audit = Arc::new(Audit::new(config.database(&paths)));
+    pub fn new(
+        paths: Paths,
+        home: Home,
+        config: Config,
+        database: PathBuf,
+        clock: Moment,
+        jobs: UnboundedSender<Job>,
+    ) -> Self {
+        let audit = Arc::new(Audit::new(database));
         Self {
             rulebook: Arc::new(Rulebook::new(paths.clone(), Some(audit.clone()), agent::rules())),
             release: Release::new(audit.clone(), paths.state.join("audit.lock")),
@@ -60,6 +70,7 @@ impl Shared {
             commits: Worker::default(),
             activity: Arc::default(),
             callers: Arc::default(),
+            away_memory: Arc::default(),
             door: Mutex::default(),
             broker: Mutex::default(),
             began: Instant::now() - clock.0,

@@ -13,9 +13,10 @@ use crate::gate::WorktreeScripts;
 use crate::platform::process;
 use crate::protocol::SessionInfo;
 use crate::rulebook::{Rulebook, Script};
-use crate::workspace::{Made, Repository, Wish, Worktree};
+use crate::workspace::{Repository, Wish, Worktree};
 
 const LAST_LINES: usize = 3;
+const FROM_A_FORK: &str = "The pull request comes from a fork, so no ignored file was copied and no set-up was run.";
 
 /// Where the output of a project's command goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,14 +41,17 @@ pub struct Steps<'a> {
 impl Steps<'_> {
     /// Returns the worktree, and a remark if its set-up was left out.
     pub fn start(&self, wish: &Wish) -> Result<(Worktree, Option<String>)> {
-        let worktree = match self.repository.make_worktree(wish)? {
-            Made::AlreadyThere(worktree) => return Ok((worktree, None)),
-            Made::New(worktree) => worktree,
-        };
-        let remark = self.run(&worktree, "set-up", |scripts| &scripts.setup);
+        let worktree = self.repository.make_worktree(wish)?;
+        if !worktree.awaits_setup() {
+            let remark = wish.pull_request.map(|_| FROM_A_FORK.to_owned());
+            return Ok((worktree, remark));
+        }
         let stays =
-            || format!("the worktree is at {}, and asking for it again opens it as it is", worktree.path.display());
-        let remark = remark.with_context(stays)?;
+            || format!("the worktree is at {}, and asking for it again repeats the set-up", worktree.path.display());
+        let remark = self.run(&worktree, "set-up", |scripts| &scripts.setup).with_context(stays)?;
+        if remark.is_none() {
+            self.repository.note_set_up(&worktree)?;
+        }
         Ok((worktree, remark))
     }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
+use super::away::Memory;
 use crate::audit::Audit;
 use crate::call::{Answer, Call, Request, RequestId, Scope, Suggestion, Verdict};
 use crate::config::{Config, Paths};
@@ -19,6 +21,7 @@ pub struct ServerHandles {
     pub api: Arc<dyn ServerApi>,
     pub audit: Arc<Audit>,
     pub rulebook: Arc<Rulebook>,
+    pub away_memory: Arc<Mutex<Memory>>,
 }
 
 /// Runs on the event loop, so it must only hand the event on. It is dropped once it returns `false`.

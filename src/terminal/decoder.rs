@@ -1,6 +1,7 @@
 //! Cuts what the user's terminal sends into events. Pasted text and replies to queries never come out as keys.
 
 use memchr::memmem;
+use serde::{Deserialize, Serialize};
 use terminput::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::ansi::{self, BEL, DELETE, ESC};
@@ -32,7 +33,7 @@ pub enum Decoded {
     Attributes,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub struct Decoder {
     waiting: Vec<u8>,
     /// How many of the waiting bytes have already been flushed as keys.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::modes::{Mode, Modes, ScreenModes, Switch};
+use super::pen::Pen;
 use super::{Terminal, ansi};
 
 #[derive(Serialize, Deserialize)]
@@ -100,8 +101,22 @@ fn placing_of_cursor(screen: &vt100::Screen, origin: bool, margins: Option<&std:
     if !origin {
         return placing + &screen.cursor_state_formatted();
     }
-    // These two count from the screen's corner in any mode.
+    placing += &Mode::ORIGIN.sequence(Switch::On);
     let (row, column) = screen.cursor_position();
-    _ = write!(placing, "{}\x1b[{}d\x1b[{}G", Mode::ORIGIN.sequence(Switch::On), row + 1, column + 1);
-    placing
+    let (_, columns) = screen.size();
+    if column < columns.get() {
+        return placing + &absolute_move(row, column);
+    }
+    // Only printing in the last column leaves a wrap pending, so what stands there is printed again.
+    let mut cells = (0..column).rev().filter_map(|column| Some((column, screen.cell(row, column)?)));
+    let Some((column, cell)) = cells.find(|(_, cell)| !cell.is_wide_continuation()) else { return placing };
+    let mut pen = Vec::new();
+    Pen::from(cell).write_after(Pen::default(), &mut pen);
+    let text = if cell.has_contents() { cell.contents() } else { " " };
+    placing + &absolute_move(row, column) + &String::from_utf8_lossy(&pen) + text
+}
+
+/// These two sequences count from the screen's corner in any mode.
+fn absolute_move(row: u16, column: u16) -> String {
+    format!("\x1b[{}d\x1b[{}G", row + 1, column + 1)
 }

@@ -42,6 +42,12 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// For an agent's own words that go back to it in a prompt. It would read whatever file follows an `@` there, without a
+/// call that cube could stop.
+pub fn without_mentions(text: &str) -> String {
+    text.replace('@', "＠")
+}
+
 /// As [`visible`], but lines stay lines.
 pub fn visible_lines(text: &str) -> String {
     text.split('\n').map(visible).collect::<Vec<_>>().join("\n")

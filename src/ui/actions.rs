@@ -124,7 +124,7 @@ pub const COMMANDS: &[Binding<Command>] = &[
     bind("a", "audit", Command::Audit, "audit browser: as a tab, as a split"),
     bind("A", "audit-split", Command::AuditSplit, ""),
     bind("$", "costs", Command::Costs, "costs"),
-    bind("g", "diff", Command::Diff, "review the session's branch: comment, merge, remove"),
+    bind("g", "diff", Command::Diff, "review and merge the session's branch"),
     bind("u", "undo", Command::Undo, "undo: go back to before a turn or a call"),
     bind("b", "sidebar", Command::Sidebar, "show or hide the sidebar"),
     bind("r", "retry", Command::Retry, "ask a session that timed out to try again"),

@@ -3,6 +3,7 @@
 use jiff::ZonedDateTime;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
 use ratatui::widgets::Widget;
 use terminput::{Event, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 
@@ -69,6 +70,13 @@ pub fn click(event: &Event) -> Option<Position> {
 impl Dialog {
     pub fn new(title: impl Into<String>, body: Body) -> Self {
         Self { title: title.into(), body, area: Rect::default() }
+    }
+
+    /// It shows a sentence, and keeps every key from the panes until it is cancelled or replaced.
+    pub fn waiting(title: impl Into<String>, sentence: &str) -> Self {
+        let mut text = Pager::default();
+        text.push(Style::new(), sentence);
+        Self::new(title, Body::Waiting(text))
     }
 
     pub fn values(&self) -> Vec<String> {
@@ -174,8 +182,6 @@ fn render_text(text: &mut Pager, keys: &[Hint], area: Rect, buffer: &mut Buffer,
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::Style;
-
     use super::super::help::help;
     use super::super::keys::Keymap;
     use super::super::testing::drawn;

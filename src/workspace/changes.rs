@@ -78,6 +78,8 @@ impl<'a> Changes<'a> {
         ]);
         // This leaves out a file that was only touched.
         git.args(["-c", "diff.autoRefreshIndex=true"]).env("GIT_INDEX_FILE", self.index());
+        // With attributes of its own, the branch could pass a script off as binary, and so hide what changed in it.
+        git.env("GIT_ATTR_SOURCE", &self.fork);
         Ok(git)
     }
 
@@ -116,8 +118,10 @@ impl Repository {
             return Ok(("the start".into(), git.run(&["hash-object", "-t", "tree", "/dev/null"])?));
         };
         let (name, commit) = match worktree {
-            Some(worktree) => (Some(worktree.base.clone()), self.base_commit(worktree)),
-            None => {
+            Some(worktree) if let Some(commit) = self.base_commit(worktree) => {
+                (Some(worktree.base.clone()), Some(commit))
+            }
+            _ => {
                 let other_branch =
                     self.default_branch().filter(|branch| Some(branch) != self.project.branch().as_ref());
                 let name = other_branch.or_else(|| git.run(&["rev-parse", "--abbrev-ref", "@{upstream}"]).ok());

@@ -8,12 +8,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::git::succeeded;
+use super::git::{records, succeeded};
 use super::record::Record;
 use super::remove::remove_empty_folders;
+use super::repository::some_of;
 use super::{Repository, Worktree};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
+/// An agent runs what these say as it starts, since it trusts a worktree as it does the main checkout.
+const AGENTS_SETTINGS: [&str; 2] = [".claude", ".mcp.json"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Wish {
@@ -23,20 +26,21 @@ pub struct Wish {
     pub pull_request: Option<u64>,
 }
 
-pub enum Made {
-    /// It has yet to be set up.
-    New(Worktree),
-    AlreadyThere(Worktree),
+/// Where a worktree's branch came from.
+struct Source {
+    base: String,
+    /// It is a pull request from a fork, which anybody can write.
+    is_strangers: bool,
 }
 
 impl Repository {
-    /// After an error nothing is left of the worktree.
-    pub fn make_worktree(&self, wish: &Wish) -> Result<Made> {
+    /// One that is there already is returned as it is. After an error nothing is left of a new one.
+    pub fn make_worktree(&self, wish: &Wish) -> Result<Worktree> {
         let name = &wish.name;
         check_name(name)?;
         let _lock = self.lock()?;
         if let Some(worktree) = self.find(name)? {
-            return self.reuse(worktree, wish).map(Made::AlreadyThere);
+            return self.reuse(worktree, wish);
         }
         let path = self.place().join(name);
         ensure!(path.symlink_metadata().is_err(), "{} is in the way", path.display());
@@ -46,21 +50,32 @@ impl Repository {
         let branches_before = self.git().run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
         let added = match wish.pull_request {
             Some(number) => self.add_pull_request(&path, number, wish),
-            None => self.add_branch(&path, wish),
+            None => self.add_branch(&path, wish).map(|base| Source { base, is_strangers: false }),
         };
         let branch = path.exists().then(|| self.git_in(&path).run(&["branch", "--show-current"]).ok()).flatten();
         let made_branch =
             branch.filter(|branch| !branch.is_empty() && !branches_before.lines().any(|known| known == branch));
-        let furnished = added.and_then(|base| {
+        let furnished = added.and_then(|Source { base, is_strangers }| {
+            // A stranger's code gets neither the user's secrets nor a set-up that would run it.
+            if is_strangers {
+                self.check_agents_settings(&path, &base)?;
+            } else {
+                self.copy_included_files(&path)?;
+            }
             Record::forget(&self.git(), name);
-            Record { base: Some(base), made_branch: made_branch.clone(), squashed: None }.write(&self.git(), name)?;
-            self.copy_included_files(&path)
+            let record = Record {
+                base: Some(base),
+                made_branch: made_branch.clone(),
+                squashed: None,
+                awaits_setup: Some(!is_strangers),
+            };
+            record.write(&self.git(), name)
         });
         if let Err(error) = furnished {
             self.take_back(name, &path, made_branch.as_deref());
             return Err(error.context(format!("the worktree {name} was not made")));
         }
-        self.worktree(name).map(Made::New)
+        self.worktree(name)
     }
 
     fn reuse(&self, worktree: Worktree, wish: &Wish) -> Result<Worktree> {
@@ -104,14 +119,13 @@ impl Repository {
         Ok(name.map_or(commit, str::to_owned))
     }
 
-    /// Returns the base.
-    fn add_pull_request(&self, path: &Path, number: u64, wish: &Wish) -> Result<String> {
+    fn add_pull_request(&self, path: &Path, number: u64, wish: &Wish) -> Result<Source> {
         let number = number.to_string();
         let gh = |folder: &Path, arguments: &[&str]| -> Result<Vec<u8>> {
             let output = self.git_in(folder).program("gh").args(arguments).output();
             succeeded("gh", output.context("a pull request needs GitHub's `gh`, which cannot be run")?)
         };
-        let facts = gh(&self.project.worktree, &["pr", "view", &number, "--json", "baseRefName"])?;
+        let facts = gh(&self.project.worktree, &["pr", "view", &number, "--json", "baseRefName,isCrossRepository"])?;
         let facts: serde_json::Value = serde_json::from_slice(&facts).context("gh's answer cannot be read")?;
         let target = facts["baseRefName"].as_str().context("gh did not say which branch the pull request is for")?;
 
@@ -121,7 +135,26 @@ impl Repository {
         checkout.extend(wish.branch.iter().flat_map(|branch| ["--branch", branch]));
         gh(path, &checkout)?;
         let is_local = self.git().branch_tip(target).is_some();
-        Ok(wish.base.clone().unwrap_or_else(|| if is_local { target.into() } else { format!("origin/{target}") }))
+        let base =
+            wish.base.clone().unwrap_or_else(|| if is_local { target.into() } else { format!("origin/{target}") });
+        Ok(Source { base, is_strangers: facts["isCrossRepository"] == true })
+    }
+
+    fn check_agents_settings(&self, worktree: &Path, base: &str) -> Result<()> {
+        let since_base = format!("{base}...HEAD");
+        // A disk that ignores letter case gives the agent `.Claude` too.
+        let patterns = AGENTS_SETTINGS.map(|name| format!(":(icase){name}"));
+        let mut diff = vec!["diff", "--name-only", "--end-of-options", &since_base, "--"];
+        diff.extend(patterns.iter().map(String::as_str));
+        let changed = self.git_in(worktree).run(&diff)?;
+        let files: Vec<_> = changed.lines().collect();
+        ensure!(
+            files.is_empty(),
+            "the pull request comes from a fork and changes {}, which an agent would obey at once. If you trust that, \
+             fetch its branch and open it with --branch",
+            some_of(&files)
+        );
+        Ok(())
     }
 
     /// Copies the files that git ignores and `.worktreeinclude` lists, such as `.env`.
@@ -133,7 +166,7 @@ impl Repository {
         let git = self.git_in(source);
         let listed = git.attempt(&["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE])?;
         let ignored = git.attempt_with_input(&["check-ignore", "-z", "--stdin"], &succeeded("git", listed)?)?.stdout;
-        for name in ignored.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        for name in records(&ignored) {
             let name = Path::new(OsStr::from_bytes(name));
             copy_unless_present(source, worktree, name).with_context(|| format!("cannot copy {}", name.display()))?;
         }
@@ -156,7 +189,7 @@ fn check_name(name: &str) -> Result<()> {
     let is_folder = |part: &str| !part.is_empty() && !part.starts_with(['.', '-']) && part.chars().all(is_plain);
     ensure!(
         name.split('/').all(is_folder),
-        "a worktree's name has only letters, digits, `.`, `_`, `-` and `/`, and starts with none of the last four"
+        "a worktree's name has only letters, digits, `.`, `_`, `-` and `/`, and no part of it starts with `.` or `-`"
     );
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{Seek, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -23,6 +24,10 @@ impl<'a> Git<'a> {
         Self { folder: folder.to_owned(), environment }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
         command.env_clear().envs(self.environment.iter().cloned()).current_dir(&self.folder).stdin(Stdio::null());
@@ -41,6 +46,11 @@ impl<'a> Git<'a> {
     pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
         let output = succeeded("git", self.attempt(arguments)?)?;
         Ok(String::from_utf8_lossy(&output).trim_end_matches('\n').to_owned())
+    }
+
+    /// For a command that ends each of its records with NUL.
+    pub fn paths(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
+        Ok(records(&succeeded("git", self.attempt(arguments)?)?).map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
     pub fn attempt_with_input(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
@@ -75,6 +85,10 @@ impl<'a> Git<'a> {
         arguments.extend(parents.iter().flat_map(|parent| ["-p", parent]));
         self.run(&arguments)
     }
+}
+
+pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
 pub fn succeeded(program: &str, output: Output) -> Result<Vec<u8>> {

@@ -1,7 +1,7 @@
 //! Merges a worktree into its base.
 //!
 //! The result is first made as a commit that nothing names. Only then does the base move, in one step that git refuses
-//! if anything is in its way. So a merge that cannot finish changes nothing.
+//! if anything is in its way, and that is taken back if it fails midway. So a merge that cannot finish changes nothing.
 
 use std::fmt;
 
@@ -10,7 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::git::succeeded;
 use super::record::{Record, Squash};
 use super::repository::some_of;
-use super::{Repository, Worktree};
+use super::{Repository, Worktree, fast_forward};
+use crate::text::without_mentions;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -21,18 +22,25 @@ pub enum Style {
 pub enum Merged {
     /// With a sentence that says what was done.
     Done(String),
-    Stopped(Conflict),
+    Stopped(Obstacle),
 }
 
 /// What keeps a merge from going on, and is the agent's to mend.
 #[derive(Debug, Clone)]
-pub struct Conflict {
+pub struct Obstacle {
     why: String,
     /// A prompt that asks the worktree's agent to mend it.
     pub request: String,
 }
 
-impl fmt::Display for Conflict {
+impl Obstacle {
+    /// The request names files, which the agent chose.
+    fn new(why: String, request: &str) -> Self {
+        Self { why, request: without_mentions(request) }
+    }
+}
+
+impl fmt::Display for Obstacle {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}, so nothing was merged", self.why)
     }
@@ -45,11 +53,13 @@ pub(super) enum Combined {
 }
 
 impl Repository {
-    /// `into` is the branch to merge into, in place of the worktree's base.
-    pub fn merge(&self, name: &str, style: Style, into: Option<&str>) -> Result<Merged> {
+    /// Merges no commit that was made after `as_seen` was read. `into` is a branch to take the place of its base.
+    pub fn merge(&self, as_seen: &Worktree, style: Style, into: Option<&str>) -> Result<Merged> {
         let _lock = self.lock()?;
         let git = self.git();
+        let name = &as_seen.name;
         let worktree = self.worktree(name)?;
+        ensure!(worktree.head == as_seen.head, "{name} has just gained a commit, so nothing was merged");
         let branch = into.unwrap_or(&worktree.base);
         let not_a_branch =
             || format!("`{branch}` is not a local branch; name the one to merge {name} into with --into");
@@ -60,7 +70,7 @@ impl Repository {
         );
         if let Some(what) = self.uncommitted(&worktree)? {
             let request = format!("Your branch is about to be merged, but it has {what}. Finish and commit your work.");
-            return Ok(Merged::Stopped(Conflict { why: format!("{name} has {what}"), request }));
+            return Ok(Merged::Stopped(Obstacle::new(format!("{name} has {what}"), &request)));
         }
 
         let tree = match self.combine(&worktree, &worktree.head, &base)? {
@@ -69,7 +79,7 @@ impl Repository {
         };
         let adds_no_change = tree == git.tree_of(&base)?;
         if self.has_no_new_commit(&worktree, &base) || (style == Style::Squash && adds_no_change) {
-            return Ok(Merged::Done(format!("{branch} has all of {name} already.")));
+            return Ok(Merged::Done(format!("{name} has been merged into {branch} already.")));
         }
         let result = match style {
             Style::Merge if git.is_ancestor(&base, &worktree.head) => worktree.head.clone(),
@@ -152,11 +162,7 @@ impl Repository {
     fn advance(&self, branch: &str, commit: &str) -> Result<()> {
         let holder = self.checkouts()?.into_iter().find(|checkout| checkout.branch.as_deref() == Some(branch));
         if let Some(checkout) = holder {
-            // The user's own options for merges into this branch, such as `--squash`, are not for this step.
-            let no_options = format!("branch.{branch}.mergeOptions=");
-            let merge =
-                ["-c", &no_options, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit];
-            return self.git_in(&checkout.path).run(&merge).map(drop);
+            return fast_forward::run(&self.git_in(&checkout.path), branch, commit);
         }
         // Unlike a plain update of the ref, this refuses a branch that is being rebased, or that has moved meanwhile.
         let target = format!("{commit}:refs/heads/{branch}");
@@ -166,13 +172,11 @@ impl Repository {
     }
 }
 
-fn conflict_in(files: &[String], name: &str, branch: &str) -> Conflict {
+fn conflict_in(files: &[String], name: &str, branch: &str) -> Obstacle {
     let files = some_of(files);
-    Conflict {
-        why: format!("{name} conflicts with {branch} in {files}"),
-        request: format!(
-            "Your branch conflicts with {branch} in {files}. Merge {branch} into your branch, resolve the conflicts so that \
-             the work of both sides is kept, and commit."
-        ),
-    }
+    let request = format!(
+        "Your branch conflicts with {branch} in {files}. Merge {branch} into your branch, resolve the conflicts so that the \
+         work of both sides is kept, and commit."
+    );
+    Obstacle::new(format!("{name} conflicts with {branch} in {files}"), &request)
 }

@@ -4,14 +4,16 @@
 
 mod changes;
 mod create;
+mod fast_forward;
 mod git;
 mod merge;
 mod record;
 mod remove;
 mod repository;
+mod unsaved;
 
 pub use self::changes::{Changes, may_have_pull_request, pull_request};
-pub use self::create::{Made, Wish};
+pub use self::create::Wish;
 pub use self::git::Environment;
-pub use self::merge::{Conflict, Merged, Style};
+pub use self::merge::{Merged, Obstacle, Style};
 pub use self::repository::{Repository, Worktree};

@@ -4,19 +4,19 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::merge::Combined;
 use super::record::Record;
 use super::{Repository, Worktree};
+use crate::platform::{folders, random_key};
 use crate::text::count;
 
 impl Repository {
     /// Fails if removing the worktree would lose work.
     pub fn check_removal(&self, worktree: &Worktree) -> Result<()> {
-        let loss = self.loss(worktree)?;
-        ensure!(loss.is_none(), "{} has {}, so it was not removed", worktree.name, loss.unwrap_or_default());
-        Ok(())
+        let Some(loss) = self.loss(worktree)? else { return Ok(()) };
+        bail!("{} has {loss}, so it was not removed. `cube worktree remove --force` gives that up", worktree.name)
     }
 
     /// In words that follow "it has".
@@ -40,7 +40,10 @@ impl Repository {
                 return Ok(Some(format!("{} that {} lacks", count(only_here, "commit"), worktree.base)));
             }
         }
-        self.loss_in_submodules(worktree)
+        if !worktree.path.exists() {
+            return Ok(None);
+        }
+        self.loss_in_inner_repositories(&worktree.path, Path::new(""))
     }
 
     /// Only a branch that was made for the worktree goes with it, and not if another checkout has taken it up.
@@ -80,29 +83,38 @@ impl Repository {
         bases.any(|base| has_its_changes(&base).unwrap_or(false))
     }
 
-    /// A submodule's commits lie in the worktree's own git folder.
-    fn loss_in_submodules(&self, worktree: &Worktree) -> Result<Option<String>> {
-        if !worktree.path.join(".gitmodules").exists() {
-            return Ok(None);
-        }
-        let script = r#"[ -z "$(git rev-list -1 HEAD --branches --not --remotes --tags)" ] || echo "$displaypath""#;
-        let names = self.git_in(&worktree.path).run(&["submodule", "--quiet", "foreach", "--recursive", script])?;
-        Ok(names.lines().next().map(|name| format!("commits in the submodule {name} that no remote has")))
-    }
-
     /// Removes it whatever it holds. Returns a sentence that says what was done.
     pub fn remove(&self, worktree: &Worktree) -> Result<String> {
         let _lock = self.lock()?;
-        let git = self.git();
         let name = &worktree.name;
         let doomed_branch = self.branch_to_delete(worktree)?;
+        // Deleting can fail midway, so the folder first goes out of the way in one step.
+        let aside = worktree.path.with_file_name(format!(".removed-{}", random_key()));
+        if worktree.path.exists() {
+            fs::rename(&worktree.path, &aside).with_context(|| format!("{name} could not be removed"))?;
+        }
         // The second `--force` is for a lock.
         let mut remove = ["worktree", "remove", "--force", "--force"].map(OsStr::new).to_vec();
         remove.push(worktree.path.as_ref());
-        git.run(&remove).with_context(|| format!("{name} could not be removed"))?;
-        Record::forget(&git, name);
+        if let Err(error) = self.git().run(&remove) {
+            _ = fs::rename(&aside, &worktree.path);
+            return Err(error.context(format!("{name} could not be removed")));
+        }
+        Record::forget(&self.git(), name);
+        let deleted = folders::remove(&aside);
         remove_empty_folders(&worktree.path, &self.place());
 
+        let done = self.delete_branch(worktree, doomed_branch)?;
+        Ok(match deleted {
+            Ok(()) => done,
+            Err(error) => format!("{done} Some files could not be deleted, and are in {}: {error}", aside.display()),
+        })
+    }
+
+    /// Returns a sentence about the whole removal.
+    fn delete_branch(&self, worktree: &Worktree, doomed_branch: Option<&str>) -> Result<String> {
+        let git = self.git();
+        let name = &worktree.name;
         let Some(branch) = doomed_branch else {
             let stays = worktree.branch.as_ref().map(|branch| format!(" The branch {branch} stays."));
             return Ok(format!("Removed {name}.{}", stays.unwrap_or_default()));

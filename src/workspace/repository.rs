@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::git::{Environment, Git, succeeded};
 use super::record::{Record, Squash};
-use crate::project::{Project, is_checkout};
+use crate::project::{Project, git_folders, is_checkout};
 
 /// Claude Code makes its own worktrees here, each on a branch with this start.
 const CLAUDES_PLACE: &str = ".claude/worktrees";
@@ -54,6 +54,12 @@ pub struct Worktree {
     pub(super) record: Record,
 }
 
+impl Worktree {
+    pub fn awaits_setup(&self) -> bool {
+        self.record.awaits_setup == Some(true)
+    }
+}
+
 impl Repository {
     pub fn at(folder: &Path, environment: Environment) -> Result<Self> {
         let folder = folder.canonicalize().with_context(|| format!("there is no folder {}", folder.display()))?;
@@ -77,8 +83,8 @@ impl Repository {
 
     /// Keeps other cubes from changing the repository's worktrees until the result is dropped.
     pub(super) fn lock(&self) -> Result<File> {
-        let git_folder = self.git().run(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
-        let folder = File::open(git_folder)?;
+        let (_, common) = git_folders(&self.project.worktree)?;
+        let folder = File::open(common)?;
         folder.lock()?;
         Ok(folder)
     }
@@ -200,15 +206,23 @@ impl Repository {
             worktree.path.display()
         );
         let git = self.git_in(&worktree.path);
-        let own_folder = PathBuf::from(git.run(&["rev-parse", "--absolute-git-dir"])?);
+        let own_folder = git_folders(&worktree.path)?.0;
         if let Some((_, what)) = UNFINISHED.iter().find(|(file, _)| own_folder.join(file).exists()) {
             return Ok(Some(format!("an unfinished {what}")));
         }
         let status =
             ["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
         let changes = git.run(&status)?;
-        let files: Vec<_> = changes.lines().filter_map(|line| line.get("XY ".len()..)).collect();
+        let mut files: Vec<_> = changes.lines().filter_map(|line| line.get("XY ".len()..)).map(str::to_owned).collect();
+        if files.is_empty() {
+            files = self.hidden_edits(&worktree.path)?;
+        }
         Ok((!files.is_empty()).then(|| format!("uncommitted changes to {}", some_of(&files))))
+    }
+
+    pub fn note_set_up(&self, worktree: &Worktree) -> Result<()> {
+        let _lock = self.lock()?;
+        Record { awaits_setup: Some(false), ..Record::default() }.write(&self.git(), &worktree.name)
     }
 
     /// A command of the project's own, such as its set-up, ready to run in the worktree.

@@ -81,6 +81,16 @@ fn main() {
     shoot(&terminal, "undo", "go back to before this");
     terminal.press("q");
 
+    terminal.press("C-Space g");
+    terminal.wait_for("let discount");
+    terminal.press("/");
+    terminal.type_line("let discount");
+    terminal.press("c");
+    terminal.type_line("Add a test for a discount of more than 100 percent.");
+    shoot(&terminal, "review", "1 comment to send");
+    terminal.press("q");
+    terminal.wait_until_gone("1 comment to send");
+
     terminal.press("C-Space ?");
     shoot(&terminal, "help", "zoom the pane");
     terminal.press("q C-Space $");

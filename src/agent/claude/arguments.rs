@@ -140,6 +140,10 @@ impl Arguments {
         self.has(&["--bare", "--safe-mode"])
     }
 
+    pub fn prompt(&self) -> Option<&str> {
+        self.operands.first().filter(|_| !self.is_subcommand()).map(String::as_str)
+    }
+
     pub fn is_subcommand(&self) -> bool {
         self.operands.first().is_some_and(|operand| among(SUBCOMMANDS, operand))
     }

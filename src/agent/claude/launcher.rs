@@ -76,6 +76,12 @@ impl Launcher for Claude {
         }
     }
 
+    fn starts_a_turn(&self, words: &[String]) -> bool {
+        let arguments = Arguments::parse(words);
+        // A command such as `/help` starts none.
+        arguments.prompt().is_some_and(|prompt| !prompt.trim().is_empty() && !prompt.starts_with(['/', '!']))
+    }
+
     fn with_prompt(&self, words: &[String], prompt: &str) -> Vec<String> {
         let mut words = words.to_vec();
         words.push("--".into());

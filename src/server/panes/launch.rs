@@ -22,6 +22,7 @@ pub fn start(shared: &Shared, pane: PaneId, request: &NewPane, size: (u16, u16))
         environment::for_pane(&shared.home, &request.environment, &key_of(shared, pane)?, &request.cwd);
     let launch = agent_launch(shared, request)?;
     let is_agent = launch.is_some();
+    let starts_a_turn = launch.as_ref().is_some_and(|launch| agent::of(launch.agent).starts_a_turn(&launch.words));
     let command = match launch {
         Some(launch) => {
             let program = find_agent(&launch, search_path)?;
@@ -38,8 +39,7 @@ pub fn start(shared: &Shared, pane: PaneId, request: &NewPane, size: (u16, u16))
     let pty = Pty::spawn(&command, &request.cwd, &environment, size)
         .with_context(|| format!("cannot start {}", command[0]))?;
     shared.update_broker(|broker, _| broker.program_started(pane, pty.pid));
-    // A command such as `/help` starts no turn.
-    if request.prompt.as_ref().is_some_and(|prompt| !prompt.trim().is_empty() && !prompt.starts_with(['/', '!'])) {
+    if starts_a_turn {
         shared.update_broker(|broker, _| broker.await_first_turn(pane));
     }
     Ok(Started { pty, is_agent })

@@ -6,8 +6,9 @@
 mod activity;
 mod state;
 
+use std::convert::Infallible;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -23,12 +24,15 @@ use super::home::Home;
 use super::lifetime::{self, Lifetime, Phase};
 use super::socket::reply;
 use super::timers::Timer;
-use crate::config::Paths;
+use crate::agent;
+use crate::config::{Config, Paths};
 use crate::platform::handover::{Passed, Passing};
 use crate::platform::process;
+use crate::rulebook::Rulebook;
 
 const LOOK_EVERY: Duration = Duration::from_millis(2);
-/// Calls wait for as long as a restart does.
+const CLOSED_FOR: Duration = Duration::from_secs(1);
+const OPEN_FOR: Duration = Duration::from_millis(300);
 const PATIENCE: Duration = Duration::from_secs(12);
 const TRIAL_PATIENCE: Duration = Duration::from_secs(20);
 /// What the new program prints once it has read the state. A program that merely succeeds is not taken for cube.
@@ -37,7 +41,14 @@ const READY: &str = "cube can take over";
 pub struct Pending {
     program: PathBuf,
     caller: UnixStream,
+    reopen_at: Instant,
     give_up_at: Instant,
+}
+
+enum NotHandedOver {
+    /// It may yet happen.
+    Busy,
+    Failed(anyhow::Error),
 }
 
 impl Server {
@@ -46,45 +57,61 @@ impl Server {
             _ = reply::<()>(&caller, Err(anyhow!("another restart is under way")));
             return;
         }
-        self.restart = Some(Pending { program, caller, give_up_at: Instant::now() + PATIENCE });
+        self.restart = Some(Pending {
+            program,
+            caller,
+            reopen_at: Instant::now() + CLOSED_FOR,
+            give_up_at: Instant::now() + PATIENCE,
+        });
         self.continue_restart();
     }
 
     pub(super) fn continue_restart(&mut self) {
-        let Some(pending) = self.restart.take() else { return };
+        let Some(mut pending) = self.restart.take() else { return };
         let door = self.shared.door();
-        let reopen = door.close();
+        let closed = door.close();
         let error = match self.try_to_hand_over(&pending, door.is_quiet()) {
-            Ok(_) if Instant::now() < pending.give_up_at => {
-                reopen.keep_closed();
-                self.restart = Some(pending);
-                return self.timers.schedule(Timer::Restart, LOOK_EVERY);
-            }
-            Ok(obstacle) => anyhow!("{obstacle}; try again in a moment"),
-            Err(error) => error,
+            NotHandedOver::Failed(error) => Some(error),
+            NotHandedOver::Busy if Instant::now() < pending.give_up_at => None,
+            NotHandedOver::Busy => Some(anyhow!("it is busy, as with an undo or a set-up; try again in a moment")),
         };
-        _ = reply::<()>(&pending.caller, Err(error.context("the server was not restarted, and carries on")));
+        if let Some(error) = error {
+            _ = reply::<()>(&pending.caller, Err(error.context("the server was not restarted, and carries on")));
+            return;
+        }
+        // A long job must not hold up every call, so those that wait are let in between attempts.
+        let pause = if Instant::now() < pending.reopen_at {
+            closed.keep_closed();
+            LOOK_EVERY
+        } else {
+            pending.reopen_at = Instant::now() + OPEN_FOR + CLOSED_FOR;
+            OPEN_FOR
+        };
+        self.restart = Some(pending);
+        self.timers.schedule(Timer::Restart, pause);
     }
 
-    /// Returns only if it has not happened: with what it must wait for, or with why it cannot.
-    fn try_to_hand_over(&mut self, pending: &Pending, is_door_quiet: bool) -> Result<&'static str> {
-        ensure!(self.phase == Phase::Running, "it is ending");
+    fn try_to_hand_over(&mut self, pending: &Pending, is_door_quiet: bool) -> NotHandedOver {
         self.route();
         self.save_layout();
         self.layouts.finish();
-        if self.clients.any_is_in_mid_gesture() {
-            return Ok("somebody is typing in one of its dialogs");
-        }
         let frozen = is_door_quiet.then(|| self.shared.activity.freeze()).flatten();
-        let Some(_frozen) = frozen.filter(|_| self.is_at_rest()) else {
-            return Ok("it is busy, as with an undo or a set-up");
-        };
+        let Some(_frozen) = frozen.filter(|_| self.is_at_rest()) else { return NotHandedOver::Busy };
+        let Err(error) = self.become_successor(pending);
+        NotHandedOver::Failed(error)
+    }
+
+    fn become_successor(&self, pending: &Pending) -> Result<Infallible> {
+        ensure!(self.phase == Phase::Running, "it is ending");
         ensure!(self.shared.release.record_missing() == 0, "some answers have yet to be written to the audit");
 
         let mut passing = Passing::default();
-        let mut file = tempfile::tempfile().context("cannot make a file for its state")?;
+        // The state holds the panes' text and the user's variables, so it lies in a private folder, and has no name.
+        let folder = &self.shared.home.folder;
+        let mut file =
+            tempfile::tempfile_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
         write_state(&file, &Handover::of(self, &pending.caller, &mut passing)?)?;
-        try_out(&pending.program, &mut file)?;
+        try_out(&pending.program, &mut file, tempfile::tempfile_in(folder)?)?;
         file.rewind()?;
         passing.pass(&file);
         let mut successor = Command::new(&pending.program);
@@ -107,9 +134,8 @@ fn write_state(file: &File, state: &Handover) -> Result<()> {
 }
 
 /// Has the program read the state, in a process of its own that holds none of the descriptors.
-fn try_out(program: &Path, state: &mut File) -> Result<()> {
+fn try_out(program: &Path, state: &mut File, mut output: File) -> Result<()> {
     state.rewind()?;
-    let mut output = tempfile::tempfile()?;
     let mut trial = Command::new(program);
     trial.args(["serve", "--check-handover"]).stdin(Stdio::from(state.try_clone()?));
     trial.stdout(output.try_clone()?).stderr(output.try_clone()?);
@@ -127,7 +153,13 @@ fn try_out(program: &Path, state: &mut File) -> Result<()> {
 
 /// The new program's side of the trial. The state is on standard input.
 pub fn check_handover(paths: &Paths) -> Result<()> {
-    Handover::read(BufReader::new(io::stdin()))?;
+    Handover::read(io::stdin())?;
+    // The running server keeps the last good version of a broken file, and its successor would have none.
+    Config::load(paths)?;
+    let rulebook = Rulebook::new(paths.clone(), None, agent::rules());
+    rulebook.warm_up();
+    let problems = rulebook.problems();
+    ensure!(problems.is_empty(), "{}", problems.join("; "));
     ensure!(Home::new(paths).has_shim(), "cube-hook is not beside it; install both, with `make install`");
     Ok(writeln!(io::stdout(), "{READY}")?)
 }
@@ -135,5 +167,5 @@ pub fn check_handover(paths: &Paths) -> Result<()> {
 /// The new program's side of the real thing. `state` is the descriptor of the file that holds the state.
 pub fn take_over(paths: Paths, lifetime: Lifetime, state: RawFd) -> Result<()> {
     let file: File = Passed::numbered(state).take();
-    lifetime::succeed(paths, lifetime, Handover::read(BufReader::new(file))?)
+    lifetime::succeed(paths, lifetime, Handover::read(file)?)
 }

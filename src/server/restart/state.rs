@@ -1,6 +1,8 @@
-//! All that one server hands to the next. Rules, grants, the audit and undo are on the disk, and are not among it.
+//! All that one server hands to the next. The files of rules, grants, the audit and undo stay on the disk.
+//!
+//! Left behind on purpose are open dialogs, retries that are due, and the answers about a running call's hosts.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::Duration;
 
@@ -18,6 +20,8 @@ use crate::server::panes::HandedPanes;
 use crate::server::socket::{HandedCaller, reply};
 use crate::server::timers::Timer;
 use crate::server::view::HandedClient;
+use crate::services::away::Memory;
+use crate::text::path::ExactPath;
 use crate::ui::overlay::WaitingRequest;
 
 /// A field that is added to any type in the state needs a default. Any other change needs another number, and code that
@@ -29,6 +33,7 @@ pub struct Handover {
     format: u32,
     /// How far the broker's clock had come.
     pub clock: Moment,
+    pub database: ExactPath,
     /// Taken out before the rest, since nothing can be served without them.
     socket: Option<(Passed, Passed)>,
     /// The connection of `cube restart`, which waits to hear that it is done.
@@ -43,6 +48,12 @@ pub struct Handover {
     walls: HandedWalls,
     /// What the rulebook has noted of running sessions.
     rulebook: serde_json::Value,
+    away: Memory,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format: u32,
 }
 
 impl Handover {
@@ -52,6 +63,7 @@ impl Handover {
         Ok(Self {
             format: FORMAT,
             clock: shared.now().steady,
+            database: ExactPath(shared.audit.path().to_owned()),
             socket: Some((shared.door().hand_over(passing), shared.home.hand_over_lock(passing)?)),
             restarter: passing.pass(restarter),
             broker: shared.read_broker(serde_json::value::to_raw_value)?,
@@ -62,12 +74,16 @@ impl Handover {
             abandoned: server.requests.awaited().filter(|id| !handed_callers.contains(id)).collect(),
             walls: confine::hand_over(shared, passing),
             rulebook: shared.rulebook.hand_over(),
+            away: shared.away_memory.lock().clone(),
         })
     }
 
     pub(super) fn read(reader: impl Read) -> Result<Self> {
-        let state: Self = serde_json::from_reader(reader).context("the server's state cannot be read")?;
-        ensure!(state.format == FORMAT, "the server's state is of a newer cube");
+        const UNREADABLE: &str = "the server's state cannot be read";
+        let text = io::read_to_string(reader)?;
+        let Header { format } = serde_json::from_str(&text).context(UNREADABLE)?;
+        ensure!(format == FORMAT, "the server's state has format {format}, and this cube reads format {FORMAT}");
+        let state: Self = serde_json::from_str(&text).context(UNREADABLE)?;
         state.broker()?;
         Ok(state)
     }
@@ -91,6 +107,7 @@ impl Handover {
             tracing::warn!("{error:#}");
         }
         shared.rulebook.take_over(self.rulebook);
+        *shared.away_memory.lock() = self.away;
         if !self.has_unrestored_layout {
             server.layouts.take_unrestored();
         }

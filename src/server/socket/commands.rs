@@ -75,6 +75,7 @@ pub fn serve(
         }
         Command::New(pane) => reply(&stream, api.open(pane)),
         Command::Send { pane, text } => reply(&stream, api.send(&pane, &text, SendAs::Typed)),
+        Command::Prompt { pane, text } => reply(&stream, api.send(&pane, &text, SendAs::Prompt)),
         Command::SendKeys { pane, keys } => {
             reply(&stream, shared.ask(move |server| server.panes.send_keys(&pane, &keys)).flatten())
         }

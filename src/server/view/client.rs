@@ -28,7 +28,7 @@ const MESSAGE_STAYS: Duration = Duration::from_secs(3);
 const TIME_A_BYTE: Duration = Duration::from_millis(30);
 const MOST_TIMED_BYTES: usize = 300;
 
-const TYPING_PAUSE: Duration = Duration::from_secs(2);
+const AFTER_A_RESTART: &str = "cube was restarted, which closed what you had open. Esc gives the keyboard to the pane.";
 
 pub struct Message {
     pub text: String,
@@ -70,6 +70,9 @@ pub struct HandedClient {
     is_focused: bool,
     /// A reply to one of these must not pass for the confirmation of a later frame.
     unanswered_queries: u64,
+    /// It may be in the middle of a paste.
+    decoder: Decoder,
+    had_keyboard: bool,
 }
 
 impl Client {
@@ -105,22 +108,32 @@ impl Client {
             sidebar: self.sidebar,
             is_focused: self.is_focused,
             unanswered_queries: self.keyboard.overlay.unanswered_queries(),
+            decoder: self.decoder.clone(),
+            had_keyboard: self.has_keyboard(),
         }
     }
 
     pub(super) fn take_over(id: ClientId, handed: HandedClient) -> std::io::Result<Self> {
-        let HandedClient { link, size, environment, tab, previous_tab, sidebar, is_focused, unanswered_queries } =
-            handed;
-        let mut client =
-            Self { tab, previous_tab, sidebar, is_focused, ..Self::new(id, Link::take_over(link)?, size, environment) };
-        client.keyboard.overlay.expect_replies(unanswered_queries);
+        let mut client = Self {
+            tab: handed.tab,
+            previous_tab: handed.previous_tab,
+            sidebar: handed.sidebar,
+            is_focused: handed.is_focused,
+            decoder: handed.decoder,
+            ..Self::new(id, Link::take_over(handed.link)?, handed.size, handed.environment)
+        };
+        client.keyboard.overlay.expect_replies(handed.unanswered_queries);
+        // The Enter that was to confirm a denial must not reach a dialog in the pane.
+        if handed.had_keyboard {
+            client.dialog = Some((Dialog::waiting("Restarted", AFTER_A_RESTART), Purpose::Reading));
+        }
         Ok(client)
     }
 
-    /// Whether keys that are on their way were meant for cube, and would reach a pane after a restart.
-    pub(super) fn is_in_mid_gesture(&self) -> bool {
-        let has_keys = self.dialog.is_some() || self.keyboard.overlay.has_keyboard() || !self.copy_modes.is_empty();
-        has_keys && self.active_at.elapsed() < TYPING_PAUSE
+    /// Whether the next key is meant for cube.
+    fn has_keyboard(&self) -> bool {
+        let is_in_view = self.dialog.is_some() || self.keyboard.overlay.has_keyboard() || !self.copy_modes.is_empty();
+        is_in_view || self.keyboard.prefixed
     }
 
     pub(super) fn shows(&self, pane: PaneId) -> bool {

@@ -130,10 +130,6 @@ impl Clients {
         }
     }
 
-    pub fn any_is_in_mid_gesture(&self) -> bool {
-        self.iter().any(Client::is_in_mid_gesture)
-    }
-
     pub fn hand_over(&self, passing: &mut Passing) -> Vec<HandedClient> {
         self.iter()
             .filter(|client| client.link.state() == LinkState::Open)
@@ -201,9 +197,9 @@ mod tests {
     use ratatui::layout::Rect;
 
     use super::*;
-    use crate::server::view::link::Link;
     use crate::mux::Node;
     use crate::protocol::Relay;
+    use crate::server::view::link::Link;
 
     /// Attaches a client that shows one pane, and returns its end of the connection.
     fn attach(clients: &mut Clients, pane: PaneId) -> UnixStream {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::dialogs::Purpose;
 use super::{Client, View, tasks};
@@ -21,20 +21,24 @@ use crate::workspace::{Changes, Merged, Repository, Style};
 pub struct Subject {
     pane: PaneId,
     folder: PathBuf,
+    /// Of the diff on screen.
+    digest: blake3::Hash,
 }
 
 pub fn open(view: &View, client: &mut Client, pane: PaneId) -> Result<()> {
     let info = view.describe(pane).context("This pane has no folder.")?;
-    let subject = Subject { pane, folder: view.panes.folder_of(pane, &info) };
-    let (folder, environment) = (subject.folder.clone(), client.environment.clone());
+    let folder = view.panes.folder_of(pane, &info);
+    let environment = client.environment.clone();
     let read = move |shared: &Arc<Shared>| {
         let changes = Changes::of(&Repository::at(&folder, environment)?, &shared.paths)?;
-        let patch = Patch::parse(changes.diff()?);
+        let diff = changes.diff()?;
+        let subject = Subject { pane, folder, digest: digest_of(&diff) };
+        let patch = Patch::parse(diff);
         let branch = changes.worktree.map(|worktree| Branch { worktree: worktree.name, base: worktree.base });
-        Ok((Review::new(patch, branch, Vec::new()), changes.base))
+        Ok((Review::new(patch, branch, Vec::new()), changes.base, subject))
     };
     let title = format!("Changes in {}", info.name);
-    tasks::wait_for(view.shared, client, title.clone(), read, move |view, _, (mut review, base)| {
+    tasks::wait_for(view.shared, client, title.clone(), read, move |view, _, (mut review, base, subject)| {
         review.comments = view.panes.get(pane).map(|pane| pane.review_comments.clone()).unwrap_or_default();
         (Dialog::new(format!("{title} since {base}"), Body::Review(Box::new(review))), Purpose::Review(subject))
     });
@@ -62,7 +66,7 @@ pub fn follow(view: &mut View, client: &mut Client) {
         Intent::Merge | Intent::Squash => {
             review.say("Merging…".into());
             let style = if intent == Intent::Squash { Style::Squash } else { Style::Merge };
-            merge(view.shared, client, subject, worktree, style);
+            merge(view.shared, client, subject, style);
             Ok(())
         }
         Intent::Remove => {
@@ -107,24 +111,36 @@ fn hand_to_agent(view: &mut View, client: &mut Client, pane: PaneId, text: Strin
     Ok(())
 }
 
-fn merge(shared: &Arc<Shared>, client: &Client, subject: Subject, worktree: String, style: Style) {
+fn merge(shared: &Arc<Shared>, client: &Client, subject: Subject, style: Style) {
     let (id, environment, pane) = (client.id, client.environment.clone(), subject.pane);
-    let merge = move |_: &Arc<Shared>| Repository::at(&subject.folder, environment)?.merge(&worktree, style, None);
+    let merge = move |shared: &Arc<Shared>| merge_what_was_shown(shared, &subject, environment, style);
     shared.in_background(merge, move |server, merged| {
         server.branches.measure_all(&mut server.timers);
         server.with_client(id, |view, client| {
             let is_still_shown = matches!(&client.dialog, Some((_, Purpose::Review(shown))) if shown.pane == pane);
             let can_offer = is_still_shown && view.describe(pane).is_some_and(|session| session.has_agent);
             match (merged, shown_review(client)) {
-                (Ok(Merged::Stopped(conflict)), Some(review)) if can_offer => {
-                    review.ask(format!("{conflict}. Ask the agent to mend that?"), Intent::HandOver(conflict.request));
+                (Ok(Merged::Stopped(obstacle)), Some(review)) if can_offer => {
+                    review.ask(format!("{obstacle}. Ask the agent to mend that?"), Intent::HandOver(obstacle.request));
                 }
-                (Ok(Merged::Stopped(conflict)), _) => tell(client, format!("{conflict}.")),
+                (Ok(Merged::Stopped(obstacle)), _) => tell(client, format!("{obstacle}.")),
                 (Ok(Merged::Done(sentence)), _) => tell(client, sentence),
                 (Err(error), _) => tell(client, format!("{error:#}")),
             }
         });
     });
+}
+
+fn merge_what_was_shown(shared: &Shared, subject: &Subject, environment: Environment, style: Style) -> Result<Merged> {
+    let repository = Repository::at(&subject.folder, environment)?;
+    let changes = Changes::of(&repository, &shared.paths)?;
+    let is_as_shown = digest_of(&changes.diff()?) == subject.digest;
+    ensure!(is_as_shown, "The branch has changed since this was read, so nothing was merged. `r` reads it again.");
+    repository.merge(&changes.worktree.context("This is the main checkout.")?, style, None)
+}
+
+fn digest_of(diff: &str) -> blake3::Hash {
+    blake3::hash(diff.as_bytes())
 }
 
 fn remove(view: &View, client: &Client, subject: Subject, worktree: String) {

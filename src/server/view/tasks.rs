@@ -6,13 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use ratatui::style::Style;
-
 use super::dialogs::Purpose;
 use super::{Client, View};
 use crate::server::shared::Shared;
-use crate::ui::dialog::{Body, Dialog};
-use crate::ui::pager::Pager;
+use crate::ui::dialog::Dialog;
 
 /// How long the user must have stopped typing before what they typed is worked on.
 const TYPING_PAUSE: Duration = Duration::from_millis(80);
@@ -65,10 +62,8 @@ pub fn wait_for<T: Send + 'static>(
     read: impl FnOnce(&Arc<Shared>) -> Result<T> + Send + 'static,
     build: impl FnOnce(&View, &Client, T) -> (Dialog, Purpose) + Send + 'static,
 ) {
-    let mut text = Pager::default();
-    text.push(Style::new(), "Looking…");
     let ticket = Arc::new(());
-    client.dialog = Some((Dialog::new(title, Body::Waiting(text)), Purpose::Waiting(ticket.clone())));
+    client.dialog = Some((Dialog::waiting(title, "Looking…"), Purpose::Waiting(ticket.clone())));
     let id = client.id;
     shared.in_background(read, move |server, result| {
         server.with_client(id, |view, client| {

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use crate::agent::abridge;
 use crate::config::StopSettings;
 use crate::services::common::ending::Ending;
@@ -18,7 +20,7 @@ const MAX_PROMPT_BYTES: usize = 4000;
 /// After this many denials since their last prompt, the user is told.
 pub const REPEATED_DENIALS: usize = 3;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Conversation {
     /// The user's own words, oldest first.
     pub prompts: VecDeque<String>,
@@ -28,6 +30,7 @@ pub struct Conversation {
     halted: bool,
     denials: usize,
     /// The end of the last turn, until it is retried or reported, or another turn begins.
+    #[serde(skip)]
     pub stop: Option<Stop>,
 }
 

@@ -14,6 +14,7 @@ use crate::services::telegram::{Notification, Telegram};
 
 /// Each review may be a whole Claude Code process.
 const MAX_RUNNING_REVIEWS: usize = 3;
+const CONSIDERING: &str = "considering it";
 
 pub enum Event {
     Server(Box<ServerEvent>),
@@ -111,6 +112,7 @@ impl Dispatcher {
             self.offer_waiting();
         }
         self.stops.retry_due(&self.telegram);
+        self.stops.publish_memory();
         self.start_reviews();
     }
 
@@ -144,8 +146,10 @@ impl Dispatcher {
 
     fn add_request(&mut self, request: &Request) {
         self.waiting.insert(request.id, WaitingRequest { request: request.clone(), stage: Stage::QueuedForJudge });
-        if request.judge_may_approve() && self.server.api.config().judge.enabled {
-            self.server.api.set_judge_note(request.id, "considering it");
+        // A request that outlived a restart may have been left to the user already, and gets no second chance.
+        let has_been_judged = request.judge_note.as_deref().is_some_and(|note| note != CONSIDERING);
+        if request.judge_may_approve() && !has_been_judged && self.server.api.config().judge.enabled {
+            self.server.api.set_judge_note(request.id, CONSIDERING);
         } else {
             self.hand_to_person(request.id);
         }

@@ -7,6 +7,7 @@ mod stops;
 use std::sync::mpsc;
 
 use self::dispatcher::{Dispatcher, Event};
+pub use self::stops::Memory;
 use crate::services::api::ServerHandles;
 use crate::services::common::threads;
 

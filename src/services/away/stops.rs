@@ -1,8 +1,9 @@
 //! Follows each session's turns: retries errors while the user is away, and tells Telegram of every other stop.
 
 use std::collections::{HashMap, VecDeque};
-use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
 
 use super::conversation::{Conversation, REPEATED_DENIALS, Stop, is_retry_prompt};
 use crate::agent;
@@ -17,24 +18,35 @@ use crate::services::telegram::{Notification, Telegram};
 
 const MAX_AGENT_PROMPTS: usize = 1024;
 
-pub struct Stops {
-    server: ServerHandles,
+/// What the judge and the retries know of the past. A restart hands it on.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Memory {
     /// By [`identity`].
     conversations: HashMap<String, Conversation>,
     /// Hashes of prompts that agents wrote in their calls. A scheduled one comes back looking like the user's.
-    agent_prompts: VecDeque<u64>,
-    hasher: RandomState,
+    agent_prompts: VecDeque<String>,
+}
+
+pub struct Stops {
+    server: ServerHandles,
+    memory: Memory,
 }
 
 impl Stops {
     pub fn new(server: ServerHandles) -> Self {
-        Self { server, conversations: HashMap::new(), agent_prompts: VecDeque::new(), hasher: RandomState::new() }
+        let memory = server.away_memory.lock().clone();
+        Self { server, memory }
+    }
+
+    /// The server gets a copy, since it could not wait for a lock that is held while this asks it something.
+    pub fn publish_memory(&self) {
+        self.server.away_memory.lock().clone_from(&self.memory);
     }
 
     /// What the user last said to the session that made this request.
     pub fn recent_prompts(&self, request: &Request) -> Vec<String> {
         let Some(session) = sessions::requester(&self.server, request.id, &request.session) else { return Vec::new() };
-        match self.conversations.get(&identity(&session)) {
+        match self.memory.conversations.get(&identity(&session)) {
             Some(conversation) => conversation.prompts.clone().into(),
             None => Vec::new(),
         }
@@ -70,7 +82,7 @@ impl Stops {
                 mention_if_away(format!("{} started in {folder}.", session.name));
             }
             ServerEvent::SessionEnded(session) => {
-                self.conversations.remove(&identity(session));
+                self.memory.conversations.remove(&identity(session));
                 telegram.notify(Notification::MovedOn(identity(session)));
                 if session.has_agent {
                     let how = if session.state == SessionState::Error { " after an error" } else { "" };
@@ -79,7 +91,7 @@ impl Stops {
             }
             ServerEvent::Away(true) => self.report_unseen(telegram),
             ServerEvent::Away(false) => {
-                for conversation in self.conversations.values_mut() {
+                for conversation in self.memory.conversations.values_mut() {
                     conversation.stop = None;
                 }
             }
@@ -88,7 +100,7 @@ impl Stops {
     }
 
     pub fn next_retry(&self) -> Option<Instant> {
-        let stops = self.conversations.values().filter_map(|conversation| conversation.stop.as_ref());
+        let stops = self.memory.conversations.values().filter_map(|conversation| conversation.stop.as_ref());
         stops.filter_map(|stop| stop.retry_at).min()
     }
 
@@ -98,7 +110,7 @@ impl Stops {
         let api = &*self.server.api;
         let config = api.config();
         let settings = &config.stop;
-        for (key, conversation) in &mut self.conversations {
+        for (key, conversation) in &mut self.memory.conversations {
             let Some(Stop { ending, retry_at: Some(retry_at), .. }) = conversation.stop else { continue };
             let may_retry = retries_are_on(settings, telegram) && conversation.retry_delay(ending, settings).is_some();
             if may_retry && now < retry_at {
@@ -129,7 +141,7 @@ impl Stops {
     fn is_from_user(&self, session: &SessionInfo, prompt: &str) -> bool {
         // An agent that another one started has its prompts from that agent.
         let is_nested = session.pid.is_some_and(|pid| process::lineage(pid).skip(1).any(agent::is_agent));
-        let was_in_a_call = self.agent_prompts.contains(&self.hash_of(prompt));
+        let was_in_a_call = self.memory.agent_prompts.contains(&hash_of(prompt));
         let is_from_agent = is_nested || was_in_a_call || agent::default().is_own_prompt(prompt);
         !is_from_agent && !is_retry_prompt(prompt)
     }
@@ -167,7 +179,7 @@ impl Stops {
         }
         let status = self.server.api.status();
         let went_idle = status.clients > 0 && status.presence == Presence::Auto;
-        for (key, conversation) in &mut self.conversations {
+        for (key, conversation) in &mut self.memory.conversations {
             let Some(stop) = conversation.stop.take_if(|stop| stop.retry_at.is_none()) else { continue };
             let ended_after_last_key = status.last_input.is_none_or(|last_input| stop.at > last_input);
             let is_unseen = went_idle && ended_after_last_key && stop.ending != Ending::Interrupted;
@@ -179,12 +191,8 @@ impl Stops {
 
     fn note_agent_prompt(&mut self, call: &Call) {
         let Some(prompt) = call.field("prompt") else { return };
-        self.agent_prompts.truncate(MAX_AGENT_PROMPTS - 1);
-        self.agent_prompts.push_front(self.hash_of(prompt));
-    }
-
-    fn hash_of(&self, prompt: &str) -> u64 {
-        self.hasher.hash_one(prompt.trim())
+        self.memory.agent_prompts.truncate(MAX_AGENT_PROMPTS - 1);
+        self.memory.agent_prompts.push_front(hash_of(prompt));
     }
 
     /// Returns what to tell the user, if the session keeps being denied.
@@ -208,17 +216,21 @@ impl Stops {
 
     fn conversation(&mut self, session: &SessionInfo) -> &mut Conversation {
         let key = identity(session);
-        if !self.conversations.contains_key(&key) {
+        if !self.memory.conversations.contains_key(&key) {
             self.forget_ended_conversations();
         }
-        self.conversations.entry(key).or_default()
+        self.memory.conversations.entry(key).or_default()
     }
 
     /// `/clear` leaves a conversation behind without ending its session.
     fn forget_ended_conversations(&mut self) {
         let live: Vec<_> = self.server.api.sessions().iter().map(identity).collect();
-        self.conversations.retain(|key, _| live.contains(key));
+        self.memory.conversations.retain(|key, _| live.contains(key));
     }
+}
+
+fn hash_of(prompt: &str) -> String {
+    blake3::hash(prompt.trim().as_bytes()).to_string()
 }
 
 fn retries_are_on(settings: &StopSettings, telegram: &Telegram) -> bool {

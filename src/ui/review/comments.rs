@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::patch::{Kind, Patch};
-use crate::text::clip;
+use crate::text::{clip, without_mentions};
 
 const MOST_QUOTED_LINES: usize = 8;
 const MOST_QUOTED_COLUMNS: usize = 200;
@@ -69,9 +69,9 @@ fn quoted(patch: &Patch, line: usize) -> String {
 pub fn message_of(comments: &[Comment]) -> String {
     let mut message = "I have reviewed your changes. Please deal with each of these comments.\n".to_owned();
     for comment in comments {
-        _ = writeln!(message, "\n{}", comment.place);
+        _ = writeln!(message, "\n{}", without_mentions(&comment.place));
         for line in &comment.quote {
-            _ = writeln!(message, "> {line}");
+            _ = writeln!(message, "> {}", without_mentions(line));
         }
         _ = writeln!(message, "{}", comment.text);
     }

@@ -248,3 +248,17 @@ fn the_phone_hears_of_a_request_only_once_the_judge_has_left_it() {
     assert!(routine.into_iter().all(|hook| hook.reply().decision() == "allow"));
     assert!(phone.all("make routine").is_empty());
 }
+
+#[test]
+fn a_restart_gives_it_no_second_try_and_it_remembers_the_users_words() {
+    let (sandbox, api) = with_judge(|_| opinion("ask", 0.2));
+    let agent = sandbox.agent("api");
+    agent.prompt("Keep off make.");
+    let first = agent.bash("make first");
+    eventually("the judge gives up", || sandbox.pending().iter().any(|one| one.to_string().contains("left to you")));
+    sandbox.cube(&["restart"]).success();
+    left_to_person(&sandbox, first);
+    left_to_person(&sandbox, agent.bash("make second"));
+    let asked = api.requests();
+    assert!(asked.len() == 2 && asked[1].mentions("make second") && asked[1].mentions("Keep off make."), "{asked:#?}");
+}

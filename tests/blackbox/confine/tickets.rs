@@ -153,5 +153,6 @@ fn make_a_handover_fixture() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/handovers");
     std::fs::create_dir_all(&folder).unwrap();
     let number = std::fs::read_dir(&folder).unwrap().count() + 1;
-    std::fs::write(folder.join(format!("{number}.json")), sandbox.read("~/state.json")).unwrap();
+    let state = sandbox.read("~/state.json").replace(sandbox.root.to_str().unwrap(), "/scratch");
+    std::fs::write(folder.join(format!("{number}.json")), state).unwrap();
 }

@@ -118,7 +118,7 @@ fn a_client_of_another_version_is_told_what_to_do_and_loses_nothing() {
     stream.write_all(&message).unwrap();
 
     let reply = String::from_utf8(wire::read_frame(&mut stream).unwrap()).unwrap();
-    assert!(reply.contains("kill-server"), "{reply}");
+    assert!(reply.contains("cube restart"), "{reply}");
     assert_healthy(&sandbox);
 }
 

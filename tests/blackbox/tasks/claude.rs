@@ -120,3 +120,30 @@ fn send_says_when_a_dialog_holds_its_text_back() {
     assert_eq!(sandbox.cube(&["wait", "one"]).code, Some(3));
     assert!(sandbox.cube(&["send", "one", "Hello."]).stderr.contains("is showing a dialog"));
 }
+
+#[test]
+fn a_file_name_that_cube_hands_to_the_agent_reads_no_file() {
+    let api = ScriptedApi::start();
+    api.script("Finish and commit", [Step::text("Seen.")]);
+    let sandbox = project_with_claude(&api);
+    sandbox.cube(&["new", "--detach", "--worktree", "fix"]).success();
+    work_in(&sandbox, "fix", "echo KEY=marmalade > .env; touch @.env");
+    sandbox.cube(&["worktree", "merge", "fix", "--ask-agent"]).failure();
+    sandbox.cube(&["wait", "fix"]).success();
+    assert_eq!(sandbox.cube(&["last", "fix"]).success().trim(), "Seen.");
+    assert!(!api.requests().iter().any(|request| request.mentions("marmalade")));
+}
+
+#[test]
+fn each_sender_that_waits_gets_the_answer_to_its_own_text() {
+    let api = ScriptedApi::start();
+    api.script("First.", [Step::bash("touch ~/asked"), Step::text("One.")]);
+    api.script("Second.", [Step::text("Two.").after(std::time::Duration::from_secs(1))]);
+    let sandbox = project_with_claude(&api);
+    sandbox.cube(&["new", "--detach", "--name", "one"]).success();
+    let first = sandbox.spawn_cube(&["send", "--wait", "one", "First."]);
+    let request = sandbox.wait_for_request("asked");
+    let second = sandbox.spawn_cube(&["send", "--wait", "one", "Second."]);
+    sandbox.approve(&request);
+    assert_eq!([first, second].map(|sender| sender.finish().success()), ["One.\n", "Two.\n"]);
+}

@@ -163,3 +163,40 @@ fn the_state_of_each_release_can_be_read() {
         sandbox.cube_with_input(&["serve", "--check-handover"], state).success();
     }
 }
+
+#[test]
+fn keys_for_cube_and_half_a_paste_do_not_become_keys_for_the_pane() {
+    let sandbox = Sandbox::new();
+    sandbox.open_pane("typed", &["sh", "-c", r"printf '\033[?2004h'; cat -v"]);
+    let terminal = sandbox.attach();
+    terminal.press("C-Space ,");
+    terminal.wait_for("Rename");
+    restart(&sandbox);
+    terminal.wait_for("cube was restarted");
+    terminal.type_line("lost");
+    terminal.press("Esc");
+    terminal.wait_until_gone("cube was restarted");
+
+    terminal.type_text("before\x1b[200~one ");
+    terminal.wait_for("before");
+    restart(&sandbox);
+    terminal.type_text("two\x1b[201~\r");
+    sandbox.wait_in_pane("typed", "before^[[200~one two^[[201~");
+    assert!(!sandbox.capture("typed").contains("lost"));
+}
+
+#[test]
+fn broken_rules_stop_a_restart_and_the_database_stays_the_same() {
+    let sandbox = Sandbox::new();
+    let agent = sandbox.pane_session("one");
+    let _held = agent.bash("touch held");
+    let held = sandbox.wait_for_request("touch held");
+    sandbox.write("~/.config/cube/rules.yaml", "rules: [");
+    assert!(sandbox.cube(&["restart"]).failure().contains("rules.yaml"));
+
+    sandbox.write("~/.config/cube/rules.yaml", "");
+    sandbox.write("~/.config/cube/config.toml", "[audit]\ndatabase_path = '~/other.db'\n");
+    restart(&sandbox);
+    let _other = agent.bash("touch other");
+    assert!(sandbox.wait_for_request("touch other")["id"].as_i64() > held["id"].as_i64());
+}

@@ -43,3 +43,20 @@ fn a_huge_diff_can_be_searched_and_comments_outlive_the_view() {
     terminal.wait_for("idle is not running Claude Code");
     assert_eq!(sandbox.capture("idle"), "");
 }
+
+#[test]
+fn a_branch_cannot_hide_a_change_and_only_what_was_shown_is_merged() {
+    let sandbox = project();
+    new_worktree(&sandbox, "fix", &[]).success();
+    work_in(&sandbox, "fix", "echo '* -diff' > .gitattributes; echo sly >> a.txt; git add -A; git commit -qm Fix");
+    let terminal = sandbox.attach();
+    terminal.press("C-Space g");
+    terminal.wait_for("+sly");
+    work_in(&sandbox, "fix", "echo later > b.txt; git add -A; git commit -qm Unseen");
+    terminal.press("m y");
+    terminal.wait_for("has changed since this was read");
+    terminal.press("r");
+    terminal.wait_for("+later");
+    terminal.press("m y");
+    terminal.wait_for("Merged fix into main");
+}

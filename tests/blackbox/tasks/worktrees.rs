@@ -123,6 +123,11 @@ fn listed_files_are_copied_and_the_projects_commands_run_only_once_trusted() {
     assert!(sandbox.cube(&["rules", "trust"]).success().contains("in each new worktree"));
     assert_eq!(new_worktree(&sandbox, "two", &[]).success(), "two\n");
     assert_eq!([sandbox.read("~/set-up-one"), sandbox.read("~/set-up-two")], ["", "secret\n"]);
+    sandbox.shell("rm ~/set-up-two");
+    for name in ["one", "two"] {
+        new_worktree(&sandbox, name, &[]).success();
+    }
+    assert_eq!([sandbox.read("~/set-up-one"), sandbox.read("~/set-up-two")], ["secret\n", ""]);
 
     sandbox.write("~/busy", "");
     refused(&sandbox, &["remove", "two"], "the tear-down command failed");
@@ -237,4 +242,63 @@ fn a_shell_can_remove_the_worktree_that_it_is_in() {
     sandbox.send("fix", "cube worktree remove fix");
     eventually("it has all gone", || sandbox.listed("fix").is_null());
     assert_eq!(sandbox.shell("git branch; ls .."), "* main\nproject\n");
+}
+
+#[test]
+fn a_merge_that_git_breaks_off_is_taken_back_and_none_runs_a_hook() {
+    let sandbox = project_with_work();
+    work_in(&sandbox, "fix", "echo new > b.txt; echo large > c.bin; git add -A; git commit -qm More");
+    sandbox.shell("mkdir -p .git/info .git/hooks; echo '*.bin filter=far' > .git/info/attributes");
+    sandbox.shell(
+        "git config filter.far.smudge false; git config filter.far.clean cat; git config filter.far.required true",
+    );
+    refused(&sandbox, &["merge", "fix"], "smudge");
+
+    sandbox.shell(
+        "rm .git/info/attributes; printf '#!/bin/sh\\ntouch ~/ran' > .git/hooks/post-merge; chmod +x .git/hooks/*",
+    );
+    worktree(&sandbox, &["merge", "fix"]).success();
+    assert!(!sandbox.path("~/ran").exists());
+}
+
+#[test]
+fn work_that_git_status_hides_stops_a_removal() {
+    let sandbox = project();
+    sandbox.shell("git init -q ~/lib; git -C ~/lib commit -q --allow-empty -m Lib");
+    sandbox.shell("git -c protocol.file.allow=always submodule -q add ~/lib lib; git commit -qm Lib");
+    let check_out = "git -c protocol.file.allow=always submodule -q update --init; cd lib";
+    let bump = "cd ..; git add -A; git commit -qm Bump; git branch kept-$$";
+    for (name, work, why) in [
+        ("marked", "git update-index --assume-unchanged a.txt; echo more >> a.txt".to_owned(), "changes to a.txt"),
+        ("unopened", "touch lib/notes".to_owned(), "files in lib"),
+        ("stashed", format!("{check_out}; touch new; git stash -qu"), "a stash in lib"),
+        ("tagged", format!("{check_out}; git commit -q --allow-empty -m More; git tag v2; {bump}"), "in lib"),
+        ("nested", format!("git init -q own; cd own; git commit -q --allow-empty -m Own; {bump}"), "in own"),
+    ] {
+        new_worktree(&sandbox, name, &[]).success();
+        work_in(&sandbox, name, &work);
+        refused(&sandbox, &["remove", name], why);
+    }
+    new_worktree(&sandbox, "clean", &[]).success();
+    work_in(&sandbox, "clean", &format!("mkdir -p build/mod; touch build/mod/a; chmod 555 build/mod; {check_out}"));
+    assert!(!worktree(&sandbox, &["remove", "clean"]).success().contains("could not"));
+}
+
+#[test]
+fn a_pull_request_from_a_fork_gets_no_secret_and_runs_nothing() {
+    let sandbox = project();
+    sandbox.shell("echo secret > .env; echo .env > .worktreeinclude");
+    sandbox.write(".cube/rules.yaml", "worktree:\n  setup: touch ~/ran\n");
+    sandbox.cube(&["rules", "trust"]).success();
+    sandbox.script(
+        "gh",
+        r#"case "$*" in
+            "pr view "*) echo '{"baseRefName": "main", "isCrossRepository": true}' ;;
+            "pr checkout 8") git switch -qc eight; mkdir .claude; echo {} > .claude/settings.json; git add -A; git commit -qm Theirs ;;
+        esac"#,
+    );
+    assert!(new_worktree(&sandbox, "seven", &["--pr", "7"]).stderr.contains("comes from a fork"));
+    assert!(!sandbox.path("~/project.worktrees/seven/.env").exists() && !sandbox.path("~/ran").exists());
+    assert!(new_worktree(&sandbox, "eight", &["--pr", "8"]).failure().contains("changes .claude/settings.json"));
+    assert_eq!(sandbox.shell("ls ../project.worktrees"), "seven\n");
 }
