@@ -60,7 +60,7 @@ pub fn screen(input: &[u8]) {
         assert_eq!(frame, drawn(&mut pane));
 
         let mut painted = Vec::new();
-        painter.paint(&frame, Some(&changed_rows), pane.cursor(), &mut painted);
+        painter.paint(&frame, Some(&changed_rows), Some(pane.cursor()), &mut painted);
         host.feed(&painted);
         assert_eq!(host.cursor(), pane.cursor());
         assert_eq!(host.take_effects(), Vec::new());

@@ -1,5 +1,7 @@
 //! Cuts what the user's terminal sends into events. Pasted text and replies to queries never come out as keys.
 
+use std::time::Duration;
+
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use terminput::{Event, KeyCode, KeyEvent, KeyModifiers};
@@ -11,12 +13,17 @@ use super::scan::{self, STRING_OPENING_BYTES, Token};
 
 const PASTE_START: &[u8] = ansi::PASTE_START.as_bytes();
 const PASTE_END: &[u8] = ansi::PASTE_END.as_bytes();
-/// How a paste, the replies about colours and the reply about attributes begin. These are recognised even if a delay
+/// How a paste, a mouse report and the replies to cube's queries begin. These are recognised even if a delay
 /// made their first bytes pass for keys.
-const OPENINGS: [&[u8]; 5] = [PASTE_START, b"\x1b]10;rgb", b"\x1b]11;rgb", b"\x1b[?1", b"\x1b[?6"];
+const OPENINGS: [&[u8]; 6] = [PASTE_START, b"\x1b[<", b"\x1b]10;rgb", b"\x1b]11;rgb", b"\x1b[?1", b"\x1b[?6"];
 /// A longer paste comes out as several.
 const PASTE_LIMIT: usize = 4 << 20;
 const REPLY_LIMIT: usize = 4 << 10;
+
+/// How long the rest of a sequence is waited for, before its start counts as a key.
+const ESCAPE_TIME: Duration = Duration::from_millis(50);
+/// The same while the mouse is in use. Its reports come thick and fast, so a slow link is likely to cut one.
+const ESCAPE_TIME_AFTER_MOUSE: Duration = Duration::from_millis(300);
 
 const MAX_CHARACTER_BYTES: usize = 4;
 /// The oldest form of mouse report is `ESC [ M` and three raw bytes.
@@ -40,6 +47,8 @@ pub struct Decoder {
     flushed: usize,
     pasting: bool,
     colours: HostColours,
+    #[serde(skip)]
+    last_was_mouse: bool,
 }
 
 /// What the first bytes of some input meant, if anything, and how many they were.
@@ -96,6 +105,11 @@ impl Decoder {
         }
     }
 
+    /// How long to wait before a [`flush`](Self::flush).
+    pub fn patience(&self) -> Duration {
+        if self.last_was_mouse { ESCAPE_TIME_AFTER_MOUSE } else { ESCAPE_TIME }
+    }
+
     /// Takes the [`pending`](Self::pending) bytes as keys. A sequence that got further goes on waiting for its end.
     pub fn flush(&mut self) -> Vec<Decoded> {
         if !self.pending() {
@@ -114,6 +128,7 @@ impl Decoder {
             self.waiting.clear();
         }
         self.flushed = self.waiting.len();
+        self.last_was_mouse = false;
         keys.into_iter().map(|key| Decoded::Event(key.into())).collect()
     }
 
@@ -131,6 +146,9 @@ impl Decoder {
             let rest = &waiting[used..];
             let step = if self.pasting { self.paste(rest, searched) } else { self.step(rest) };
             let Some(step) = step else { break };
+            if let Some(Decoded::Event(event)) = &step.decoded {
+                self.last_was_mouse = matches!(event, Event::Mouse(_));
+            }
             decoded.extend(step.decoded);
             used += step.length;
             searched = 0;

@@ -1,8 +1,6 @@
 //! Draws a pane's screen into a ratatui buffer, whole or only where it changed, and finds its cursor.
 
-use std::num::NonZeroU16;
-
-use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
 use super::grid::{self, Grid};
@@ -13,6 +11,8 @@ pub struct Cursor {
     pub column: u16,
     pub row: u16,
     pub shape: CursorShape,
+    /// A hidden cursor still has a place, at which an input method opens its window.
+    pub is_hidden: bool,
 }
 
 /// The shapes are in the order of their numbers in DECSCUSR, the sequence that sets them.
@@ -42,7 +42,7 @@ pub fn changed_rows(grid: &mut Grid, area: Rect, buffer: &mut Buffer, seen: &mut
     let mut drawn_rows = Vec::new();
     for row in 0..area.height {
         if has_moved || grid.changed_since(row, seen.epoch) {
-            draw_row(grid.screen(), row, area, buffer);
+            draw_row(grid, row, area, buffer);
             drawn_rows.push(area.y + row);
         }
     }
@@ -50,7 +50,7 @@ pub fn changed_rows(grid: &mut Grid, area: Rect, buffer: &mut Buffer, seen: &mut
     drawn_rows
 }
 
-fn draw_row(screen: &vt100::Screen, row: u16, area: Rect, buffer: &mut Buffer) {
+fn draw_row(grid: &Grid, row: u16, area: Rect, buffer: &mut Buffer) {
     if area.is_empty() {
         return;
     }
@@ -59,16 +59,16 @@ fn draw_row(screen: &vt100::Screen, row: u16, area: Rect, buffer: &mut Buffer) {
     let mut column = 0;
     while column < area.width {
         let rest_of_row = &mut cells[usize::from(column)..];
-        let Some(cell) = screen.cell(row, column) else {
+        let Some(cell) = grid.screen().cell(row, column) else {
             reset_cells(rest_of_row);
             return;
         };
         let width = if cell.is_wide() { 2 } else { 1 };
-        let pen = Pen::from(cell);
+        let pen = grid.pen_of(cell);
         if cell.has_contents() {
-            draw_glyph(&grid::restored(cell.contents()), width, pen, rest_of_row);
+            draw_glyph(&grid::restored(cell.contents()), width, &pen, rest_of_row);
         } else {
-            pen.draw(" ", &mut rest_of_row[0]);
+            pen.draw(" ", 1, &mut rest_of_row[0]);
         }
         column = column.saturating_add(width);
     }
@@ -81,20 +81,15 @@ pub fn reset_cells(cells: &mut [Cell]) {
 }
 
 /// Draws a glyph at the start of `cells`, or a blank if it does not fit.
-pub fn draw_glyph(text: &str, width: u16, pen: Pen, cells: &mut [Cell]) {
+pub fn draw_glyph(text: &str, width: u16, pen: &Pen, cells: &mut [Cell]) {
     let Some([first, covered @ ..]) = cells.get_mut(..usize::from(width)) else {
-        pen.draw(" ", &mut cells[0]);
+        pen.draw(" ", 1, &mut cells[0]);
         return;
     };
     let symbol = if text.is_empty() { " " } else { text };
-    pen.draw(symbol, first);
-    // Where ratatui and vt100 measure a glyph differently, the program laid out its screen by vt100's width.
-    if first.cell_width() != width {
-        let forced_width = NonZeroU16::new(width).map_or(CellDiffOption::None, CellDiffOption::ForcedWidth);
-        first.set_diff_option(forced_width);
-    }
+    pen.draw(symbol, width, first);
     for cell in covered {
-        pen.draw(" ", cell);
+        Pen { extras: None, ..pen.clone() }.draw(" ", 1, cell);
     }
 }
 

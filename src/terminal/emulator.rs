@@ -8,7 +8,6 @@ use super::function::Function;
 use super::grid::{self, Command, EMOJI_SELECTOR, Grid};
 use super::history::History;
 use super::modes::{Charset, Charsets, MODIFY_OTHER_KEYS_OPTION, Mode, Modes, ModifyOtherKeys, ScreenModes, Switch};
-use super::pen::simplify_sgr;
 use super::scan::{Csi, Token};
 use super::{queries, reflow};
 
@@ -39,7 +38,7 @@ impl Emulator {
             Token::Escape(sequence) => self.escape(sequence),
             Token::Csi(csi) => self.control_sequence(csi),
             Token::Interrupted(bytes) => self.interrupted_sequence(bytes),
-            Token::Osc { body, terminator } => self.effects.apply_osc(body, terminator),
+            Token::Osc { body, terminator } => self.system_command(body, terminator),
             Token::Ignored => {}
         }
     }
@@ -135,7 +134,11 @@ impl Emulator {
 
     fn control_sequence(&mut self, csi: Csi<'_>) {
         match Function::of(csi) {
-            Function::SetPen => self.grid.send(&simplify_sgr(csi)),
+            Function::SetPen => {
+                let mut pen = self.grid.pen();
+                pen.apply_sgr(csi);
+                self.grid.set_pen(&pen);
+            }
             Function::SetCursorShape | Function::Move => self.grid.send(csi.0),
             Function::SetModes => self.set_modes(csi, Switch::On),
             Function::ResetModes => self.set_modes(csi, Switch::Off),
@@ -181,6 +184,15 @@ impl Emulator {
         }
     }
 
+    fn system_command(&mut self, body: &[u8], terminator: &str) {
+        let mut pen = self.grid.pen();
+        if pen.apply_osc(body) {
+            self.grid.set_pen(&pen);
+        } else {
+            self.effects.apply_osc(body, terminator);
+        }
+    }
+
     fn window_operation(&mut self, csi: Csi<'_>) {
         const REPORT_SIZE: u16 = 18;
         const PUSH_TITLE: u16 = 22;
@@ -211,6 +223,9 @@ impl Emulator {
 
     /// Prints one character with line drawing on, insert mode on or wrapping off, none of which vt100 has.
     fn put_in_special_modes(&mut self, mut character: char) {
+        if self.grid.join_emoji(character) {
+            return;
+        }
         if self.modes.charsets.draws_lines() {
             character = line_drawing(character);
         }
@@ -252,7 +267,7 @@ impl Emulator {
             self.grid.print(&text);
             self.grid.send(b"\r");
         }
-        self.grid.set_pen(pen);
+        self.grid.set_pen(&pen);
     }
 
     // Moving the cursor.

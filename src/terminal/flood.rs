@@ -4,7 +4,7 @@ use super::ansi::ESC;
 use super::function::Function;
 use super::grid::{Command, Grid};
 use super::history::FILL;
-use super::pen::{Pen, simplify_sgr};
+use super::pen::Pen;
 use super::scan::{self, Token};
 
 const LINE_END: &[u8] = b"\r\n";
@@ -42,13 +42,15 @@ pub fn pass_to_history(grid: &mut Grid, lines: &[&[u8]]) -> usize {
     grid.run(Command::ScrollUp, rows_above_cursor);
     grid.set_row(0);
     let mut opening_pen = Vec::new();
+    let mut pen = grid.pen();
     for line in unseen {
         opening_pen.clear();
-        grid.pen().write_after(Pen::default(), &mut opening_pen);
+        pen.write_after(&Pen::default(), &mut opening_pen);
         let text = &line[..line.len() - LINE_END.len()];
         grid.history_mut().push_line(&opening_pen, text);
-        apply_pen_changes(grid, line);
+        apply_pen_changes(&mut pen, line);
     }
+    grid.set_pen(&pen);
     total_bytes(unseen)
 }
 
@@ -56,13 +58,13 @@ pub fn total_bytes(lines: &[&[u8]]) -> usize {
     lines.iter().map(|line| line.len()).sum()
 }
 
-/// Leaves the grid with the pen that it would have had after printing `line`.
-fn apply_pen_changes(grid: &mut Grid, line: &[u8]) {
+/// Leaves the pen as it would be after printing `line`.
+fn apply_pen_changes(pen: &mut Pen, line: &[u8]) {
     for start in memchr::memchr_iter(ESC, line) {
         if let Some((Token::Csi(csi), _)) = scan::next(&line[start..])
             && csi.0 != FILL
         {
-            grid.send(&simplify_sgr(csi));
+            pen.apply_sgr(csi);
         }
     }
 }

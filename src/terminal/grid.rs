@@ -3,18 +3,21 @@
 use std::borrow::Cow;
 use std::num::NonZeroU16;
 
-use ratatui::style::Color;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use vt100::capture::RowContents;
 
 use super::ansi::{self, ESC};
+use super::emoji;
 use super::history::History;
 use super::pen::Pen;
+use super::stand_ins::StandIns;
 
 /// Holds the last column when a wide character did not fit there; vt100 counts a row as wrapped only if it is full.
 pub const SPACER: &str = "\u{fdd0}";
 const SPACER_CHARACTER: char = '\u{fdd0}';
 /// Stands for U+FFFD, which vt100 will not print. Like the spacer, it is a noncharacter.
 const REPLACEMENT: &str = "\u{fdd1}";
+const REPLACEMENT_CHARACTER: char = '\u{fdd1}';
 /// Asks for the character before it as an emoji, which can make it wide.
 pub const EMOJI_SELECTOR: char = '\u{fe0f}';
 
@@ -52,8 +55,23 @@ pub enum Command {
     EraseInScreen = b'J',
 }
 
+/// What vt100 must reach as a row scrolls off.
+#[derive(Default)]
+struct Beside {
+    history: History,
+    stand_ins: StandIns,
+}
+
+impl vt100::Callbacks for Beside {
+    fn on_scroll(&mut self, row: RowContents<'_>, alternate_screen: bool) {
+        if !alternate_screen {
+            self.history.push_row(&row, &self.stand_ins);
+        }
+    }
+}
+
 pub struct Grid {
-    parser: vt100::Parser<History>,
+    parser: vt100::Parser<Beside>,
     pub columns: u16,
     pub rows: u16,
     /// The number that changes are marked with. It goes up whenever somebody has looked at them.
@@ -68,17 +86,12 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(columns: u16, rows: u16, history: History) -> Self {
+        let beside = Beside { history, ..Beside::default() };
+        // vt100 keeps no scrollback of its own.
+        let parser = vt100::Parser::new_with_callbacks(usable(rows), usable(columns), 0, beside);
         let columns = usable(columns).get();
         let rows = usable(rows).get();
-        Self {
-            parser: blank_parser(columns, rows, history),
-            columns,
-            rows,
-            epoch: 1,
-            row_changed: vec![0; rows.into()],
-            all_changed: 1,
-            untouched_from: 0,
-        }
+        Self { parser, columns, rows, epoch: 1, row_changed: vec![0; rows.into()], all_changed: 1, untouched_from: 0 }
     }
 
     /// Starts again with an empty screen and the same history.
@@ -103,11 +116,19 @@ impl Grid {
     }
 
     pub fn history(&self) -> &History {
-        self.parser.callbacks()
+        &self.parser.callbacks().history
     }
 
     pub fn history_mut(&mut self) -> &mut History {
-        self.parser.callbacks_mut()
+        &mut self.parser.callbacks_mut().history
+    }
+
+    pub fn stand_ins(&self) -> &StandIns {
+        &self.parser.callbacks().stand_ins
+    }
+
+    pub fn stand_ins_mut(&mut self) -> &mut StandIns {
+        &mut self.parser.callbacks_mut().stand_ins
     }
 
     /// The column is one past the last while a wrap is pending.
@@ -117,16 +138,20 @@ impl Grid {
     }
 
     pub fn pen(&self) -> Pen {
-        self.screen().into()
+        self.stand_ins().decode(self.screen().into())
+    }
+
+    pub fn pen_of(&self, cell: &vt100::Cell) -> Pen {
+        self.stand_ins().decode(cell.into())
     }
 
     pub fn pen_has_background(&self) -> bool {
-        self.pen().bg != Color::Reset
+        self.screen().bgcolor() != vt100::Color::Default
     }
 
-    pub fn set_pen(&mut self, pen: Pen) {
+    pub fn set_pen(&mut self, pen: &Pen) {
         let mut sequence = Vec::new();
-        pen.write_after(self.pen(), &mut sequence);
+        self.stand_ins_mut().encode(pen).write_after(&self.screen().into(), &mut sequence);
         self.send(&sequence);
     }
 
@@ -216,7 +241,7 @@ impl Grid {
     }
 
     pub fn put(&mut self, character: char) {
-        if character.is_control() {
+        if character.is_control() || emoji::is_stand_in(character) || self.join_emoji(character) {
             return;
         }
         let width = width(character);
@@ -234,6 +259,23 @@ impl Grid {
             char::REPLACEMENT_CHARACTER | SPACER_CHARACTER => self.send(REPLACEMENT.as_bytes()),
             _ => self.send(character.encode_utf8(&mut [0; 4]).as_bytes()),
         }
+    }
+
+    /// Adds a part to the emoji before the cursor, if it belongs there. Says whether it did.
+    pub fn join_emoji(&mut self, part: char) -> bool {
+        let Position { row, column } = self.cursor();
+        let Some(start) = column.checked_sub(2).filter(|_| emoji::is_part(part)) else { return false };
+        let is_its_emoji = |cell: &&vt100::Cell| cell.is_wide() && emoji::joins(cell.contents(), part);
+        let Some(cell) = self.screen().cell(row, start).filter(is_its_emoji) else { return false };
+        let whole = emoji::joined(cell.contents(), part);
+        let emoji_pen = self.pen_of(cell);
+        let pen = self.pen();
+        self.touch_row();
+        self.set_column(start);
+        self.set_pen(&emoji_pen);
+        self.send(whole.as_bytes());
+        self.set_pen(&pen);
+        true
     }
 
     /// The emoji that a selector now would make of the last column, which is too narrow for it.
@@ -272,12 +314,12 @@ impl Grid {
         if width(base) != 1 {
             return;
         }
-        let emoji_pen = Pen::from(cell);
+        let emoji_pen = self.pen_of(cell);
         let pen = self.pen();
         self.set_column(column);
-        self.set_pen(emoji_pen);
+        self.set_pen(&emoji_pen);
         self.put(base);
-        self.set_pen(pen);
+        self.set_pen(&pen);
     }
 
     /// Marks the cursor's row as changed.
@@ -314,11 +356,6 @@ fn usable(length: u16) -> NonZeroU16 {
     NonZeroU16::new(length).expect("the least length is above zero")
 }
 
-/// A parser with an empty screen, and no scrollback of vt100's own.
-pub fn blank_parser<C: vt100::Callbacks>(columns: u16, rows: u16, callbacks: C) -> vt100::Parser<C> {
-    vt100::Parser::new_with_callbacks(usable(rows), usable(columns), 0, callbacks)
-}
-
 /// The columns that vt100 gives a character.
 pub fn width(character: char) -> u16 {
     character.width().unwrap_or(0).min(2) as u16
@@ -326,11 +363,20 @@ pub fn width(character: char) -> u16 {
 
 /// Text from cells as the program wrote it, without this module's stand-ins.
 pub fn restored(text: &str) -> Cow<'_, str> {
-    // Both stand-ins have the same length and the same first byte.
-    let first_byte = SPACER.as_bytes()[0];
-    let may_hold_stand_in = text.len() >= SPACER.len() && text.as_bytes().contains(&first_byte);
-    if !may_hold_stand_in {
+    let is_stand_in = |character| {
+        character == SPACER_CHARACTER || character == REPLACEMENT_CHARACTER || emoji::is_stand_in(character)
+    };
+    if text.len() < SPACER.len() || !text.contains(is_stand_in) {
         return text.into();
     }
-    text.replace(SPACER, "").replace(REPLACEMENT, "\u{fffd}").into()
+    let mut original = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            SPACER_CHARACTER => {}
+            REPLACEMENT_CHARACTER => original.push(char::REPLACEMENT_CHARACTER),
+            _ if emoji::is_stand_in(character) => emoji::push_part(character, &mut original),
+            _ => original.push(character),
+        }
+    }
+    original.into()
 }

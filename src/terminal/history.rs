@@ -1,4 +1,4 @@
-//! Keeps the lines that scrolled off a screen, as text with SGR sequences in compressed blocks.
+//! Keeps the lines that scrolled off a screen, as text with its pens' sequences, in compressed blocks.
 //!
 //! Wrapped rows are joined into one line. Every line starts with the default pen and ends in a newline, except that
 //! the last has no newline if it continues on the screen.
@@ -9,6 +9,9 @@ use std::fmt;
 use vt100::capture::{BasicFormattedCaptureState, RowContents};
 
 use super::ansi::{self, ESC};
+use super::pen::Pen;
+use super::scan::{self, Token};
+use super::stand_ins::StandIns;
 
 /// A cell that nothing was written to.
 pub const GAP: u8 = 0;
@@ -61,6 +64,29 @@ impl History {
         self.tail.extend_from_slice(pen);
         self.tail.extend_from_slice(line);
         self.end_line();
+    }
+
+    pub fn push_row(&mut self, row: &RowContents<'_>, stand_ins: &StandIns) {
+        self.scrolled += 1;
+        let row_start = self.tail.len();
+        let mut state = BasicFormattedCaptureState::new();
+        _ = row.write_formatted_basic(&mut RowWriter(&mut self.tail), &mut state);
+        if stand_ins.may_be_in(&self.tail[row_start..]) {
+            let written = self.tail.split_off(row_start);
+            write_with_real_pens(&written, stand_ins, &mut self.tail);
+        }
+
+        // vt100 tells whether a row wraps only by whether it starts the next one with a newline.
+        let mut next_row = FirstWrite::default();
+        _ = row.write_formatted_basic(&mut next_row, &mut state);
+        let is_too_long = self.tail.len() - self.line_start > LINE_BYTES;
+        if next_row.is_newline || is_too_long {
+            self.fill_trailing_gaps(row_start);
+            self.end_line();
+        } else if self.tail[row_start..].contains(&ESC) {
+            // The next row will be written as if it started with the default pen.
+            self.tail.extend(ansi::RESET_PEN);
+        }
     }
 
     /// Adds what [`Self::contents`] gave.
@@ -155,28 +181,25 @@ impl History {
     }
 }
 
-impl vt100::Callbacks for History {
-    fn on_scroll(&mut self, row: RowContents<'_>, alternate_screen: bool) {
-        if alternate_screen {
-            return;
-        }
-        self.scrolled += 1;
-        let row_start = self.tail.len();
-        let mut state = BasicFormattedCaptureState::new();
-        _ = row.write_formatted_basic(&mut RowWriter(&mut self.tail), &mut state);
-
-        // vt100 tells whether a row wraps only by whether it starts the next one with a newline.
-        let mut next_row = FirstWrite::default();
-        _ = row.write_formatted_basic(&mut next_row, &mut state);
-        let is_too_long = self.tail.len() - self.line_start > LINE_BYTES;
-        if next_row.is_newline || is_too_long {
-            self.fill_trailing_gaps(row_start);
-            self.end_line();
-        } else if self.tail[row_start..].contains(&ESC) {
-            // The next row will be written as if it started with the default pen.
-            self.tail.extend(ansi::RESET_PEN);
-        }
+/// A line outlasts the stand-ins that its row had on the screen. No link stays open after the row's last glyph.
+fn write_with_real_pens(row: &[u8], stand_ins: &StandIns, out: &mut Vec<u8>) {
+    let mut of_vt100 = Pen::default();
+    let mut written = Pen::default();
+    for token in scan::tokens(row) {
+        let (pen, text) = match token {
+            Token::Text(text) => (stand_ins.decode(of_vt100.clone()), text.as_bytes()),
+            Token::Control(_gap) => (Pen::background(of_vt100.bg), &[GAP][..]),
+            Token::Csi(csi) => {
+                of_vt100.apply_sgr(csi);
+                continue;
+            }
+            _ => continue,
+        };
+        pen.write_after(&written, out);
+        out.extend(text);
+        written = pen;
     }
+    written.clone().without_link().write_after(&written, out);
 }
 
 /// Appends a row with a [`GAP`] for each empty cell. Such a cell can be told from a space because vt100 writes a

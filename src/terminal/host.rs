@@ -31,6 +31,7 @@ pub const LEAVE: &[u8] = concat!(
     "\x1b[?2004l",                       // Turn bracketed paste off.
     "\x1b[?7h",                          // Turn wrapping on.
     "\x1b[m",                            // Reset the pen.
+    "\x1b]8;;\x1b\\",                    // End any link.
     "\x1b[0 q",                          // Reset the cursor's shape.
     "\x1b[?25h",                         // Show the cursor.
     "\x1b[?1049l",                       // Switch to the main screen.

@@ -9,8 +9,10 @@ mod clicks;
 mod decoder;
 mod draw;
 mod effects;
+mod emoji;
 mod emulator;
 mod encode;
+mod extras;
 mod flood;
 mod function;
 mod grid;
@@ -19,12 +21,15 @@ mod host;
 mod keys;
 mod modes;
 mod painter;
+mod palette;
 mod pen;
 mod queries;
 mod reflow;
 mod saved;
 mod scan;
+mod sgr;
 mod snapshot;
+mod stand_ins;
 mod styled;
 #[cfg(test)]
 mod tests;
@@ -155,17 +160,15 @@ impl Terminal {
         draw::changed_rows(&mut self.emulator.grid, area, buffer, seen)
     }
 
-    /// The cursor within the pane, unless the program hid it.
-    pub fn cursor(&self) -> Option<Cursor> {
-        if self.screen().hide_cursor() {
-            return None;
-        }
+    /// The cursor within the pane, even if the program hid it.
+    pub fn cursor(&self) -> Cursor {
         let position = self.emulator.grid.cursor();
-        Some(Cursor {
+        Cursor {
+            is_hidden: self.screen().hide_cursor(),
             column: position.column.min(self.columns.saturating_sub(1)),
             row: position.row.min(self.rows.saturating_sub(1)),
             shape: draw::cursor_shape(self.screen()),
-        })
+        }
     }
 
     /// The row being typed on.

@@ -1,14 +1,16 @@
 //! Turns frames into the bytes that bring one client's terminal from the last frame to the next.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 
 use ratatui::buffer::{Buffer, Cell, CellWidth};
 use ratatui::layout::Size;
+use ratatui::style::{Color, Modifier};
 
-use super::ansi;
+use super::extras::glyph_of;
 use super::pen::Pen;
-use super::{Cursor, CursorShape};
+use super::{Cursor, CursorShape, ansi, emoji, grid};
 
 /// Fewer blanks than this are shorter to print than to erase and step over.
 const WORTH_ERASING: usize = 10;
@@ -20,11 +22,19 @@ const NEVER_IN_UTF8: u8 = 0xff;
 struct Shown {
     /// The symbol's bytes, or a hash of them after a byte that UTF-8 never has.
     symbol: [u8; PACKED_SYMBOL_BYTES],
-    pen: Pen,
+    style: (Color, Color, Modifier),
 }
 
 impl Shown {
-    fn new(symbol: &str, pen: Pen) -> Self {
+    fn of(cell: &Cell, glyph: &str) -> Self {
+        let style = (cell.fg, cell.bg, cell.modifier);
+        match &cell.symbol()[glyph_of(cell.symbol()).len()..] {
+            "" => Self::new(glyph, style),
+            extras => Self::new(&[glyph, extras].concat(), style),
+        }
+    }
+
+    fn new(symbol: &str, style: (Color, Color, Modifier)) -> Self {
         let mut packed = [0; PACKED_SYMBOL_BYTES];
         match symbol.as_bytes() {
             [byte] => packed[0] = *byte,
@@ -35,16 +45,16 @@ impl Shown {
                 packed[0] = NEVER_IN_UTF8;
             }
         }
-        Self { symbol: packed, pen }
+        Self { symbol: packed, style }
     }
 
     fn blank() -> Self {
-        Self::new(" ", Pen::default())
+        Self::new(" ", Default::default())
     }
 
     /// The right half of a wide glyph, or a cell that one may have spilled into. It equals no cell of a frame.
     fn covered() -> Self {
-        Self::new("", Pen::default())
+        Self::new("", Default::default())
     }
 }
 
@@ -88,6 +98,8 @@ impl Painter {
             rows = None;
         }
         self.paint_rows(next, rows, out);
+        // A link must not spread to what is erased, or printed once cube has gone.
+        self.set_pen(self.pen.clone().without_link(), out);
         self.place_cursor(cursor, out);
         let nothing_changed = out.len() == start + ansi::BEGIN_FRAME.len();
         if nothing_changed {
@@ -133,13 +145,13 @@ impl Painter {
             let rest_of_row = &cells[column..];
             let index = row_start + column;
             let (symbol, width) = glyph(rest_of_row);
-            let wanted = Shown::new(symbol, Pen::from(&rest_of_row[0]));
+            let wanted = Shown::of(&rest_of_row[0], &symbol);
             if self.shows(index, wanted, width) {
                 column += width;
                 continue;
             }
             self.move_to(column, row, out);
-            self.set_pen(wanted.pen, out);
+            self.set_pen(Pen::from(&rest_of_row[0]), out);
 
             let blanks = rest_of_row.iter().take_while(|cell| is_blank(cell)).count();
             if blanks >= WORTH_ERASING {
@@ -147,7 +159,7 @@ impl Painter {
                 self.shown[index..index + blanks].fill(wanted);
                 column += blanks;
             } else {
-                let touched = self.write_glyph(symbol, width, out).min(rest_of_row.len());
+                let touched = self.write_glyph(&symbol, width, out).min(rest_of_row.len());
                 self.shown[index] = wanted;
                 self.shown[index + 1..index + touched].fill(Shown::covered());
                 column += width;
@@ -176,7 +188,8 @@ impl Painter {
         }
         out.extend(symbol.as_bytes());
         self.position = None;
-        2
+        // A terminal that does not join an emoji shows each of its parts.
+        symbol.chars().map(grid::width).map(usize::from).sum::<usize>().max(2)
     }
 
     /// Follows the terminal's cursor over a glyph. After the last column, its position is no longer certain.
@@ -188,8 +201,8 @@ impl Painter {
     }
 
     fn set_pen(&mut self, pen: Pen, out: &mut Vec<u8>) {
-        let pen = if self.only_256_colours { pen.in_256_colours() } else { pen };
-        pen.write_after(self.pen, out);
+        let pen = if self.only_256_colours { pen.simplified() } else { pen };
+        pen.write_after(&self.pen, out);
         self.pen = pen;
     }
 
@@ -214,7 +227,13 @@ impl Painter {
             self.hide_cursor(out);
             return;
         };
+        if cursor.is_hidden {
+            self.hide_cursor(out);
+        }
         self.move_to(cursor.column.into(), cursor.row, out);
+        if cursor.is_hidden {
+            return;
+        }
         if self.shape != Some(cursor.shape) {
             _ = write!(out, "\x1b[{} q", cursor.shape as u8);
             self.shape = Some(cursor.shape);
@@ -251,18 +270,23 @@ fn write_erasure(blanks: usize, cells_left_in_row: usize, out: &mut Vec<u8>) {
 }
 
 /// What to show in the first of `cells`, and its width. A wide glyph gives way to anything drawn over its right half.
-fn glyph(cells: &[Cell]) -> (&str, usize) {
-    let symbol = cells[0].symbol();
+fn glyph(cells: &[Cell]) -> (Cow<'_, str>, usize) {
+    let symbol = glyph_of(cells[0].symbol());
     if let [b' '..=b'~'] = symbol.as_bytes() {
-        return (symbol, 1);
+        return (symbol.into(), 1);
     }
-    if symbol.contains(char::is_control) {
-        return ("\u{fffd}", 1);
+    if symbol.is_empty() || symbol.contains(char::is_control) {
+        return ("\u{fffd}".into(), 1);
+    }
+    let next = cells.get(1).map_or("", |next| glyph_of(next.symbol()));
+    // A terminal joins the two letters of a flag only if nothing comes between them.
+    if emoji::is_flag_letter(symbol) && emoji::is_flag_letter(next) {
+        return ([symbol, next].concat().into(), 2);
     }
     match cells[0].cell_width() {
-        1 => (symbol, 1),
-        2.. if cells.get(1).is_some_and(|next| next.symbol() == " ") => (symbol, 2),
-        _ => (" ", 1),
+        1 => (symbol.into(), 1),
+        2.. if next == " " => (symbol.into(), 2),
+        _ => (" ".into(), 1),
     }
 }
 

@@ -1,24 +1,24 @@
 //! Colours and attributes, in the spellings of vt100, of ratatui and of SGR sequences.
 
-use std::borrow::Cow;
 use std::io::Write;
+use std::num::NonZeroU16;
+use std::sync::Arc;
 
-use ratatui::buffer::Cell;
+use ratatui::buffer::{Cell, CellDiffOption, CellWidth};
 use ratatui::style::{Color, Modifier};
 
 use super::ansi::{self, CSI};
-use super::scan::{Csi, number};
+use super::extras::Extras;
+use super::palette::nearest_of_256;
 
 // The codes of SGR, the sequence that sets the pen.
-const UNDERLINE: u32 = 4;
-const DOUBLE_UNDERLINE: u32 = 21;
-const EXTENDED_FOREGROUND: u32 = 38;
-const EXTENDED_BACKGROUND: u32 = 48;
-const UNDERLINE_COLOUR: u32 = 58;
+pub const EXTENDED_FOREGROUND: u32 = 38;
+pub const EXTENDED_BACKGROUND: u32 = 48;
+pub const UNDERLINE_COLOUR: u32 = 58;
 /// After the code for an extended colour, this says that red, green and blue follow.
-const RGB: u32 = 2;
+pub const RGB: u32 = 2;
 /// After the code for an extended colour, this says that an index into the 256 colours follows.
-const INDEXED: u32 = 5;
+pub const INDEXED: u32 = 5;
 
 /// The SGR codes that set either the foreground or the background.
 struct ColourCodes {
@@ -34,7 +34,7 @@ const FOREGROUND: ColourCodes = ColourCodes { plain: 30, bright: 90, extended: E
 const BACKGROUND: ColourCodes = ColourCodes { plain: 40, bright: 100, extended: EXTENDED_BACKGROUND, default: 49 };
 
 /// Each attribute with its SGR code, which is a single digit.
-const ATTRIBUTES: [(Modifier, u8); 8] = [
+pub const ATTRIBUTES: [(Modifier, u8); 8] = [
     (Modifier::BOLD, 1),
     (Modifier::DIM, 2),
     (Modifier::ITALIC, 3),
@@ -68,11 +68,13 @@ const NAMED: [Color; 16] = {
     ]
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Default)]
 pub struct Pen {
     pub fg: Color,
     pub bg: Color,
     pub modifier: Modifier,
+    /// Never the default, so that equal pens compare as equal.
+    pub extras: Option<Arc<Extras>>,
 }
 
 /// vt100's cells and screens have the same accessors, but no trait for them.
@@ -84,7 +86,7 @@ macro_rules! pen_of {
         modifier.set(Modifier::ITALIC, $source.italic());
         modifier.set(Modifier::UNDERLINED, $source.underline());
         modifier.set(Modifier::REVERSED, $source.inverse());
-        Pen { fg: colour($source.fgcolor()), bg: colour($source.bgcolor()), modifier }
+        Pen { fg: colour($source.fgcolor()), bg: colour($source.bgcolor()), modifier, extras: None }
     }};
 }
 
@@ -103,7 +105,12 @@ impl From<&vt100::Screen> for Pen {
 
 impl From<&Cell> for Pen {
     fn from(cell: &Cell) -> Self {
-        Self { fg: cell.fg, bg: cell.bg, modifier: cell.modifier }
+        Self {
+            fg: cell.fg,
+            bg: cell.bg,
+            modifier: cell.modifier,
+            extras: Extras::of_symbol(cell.symbol()).map(Arc::new),
+        }
     }
 }
 
@@ -120,32 +127,83 @@ impl Pen {
         Self { bg, ..Self::default() }
     }
 
-    /// Replaces all that `cell` holds.
-    pub fn draw(self, symbol: &str, cell: &mut Cell) {
+    pub fn link(&self) -> &str {
+        self.extras.as_deref().map_or("", Extras::link)
+    }
+
+    pub fn change_extras(&mut self, change: impl FnOnce(&mut Extras)) {
+        let mut extras = self.extras.as_deref().cloned().unwrap_or_default();
+        change(&mut extras);
+        self.extras = (extras != Extras::default()).then(|| Arc::new(extras));
+    }
+
+    pub fn without_link(mut self) -> Self {
+        self.change_extras(|extras| extras.set_link(b""));
+        self
+    }
+
+    /// Replaces all that `cell` holds, with a glyph that takes this many columns.
+    pub fn draw(&self, glyph: &str, width: u16, cell: &mut Cell) {
         cell.reset();
-        if symbol != " " {
-            cell.set_symbol(symbol);
+        if let Some(extras) = &self.extras {
+            cell.set_symbol(&extras.attached_to(glyph));
+        } else if glyph != " " {
+            cell.set_symbol(glyph);
+        }
+        // Where ratatui and vt100 measure a glyph differently, the program laid out its screen by vt100's width.
+        if self.extras.is_some() || (glyph != " " && cell.cell_width() != width) {
+            cell.set_diff_option(NonZeroU16::new(width).map_or(CellDiffOption::None, CellDiffOption::ForcedWidth));
         }
         cell.fg = self.fg;
         cell.bg = self.bg;
         cell.modifier = self.modifier;
     }
 
-    /// Appends the sequence that changes `previous` into this pen.
-    pub fn write_after(self, mut previous: Self, out: &mut Vec<u8>) {
-        if self == previous {
-            return;
+    /// Appends the sequences that change `previous` into this pen.
+    pub fn write_after(&self, previous: &Self, out: &mut Vec<u8>) {
+        if self.link() != previous.link() {
+            _ = write!(out, "\x1b]8;;{}\x1b\\", self.link());
         }
-        if self == Self::default() {
+        let loses_something = !self.modifier.contains(previous.modifier) || (self.is_plain() && !previous.is_plain());
+        if loses_something || self.underline() != previous.underline() {
+            self.write_afresh(out);
+        } else {
+            self.write_additions(previous, "", out);
+        }
+    }
+
+    /// Whether it has no colour and no attribute.
+    fn is_plain(&self) -> bool {
+        self.fg == Color::Reset && self.bg == Color::Reset && self.modifier.is_empty()
+    }
+
+    fn write_afresh(&self, out: &mut Vec<u8>) {
+        if self.is_plain() {
             out.extend(ansi::RESET_PEN);
-            return;
+        } else {
+            self.write_additions(&Self::default(), "0;", out);
         }
+        let (style, colour) = self.underline();
+        if style != 0 {
+            _ = write!(out, "\x1b[4:{style}m");
+        }
+        // With semicolons, a terminal that does not know this code would take its values for attributes.
+        match colour {
+            Color::Rgb(red, green, blue) => _ = write!(out, "\x1b[{UNDERLINE_COLOUR}:{RGB}::{red}:{green}:{blue}m"),
+            Color::Indexed(index) => _ = write!(out, "\x1b[{UNDERLINE_COLOUR}:{INDEXED}:{index}m"),
+            _ => {}
+        }
+    }
+
+    /// Its style and its colour.
+    fn underline(&self) -> (u8, Color) {
+        self.extras.as_ref().map_or((0, Color::Reset), |extras| (extras.underline_style(), extras.underline_colour))
+    }
+
+    /// Appends one sequence, which starts with the parameters `first`. `previous` has no attribute that this lacks.
+    fn write_additions(&self, previous: &Self, first: &str, out: &mut Vec<u8>) {
         out.extend(CSI);
-        let loses_attributes = !self.modifier.contains(previous.modifier);
-        if loses_attributes {
-            out.extend(b"0;");
-            previous = Self::default();
-        }
+        out.extend(first.as_bytes());
         let added = self.modifier - previous.modifier;
         for (attribute, code) in ATTRIBUTES {
             if added.contains(attribute) {
@@ -160,13 +218,14 @@ impl Pen {
         }
         match out.last_mut() {
             Some(last @ b';') => *last = b'm',
-            // The pens differ only in an attribute that has no code here.
+            // The pens differ in nothing that has a code here.
             _ => out.truncate(out.len() - CSI.len()),
         }
     }
 
-    pub fn in_256_colours(self) -> Self {
-        Self { fg: nearest_of_256(self.fg), bg: nearest_of_256(self.bg), ..self }
+    /// For a terminal without true colour, which would misread the extras too.
+    pub fn simplified(self) -> Self {
+        Self { fg: nearest_of_256(self.fg), bg: nearest_of_256(self.bg), extras: None, ..self }
     }
 }
 
@@ -190,105 +249,4 @@ fn palette_index(colour: Color) -> Option<u8> {
     }
     let index = NAMED.iter().position(|named| *named == colour)?;
     Some(index as u8)
-}
-
-/// One of the 256 colours.
-struct PaletteColour {
-    index: u8,
-    rgb: [u8; 3],
-}
-
-fn nearest_of_256(colour: Color) -> Color {
-    let Color::Rgb(red, green, blue) = colour else { return colour };
-    let wanted = [red, green, blue];
-    let grey = nearest_grey(wanted);
-    let in_cube = nearest_in_colour_cube(wanted);
-    let grey_is_nearer = squared_distance(wanted, grey.rgb) < squared_distance(wanted, in_cube.rgb);
-    let nearest = if grey_is_nearer { grey } else { in_cube };
-    Color::Indexed(nearest.index)
-}
-
-/// The palette has a colour for each mix of six levels of red, green and blue.
-fn nearest_in_colour_cube(wanted: [u8; 3]) -> PaletteColour {
-    const FIRST_INDEX: u8 = 16;
-    const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
-    // The bounds lie halfway between the levels, which are 40 apart after the first.
-    let steps = wanted.map(|value| match value {
-        ..48 => 0,
-        48..115 => 1,
-        115.. => (value - 35) / 40,
-    });
-    let [red, green, blue] = steps;
-    PaletteColour { index: FIRST_INDEX + 36 * red + 6 * green + blue, rgb: steps.map(|step| LEVELS[usize::from(step)]) }
-}
-
-/// The palette ends with 24 evenly spaced greys.
-fn nearest_grey(wanted: [u8; 3]) -> PaletteColour {
-    const FIRST_INDEX: u8 = 232;
-    const LAST_STEP: u8 = 23;
-    const DARKEST: u8 = 8;
-    const SPACING: u8 = 10;
-    let sum: u16 = wanted.into_iter().map(u16::from).sum();
-    let mean = (sum / 3) as u8;
-    let rounded_step = mean.saturating_sub(DARKEST - SPACING / 2) / SPACING;
-    let step = rounded_step.min(LAST_STEP);
-    PaletteColour { index: FIRST_INDEX + step, rgb: [DARKEST + SPACING * step; 3] }
-}
-
-fn squared_distance(first: [u8; 3], second: [u8; 3]) -> u32 {
-    let differences = first.into_iter().zip(second).map(|(one, other)| u32::from(one.abs_diff(other)));
-    differences.map(|difference| difference.pow(2)).sum()
-}
-
-/// An SGR sequence without the forms that vt100 drops or misreads: underline styles and colours, and colour spaces.
-pub fn simplify_sgr(csi: Csi<'_>) -> Cow<'_, [u8]> {
-    // Most sequences have no sub-parameter, no underline colour and no double underline.
-    let may_need_change = csi.0.windows(2).any(|pair| matches!(pair, [b':', _] | b"58" | b"21"));
-    if !may_need_change {
-        return Cow::Borrowed(csi.0);
-    }
-    let mut kept: Vec<&[u8]> = Vec::new();
-    let mut fields = csi.fields();
-    while let Some(field) = fields.next() {
-        let parts = parts_of_attribute(field, &mut fields);
-        keep_simplified(&parts, &mut kept);
-    }
-    // An SGR sequence without parameters would reset the pen.
-    if kept.is_empty() {
-        return Cow::Borrowed(b"");
-    }
-    let parameters = kept.join(&b';');
-    Cow::Owned([CSI, &parameters, b"m"].concat())
-}
-
-/// An attribute's code and its arguments. Those of a colour may follow as fields of their own, and are then taken.
-fn parts_of_attribute<'a>(field: &'a [u8], later_fields: &mut impl Iterator<Item = &'a [u8]>) -> Vec<&'a [u8]> {
-    let mut parts: Vec<&[u8]> = field.split(|byte| *byte == b':').collect();
-    let is_colour = matches!(number(field), EXTENDED_FOREGROUND | EXTENDED_BACKGROUND | UNDERLINE_COLOUR);
-    if is_colour
-        && parts.len() == 1
-        && let Some(kind) = later_fields.next()
-    {
-        let values = if number(kind) == RGB { 3 } else { 1 };
-        parts.push(kind);
-        parts.extend(later_fields.take(values));
-    }
-    parts
-}
-
-/// Appends to `kept` the parameters that tell vt100 as much of one attribute as it can understand.
-fn keep_simplified<'a>(parts: &[&'a [u8]], kept: &mut Vec<&'a [u8]>) {
-    const UNDERLINE_ON: &[u8] = b"4";
-    const UNDERLINE_OFF: &[u8] = b"24";
-    match (number(parts[0]), parts) {
-        (UNDERLINE_COLOUR, _) => {}
-        (UNDERLINE, [_, style]) if number(style) == 0 => kept.push(UNDERLINE_OFF),
-        (UNDERLINE | DOUBLE_UNDERLINE, _) => kept.push(UNDERLINE_ON),
-        (EXTENDED_FOREGROUND | EXTENDED_BACKGROUND, &[code, kind, _colour_space, red, green, blue, ..]) => {
-            kept.extend([code, kind, red, green, blue]);
-        }
-        (EXTENDED_FOREGROUND | EXTENDED_BACKGROUND, _) => kept.extend(parts),
-        (_, &[code]) => kept.push(code),
-        _ => {}
-    }
 }

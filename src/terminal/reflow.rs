@@ -22,7 +22,7 @@ pub fn resize(grid: &mut Grid, columns: u16, rows: u16) {
     if was_alternate {
         grid.send(ansi::USE_ALTERNATE_SCREEN);
     }
-    grid.set_pen(pen);
+    grid.set_pen(&pen);
 }
 
 /// Drops the alternate screen's margins, and switches to the main screen.
@@ -95,7 +95,7 @@ fn replay(grid: &mut Grid, styled: &Styled, range: Range<usize>) {
             if !piece.ends_with('\n') {
                 continue;
             }
-            if pen != Pen::default() {
+            if *pen != Pen::default() {
                 grid.send(ansi::ERASE_REST_OF_ROW);
             }
             grid.send(b"\r\n");

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::history::History;
 use super::modes::{Mode, Modes, ScreenModes, Switch};
 use super::pen::Pen;
+use super::stand_ins::SavedStandIns;
 use super::{Terminal, ansi};
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub struct SavedTerminal {
     history: String,
     /// The main screen, the alternate one, and the switch to whichever is showing.
     screens: String,
+    #[serde(default)]
+    stand_ins: SavedStandIns,
     modes: Modes,
     last_printed: Option<char>,
     title: String,
@@ -46,6 +49,7 @@ impl Terminal {
             history_lines: emulator.grid.history().limit(),
             history: String::from_utf8_lossy(&emulator.grid.history().contents()).into_owned(),
             screens,
+            stand_ins: emulator.grid.stand_ins().save(),
             modes: emulator.modes.clone(),
             last_printed: emulator.last_printed,
             title: emulator.effects.title.clone(),
@@ -61,6 +65,7 @@ impl From<SavedTerminal> for Terminal {
         terminal.guarded(|emulator| emulator.grid.send(saved.screens.as_bytes()));
         let emulator = &mut terminal.emulator;
         emulator.grid.touch_all();
+        *emulator.grid.stand_ins_mut() = saved.stand_ins.into();
         let history = emulator.grid.history_mut();
         *history = History::new(saved.history_lines);
         history.push_contents(saved.history.as_bytes());
@@ -111,7 +116,7 @@ fn placing_of_cursor(screen: &vt100::Screen, origin: bool, margins: Option<&std:
     let mut cells = (0..column).rev().filter_map(|column| Some((column, screen.cell(row, column)?)));
     let Some((column, cell)) = cells.find(|(_, cell)| !cell.is_wide_continuation()) else { return placing };
     let mut pen = Vec::new();
-    Pen::from(cell).write_after(Pen::default(), &mut pen);
+    Pen::from(cell).write_after(&Pen::default(), &mut pen);
     let text = if cell.has_contents() { cell.contents() } else { " " };
     placing + &absolute_move(row, column) + &String::from_utf8_lossy(&pen) + text
 }

@@ -26,7 +26,7 @@ impl Snapshot {
         let mut styled = Styled::from_history(history);
         // An unfinished line of the history continues on the main screen, and not on this one.
         if grid.is_alternate() && !styled.at_line_start() {
-            styled.push("\n", Pen::default());
+            styled.push("\n", &Pen::default());
         }
         let cursor = styled.push_screen(grid, grid.rows);
         let row_starts = styled.row_starts(grid.columns);
@@ -131,7 +131,7 @@ impl Snapshot {
         let ends_line = self.is_newline(range.end);
         let fill = if ends_line { self.styled.pen_at(range.end) } else { Pen::default() };
         for cell in cells.iter_mut() {
-            fill.draw(" ", cell);
+            fill.draw(" ", 1, cell);
         }
         let mut column = 0;
         for glyph in glyphs(&self.text()[range.clone()]) {
@@ -140,7 +140,7 @@ impl Snapshot {
             }
             let rest_of_row = &mut cells[usize::from(column)..];
             let offset = range.start + glyph.offset;
-            draw_glyph(glyph.text, glyph.width, self.styled.pen_at(offset), rest_of_row);
+            draw_glyph(glyph.text, glyph.width, &self.styled.pen_at(offset), rest_of_row);
             rest_of_row[0].set_style(highlight(offset, column));
             column += glyph.width;
         }

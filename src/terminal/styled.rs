@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::ansi;
+use super::emoji;
 use super::grid::{self, EMOJI_SELECTOR, Grid, SPACER};
 use super::history::{FILL, GAP};
-use super::pen::{Pen, simplify_sgr};
+use super::pen::Pen;
 use super::scan::{self, Token};
 
 /// The background of a newline's pen fills the rest of its row.
@@ -18,7 +18,6 @@ pub struct Styled {
 }
 
 /// A pen, and the offset in the text from which it is used.
-#[derive(Clone, Copy)]
 struct PenChange {
     start: usize,
     pen: Pen,
@@ -27,41 +26,39 @@ struct PenChange {
 impl Styled {
     pub fn from_history(lines: &[u8]) -> Self {
         let mut styled = Self::default();
-        // This screen is never printed on. It is there so that vt100 reads the SGR sequences.
-        let mut pen_parser = grid::blank_parser(1, 1, ());
+        let mut pen = Pen::default();
         let mut fill = Pen::default();
         for token in scan::tokens(lines) {
-            let pen = Pen::from(pen_parser.screen());
             match token {
-                Token::Text(text) if text.is_ascii() => styled.push(text, pen),
-                Token::Text(text) => styled.push_printable(text, pen),
-                Token::Control(GAP) => styled.push(" ", Pen::default()),
+                Token::Text(text) if text.is_ascii() => styled.push(text, &pen),
+                Token::Text(text) => styled.push_printable(text, &pen),
+                Token::Control(GAP) => styled.push(" ", &Pen::default()),
                 Token::Control(_newline) => {
                     styled.trim_padding();
-                    styled.push("\n", fill);
-                    fill = Pen::default();
-                    pen_parser.process(ansi::RESET_PEN);
+                    styled.push("\n", &std::mem::take(&mut fill));
+                    pen = Pen::default();
                 }
                 Token::Csi(csi) if csi.0 == FILL => fill = Pen::background(pen.bg),
-                Token::Csi(csi) => pen_parser.process(&simplify_sgr(csi)),
+                Token::Csi(csi) => pen.apply_sgr(csi),
+                Token::Osc { body, .. } => _ = pen.apply_osc(body),
                 _ => {}
             }
         }
         styled
     }
 
-    pub fn push(&mut self, text: &str, pen: Pen) {
+    pub fn push(&mut self, text: &str, pen: &Pen) {
         if text.is_empty() {
             return;
         }
-        if self.pens.last().is_none_or(|last| last.pen != pen) {
-            self.pens.push(PenChange { start: self.text.len(), pen });
+        if self.pens.last().is_none_or(|last| last.pen != *pen) {
+            self.pens.push(PenChange { start: self.text.len(), pen: pen.clone() });
         }
         self.text.push_str(text);
     }
 
     /// Appends text without what a screen would not show: stand-ins, controls, and marks that follow no character.
-    fn push_printable(&mut self, text: &str, pen: Pen) {
+    fn push_printable(&mut self, text: &str, pen: &Pen) {
         let without_controls = grid::restored(text).replace(char::is_control, "");
         let mut printable = without_controls.as_str();
         if self.at_line_start() {
@@ -76,10 +73,10 @@ impl Styled {
 
     /// Spaces that filled a row would become rows of their own in a narrower pane.
     fn trim_padding(&mut self) {
-        let Some(&PenChange { start, pen }) = self.pens.last() else { return };
-        if pen == Pen::default() {
+        let Some(PenChange { start, pen }) = self.pens.last() else { return };
+        if *pen == Pen::default() {
             let unpadded_length = self.text.trim_end_matches(' ').len();
-            self.text.truncate(unpadded_length.max(start));
+            self.text.truncate(unpadded_length.max(*start));
         }
     }
 
@@ -98,42 +95,42 @@ impl Styled {
             let least = if previous_row_wraps { 1 } else { 0 };
             let kept = text_end.max(before_cursor).max(least).min(cells.len());
 
-            self.push_cells(&cells[..before_cursor]);
+            self.push_cells(grid, &cells[..before_cursor]);
             if row == cursor.row {
                 cursor_offset = self.text.len();
             }
-            self.push_cells(&cells[before_cursor..kept]);
+            self.push_cells(grid, &cells[before_cursor..kept]);
             if !wraps {
-                self.push("\n", fill_of(&cells[kept..]));
+                self.push("\n", &fill_of(&cells[kept..]));
             }
             previous_row_wraps = wraps;
         }
         cursor_offset
     }
 
-    fn push_cells(&mut self, cells: &[&vt100::Cell]) {
+    fn push_cells(&mut self, grid: &Grid, cells: &[&vt100::Cell]) {
         for &cell in cells {
             if cell.is_wide_continuation() {
                 continue;
             }
             let text = if cell.has_contents() { cell.contents() } else { " " };
-            self.push(&grid::restored(text), Pen::from(cell));
+            self.push(&grid::restored(text), &grid.pen_of(cell));
         }
     }
 
     pub fn pen_at(&self, offset: usize) -> Pen {
         let changes_so_far = self.pens.partition_point(|change| change.start <= offset);
         let latest = self.pens[..changes_so_far].last();
-        latest.map_or(Pen::default(), |change| change.pen)
+        latest.map_or(Pen::default(), |change| change.pen.clone())
     }
 
     /// The pieces of `range` that have one pen each.
-    pub fn runs(&self, range: Range<usize>) -> impl Iterator<Item = (&str, Pen)> {
+    pub fn runs(&self, range: Range<usize>) -> impl Iterator<Item = (&str, &Pen)> {
         self.pens.iter().enumerate().filter_map(move |(index, change)| {
             let next_change = self.pens.get(index + 1).map_or(self.text.len(), |next| next.start);
             let start = change.start.max(range.start);
             let end = next_change.min(range.end);
-            if start < end { Some((&self.text[start..end], change.pen)) } else { None }
+            if start < end { Some((&self.text[start..end], &change.pen)) } else { None }
         })
     }
 
@@ -202,7 +199,7 @@ fn fill_of(padding: &[&vt100::Cell]) -> Pen {
     }
 }
 
-/// What one cell shows: a character and the marks that follow it.
+/// What one cell shows: a character and the marks or parts of an emoji that follow it.
 pub struct Glyph<'a> {
     pub offset: usize,
     pub text: &'a str,
@@ -215,7 +212,8 @@ pub fn glyphs(text: &str) -> impl Iterator<Item = Glyph<'_>> {
     std::iter::from_fn(move || {
         let (offset, first) = characters.next()?;
         let mut width = grid::width(first).max(1);
-        while let Some((at, mark)) = characters.next_if(|(_, next)| grid::width(*next) == 0) {
+        let belongs = |&(at, next): &(usize, char)| grid::width(next) == 0 || emoji::joins(&text[offset..at], next);
+        while let Some((at, mark)) = characters.next_if(belongs) {
             let with_mark = &text[offset..at + mark.len_utf8()];
             if mark == EMOJI_SELECTOR && with_mark.width() > 1 {
                 width = 2;

@@ -1,11 +1,19 @@
 //! A line of text being typed, with the usual editing keys.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::style::{Modifier, Style};
 use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, Input, Key, TextArea};
 use terminput::{Event, KeyCode, KeyModifiers};
+
+/// Marks the cell of a field's cursor. No terminal is sent this attribute, and no pane has it.
+const CARET: Modifier = Modifier::RAPID_BLINK;
+
+/// Where the field that has the keyboard was drawn with its cursor.
+pub fn caret_in(buffer: &Buffer, area: Rect) -> Option<Position> {
+    area.intersection(buffer.area).positions().find(|at| buffer[*at].modifier.contains(CARET))
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Field(Box<TextArea<'static>>);
@@ -55,7 +63,7 @@ impl Field {
     }
 
     pub fn render(&self, area: Rect, buffer: &mut Buffer) {
-        self.render_with_cursor(area, buffer, Style::new().add_modifier(Modifier::REVERSED));
+        self.render_with_cursor(area, buffer, Style::new().add_modifier(Modifier::REVERSED | CARET));
     }
 
     /// Draws a field that does not have the keyboard, and so shows no cursor.

@@ -1,9 +1,9 @@
 //! Where the parts of the screen go, and the borders and boxes that views share.
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Modifier, Style};
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::sidebar;
@@ -12,9 +12,9 @@ use crate::call::{PartVerdict, PermissionMode};
 use crate::protocol::SessionState;
 use crate::text::{Named, clip};
 
-/// The columns that a box takes from its contents: a border and a space on each side.
 /// Marks a call that ran confined, and a session whose commands do.
 pub const CONFINED_MARK: &str = "▣";
+/// The columns that a box takes from its contents: a border and a space on each side.
 pub const BOX_COLUMNS: u16 = 4;
 /// The rows that a box takes from its contents: a border above and below.
 pub const BOX_ROWS: u16 = 2;
@@ -51,7 +51,7 @@ pub fn boxed(area: Rect, buffer: &mut Buffer, theme: &Theme, border: Style, titl
     // A wide character just to the left would cover the border.
     for row in area.rows().filter(|row| row.x > 0) {
         let before = &mut buffer[(row.x - 1, row.y)];
-        if Span::raw(before.symbol()).width() > 1 {
+        if before.cell_width() > 1 {
             before.set_symbol(" ");
         }
     }

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 use std::task::Context;
 use std::time::Instant;
 
+use ratatui::layout::Rect;
+
 use super::link::LinkState;
 use super::{Client, View, chrome};
 use crate::protocol::PaneId;
 use crate::server::panes::fit;
 use crate::server::timers::Timer;
 use crate::terminal::{self, Cursor, MouseLevel};
+use crate::ui::field;
 
 /// What the clients' tabs say of the panes in them.
 #[derive(Default)]
@@ -120,8 +123,11 @@ fn draw_frame(view: &mut View, client: &mut Client) {
 }
 
 fn cursor(view: &View, client: &Client, focus: PaneId) -> Option<Cursor> {
+    if let Some(caret) = field::caret_in(&client.canvas.buffer, area_with_keyboard(client)) {
+        return Some(Cursor { column: caret.x, row: caret.y, is_hidden: true, ..Cursor::default() });
+    }
     let body = client.canvas.geometry.slot(focus)?.body;
-    let in_pane = view.panes.get(focus)?.terminal.cursor()?;
+    let in_pane = view.panes.get(focus)?.terminal.cursor();
     let cursor = Cursor { column: body.x + in_pane.column, row: body.y + in_pane.row, ..in_pane };
 
     let overlay = &client.keyboard.overlay;
@@ -130,6 +136,15 @@ fn cursor(view: &View, client: &Client, focus: PaneId) -> Option<Cursor> {
     let position = (cursor.column, cursor.row).into();
     let is_in_sight = body.contains(position) && !overlay.area().contains(position);
     (is_in_sight && !keyboard_is_elsewhere).then_some(cursor)
+}
+
+/// Where the overlay or a dialog is, if one has the keyboard.
+fn area_with_keyboard(client: &Client) -> Rect {
+    match &client.dialog {
+        _ if client.keyboard.overlay.has_keyboard() => client.keyboard.overlay.area(),
+        Some((dialog, _)) => dialog.area,
+        None => Rect::default(),
+    }
 }
 
 fn mouse_level(view: &View, focus: PaneId) -> MouseLevel {

@@ -1,7 +1,7 @@
 //! Carries each key, paste and mouse event of a client to where it belongs.
 
 use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, bail};
 use ratatui::layout::{Position, Rect};
@@ -25,9 +25,6 @@ use crate::ui::keyboard::Route;
 use crate::ui::keys::Key;
 use crate::ui::overlay::Reasons;
 use crate::ui::panel::wheel;
-
-/// How long the rest of an escape sequence is waited for.
-const ESCAPE_TIME: Duration = Duration::from_millis(15);
 
 /// What the mouse took hold of when its button went down.
 pub enum Grab {
@@ -56,7 +53,7 @@ pub fn read_input(view: &mut View, client: &mut Client, context: &mut Context, s
         }
     }
     if client.decoder.pending() {
-        view.timers.postpone(Timer::FlushKeys(client.id), ESCAPE_TIME);
+        view.timers.postpone(Timer::FlushKeys(client.id), client.decoder.patience());
     } else {
         view.timers.cancel(Timer::FlushKeys(client.id));
     }

@@ -63,7 +63,7 @@ fn the_row_of_its_prompt_is_found_though_the_cursor_is_hidden() {
     for recording in [FULLSCREEN, INLINE] {
         let terminal = replayed(&recording[..recording.len() / 3]);
         let text = terminal.text();
-        assert_eq!(terminal.cursor(), None);
+        assert!(terminal.cursor().is_hidden);
         let input_line = text.lines().nth(terminal.input_row().into()).unwrap();
         assert!(input_line.starts_with('❯'), "{text}");
     }

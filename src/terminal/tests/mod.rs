@@ -1,6 +1,7 @@
 //! Tests of the terminal through its public methods, and the helpers that they share.
 
 mod claude;
+mod fidelity;
 mod history;
 mod input;
 mod painting;
@@ -32,7 +33,7 @@ fn drawn(terminal: &mut Terminal) -> Buffer {
 
 /// Column and row.
 fn cursor_of(terminal: &Terminal) -> (u16, u16) {
-    let cursor = terminal.cursor().unwrap();
+    let cursor = terminal.cursor();
     (cursor.column, cursor.row)
 }
 

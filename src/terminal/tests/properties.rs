@@ -8,9 +8,21 @@ use terminput::Event;
 use super::*;
 
 const SEEDS: Range<u64> = 0..150;
-const WORDS: [&str; 10] =
-    ["a", "word", "a-much-longer-word", " ", "日本語", "e\u{301}", "🙂", "─", "\u{fffd}", "❤\u{fe0f}"];
-const PENS: [&str; 6] = ["\x1b[m", "\x1b[1;31m", "\x1b[38;2;1;2;3m", "\x1b[7m", "\x1b[4:3m", "\x1b[22;39m"];
+const WORDS: [&str; 12] =
+    ["a", "👨‍👩‍👧", "👍🏽", "word", "a-much-longer-word", " ", "日本語", "e\u{301}", "🙂", "─", "\u{fffd}", "❤\u{fe0f}"];
+const PENS: [&str; 11] = [
+    "\x1b[m",
+    "\x1b[2;9m",
+    "\x1b[58;5;1m",
+    "\x1b[38;2;253;0;1m",
+    "\x1b]8;;http://a\x07",
+    "\x1b]8;;\x07",
+    "\x1b[1;31m",
+    "\x1b[38;2;1;2;3m",
+    "\x1b[7m",
+    "\x1b[4:3m",
+    "\x1b[22;39m",
+];
 
 fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
     choices[rng.usize(..choices.len())]
@@ -150,7 +162,7 @@ fn painting_only_the_changes_reproduces_the_screen_in_another_terminal() {
             let rows = pane.draw(frame.area, &mut frame, &mut seen);
             assert_eq!(frame, drawn(&mut pane), "seed {seed}");
             let mut out = Vec::new();
-            painter.paint(&frame, Some(&rows), pane.cursor(), &mut out);
+            painter.paint(&frame, Some(&rows), Some(pane.cursor()), &mut out);
             host.feed(&out);
             assert_eq!((drawn(&mut host), host.cursor()), (frame.clone(), pane.cursor()), "seed {seed}");
         }

@@ -157,6 +157,9 @@ fn a_panic_costs_the_screen_but_not_the_history_or_the_modes() {
 
 #[test]
 fn the_cursor_has_a_shape_and_stays_inside_the_pane() {
-    assert_eq!(showing(3, 2, "\x1b[6 qabc").cursor(), Some(Cursor { column: 2, row: 0, shape: CursorShape::Bar }));
-    assert_eq!(showing(3, 2, "\x1b[?25l").cursor(), None);
+    assert_eq!(
+        showing(3, 2, "\x1b[6 qabc").cursor(),
+        Cursor { column: 2, row: 0, shape: CursorShape::Bar, is_hidden: false }
+    );
+    assert!(showing(3, 2, "\x1b[?25l").cursor().is_hidden);
 }
