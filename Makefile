@@ -1,5 +1,5 @@
 # Each target first installs what it lacks, and says so: see scripts/require.sh.
-.PHONY: run build test install bench fuzz screenshots
+.PHONY: run build test install dist bench fuzz screenshots
 
 CARGO = scripts/cargo.sh
 
@@ -17,6 +17,9 @@ test:
 install:
 	@$(CARGO) install --path . --force --target-dir "$${CARGO_TARGET_DIR:-target}"
 	@command -v cube >/dev/null || echo "Add the folder named above to your PATH, then run: cube"
+
+dist:
+	@scripts/dist.sh
 
 # `make bench ONLY=hook` runs one benchmark.
 bench:

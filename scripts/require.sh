@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
 # Installs the system packages that a job lacks, saying so first. Fails, naming them, if it cannot.
 #
-#   require.sh build|walls|model|test|bench|screenshots|fuzz|lint...
+#   require.sh build|walls|model|test|bench|screenshots|fuzz|dist|lint...
 set -euo pipefail
 
-# What is needed, by which jobs, and its package under each manager. A dash: the system has it, or has no use for it.
+# Where a tool goes that the system's package manager does not have.
+TOOLS=$(cd "$(dirname "$0")/.." && pwd)/.tools
+PATH=$PATH:$TOOLS/bin
+
+# What is needed, by which jobs, and its package under each manager. A dash: that manager installs nothing for it.
 NEEDS='
 need          jobs                    apt-get             dnf                     pacman       brew
 cc            build                   build-essential     gcc                     gcc          -
@@ -18,7 +22,7 @@ ps            test,bench,screenshots  procps              procps-ng             
 npm           test,screenshots        npm                 npm                     npm          node
 tmux          test,bench              tmux                tmux                    tmux         tmux
 curl          test                    curl                curl                    curl         curl
-jq            test                    jq                  jq                      jq           jq
+jq            test,dist               jq                  jq                      jq           jq
 perl          test                    perl                perl-Digest-SHA         perl         perl
 python        test                    python3-venv        python3                 python       python
 vim           test                    vim                 vim-enhanced            vim          vim
@@ -31,6 +35,7 @@ dejavu        screenshots             fonts-dejavu-core   dejavu-sans-mono-fonts
 clang         fuzz                    clang               clang                   clang        llvm
 libfuzzer     fuzz                    libclang-rt-dev     compiler-rt             compiler-rt  llvm
 shellcheck    lint                    shellcheck          ShellCheck              shellcheck   shellcheck
+actionlint    lint                    -                   -                       actionlint   actionlint
 '
 
 any_exists() {
@@ -89,11 +94,13 @@ install() {
         have brew && brew install "${packages[@]}"
     elif have apt-get; then
         read -ra packages < <(names 2 <<<"$1")
+        ((${#packages[@]})) || return 0
         # One unreachable source fails the update, and the rest may still serve.
         as_root apt-get update -qq
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${packages[@]}"
     elif have dnf; then
         read -ra packages < <(names 3 <<<"$1")
+        ((${#packages[@]})) || return 0
         as_root dnf install -y "${packages[@]}"
     elif have pacman; then
         read -ra packages < <(names 4 <<<"$1")
@@ -101,11 +108,21 @@ install() {
     fi
 }
 
+install_from_conda_forge() {
+    local manager
+    manager=$(command -v micromamba || command -v mamba || command -v conda) || return
+    echo "+ $manager create --prefix $TOOLS $1"
+    "$manager" create --quiet --yes --prefix "$TOOLS" --override-channels --channel conda-forge "$1"
+}
+
 missing=$(lacking "$@")
 [[ -z $missing ]] && exit
 echo "Installing what this machine lacks: $(names 1 <<<"$missing")" >&2
 install "$missing" >&2 || true
 hash -r
+if [[ $missing == *actionlint* ]] && ! have actionlint; then
+    install_from_conda_forge actionlint >&2 || true
+fi
 missing=$(lacking "$@")
 [[ -z $missing ]] && exit
 echo "Could not install: $(names 1 <<<"$missing"). Install them yourself, then run this again." >&2
