@@ -102,6 +102,9 @@ pub trait Launcher {
     /// What the gate must know of a process that was started in `cwd` with these arguments.
     fn started_with(&self, words: &[String], cwd: &Path, settings_folder: Option<PathBuf>) -> StartedWith;
 
+    /// As [`Self::for_relaunch`], for a new conversation that starts as a copy of this one.
+    fn for_fork(&self, words: &[String], conversation: &str, mode: Option<PermissionMode>) -> Vec<String>;
+
     /// The arguments that carry over to a later launch in the same folder. They repeat no prompt.
     fn for_relaunch(&self, words: &[String], conversation: Option<&str>, mode: Option<PermissionMode>) -> Vec<String>;
 }

@@ -23,7 +23,7 @@ use crate::call::{AgentFiles, AgentKind, Caller, Usage};
 use crate::config::Paths;
 use crate::gate::AgentRules;
 use crate::platform::process;
-use crate::protocol::{Draft, Message, Screen};
+use crate::protocol::{Draft, Message, Screen, ShownDialog};
 
 pub trait Agent: Hooks + Launcher + ScreenReader + Transcripts + Installer + Wrapping + Sync {
     /// What one rulebook asks about the agent's tools, files and own permissions.
@@ -34,6 +34,9 @@ pub trait Agent: Hooks + Launcher + ScreenReader + Transcripts + Installer + Wra
 pub trait ScreenReader {
     /// `text` has a line for each row.
     fn read_screen(&self, text: &str) -> Screen;
+
+    /// The dialog that the screen ends in, and the option that Enter would choose there.
+    fn read_dialog(&self, text: &str) -> (ShownDialog, Option<usize>);
 
     /// The keys that put the draft aside, if there is one, and submit the message.
     fn keystrokes(&self, message: &Message, draft: Draft) -> Vec<u8>;

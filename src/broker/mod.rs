@@ -40,7 +40,7 @@ use self::shared_files::ChangedFiles;
 pub use self::time::{Moment, Now};
 use crate::call::{
     AgentKind, Answer, Call, Caller, Choices, Decision, Forward, Guess, Operation, Origin, Outcome, PermissionMode,
-    Request, RequestId, Responder, SessionId, Settlement, StartedWith, UndoForecast, Verdict,
+    Request, RequestId, Responder, SessionId, Settlement, StartedWith, UndoForecast, UsageLimit, Verdict,
 };
 use crate::config::Config;
 use crate::project::Project;
@@ -271,7 +271,11 @@ impl Broker {
             ensure!(answer.approve && request.judge_may_approve(), "only a person can answer request {id}");
         }
         let lacks_choices = answer.approve && request.is_question() && answer.choices.is_empty();
-        ensure!(!lacks_choices, "request {id} is a question; answer it in the pane of {}", request.session);
+        ensure!(
+            !lacks_choices,
+            "request {id} is a question; answer it in the overlay, or in the pane of {}",
+            request.session
+        );
         Ok(queued)
     }
 
@@ -410,7 +414,7 @@ impl Broker {
     pub fn describe(&self, pane: PaneId) -> Option<SessionInfo> {
         let entry = self.directory.get(pane)?;
         let session = &entry.session;
-        let state = if self.queue.of_pane(pane).next().is_some() {
+        let state = if self.queue.of_pane(pane).next().is_some() || session.is_at_opening_dialog() {
             SessionState::NeedsYou
         } else if session.has_text_to_take() && !session.state.in_a_turn() {
             SessionState::Working
@@ -441,6 +445,8 @@ impl Broker {
             },
             ports: session.ports.values().flatten().copied().collect(),
             changes: session.branch_work.clone(),
+            limits: session.usage_limits.clone(),
+            limited_until: session.limited_until(),
         })
     }
 
@@ -452,7 +458,7 @@ impl Broker {
         let is_held_back = session.has_messages_waiting() && (session.shows_dialog || self.has_dialog(pane));
         let stage = match info.state {
             _ if !info.has_agent => Stage::Working,
-            _ if is_held_back || (is_starting && session.shows_dialog) => Stage::NeedsPerson,
+            _ if is_held_back => Stage::NeedsPerson,
             SessionState::NeedsYou => Stage::NeedsPerson,
             SessionState::Error | SessionState::TimedOut | SessionState::CutShort => Stage::Failed,
             SessionState::Working => Stage::Working,
@@ -468,6 +474,20 @@ impl Broker {
             has_answered: session.has_answered,
             session: Some(info),
         })
+    }
+
+    /// Whether the session needs a person for something that is not in the queue.
+    pub fn waits_in_dialog(&self, pane: PaneId) -> bool {
+        let needs_person =
+            |session: &Session| session.state == SessionState::NeedsYou || session.is_at_opening_dialog();
+        self.directory.session(pane).is_some_and(needs_person) && self.queue.of_pane(pane).next().is_none()
+    }
+
+    /// How the session's last turn ended, and its number, if nobody has looked since.
+    pub fn unseen_turn(&self, pane: PaneId) -> Option<(SessionState, u64)> {
+        self.directory.session(pane)?.unseen_since?;
+        let Progress { stage, turns_ended, session, .. } = self.progress(pane)?;
+        matches!(stage, Stage::Done | Stage::Failed).then_some((session?.state, turns_ended))
     }
 
     pub fn set_branch_work(&mut self, id: &SessionId, work: Option<BranchWork>) {
@@ -651,6 +671,11 @@ impl Broker {
             session.context_percent = context_percent.or(session.context_percent);
             self.actions.push(Action::Redraw);
         }
+    }
+
+    pub fn set_usage_limits(&mut self, id: &SessionId, limits: Vec<UsageLimit>) {
+        let Some(pane) = self.directory.with_session(id).map(|entry| entry.id) else { return };
+        self.change_session(pane, |session| session.usage_limits = limits);
     }
 
     /// Returns whether that is news.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::dialogs::Dialogs;
@@ -13,7 +14,7 @@ use super::outbox::Outbox;
 use super::sent_text::SentText;
 use super::shared_files::ChangedFiles;
 use super::{Activity, Moment, PaneView};
-use crate::call::{AgentKind, Forward, PermissionMode, SessionId, StartedWith};
+use crate::call::{AgentKind, Forward, PermissionMode, SessionId, StartedWith, UsageLimit};
 use crate::project::Project;
 use crate::protocol::{BranchWork, Confined, HookEvent, HookKind, Launch, Message, Screen, SessionState, TurnEnd};
 
@@ -63,6 +64,8 @@ pub struct Session {
     pub mode_after_plan: PermissionMode,
     pub cost_usd: Option<f64>,
     pub context_percent: Option<f64>,
+    #[serde(default)]
+    pub(super) usage_limits: Vec<UsageLimit>,
     /// How much its branch has changed, as last measured.
     pub branch_work: Option<BranchWork>,
     /// What the agent said last in its last turn.
@@ -115,6 +118,23 @@ impl Session {
 
     pub fn has_messages_waiting(&self) -> bool {
         !self.outbox.is_empty()
+    }
+
+    /// One of the questions that an agent asks before its first hook, such as whether to trust the folder.
+    pub(super) fn is_at_opening_dialog(&self) -> bool {
+        matches!(self.gating, Gating::Silent(_)) && self.process.is_some() && self.shows_dialog
+    }
+
+    /// A limit that is used up stops nobody who pays for more, so it counts only once a turn has failed.
+    pub(super) fn limited_until(&self) -> Option<Timestamp> {
+        let used_up = self.usage_limits.iter().filter(|limit| limit.used_percent >= 100.0);
+        used_up.map(|limit| limit.resets_at).max().filter(|_| self.state == SessionState::Error)
+    }
+
+    /// What its last turn ended with, unless something has gone wrong since.
+    pub fn last_words(&self) -> Option<&str> {
+        let is_of_this_state = self.state == if self.has_answered { SessionState::Done } else { SessionState::Error };
+        self.last_answer.as_deref().filter(|_| is_of_this_state)
     }
 
     /// Whether it has been given text whose turn has not begun.

@@ -30,7 +30,7 @@ pub use self::hazard::{Hazard, HazardKind};
 pub use self::operation::{EDITING_TOOLS, FileChange, FileEdit, NETWORK_TOOL, Operation, SHELL_TOOL, Search};
 pub use self::question::{Choice, Question};
 pub use self::request::*;
-pub use self::usage::{Tokens, Usage};
+pub use self::usage::{Tokens, Usage, UsageLimit};
 pub use self::verdict::*;
 pub use crate::config::PermissionMode;
 

@@ -16,6 +16,8 @@ pub type RequestId = i64;
 
 /// The answers to an agent's own questions: each question's text, with the reply to it.
 pub type Choices = BTreeMap<String, String>;
+/// Among the choices that approve a plan, this one names the mode that the session goes on in.
+pub const MODE_AFTER_PLAN: &str = "mode";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]

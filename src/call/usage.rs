@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 /// One report of a conversation's cost so far.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -19,6 +20,16 @@ pub struct Usage {
     pub lineage: Option<i64>,
     /// The total by model. Only transcripts give it.
     pub by_model: BTreeMap<String, f64>,
+    pub limits: Vec<UsageLimit>,
+}
+
+/// How much of a subscription's allowance for some span has been used.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UsageLimit {
+    /// As in `5h`.
+    pub span: String,
+    pub used_percent: f64,
+    pub resets_at: Timestamp,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]

@@ -68,7 +68,9 @@ pub fn attach(paths: &Paths, target: Target) -> Result<()> {
         None if connect::call::<Status>(paths, Command::Status).is_ok() => "detached".to_owned(),
         None => bail!("the server was lost. `cube` starts it again, and brings the sessions back"),
     };
-    writeln!(io::stdout(), "[{farewell}]")?;
+    if !farewell.is_empty() {
+        writeln!(io::stdout(), "[{farewell}]")?;
+    }
     Ok(())
 }
 

@@ -100,7 +100,7 @@ fn agent_program(paths: &Paths, config: &Config) -> Result<String> {
 
 fn hooks(paths: &Paths, _: &Config) -> Result<String> {
     let shim = env::current_exe()?.canonicalize()?.with_file_name("cube-hook");
-    let version = version_of(&shim).context("cube-hook must be beside cube; install both, with `make install`")?;
+    let version = version_of(&shim).context("cube-hook must be beside cube; install both in one folder")?;
     ensure!(version.ends_with(env!("CARGO_PKG_VERSION")), "{version} is not this cube's; install both again");
     let mut installed = Vec::new();
     for project in [None, Some(env::current_dir()?)] {

@@ -23,6 +23,7 @@ mod rules;
 mod scripting;
 mod secret;
 mod telegram;
+mod tmux_keys;
 mod undo;
 mod welcome;
 mod worktree;
@@ -84,6 +85,7 @@ enum Command {
     Model(model::Args),
     Telegram(telegram::Args),
     Http(http::Args),
+    TmuxKeys(tmux_keys::Args),
     Install(install::InstallArgs),
     Uninstall(install::UninstallArgs),
     /// Check everything that cube relies on, and say how to mend what is wrong
@@ -161,6 +163,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Model(args) => args.run(&paths),
         Command::Telegram(args) => args.run(&paths),
         Command::Http(args) => args.run(&paths),
+        Command::TmuxKeys(args) => args.run(&paths),
         Command::Install(args) => args.run(&paths),
         Command::Uninstall(args) => args.run(&paths),
     }

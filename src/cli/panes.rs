@@ -29,6 +29,9 @@ pub enum PaneCommand {
         cube new --detach --worktree fix-login --prompt 'Fix the login test'\n  \
         cube new -- claude --model opus\n  cube new -- htop")]
     New(New),
+    /// Show all that waits for you, without the panes
+    #[command(after_help = "Example, for tmux.conf:\n  bind i display-popup -E -w 90% -h 80% cube inbox")]
+    Inbox,
     /// List the sessions
     Ls {
         /// Print a JSON array
@@ -155,6 +158,7 @@ impl PaneCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         match self {
             Self::Attach => attach_here(paths),
+            Self::Inbox => attach(paths, Target::Inbox),
             Self::New(new) if new.detach => open_detached(paths, new.request(paths)?),
             Self::New(new) => attach(paths, Target::New(new.request(paths)?)),
             Self::Ls { json } => list(paths, Format::from_json_flag(json)),

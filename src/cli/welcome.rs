@@ -1,13 +1,16 @@
-//! Asks the one question of the first launch, and writes the settings that the answer calls for.
+//! Asks the questions of the first launch, and writes the settings that the answers call for.
 
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 
 use super::connect::{announce_change, require_person};
-use crate::config::{Paths, write_atomically};
+use super::output::confirm;
+use super::tmux_keys::{self, Import};
+use crate::config::{Paths, parse, write_atomically};
 use crate::gate::CONFINED_PACK;
 use crate::rulebook::Rulebook;
+use crate::text::visible_lines;
 
 const QUESTION: &str = "\
 Welcome to cube. It lets harmless reads through and blocks disasters. How should the rest be handled?
@@ -53,9 +56,26 @@ pub fn first_launch(paths: &Paths) -> Result<()> {
         }
         Choice::KeepOwnMode => config.push_str(KEEP_OWN_MODE),
     }
+    config += &offer_tmux_keys(paths)?;
     write_atomically(&paths.config_file(), config)?;
     write_atomically(&paths.told_of_confinement(), "")?;
     announce_change(paths)
+}
+
+/// Returns the settings for them, if the user wants them.
+fn offer_tmux_keys(paths: &Paths) -> Result<String> {
+    let Some(file) = tmux_keys::usual_file(paths) else { return Ok(String::new()) };
+    // A file that cannot be read must not keep cube from starting.
+    let import = Import::of(&parse::read(&file).ok().flatten().unwrap_or_default());
+    let Some(settings) = import.settings().ok().filter(|_| !import.is_empty()) else { return Ok(String::new()) };
+    let shown = visible_lines(&settings);
+    writeln!(
+        io::stdout(),
+        "\ncube can take these keys from {}:\n{shown}\n{}",
+        paths.abbreviate(&file),
+        import.remarks()
+    )?;
+    Ok(if confirm("Take them?")? { settings } else { String::new() })
 }
 
 fn ask() -> Result<Choice> {

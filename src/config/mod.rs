@@ -4,13 +4,13 @@ mod away;
 #[cfg(test)]
 mod documented;
 mod http;
+mod keys;
 mod near_miss;
 pub mod parse;
 mod paths;
 mod permission_mode;
 pub mod watch;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::away::*;
 pub use self::http::*;
+pub use self::keys::*;
 pub use self::near_miss::refuse_near_misses;
 pub use self::paths::{Paths, create_private_folder, write_atomically};
 pub use self::permission_mode::PermissionMode;
@@ -137,28 +138,6 @@ impl ClaudeSettings {
 }
 
 section!(UiSettings { theme: String = "terminal".into(), history_lines: usize = 10_000, mouse: bool = true });
-
-section!(KeySettings {
-    #[serde(deserialize_with = "one_or_several")]
-    prefix: Vec<String> = vec!["Ctrl-Space".into(), "Ctrl-\\".into()],
-    enter_overlay: String = "Ctrl-q".into(),
-    /// Key to action, laid over the defaults.
-    after_prefix: BTreeMap<String, String> = BTreeMap::new(),
-    overlay: BTreeMap<String, String> = BTreeMap::new(),
-});
-
-fn one_or_several<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a text or a list of texts")]
-    enum Texts {
-        One(String),
-        Several(Vec<String>),
-    }
-    Ok(match Texts::deserialize(deserializer)? {
-        Texts::One(text) => vec![text],
-        Texts::Several(texts) => texts,
-    })
-}
 
 section!(NotifySettings {
     bell: bool = true,

@@ -82,6 +82,15 @@ pub fn screen(session: &TmuxSession) -> Result<String> {
     tmux(&session.socket, &["capture-pane", "-p", "-t", &session.pane], b"")
 }
 
+/// Brings the pane in front of whoever used that tmux last.
+pub fn select(session: &TmuxSession) -> Result<()> {
+    let pane = session.pane.as_str();
+    tmux(&session.socket, &["select-window", "-t", pane, ";", "select-pane", "-t", pane], b"")?;
+    // It fails if nobody is attached.
+    _ = tmux(&session.socket, &["switch-client", "-t", pane], b"");
+    Ok(())
+}
+
 /// Writes exactly these bytes to the pane, unless something other than that agent would read them.
 pub fn send(session: &TmuxSession, bytes: &[u8], is_agent: IsAgent) -> Result<()> {
     let TmuxSession { socket, pid, name, .. } = session;

@@ -138,6 +138,8 @@ pub enum Target {
     /// A pane of this folder's project, opened like this if there is none.
     Project(NewPane),
     New(NewPane),
+    /// No pane, but all that waits.
+    Inbox,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -16,6 +16,15 @@ pub struct Screen {
     pub mode: Option<PermissionMode>,
 }
 
+/// A dialog as its pane shows it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ShownDialog {
+    /// All above the options, or the whole of it if it has none.
+    pub text: String,
+    /// Empty unless it is a plain list, in which the arrows move and Enter chooses.
+    pub options: Vec<String>,
+}
+
 /// What the user has typed into the input box, and not sent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Draft {

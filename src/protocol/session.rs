@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::call::{AgentKind, Forward, PermissionMode};
+use crate::call::{AgentKind, Forward, PermissionMode, UsageLimit};
 use crate::text::path;
 
 /// Names a pane. A terminal outside cube in which an agent runs has one too.
@@ -76,6 +77,11 @@ pub struct SessionInfo {
     pub ports: Vec<Forward>,
     /// What its branch has changed since its base.
     pub changes: Option<BranchWork>,
+    /// Those of its subscription, as it last reported them.
+    #[serde(default)]
+    pub limits: Vec<UsageLimit>,
+    /// When the limit that stopped its last turn resets.
+    pub limited_until: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -119,7 +119,7 @@ impl Home {
     /// The panes' copy of the shim.
     pub fn shim(&self) -> Result<PathBuf> {
         let copy = self.folder.join("bin/cube-hook");
-        ensure!(copy.exists(), "cube-hook is not beside the cube program; install both, with `make install`");
+        ensure!(copy.exists(), "cube-hook is not beside the cube program; install both in one folder");
         Ok(copy)
     }
 

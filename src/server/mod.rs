@@ -13,6 +13,7 @@ mod home;
 mod layout;
 mod lifetime;
 mod log;
+mod notices;
 mod notifier;
 mod panes;
 mod previews;
@@ -47,6 +48,7 @@ use self::history::History;
 use self::layout::LayoutStore;
 pub use self::lifetime::{Lifetime, serve};
 use self::lifetime::{Phase, SavedLayout};
+use self::notices::Notices;
 use self::panes::{HANG_UP_GRACE, PaneEvent, Panes, Placement};
 use self::problems::{Problems, Report};
 use self::requests::{Arrival, Requests};
@@ -79,6 +81,7 @@ struct Server {
     panes: Panes,
     clients: Clients,
     requests: Requests,
+    notices: Notices,
     history: History,
     branches: Branches,
     /// The restart that is waiting for its moment.
@@ -102,6 +105,7 @@ impl Server {
             panes: Panes::new(shared.clone(), layouts.recent_folders()),
             clients: Clients::default(),
             requests: Requests::new(shared.clone()),
+            notices: Notices::default(),
             history: History::new(shared.clone()),
             branches: Branches::new(shared.clone()),
             restart: None,
@@ -263,7 +267,12 @@ impl Server {
             Timer::Redraw => self.clients.redraw(),
             Timer::FlushKeys(client) => self.with_client(client, view::flush_keys),
             Timer::EndFrame(pane) => self.panes.end_frame(pane),
-            Timer::Inspect(pane) => self.panes.inspect(pane),
+            Timer::Inspect(pane) => {
+                self.panes.inspect(pane);
+                if self.notices.has_dialog_of(pane) {
+                    self.clients.redraw();
+                }
+            }
             Timer::Broker => self.shared.update_broker(Broker::tick),
             Timer::SweepOutside => {
                 if processes::sweep_outside(&self.shared) {
@@ -293,6 +302,7 @@ impl Server {
             panes: &mut self.panes,
             clients: &mut self.clients,
             requests: &mut self.requests,
+            notices: &self.notices,
             timers: &mut self.timers,
         }
     }
@@ -312,6 +322,9 @@ impl Server {
     fn draw(&mut self, context: &mut Context) {
         if self.clients.take_redraw() {
             view::arrange(&mut self.view());
+            for dialog in self.notices.refresh(&self.shared, &self.panes, &mut self.timers) {
+                self.notify(Some(dialog.pane), &format!("{} needs you", dialog.session), "A dialog waits in its pane.");
+            }
             self.watch_for_disuse();
             if self.subscribers.follows_sessions() {
                 self.subscribers.update_sessions(self.panes.list_sessions());

@@ -50,5 +50,5 @@ pub fn push_part(stand_in: char, text: &mut String) {
 }
 
 pub fn is_flag_letter(glyph: &str) -> bool {
-    glyph.parse().is_ok_and(|letter| FLAG_LETTERS.contains(&letter))
+    glyph.parse::<char>().is_ok_and(|letter| FLAG_LETTERS.contains(&letter))
 }

@@ -20,6 +20,7 @@ use super::timeline::Timeline;
 use super::undo_preview::UndoPreview;
 
 const NARROW_WIDTH: u16 = 76;
+const MENU_WIDTH: u16 = 104;
 const WIDE_WIDTH: u16 = 124;
 /// A wide dialog leaves this many columns around it, or none. A thin margin would only show scraps of what is behind.
 const FEWEST_MARGIN_COLUMNS: u16 = 16;
@@ -134,9 +135,8 @@ impl Dialog {
                 available
             }
             Body::Text(_) | Body::Costs(_) | Body::Timeline(_) => WIDE_WIDTH,
-            Body::Form(_) | Body::Menu(_) | Body::Question(_) | Body::UndoPreview(_) | Body::Waiting(_) => {
-                NARROW_WIDTH.min(available)
-            }
+            Body::Menu(_) => MENU_WIDTH.min(available),
+            Body::Form(_) | Body::Question(_) | Body::UndoPreview(_) | Body::Waiting(_) => NARROW_WIDTH.min(available),
         }
     }
 

@@ -36,6 +36,17 @@ impl Regions {
         let sidebar = Rect { x: panes.width, width: sidebar_width, ..panes };
         Self { panes, sidebar, status }
     }
+
+    /// All but the status line.
+    pub fn screen(self) -> Rect {
+        self.panes.union(self.sidebar)
+    }
+
+    /// Where the box of a popup goes. It leaves a tenth of the screen around it.
+    pub fn popup(self) -> Rect {
+        let screen = self.screen();
+        centred(screen, screen.width - screen.width / 10, screen.height - screen.height / 10)
+    }
 }
 
 pub fn centred(within: Rect, width: u16, height: u16) -> Rect {
@@ -58,6 +69,10 @@ pub fn boxed(area: Rect, buffer: &mut Buffer, theme: &Theme, border: Style, titl
     Clear.render(area, buffer);
     let block = Block::bordered().border_type(BorderType::Rounded).style(theme.base()).border_style(border);
     block.title(title).title(corner.right_aligned()).render(area, buffer);
+    inside_box(area)
+}
+
+pub fn inside_box(area: Rect) -> Rect {
     area.inner(Margin::new(BOX_COLUMNS / 2, BOX_ROWS / 2)).intersection(area)
 }
 

@@ -2,11 +2,12 @@
 
 use ratatui::style::Style;
 
-use super::actions::{COMMANDS, OVERLAY_COMMANDS};
+use super::actions::{COMMANDS, Command, OVERLAY_COMMANDS};
 use super::frame::BOX_COLUMNS;
-use super::keys::{Binding, Bindings, Keymap};
+use super::keys::{Binding, Bindings, Key, Keymap};
 use super::pager::Pager;
 use super::theme::Theme;
+use crate::text::clip;
 
 const COLUMN_WIDTH: usize = 60;
 /// The part of a column that names the keys.
@@ -23,10 +24,27 @@ pub fn help(keymap: &Keymap, theme: &Theme, screen_width: u16) -> Pager {
 
     let prefixes: Vec<_> = keymap.prefixes.iter().map(ToString::to_string).collect();
     pager.push(theme.heading(), format!("Press {}, then:", prefixes.join(" or ")));
-    push_in_columns(&mut pager, &entries(COMMANDS, &keymap.commands), columns);
+    let own = keymap.commands.all().filter(|(_, command)| matches!(command, Command::Run(_)));
+    let mut after_prefix: Vec<_> = own.map(|(key, command)| users_entry(keymap, key, command)).collect();
+    after_prefix.extend(entries(COMMANDS, &keymap.commands));
+    push_in_columns(&mut pager, &after_prefix, columns);
+
+    let direct: Vec<_> = keymap.direct.all().map(|(key, command)| users_entry(keymap, key, command)).collect();
+    if !direct.is_empty() {
+        pager.push(theme.heading(), "With no prefix:");
+        push_in_columns(&mut pager, &direct, columns);
+    }
 
     pager.push(theme.muted(), MOUSE_HELP);
     pager
+}
+
+fn users_entry(keymap: &Keymap, key: Key, command: Command) -> String {
+    let what = match command {
+        Command::Run(index) => &keymap.own_commands[index].run,
+        _ => COMMANDS.iter().find(|binding| binding.action == command).map_or("", |binding| binding.name),
+    };
+    clip(&format!("  {:KEYS_WIDTH$}{what}", key.to_string()), COLUMN_WIDTH - 1)
 }
 
 /// Adds the entries in one column or two, and then a blank line.

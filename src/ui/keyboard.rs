@@ -6,7 +6,7 @@ use terminput::Event;
 
 use super::actions::Command;
 use super::keys::{Key, Keymap};
-use super::overlay::{Overlay, OverlayAction, Reasons, WaitingRequest};
+use super::overlay::{Inbox, Overlay, OverlayAction, Reasons};
 
 /// How long a resize key goes on working without the prefix.
 const REPEAT_TIME: Duration = Duration::from_millis(600);
@@ -16,6 +16,8 @@ pub enum Route {
     /// To whatever has the keyboard: a dialog, copy mode or the pane.
     Onward,
     Command(Command),
+    /// A key with no prefix. It gives way to a dialog, which may have a use for it.
+    Direct(Command),
     Overlay(OverlayAction),
     /// Nowhere: it is the prefix, or a key that cancels the prefix.
     Swallowed,
@@ -32,15 +34,8 @@ pub struct Keyboard {
 }
 
 impl Keyboard {
-    pub fn route(
-        &mut self,
-        event: &Event,
-        keymap: &Keymap,
-        queue: &[WaitingRequest],
-        reasons: Reasons,
-        now: Instant,
-    ) -> Route {
-        if let Some(action) = self.overlay.handle(event, keymap, queue, reasons, now) {
+    pub fn route(&mut self, event: &Event, keymap: &Keymap, inbox: Inbox, reasons: Reasons, now: Instant) -> Route {
+        if let Some(action) = self.overlay.handle(event, keymap, inbox, reasons, now) {
             return Route::Overlay(action);
         }
         let Some(key) = Key::of(event) else {
@@ -55,6 +50,7 @@ impl Keyboard {
         let follows_prefix = std::mem::take(&mut self.prefixed);
         let is_prefix = keymap.prefixes.contains(&key);
         let enters_overlay = key == keymap.enter_overlay;
+        let direct = keymap.direct.action(key);
         match keymap.commands.action(key) {
             Some(resize @ Command::Resize(..)) if follows_prefix || may_repeat => {
                 self.repeat_until = Some(now + REPEAT_TIME);
@@ -62,7 +58,7 @@ impl Keyboard {
             }
             Some(command) if follows_prefix => Route::Command(command),
             // This is how the keys that cube takes for itself can still be sent to a pane.
-            _ if follows_prefix && (is_prefix || enters_overlay) => Route::Onward,
+            _ if follows_prefix && (is_prefix || enters_overlay || direct.is_some()) => Route::Onward,
             _ if follows_prefix && Key::cancels(event) => Route::Swallowed,
             _ if follows_prefix => Route::Unbound(key),
             _ if enters_overlay => Route::Command(Command::Overlay),
@@ -70,7 +66,7 @@ impl Keyboard {
                 self.prefixed = true;
                 Route::Swallowed
             }
-            _ => Route::Onward,
+            _ => direct.map_or(Route::Onward, Route::Direct),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Keys by name, what they are bound to, and the user's changes to that.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -8,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use terminput::{Event, KeyCode, KeyModifiers};
 
 use super::actions::{COMMANDS, Command, OVERLAY_COMMANDS, OverlayCommand};
-use crate::config::KeySettings;
 use crate::config::parse::hint;
+use crate::config::{KeyAction, KeySettings, OwnCommand};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Key {
@@ -70,6 +69,14 @@ impl Key {
     /// Esc or Ctrl-c, which close any of cube's dialogs.
     pub fn cancels(event: &Event) -> bool {
         Self::plain(event) == Some(KeyCode::Esc) || Self::is_ctrl(event, 'c')
+    }
+
+    pub fn refuse_if_text(self) -> Result<()> {
+        ensure!(
+            !self.is_text(),
+            "`{self}` is ordinary typing, which must never reach cube; add Ctrl or Alt, or use a function key"
+        );
+        Ok(())
     }
 
     /// Whether ordinary typing can send this key.
@@ -163,27 +170,27 @@ pub struct Binding<T> {
 pub struct Bindings<T>(Vec<(Key, T)>);
 
 impl<T: Copy + PartialEq> Bindings<T> {
-    fn new(defaults: &[Binding<T>], changes: &BTreeMap<String, String>) -> Result<Self> {
+    fn of(defaults: &[Binding<T>]) -> Result<Self> {
         let mut bound = Vec::new();
         for binding in defaults {
             for key in binding.keys.split(' ') {
                 bound.push((key.parse()?, binding.action));
             }
         }
-        for (key, name) in changes {
-            let key = key.parse()?;
-            bound.retain(|(other, _)| *other != key);
-            match defaults.iter().find(|binding| binding.name.eq_ignore_ascii_case(name)) {
-                // It goes first, so that hints show the user's own key.
-                Some(binding) => bound.insert(0, (key, binding.action)),
-                None if name.eq_ignore_ascii_case("none") => {}
-                None => {
-                    let hint = hint(name, defaults.iter().map(|binding| binding.name));
-                    bail!("`{name}` is not an action; {hint}")
-                }
-            }
-        }
         Ok(Self(bound))
+    }
+
+    /// With no action, the key does nothing from now on.
+    fn set(&mut self, key: Key, action: Option<T>) {
+        self.0.retain(|(other, _)| *other != key);
+        if let Some(action) = action {
+            // It goes first, so that hints show the user's own key.
+            self.0.insert(0, (key, action));
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (Key, T)> {
+        self.0.iter().rev().copied()
     }
 
     pub fn action(&self, key: Key) -> Option<T> {
@@ -200,12 +207,24 @@ impl<T: Copy + PartialEq> Bindings<T> {
     }
 }
 
+/// `None` for the name that unbinds a key.
+fn action_named<T: Copy>(name: &str, known: &[Binding<T>]) -> Result<Option<T>> {
+    match known.iter().find(|binding| binding.name.eq_ignore_ascii_case(name)) {
+        Some(binding) => Ok(Some(binding.action)),
+        None if name.eq_ignore_ascii_case("none") => Ok(None),
+        None => bail!("`{name}` is not an action; {}", hint(name, known.iter().map(|binding| binding.name))),
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Keymap {
     pub prefixes: Vec<Key>,
     pub enter_overlay: Key,
     pub commands: Bindings<Command>,
+    /// These need no prefix.
+    pub direct: Bindings<Command>,
     pub overlay_commands: Bindings<OverlayCommand>,
+    pub own_commands: Vec<OwnCommand>,
 }
 
 impl Keymap {
@@ -213,16 +232,45 @@ impl Keymap {
         let prefixes = settings.prefix.iter().map(|key| key.parse()).collect::<Result<Vec<Key>>>()?;
         let enter_overlay: Key = settings.enter_overlay.parse()?;
         ensure!(!prefixes.is_empty(), "`keys.prefix` needs at least one key");
-        if let Some(key) = prefixes.iter().chain([&enter_overlay]).find(|key| key.is_text()) {
-            bail!("`{key}` is ordinary typing, which must never reach cube; add Ctrl or Alt, or use a function key");
-        }
+        prefixes.iter().chain([&enter_overlay]).try_for_each(|key| key.refuse_if_text())?;
         ensure!(!prefixes.contains(&enter_overlay), "`{enter_overlay}` cannot be both a prefix and `enter_overlay`");
-        Ok(Self {
+        let mut keymap = Self {
             prefixes,
             enter_overlay,
-            commands: Bindings::new(COMMANDS, &settings.after_prefix)?,
-            overlay_commands: Bindings::new(OVERLAY_COMMANDS, &settings.overlay)?,
-        })
+            commands: Bindings::of(COMMANDS)?,
+            direct: Bindings::of(&[])?,
+            overlay_commands: Bindings::of(OVERLAY_COMMANDS)?,
+            own_commands: Vec::new(),
+        };
+        for (key, name) in &settings.overlay {
+            keymap.overlay_commands.set(key.parse()?, action_named(name, OVERLAY_COMMANDS)?);
+        }
+        for (key, action) in &settings.after_prefix {
+            let command = keymap.command_for(action)?;
+            keymap.commands.set(key.parse()?, command);
+        }
+        for (key, action) in &settings.direct {
+            let key: Key = key.parse()?;
+            key.refuse_if_text()?;
+            ensure!(
+                !keymap.prefixes.contains(&key) && key != enter_overlay,
+                "`{key}` is a prefix or enters the overlay, so it cannot be a direct key"
+            );
+            let command = keymap.command_for(action)?;
+            keymap.direct.set(key, command);
+        }
+        Ok(keymap)
+    }
+
+    fn command_for(&mut self, action: &KeyAction) -> Result<Option<Command>> {
+        match action {
+            KeyAction::Named(name) => action_named(name, COMMANDS),
+            KeyAction::Run(command) => {
+                ensure!(!command.run.trim().is_empty(), "a key's `run` is empty");
+                self.own_commands.push(command.clone());
+                Ok(Some(Command::Run(self.own_commands.len() - 1)))
+            }
+        }
     }
 
     /// The keys for a command in full: "Ctrl-Space c".
@@ -241,6 +289,10 @@ impl Default for Keymap {
 mod tests {
     use super::*;
 
+    fn named(name: &str) -> KeyAction {
+        KeyAction::Named(name.into())
+    }
+
     #[test]
     fn keys_are_read_in_the_spellings_that_people_use() {
         for (written, meant) in
@@ -254,16 +306,20 @@ mod tests {
     #[test]
     fn changes_lie_over_the_defaults() {
         let mut settings = KeySettings::default();
-        settings.after_prefix.extend([("v".into(), "Zoom".into()), ("x".into(), "none".into())]);
+        settings.after_prefix.extend([("v".into(), named("Zoom")), ("x".into(), named("none"))]);
         let keymap = Keymap::new(&settings).unwrap();
         assert_eq!(keymap.chord(Command::Zoom), "Ctrl-Space v");
         assert_eq!(keymap.commands.action("x".parse().unwrap()), None);
-        settings.after_prefix.insert("y".into(), "detatch".into());
+        settings.after_prefix.insert("y".into(), named("detatch"));
         assert!(Keymap::new(&settings).unwrap_err().to_string().contains("did you mean `detach`"));
     }
 
     #[test]
     fn a_key_that_is_text_cannot_open_the_overlay() {
         assert!(Keymap::new(&KeySettings { enter_overlay: "q".into(), ..KeySettings::default() }).is_err());
+        for key in ["q", "Enter", "Ctrl-j", "Ctrl-Space"] {
+            let direct = [(key.into(), named("overlay"))].into();
+            assert!(Keymap::new(&KeySettings { direct, ..KeySettings::default() }).is_err(), "{key}");
+        }
     }
 }

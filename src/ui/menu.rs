@@ -1,4 +1,4 @@
-//! The session picker: a list that narrows as one types.
+//! A picker: a list that narrows as one types.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -33,6 +33,9 @@ pub enum StatusContent<'a> {
     Problem(&'a str),
     Prefix,
     Overlay,
+    Inbox,
+    /// This many turns have ended unseen.
+    Finished(usize),
     CopyMode(&'a str),
     Waiting {
         count: usize,
@@ -45,6 +48,8 @@ pub enum StatusContent<'a> {
 }
 
 pub struct StatusLine<'a> {
+    /// Its name, if there are others.
+    pub workspace: Option<String>,
     pub tabs: Vec<TabLabel>,
     pub current: TabId,
     pub content: StatusContent<'a>,
@@ -58,6 +63,7 @@ impl StatusLine<'_> {
     /// Returns where each tab can be clicked.
     pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Vec<(Rect, TabId)> {
         buffer.set_style(area, self.theme.base());
+        let area = self.render_workspace(area, buffer);
         let labels: Vec<_> = self.tabs.iter().map(|tab| self.label(tab)).collect();
         let widths: Vec<_> = labels.iter().map(|label| label.width() as u16).collect();
         let current = self.tabs.iter().position(|tab| tab.id == self.current).unwrap_or(0);
@@ -81,6 +87,15 @@ impl StatusLine<'_> {
             x += width;
         }
         places
+    }
+
+    /// Returns the rest of the line.
+    fn render_workspace(&self, area: Rect, buffer: &mut Buffer) -> Rect {
+        let Some(name) = &self.workspace else { return area };
+        let label = Line::styled(format!("[{}] ", clip(name, MOST_NAME_COLUMNS)), self.theme.heading());
+        let width = (label.width() as u16).min(area.width);
+        label.render(Rect { width, ..area }, buffer);
+        Rect { x: area.x + width, width: area.width - width, ..area }
     }
 
     /// What the user must read now may push out every tab but the current one. Other content leaves the tabs up to
@@ -144,6 +159,7 @@ impl StatusLine<'_> {
                 after_prefix(Command::NewAgent, "Claude"),
                 after_prefix(Command::NewShell, "shell"),
                 after_prefix(Command::Picker, "sessions"),
+                after_prefix(Command::Workspaces, "workspaces"),
                 after_prefix(Command::Detach, "detach"),
                 after_prefix(Command::Audit, "audit"),
                 after_prefix(Command::NewSession, "new…"),
@@ -155,6 +171,13 @@ impl StatusLine<'_> {
             StatusContent::Overlay => {
                 let leave = keymap.overlay_commands.label(OverlayCommand::Leave);
                 vec![hint(theme, &leave, "back to the pane")]
+            }
+            StatusContent::Inbox => vec![hint(theme, "q", "close")],
+            StatusContent::Finished(count) => {
+                vec![
+                    hint(theme, &keymap.enter_overlay.to_string(), &format!("{count} finished")),
+                    chord(Command::Help, "help"),
+                ]
             }
             StatusContent::Waiting { count, oldest_is_elsewhere } => {
                 let enter = hint(theme, &keymap.enter_overlay.to_string(), &format!("{count} waiting"));
@@ -203,6 +226,7 @@ mod tests {
             let theme = &Theme::default();
             let keymap = &Keymap::default();
             let line = StatusLine {
+                workspace: Some("shop".into()),
                 tabs: (0..7).map(tab).collect(),
                 current: 5,
                 content,

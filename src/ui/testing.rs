@@ -11,7 +11,7 @@ use ratatui::layout::Rect;
 use super::actions::Command;
 use super::keyboard::{Keyboard, Route};
 use super::keys::Keymap;
-use super::overlay::{DrawContext, Reasons, WaitingRequest};
+use super::overlay::{DrawContext, Inbox, Notice, Reasons, WaitingRequest};
 use super::theme::Theme;
 use crate::call::{Action, Call, Class, PartVerdict, Preview, Request, Responder, SHELL_TOOL, Suggestion, Verdict};
 use crate::config::Paths;
@@ -66,6 +66,7 @@ pub fn drawn(width: u16, height: u16, view: impl FnOnce(Rect, &mut Buffer)) -> S
 pub struct Screen {
     pub keyboard: Keyboard,
     pub queue: Vec<WaitingRequest>,
+    pub notices: Vec<Arc<Notice>>,
     pub reasons: Reasons,
     pub input_row: u16,
     pub focus: Option<&'static str>,
@@ -82,6 +83,7 @@ impl Screen {
         Self {
             keyboard: Keyboard::default(),
             queue: Vec::new(),
+            notices: Vec::new(),
             reasons: Reasons::Optional,
             input_row: height.saturating_sub(3),
             focus: None,
@@ -106,12 +108,13 @@ impl Screen {
     }
 
     fn route(&mut self, decoded: Vec<Decoded>) -> Vec<Route> {
+        let inbox = Inbox { requests: &self.queue, notices: &self.notices };
         let mut routes = Vec::new();
         for next in decoded {
             let Decoded::Event(event) = next else { continue };
-            let route = self.keyboard.route(&event, &self.keymap, &self.queue, self.reasons, self.now);
+            let route = self.keyboard.route(&event, &self.keymap, inbox, self.reasons, self.now);
             if route == Route::Command(Command::Overlay) {
-                self.keyboard.overlay.enter(&self.queue);
+                self.keyboard.overlay.enter(inbox);
             }
             routes.push(route);
         }
@@ -137,8 +140,9 @@ impl Screen {
             input_row: self.input_row,
             focus: self.focus,
         };
+        let inbox = Inbox { requests: &self.queue, notices: &self.notices };
         let overlay = &mut self.keyboard.overlay;
-        let frame = drawn(self.width, self.height, |area, buffer| overlay.render(area, buffer, &self.queue, &context));
+        let frame = drawn(self.width, self.height, |area, buffer| overlay.render(area, buffer, inbox, &context));
         self.unanswered_queries += usize::from(overlay.take_query(self.now));
         frame
     }

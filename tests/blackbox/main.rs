@@ -3,6 +3,7 @@
 mod audit;
 mod away;
 mod confine;
+mod day;
 mod faults;
 mod gate;
 mod http;

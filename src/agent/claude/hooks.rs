@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Claude, script, usage};
 use crate::agent::{Abilities, Awaited, Hooks, Occasion, fingerprint};
-use crate::call::{Action, Call, Decision, Operation, PermissionMode, Responder, Usage};
+use crate::call::{Action, Call, Decision, MODE_AFTER_PLAN, Operation, PermissionMode, Responder, Usage};
 use crate::protocol::{BatchedCall, HookCall, HookEvent, HookKind, HookReply, OwnPrompts, Subagent, wire};
 use crate::release::Released;
 
@@ -290,7 +290,9 @@ fn dialog_approval(released: &Released, mode_after_plan: PermissionMode) -> Valu
     match call.operation() {
         Operation::Plan { .. } => {
             // Left to itself Claude Code returns to the last mode, even one that Shift-Tab only passed through.
-            let set_mode = json!({ "type": "setMode", "mode": mode_after_plan, "destination": "session" });
+            let chosen = released.choices().get(MODE_AFTER_PLAN).and_then(|mode| mode.parse().ok());
+            let mode = chosen.filter(|mode| *mode == PermissionMode::AcceptEdits).unwrap_or(mode_after_plan);
+            let set_mode = json!({ "type": "setMode", "mode": mode, "destination": "session" });
             json!({ "behavior": "allow", "updatedInput": call.input, "updatedPermissions": [set_mode] })
         }
         Operation::Question => {

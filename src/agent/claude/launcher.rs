@@ -27,6 +27,8 @@ const PROFILE: Profile = Profile {
 /// The first release whose hooks can fail closed.
 const OLDEST_VERSION: [u32; 3] = [2, 1, 295];
 
+const FORK: &str = "--fork-session";
+
 impl Launcher for Claude {
     fn profile(&self) -> &'static Profile {
         &PROFILE
@@ -72,7 +74,9 @@ impl Launcher for Claude {
         } else if arguments.has(&["-p", "--print", "--bg", "--background", "--desktop", "--cloud"]) {
             Invocation::Unattended
         } else {
-            Invocation::Conversation { resumes: arguments.value("--resume").map(str::to_owned) }
+            // A fork gets a conversation of its own.
+            let resumes = arguments.value("--resume").filter(|_| !arguments.has(&[FORK]));
+            Invocation::Conversation { resumes: resumes.map(str::to_owned) }
         }
     }
 
@@ -106,6 +110,10 @@ impl Launcher for Claude {
         }
         let has_sandbox = settings["sandbox"]["enabled"] == true;
         StartedWith { settings_folder: settings_folder.map(ExactPath), restrictions, has_sandbox }
+    }
+
+    fn for_fork(&self, words: &[String], conversation: &str, mode: Option<PermissionMode>) -> Vec<String> {
+        [self.for_relaunch(words, Some(conversation), mode), vec![FORK.to_owned()]].concat()
     }
 
     fn for_relaunch(&self, words: &[String], conversation: Option<&str>, mode: Option<PermissionMode>) -> Vec<String> {

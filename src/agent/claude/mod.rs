@@ -1,6 +1,7 @@
 //! Holds all that is particular to Claude Code.
 
 pub(crate) mod arguments;
+mod dialog;
 mod hooks;
 mod installer;
 mod json;

@@ -3,7 +3,7 @@
 use super::Claude;
 use crate::agent::ScreenReader;
 use crate::call::PermissionMode;
-use crate::protocol::{Draft, Message, Screen, SendAs};
+use crate::protocol::{Draft, Message, Screen, SendAs, ShownDialog};
 
 /// A longer paste reaches the model wrapped in tags, as does one of several lines.
 const PLAIN_PASTE_CHARACTERS: usize = 700;
@@ -21,6 +21,10 @@ impl ScreenReader for Claude {
             draft: draft(text),
             mode: mode_shown(text),
         }
+    }
+
+    fn read_dialog(&self, text: &str) -> (ShownDialog, Option<usize>) {
+        super::dialog::read(text)
     }
 
     fn keystrokes(&self, message: &Message, draft: Draft) -> Vec<u8> {
@@ -74,7 +78,10 @@ fn as_prompt(text: &str) -> Vec<u8> {
 fn shows_dialog(screen: &str) -> bool {
     let rows_with_text = screen.lines().filter(|line| !line.trim().is_empty());
     let mut footer = rows_with_text.rev().take(FOOTER_ROWS).map(str::to_lowercase);
-    let has_dialog_footer = footer.any(|line| line.contains("enter to confirm") || line.contains("esc to cancel"));
+    let names_dialogs_keys = |line: &str| line.contains("enter to confirm") || line.contains("esc to cancel");
+    // While it waits for a usage limit to reset, it takes prompts as ever.
+    let has_dialog_footer =
+        footer.any(|line| names_dialogs_keys(&line) && !line.contains("continuing automatically at"));
     // The dialogs that slash commands open have this for their top edge.
     let has_dialog_edge = screen.lines().any(|line| line.starts_with("▔▔"));
     has_dialog_footer || has_dialog_edge

@@ -3,14 +3,17 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::transcript::Backwards;
-use crate::call::{Tokens, Usage};
+use crate::call::{Tokens, Usage, UsageLimit};
 
 /// The row is written as a conversation is left, so it is among the last.
 const TAIL_BYTES: u64 = 256 << 10;
 const UNKNOWN_MODEL: &str = "unknown";
+/// Each of a subscription's limits, with cube's name for it.
+const LIMITS: [(&str, &str); 3] = [("five_hour", "5h"), ("seven_day", "7d"), ("spend_limit", "spend")];
 
 /// Reads the JSON that a status line command gets on its standard input.
 pub fn parse(payload: &[u8]) -> Result<Usage> {
@@ -26,8 +29,14 @@ pub fn parse(payload: &[u8]) -> Result<Usage> {
         just_opened: requests == 0,
         context_percent: window["used_percentage"].as_f64().map(|percent| percent as f32),
         tokens: tokens(&window["current_usage"]),
+        limits: LIMITS.iter().filter_map(|(field, span)| limit(span, &payload["rate_limits"][field])).collect(),
         ..Usage::default()
     })
+}
+
+fn limit(span: &str, facts: &Value) -> Option<UsageLimit> {
+    let resets_at = Timestamp::from_second(facts["resets_at"].as_f64()? as i64).ok()?;
+    Some(UsageLimit { span: span.into(), used_percent: facts["used_percentage"].as_f64()?, resets_at })
 }
 
 fn tokens(counts: &Value) -> Option<Tokens> {

@@ -26,6 +26,11 @@ pub struct SavedTab {
     /// A file may leave it out; its tabs then count from 0.
     #[serde(default)]
     pub number: u16,
+    /// If a file leaves it out, it is the project of the tab's first session.
+    #[serde(default)]
+    pub workspace: Option<ExactPath>,
+    #[serde(default)]
+    pub is_shown_in_workspace: bool,
     pub root: Node,
     pub focus: PaneId,
     pub zoomed: bool,

@@ -11,7 +11,7 @@ use crate::agent;
 use crate::mux::Node;
 use crate::protocol::{NewPane, PaneId};
 use crate::server::environment::{Environment, shell};
-use crate::server::panes::{DEFAULT_SIZE, Panes, Restored, launch};
+use crate::server::panes::{DEFAULT_SIZE, Panes, Restored, launch, project_of};
 use crate::server::processes::new_session;
 use crate::server::shared::Shared;
 use crate::text::count;
@@ -27,12 +27,15 @@ pub fn restore(shared: &Shared, store: &LayoutStore, layout: &Layout, panes: &mu
             Some(Node::Pane(id))
         });
         let Some(root) = root else { continue };
-        let tab = restorer.panes.change_tabs().open(root, saved.number);
+        let workspace = saved.workspace.clone().map(|folder| folder.0).unwrap_or_default();
+        let tab = restorer.panes.change_tabs().open(&workspace, root, saved.number);
+        tab.shown = saved.is_shown_in_workspace.into();
         if let Some(focus) = new_ids.get(&saved.focus) {
             tab.focus_on(*focus);
         }
         tab.zoomed = saved.zoomed;
     }
+    restorer.panes.change_tabs().fill_in_workspaces(|root| project_of(shared, root));
     restorer.panes.set_last_focus(layout.last_focus.and_then(|old_id| new_ids.get(&old_id).copied()));
     if !layout.tabs.is_empty() {
         shared.tell(format!("Restored {}. {}", count(new_ids.len(), "pane"), restorer.notes.join(" ")));
@@ -126,20 +129,10 @@ impl Restorer<'_> {
         started
     }
 
-    /// Under the client's folder of settings a session would find other permissions, and not its conversation.
     fn environment_for(&self, saved_agent: &SavedAgent, cwd: &Path) -> Environment {
         let mut environment = self.panes.environment().clone();
-        let Some(ExactPath(saved)) = &saved_agent.settings_folder else { return environment };
-        let agent = agent::default();
-        let variable = agent.profile().settings_variable;
-        let finds_saved =
-            |environment: &Environment| launch::settings_folder(self.shared, agent, environment, cwd) == *saved;
-        if !finds_saved(&environment) {
-            environment.retain(|(name, _)| name != variable);
-        }
-        // The variable moves other files too, so it must not be set just to name the default folder.
-        if !finds_saved(&environment) {
-            environment.push((variable.into(), saved.into()));
+        if let Some(ExactPath(folder)) = &saved_agent.settings_folder {
+            launch::point_at_settings(self.shared, agent::default(), &mut environment, folder, cwd);
         }
         environment
     }

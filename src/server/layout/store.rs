@@ -14,7 +14,7 @@ use super::format::{FORMAT, Layout, SavedAgent, SavedSession, SavedTab};
 use crate::agent::{self, Invocation};
 use crate::broker::{Broker, Session};
 use crate::config::write_atomically;
-use crate::mux::Tab;
+use crate::mux::{Tab, last_shown};
 use crate::protocol::{Component, Launch, PaneId, SessionState};
 use crate::server::panes::{Panes, Restored, conversation_of};
 use crate::server::problems::report;
@@ -149,8 +149,14 @@ fn write(mut layout: Layout, file: &Path, flags: &SavedFlags) -> Result<()> {
 
 fn capture(panes: &Panes, broker: &Broker) -> Layout {
     let tabs = panes.tabs().all();
-    let saved_tab =
-        |tab: &Tab| SavedTab { number: tab.number, root: tab.root.clone(), focus: tab.focus, zoomed: tab.zoomed };
+    let saved_tab = |tab: &Tab| SavedTab {
+        number: tab.number,
+        workspace: Some(ExactPath(tab.workspace.clone())),
+        is_shown_in_workspace: last_shown(panes.tabs().row(&tab.workspace)) == Some(tab),
+        root: tab.root.clone(),
+        focus: tab.focus,
+        zoomed: tab.zoomed,
+    };
     let ids = tabs.iter().flat_map(|tab| tab.root.panes());
     Layout {
         format: FORMAT,
@@ -191,6 +197,6 @@ fn saved_agent(session: &Session, launch: &Launch, state: SessionState) -> Saved
         conversation: conversation_of(session),
         transcript: session.transcript.clone(),
         mode: session.mode,
-        in_a_turn: state.in_a_turn() || state == SessionState::CutShort,
+        in_a_turn: (state.in_a_turn() && session.conversation.is_some()) || state == SessionState::CutShort,
     }
 }

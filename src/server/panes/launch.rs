@@ -86,6 +86,19 @@ pub fn settings_folder(shared: &Shared, agent: &dyn Agent, environment: &Environ
     agent.settings_folder(&|name| variable(environment, name).map(str::to_owned), &shared.paths.home, cwd)
 }
 
+/// Has a launch use this folder of settings. Under another it would find other permissions, and not its conversation.
+pub fn point_at_settings(shared: &Shared, agent: &dyn Agent, environment: &mut Environment, folder: &Path, cwd: &Path) {
+    let variable = agent.profile().settings_variable;
+    let finds_folder = |environment: &Environment| settings_folder(shared, agent, environment, cwd) == folder;
+    if !finds_folder(environment) {
+        environment.retain(|(name, _)| name != variable);
+    }
+    // The variable moves other files too, so it must not be set just to name the default folder.
+    if !finds_folder(environment) {
+        environment.push((variable.into(), folder.into()));
+    }
+}
+
 /// What a pane says of a conversation that it no longer shows.
 pub fn resume_hint(agent: &dyn Agent, conversation: Option<&str>) -> String {
     let Some(conversation) = conversation else { return String::new() };

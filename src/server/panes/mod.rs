@@ -1,6 +1,7 @@
 //! The panes and the tabs that hold them: opening them, moving their bytes, and seeing their programs end.
 
 mod browsers;
+mod choosing;
 mod inspect;
 pub mod launch;
 mod pane;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use terminput::Event;
 
 pub use self::browsers::Browsers;
+pub use self::choosing::choose;
 use self::pane::{HandedPane, Output};
 pub use self::pane::{Pane, Restored};
 pub use self::sending::send;
@@ -60,9 +62,15 @@ pub fn hidden_share(scratch: &mut [u8], is_watched: bool) -> &mut [u8] {
 
 #[derive(Clone, Copy)]
 pub enum Placement {
-    /// In a tab of its own, about to be shown in this area, if any.
+    /// In a tab of its own in its project's workspace, about to be shown in this area, if any.
     Tab(Option<Rect>),
+    /// In a tab of its own, in the same workspace as this one.
+    TabBeside(TabId, Rect),
     Split(TabId, Axis, Rect),
+    /// In no tab, but over one, in this area.
+    Popup(Rect),
+    /// In no tab, and never shown.
+    Background,
 }
 
 /// What the rest of the server must hear of.
@@ -93,6 +101,7 @@ pub struct Panes {
     panes: BTreeMap<PaneId, Pane>,
     browsers: Browsers,
     tabs: Tabs,
+    in_background: Vec<PaneId>,
     last_focus: Option<PaneId>,
     /// Newest first.
     recent_folders: Vec<PathBuf>,
@@ -114,6 +123,8 @@ pub struct HandedPanes {
     panes: BTreeMap<PaneId, HandedPane>,
     browsers: Vec<PaneId>,
     tabs: Tabs,
+    #[serde(default)]
+    in_background: Vec<PaneId>,
     last_focus: Option<PaneId>,
     recent_folders: Vec<ExactPath>,
     environment: Environment,
@@ -129,6 +140,7 @@ impl Panes {
             panes: BTreeMap::new(),
             browsers: Browsers::default(),
             tabs: Tabs::default(),
+            in_background: Vec::new(),
             last_focus: None,
             recent_folders,
             environment: std::env::vars_os().collect(),
@@ -146,6 +158,7 @@ impl Panes {
             panes: self.panes.iter().map(|(id, pane)| (*id, pane.hand_over(passing))).collect(),
             browsers: self.browsers.ids(),
             tabs: self.tabs.clone(),
+            in_background: self.in_background.clone(),
             last_focus: self.last_focus,
             recent_folders: self.recent_folders.iter().cloned().map(ExactPath).collect(),
             environment: self.environment.clone(),
@@ -161,6 +174,8 @@ impl Panes {
             self.browsers.add(id);
         }
         self.tabs = handed.tabs;
+        self.tabs.fill_in_workspaces(|root| project_of(&self.shared, root));
+        self.in_background = handed.in_background;
         self.last_focus = handed.last_focus;
         self.recent_folders = handed.recent_folders.into_iter().map(|folder| folder.0).collect();
         self.environment = handed.environment;
@@ -215,6 +230,9 @@ impl Panes {
 
     pub fn set_last_focus(&mut self, pane: Option<PaneId>) {
         self.last_focus = pane;
+        if let Some(tab) = pane.and_then(|pane| self.tabs.holding(pane)).map(|tab| tab.id) {
+            self.tabs.note_shown(tab);
+        }
     }
 
     pub fn recent_folders(&self) -> &[PathBuf] {
@@ -317,17 +335,23 @@ impl Panes {
     // Opening.
 
     pub fn open(&mut self, mut request: NewPane, placement: Placement) -> Result<PaneId> {
-        ensure!(!self.is_closed, "the server is ending");
         if let Some(name) = &request.name {
             self.shared.read_broker(|broker| broker.directory().check_name(name))?;
         }
+        request.cwd = request.cwd.canonicalize().unwrap_or(request.cwd);
+        self.open_as(&name_for(&request), request, placement)
+    }
+
+    /// Opens a pane under this name, or the first free one like it.
+    pub fn open_as(&mut self, name: &str, mut request: NewPane, placement: Placement) -> Result<PaneId> {
+        ensure!(!self.is_closed, "the server is ending");
         let cwd = request.cwd.canonicalize().ok().filter(|cwd| cwd.is_dir());
         request.cwd = cwd.with_context(|| format!("there is no folder {}", request.cwd.display()))?;
         if request.environment.is_empty() {
             request.environment = self.environment.clone();
         }
 
-        let id = self.register(&name_for(&request), new_session(&request.cwd));
+        let id = self.register(name, new_session(&request.cwd));
         let started = self.place(id, placement).and_then(|room| {
             let size = room.or(request.size).unwrap_or(DEFAULT_SIZE);
             self.start(id, &request, size)
@@ -405,12 +429,37 @@ impl Panes {
         }
     }
 
+    /// Gives a tab to each pane that nobody could otherwise reach, such as the popup of a client that has gone.
+    pub fn adopt_strays(&mut self, is_popup: impl Fn(PaneId) -> bool) {
+        let is_stray =
+            |id: &PaneId| self.tabs.workspace_of(*id).is_none() && !self.in_background.contains(id) && !is_popup(*id);
+        for id in self.panes.keys().copied().filter(is_stray).collect::<Vec<_>>() {
+            self.give_tab(id);
+        }
+    }
+
+    fn give_tab(&mut self, id: PaneId) {
+        let root = Node::Pane(id);
+        let workspace = project_of(&self.shared, &root).unwrap_or_default();
+        self.change_tabs().open(&workspace, root, 0);
+    }
+
     /// Puts a pane in the layout, and returns the size that it has there.
     fn place(&mut self, id: PaneId, placement: Placement) -> Result<Option<(u16, u16)>> {
         let body = match placement {
             Placement::Tab(area) => {
-                self.tabs.open(Node::Pane(id), 0);
+                self.give_tab(id);
                 area
+            }
+            Placement::TabBeside(tab, area) => {
+                let workspace = self.tabs.get(tab).context("the tab has gone")?.workspace.clone();
+                self.tabs.open(&workspace, Node::Pane(id), 0);
+                Some(area)
+            }
+            Placement::Popup(area) => Some(area),
+            Placement::Background => {
+                self.in_background.push(id);
+                None
             }
             Placement::Split(tab, axis, area) => {
                 let tab = self.tabs.get_mut(tab).context("the tab has gone")?;
@@ -544,6 +593,7 @@ impl Panes {
         }
         self.closed_names.truncate(MOST_CLOSED_NAMES);
         self.browsers.remove(id);
+        self.in_background.retain(|other| *other != id);
         self.tabs.remove(id);
         self.shared.update_broker(|broker, now| broker.remove(id, now));
     }
@@ -573,6 +623,11 @@ impl Panes {
     }
 
     fn program_ended(&mut self, id: PaneId, status: WaitStatus) {
+        if self.in_background.contains(&id) && !matches!(status, WaitStatus::Exited(_, 0)) {
+            let screen = self.get(id).map(|pane| pane.terminal.text()).unwrap_or_default();
+            let name = self.name_of(id).unwrap_or_default();
+            self.shared.tell(format!("{name} failed. {}", screen.lines().last().unwrap_or_default()));
+        }
         let own_agent = self.shared.update_broker(|broker, now| {
             let owned = broker.directory().get(id).filter(|entry| entry.agent_owns_pane());
             let agent = owned.and_then(|entry| entry.session.agent);
@@ -619,6 +674,13 @@ impl Panes {
         self.shared.tell(format!("{name} starts afresh: its conversation could not be resumed."));
         true
     }
+}
+
+/// The project of the first session in a tab. `None` for an audit browser alone.
+pub fn project_of(shared: &Shared, tab: &Node) -> Option<PathBuf> {
+    let root_of =
+        |pane| shared.read_broker(|broker| Some(broker.directory().session(pane)?.location.project.root.clone()));
+    tab.panes().into_iter().find_map(root_of)
 }
 
 /// A resumed session has its conversation even before its agent has started.

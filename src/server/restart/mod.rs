@@ -160,7 +160,7 @@ pub fn check_handover(paths: &Paths) -> Result<()> {
     rulebook.warm_up();
     let problems = rulebook.problems();
     ensure!(problems.is_empty(), "{}", problems.join("; "));
-    ensure!(Home::new(paths).has_shim(), "cube-hook is not beside it; install both, with `make install`");
+    ensure!(Home::new(paths).has_shim(), "cube-hook is not beside it; install both in one folder");
     Ok(writeln!(io::stdout(), "{READY}")?)
 }
 

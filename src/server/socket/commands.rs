@@ -18,7 +18,9 @@ use crate::agent;
 use crate::broker::Requester;
 use crate::call::{Answer, Call, Origin, Responder};
 use crate::project::Project;
-use crate::protocol::{Command, Envelope, RESTART_ADVICE, Reply, SendAs, UNKNOWN_COMMAND, VERSION, Waiting, wire};
+use crate::protocol::{
+    Command, Envelope, RESTART_ADVICE, Reply, SendAs, Target, UNKNOWN_COMMAND, VERSION, Waiting, wire,
+};
 use crate::server::api::LocalApi;
 use crate::server::history::stored_problems;
 use crate::server::lifetime::SavedLayout;
@@ -59,9 +61,11 @@ pub fn serve(
         Command::Capture { pane, history } => reply(&stream, capture(shared, pane, history, pid)),
         Command::Run { command, cwd } => run(shared, stream, &command, cwd),
         Command::Attach(request) => shared.ask(|server| {
-            server.panes.set_environment(request.environment.clone());
-            environment::follow_ssh_agent(&server.shared.home, &request.environment);
-            server.restore_layout();
+            if !matches!(request.target, Target::Inbox) {
+                server.panes.set_environment(request.environment.clone());
+                environment::follow_ssh_agent(&server.shared.home, &request.environment);
+                server.restore_layout();
+            }
             server.branches.measure_all(&mut server.timers);
             if request.installed_at > server.installed_at {
                 server

@@ -14,7 +14,7 @@ use super::response::{Addition, Channel, Response};
 use crate::agent::{self, Awaited, Invocation, Occasion};
 use crate::broker::{Gating, PaneEntry, Requester};
 use crate::call::{AgentKind, Confinable, Operation, SessionId, Usage};
-use crate::platform::process;
+use crate::platform::{process, tmux};
 use crate::project::Project;
 use crate::protocol::{HookCall, HookEvent, HookKind, Launch, PaneId};
 use crate::server::panes::launch;
@@ -179,6 +179,16 @@ fn requester(shared: &Shared, pane: PaneId, event: &HookEvent, call: &HookCall) 
     shared.read_broker(|broker| broker.requester(pane, event, call, here)).context(PANE_HAS_GONE)
 }
 
+/// Such a session's dialog is on its screen while the hook waits, so it can stay in the queue for `cube inbox`.
+fn shows_dialogs_in_tmux(shared: &Shared, pane: PaneId) -> bool {
+    let running =
+        shared.read_broker(|broker| broker.directory().session(pane).and_then(|one| one.agent.zip(one.process)));
+    let Some((kind, pid)) = running else { return false };
+    let arguments = process::arguments(pid);
+    let invocation = agent::of(kind).invocation(arguments.get(1..).unwrap_or_default());
+    matches!(invocation, agent::Invocation::Conversation { .. }) && tmux::locate(pid).is_some()
+}
+
 /// One of the agent's own dialogs, about a call that cube has nearly always seen. `None` leaves it to its pane.
 fn serve_dialog(shared: &Shared, pane: PaneId, requester: Requester, dialog: &HookCall) -> Result<Option<Progress>> {
     let call = dialog.call.clone();
@@ -193,7 +203,7 @@ fn serve_dialog(shared: &Shared, pane: PaneId, requester: Requester, dialog: &Ho
     }
     // While the hook waits a background agent shows no dialog, so it must not wait for nobody.
     let nobody_can_be_asked = requester.outcome_if_asked.is_some();
-    if nobody_can_be_asked {
+    if nobody_can_be_asked && (requester.subagent.is_some() || !shows_dialogs_in_tmux(shared, pane)) {
         return Ok(None);
     }
     Ok(Some(match earlier {
@@ -221,7 +231,9 @@ fn report_usage(shared: &Shared, kind: AgentKind, key: Option<&str>, payload: &[
         Some(key) => broker.directory().with_key(key).map(SessionLabel::of),
         None => broker.directory().with_conversation(&usage.conversation).map(SessionLabel::of),
     });
-    count_usage(shared, &session.context("its session is not known")?, &usage)
+    let session = session.context("its session is not known")?;
+    shared.update_broker(|broker, _| broker.set_usage_limits(&session.id, usage.limits.clone()));
+    count_usage(shared, &session, &usage)
 }
 
 /// A run without a status line has its cost only in the transcript.

@@ -3,12 +3,13 @@
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use nix::sys::socket::{setsockopt, sockopt};
 use ratatui::layout::Rect;
 
 use super::link::Link;
 use super::{Client, View};
+use crate::mux::last_shown;
 use crate::project::Project;
 use crate::protocol::{Attach, NewPane, PaneId, Target};
 use crate::server::confine;
@@ -24,7 +25,8 @@ pub fn attach(view: &mut View, stream: UnixStream, request: Attach) -> Result<()
     setsockopt(&stream, sockopt::SndBuf, &SEND_BUFFER_BYTES)?;
     let Attach { size, environment, target, .. } = request;
     let area = Regions::of(fit(size), view.settings.config().sidebar.show).panes;
-    let pane = match find_or_open(view.panes, target, area) {
+    let pane = (!matches!(target, Target::Inbox)).then(|| find_or_open(view.panes, target, area));
+    let pane = match pane.transpose() {
         Ok(pane) => pane,
         Err(error) => return reply::<()>(&stream, Err(error)),
     };
@@ -33,8 +35,12 @@ pub fn attach(view: &mut View, stream: UnixStream, request: Attach) -> Result<()
 
     let stream = tokio::net::UnixStream::from_std(stream)?;
     let mut client = Client::new(view.clients.next_id(), Link::new(stream), size, environment);
-    view.show(&mut client, pane);
+    match pane {
+        Some(pane) => view.show(&mut client, pane),
+        None => client.shows_only_inbox = true,
+    }
     view.clients.add(client);
+    view.clients.redraw();
     view.shared.update_broker(|broker, now| {
         broker.note_input(now);
         broker.set_attached_clients(view.clients.len(), now);
@@ -70,6 +76,8 @@ fn find_or_open(panes: &mut Panes, target: Target, area: Rect) -> Result<PaneId>
         },
         Target::New(request) if could_be_a_shell(&request) => panes.open_agent_or_shell(request, placement),
         Target::New(request) => panes.open(request, placement),
+        // What is typed into a pane must never answer a request.
+        Target::Inbox => bail!("this is one of cube's panes, where the overlay is the inbox"),
     }
 }
 
@@ -78,9 +86,17 @@ fn could_be_a_shell(request: &NewPane) -> bool {
     request.command.is_empty() && request.prompt.is_none() && request.worktree.is_none()
 }
 
-/// The pane that last had the focus, or else one with an agent, or else any.
+/// The pane that last had the focus in the project's workspace, or else one with an agent, or else any.
+///
+/// A project without a workspace may still have a session in another's.
 fn best_pane_of(panes: &Panes, project: &Project) -> Option<PaneId> {
-    let in_project = panes.sessions().into_iter().filter(|(_, info)| !info.outside && info.project == project.root);
-    let best = in_project.min_by_key(|(id, info)| (panes.last_focus() != Some(*id), !info.has_agent));
+    let shown = last_shown(panes.tabs().row(&project.root)).filter(|tab| tab.shown > 0);
+    let in_workspace = |pane: PaneId| panes.tabs().workspace_of(pane) == Some(&project.root);
+    let candidates = panes
+        .sessions()
+        .into_iter()
+        .filter(|(id, info)| !info.outside && (in_workspace(*id) || info.project == project.root));
+    let best = candidates
+        .min_by_key(|(id, info)| (shown.map(|tab| tab.focus) != Some(*id), !in_workspace(*id), !info.has_agent));
     best.map(|(id, _)| id)
 }

@@ -4,15 +4,15 @@ use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use ratatui::layout::Rect;
 
-use super::{Client, View};
+use super::{Client, View, workspaces};
 use crate::broker::Broker;
 use crate::mux::{Axis, Tab};
 use crate::protocol::{GateMode, PaneId, Presence, SessionInfo, SessionState};
 use crate::server::timers::Timer;
+use crate::terminal::Seen;
 use crate::text::Named;
-use crate::ui::frame::{Regions, pane_header, vertical_rule};
+use crate::ui::frame::{Regions, pane_header, titled_box, vertical_rule};
 use crate::ui::overlay::DrawContext;
 use crate::ui::sidebar::Sidebar;
 use crate::ui::status_line::{StatusContent, StatusLine, TabLabel};
@@ -49,11 +49,6 @@ impl Frame {
         self.session(self.focus?)
     }
 
-    /// All but the status line.
-    fn screen(&self) -> Rect {
-        self.regions.panes.union(self.regions.sidebar)
-    }
-
     /// Finding the time zone reads files, so only what shows a time asks for it.
     fn local_time(&self) -> ZonedDateTime {
         self.clock.to_zoned_datetime(TimeZone::system())
@@ -71,13 +66,14 @@ pub fn draw(view: &mut View, client: &mut Client) {
     client.message.take_if(|message| message.until <= frame.now);
     draw_pane_frames(view, client, &frame);
     draw_sidebar(view, client, &frame);
+    draw_popup(view, client, &frame);
     if let Some((dialog, _)) = &mut client.dialog {
         let theme = client.canvas.theme(view.settings.theme());
-        dialog.render(frame.screen(), &mut client.canvas.buffer, theme, &frame.local_time());
+        dialog.render(frame.regions.screen(), &mut client.canvas.buffer, theme, &frame.local_time());
     }
     draw_overlay(view, client, &frame);
     draw_status_line(view, client, &frame);
-    schedule_next_frame(view, client, frame.now);
+    schedule_next_frame(view, client, &frame);
 }
 
 /// Each pane's header, whatever cube shows in place of its program, and the lines between panes.
@@ -105,15 +101,29 @@ fn draw_pane_frames(view: &mut View, client: &mut Client, frame: &Frame) {
     }
 }
 
+fn draw_popup(view: &mut View, client: &mut Client, frame: &Frame) {
+    let Some(id) = client.popup else { return };
+    let theme = client.canvas.theme(view.settings.theme());
+    let buffer = &mut client.canvas.buffer;
+    let body = titled_box(frame.regions.popup(), buffer, theme, &view.panes.name_of(id).unwrap_or_default());
+    let Some(pane) = view.panes.get_mut(id) else { return };
+    match client.copy_modes.get_mut(&id) {
+        Some(copy_mode) => copy_mode.render(&pane.terminal, body, buffer, theme),
+        None => _ = pane.terminal.draw(body, buffer, &mut Seen::default()),
+    }
+}
+
 fn draw_sidebar(view: &View, client: &mut Client, frame: &Frame) {
     let config = view.settings.config();
     let overview = view.history.overview();
-    let shows_times = !overview.recent.is_empty();
+    let shows_times =
+        !overview.recent.is_empty() || frame.sessions.iter().any(|(_, session)| !session.limits.is_empty());
     let sidebar = Sidebar {
         gate: GateMode::of(&config.permissions),
-        waiting: view.requests.cards().len(),
+        waiting: view.inbox().blocking().count(),
         problems: &view.problems.list(),
-        sessions: &frame.sessions,
+        groups: &workspaces::groups(view.panes.tabs(), &frame.sessions),
+        now: frame.clock,
         focus: frame.focus,
         overview,
         model: &view.requests.model_status(),
@@ -142,8 +152,11 @@ fn draw_overlay(view: &View, client: &mut Client, frame: &Frame) {
         return;
     }
     let needs_more_room = overlay.has_keyboard() && frame.regions.panes.width < ROOMY_COLUMNS;
-    let within = if needs_more_room { frame.screen() } else { frame.regions.panes };
-    overlay.render(within, &mut client.canvas.buffer, view.requests.cards(), &context);
+    if client.shows_only_inbox {
+        return overlay.render_alone(frame.regions.screen(), &mut client.canvas.buffer, view.inbox(), &context);
+    }
+    let within = if needs_more_room { frame.regions.screen() } else { frame.regions.panes };
+    overlay.render(within, &mut client.canvas.buffer, view.inbox(), &context);
 }
 
 /// The row of the screen that the user is typing on.
@@ -163,13 +176,16 @@ fn draw_status_line(view: &View, client: &mut Client, frame: &Frame) {
         badges.push(Presence::Away.name());
     }
     let focus = frame.focus.unwrap_or_default();
-    let waiting = view.requests.cards().len();
+    let waiting = view.inbox().blocking().count();
+    let finished = view.inbox().items().count() - waiting;
     let state = frame.focused_session().map(|info| info.state);
     // The first that applies has the line.
     let content = if client.keyboard.prefixed {
         StatusContent::Prefix
     } else if let Some(message) = &client.message {
         StatusContent::Message(&message.text)
+    } else if client.shows_only_inbox {
+        StatusContent::Inbox
     } else if client.keyboard.overlay.has_keyboard() {
         StatusContent::Overlay
     } else if let Some(copy_mode) = client.copy_modes.get(&focus) {
@@ -184,11 +200,16 @@ fn draw_status_line(view: &View, client: &mut Client, frame: &Frame) {
         }
     } else if let Some(stalled @ (SessionState::TimedOut | SessionState::CutShort)) = state {
         StatusContent::Stalled(stalled)
+    } else if finished > 0 {
+        StatusContent::Finished(finished)
     } else {
         StatusContent::Quiet
     };
+    let tabs = view.panes.tabs();
+    let has_workspaces = tabs.rows().count() > 1 && !client.shows_only_inbox;
     let line = StatusLine {
-        tabs: view.panes.tabs().all().iter().map(|tab| tab_label(tab, frame)).collect(),
+        workspace: has_workspaces.then(|| workspaces::name(tabs, &client.workspace)),
+        tabs: tabs.row(&client.workspace).iter().map(|tab| tab_label(tab, frame)).collect(),
         current: client.tab,
         content,
         badges,
@@ -213,11 +234,15 @@ fn tab_label(tab: &Tab, frame: &Frame) -> TabLabel {
 }
 
 /// For what changes with time alone.
-fn schedule_next_frame(view: &mut View, client: &Client, now: Instant) {
+fn schedule_next_frame(view: &mut View, client: &Client, frame: &Frame) {
+    let now = frame.now;
+    let resets = frame.sessions.iter().flat_map(|(_, session)| &session.limits).map(|limit| limit.resets_at);
+    let next_reset = resets.filter_map(|reset| Duration::try_from(reset.duration_since(frame.clock)).ok()).min();
     let counts_down = view.requests.cards().iter().any(|card| card.request.deadline.is_some());
     let changes = [
         client.keyboard.overlay.next_frame(now),
         client.message.as_ref().map(|message| message.until),
+        next_reset.and_then(|wait| now.checked_add(wait)),
         counts_down.then(|| now + Duration::from_secs(1)),
     ];
     if let Some(first) = changes.into_iter().flatten().min() {

@@ -1,6 +1,7 @@
 //! One attached terminal, and what it has of its own.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
@@ -28,7 +29,7 @@ const MESSAGE_STAYS: Duration = Duration::from_secs(3);
 const TIME_A_BYTE: Duration = Duration::from_millis(30);
 const MOST_TIMED_BYTES: usize = 300;
 
-const AFTER_A_RESTART: &str = "cube was restarted, which closed what you had open. Esc gives the keyboard to the pane.";
+const AFTER_A_RESTART: &str = "cube was restarted, which closed what you had open. Press Esc to go on.";
 
 pub struct Message {
     pub text: String,
@@ -42,8 +43,14 @@ pub struct Client {
     pub(super) environment: Environment,
     pub(super) tab: TabId,
     pub(super) previous_tab: TabId,
+    /// That of its tab, which may since have closed.
+    pub(super) workspace: PathBuf,
+    /// A pane over its tab, which has the keyboard.
+    pub(super) popup: Option<PaneId>,
     /// The user's choice by key, over that of the settings.
     pub(super) sidebar: Option<bool>,
+    /// It is `cube inbox`, and has no tab.
+    pub(super) shows_only_inbox: bool,
     /// Its window has the focus on the user's desktop.
     pub(super) is_focused: bool,
     pub(super) active_at: Instant,
@@ -73,6 +80,8 @@ pub struct HandedClient {
     /// It may be in the middle of a paste.
     decoder: Decoder,
     had_keyboard: bool,
+    #[serde(default)]
+    shows_only_inbox: bool,
 }
 
 impl Client {
@@ -83,7 +92,10 @@ impl Client {
             size: fit(size),
             tab: 0,
             previous_tab: 0,
+            workspace: PathBuf::new(),
+            popup: None,
             sidebar: None,
+            shows_only_inbox: false,
             is_focused: true,
             active_at: Instant::now(),
             decoder: Decoder::default(),
@@ -109,6 +121,7 @@ impl Client {
             is_focused: self.is_focused,
             unanswered_queries: self.keyboard.overlay.unanswered_queries(),
             decoder: self.decoder.clone(),
+            shows_only_inbox: self.shows_only_inbox,
             had_keyboard: self.has_keyboard(),
         }
     }
@@ -120,6 +133,7 @@ impl Client {
             sidebar: handed.sidebar,
             is_focused: handed.is_focused,
             decoder: handed.decoder,
+            shows_only_inbox: handed.shows_only_inbox,
             ..Self::new(id, Link::take_over(handed.link)?, handed.size, handed.environment)
         };
         client.keyboard.overlay.expect_replies(handed.unanswered_queries);
@@ -133,7 +147,7 @@ impl Client {
     /// Whether the next key is meant for cube.
     fn has_keyboard(&self) -> bool {
         let is_in_view = self.dialog.is_some() || self.keyboard.overlay.has_keyboard() || !self.copy_modes.is_empty();
-        is_in_view || self.keyboard.prefixed
+        is_in_view || self.popup.is_some() || self.keyboard.prefixed
     }
 
     pub(super) fn shows(&self, pane: PaneId) -> bool {

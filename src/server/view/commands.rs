@@ -2,27 +2,39 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
 use terminput::{Event, KeyCode};
 
 use super::input::send_to_pane;
-use super::{Client, View, dialogs, new_session, review, tasks, undo};
+use super::{Client, View, dialogs, new_session, own_commands, pickers, review, tasks, undo};
+use crate::agent;
 use crate::broker::{Broker, Requester};
 use crate::call::{Call, Origin};
 use crate::mux::{Axis, Node};
 use crate::project::Project;
-use crate::protocol::{Message, NewPane, PaneId, Presence, SendAs, SessionState};
+use crate::protocol::{Message, NewPane, PaneId, Presence, SendAs, SessionInfo, SessionState};
 use crate::server::environment::shell;
 use crate::server::panes;
 use crate::server::socket::admission::{Progress, Via, admit};
 use crate::ui::actions::Command;
 use crate::ui::copy_mode::CopyMode;
 
+const FEWEST_COLUMNS_TO_FORK_BESIDE: u16 = 120;
 const TRY_AGAIN: &str = "Your last turn was cut short. I am here now, so please try again.";
 
 pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Result<()> {
     if command != Command::Overlay {
         client.dialog = None;
+    }
+    if client.shows_only_inbox {
+        if command == Command::Detach {
+            client.link.leave("");
+        }
+        return Ok(());
+    }
+    if let Some(popup) = client.popup {
+        return carry_out_in_pane(view, client, command, popup);
     }
     let area = view.regions(client).panes;
     let tabs = view.panes.change_tabs();
@@ -40,13 +52,16 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
         Command::MoveTab(step) => tabs.shift(client.tab, step),
         Command::BreakPane => {
             tabs.remove(focus);
-            client.go_to(tabs.open(Node::Pane(focus), 0).id);
+            client.go_to(tabs.open(&client.workspace, Node::Pane(focus), 0).id);
         }
         Command::NextTab => client.go_to(tabs.after(client.tab, 1).unwrap_or(client.tab)),
         Command::PreviousTab => client.go_to(tabs.after(client.tab, -1).unwrap_or(client.tab)),
+        Command::TurnWorkspace(step) => client.go_to(tabs.in_workspace_after(client.tab, step).unwrap_or(client.tab)),
         Command::LastTab => client.go_to(tabs.get(client.previous_tab).context("There is no last tab.")?.id),
         Command::Tab(number) => {
-            let tab = tabs.numbered(number.into()).with_context(|| format!("There is no tab {number}."))?;
+            let tab = tabs
+                .numbered(&client.workspace, number.into())
+                .with_context(|| format!("There is no tab {number}."))?;
             client.go_to(tab.id);
         }
         Command::NewAgent => open_agent(view, client, None)?,
@@ -56,14 +71,40 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
         Command::Audit => open_browser(view, client, None)?,
         Command::AuditSplit => open_browser(view, client, Some(Axis::Stacked))?,
         Command::NewSession => new_session::ask(view, client),
-        Command::Picker => dialogs::pick_session(view, client),
+        Command::Picker => pickers::pick_session(view, client),
+        Command::Workspaces => pickers::pick_workspace(view, client),
+        Command::Fork => fork(view, client, focus)?,
+        Command::Run(index) => own_commands::run(view, client, index)?,
         Command::Rename => dialogs::ask_for_name(view, client, focus)?,
-        Command::ClosePane => dialogs::close_or_ask(view, client, vec![focus]),
         Command::CloseTab => dialogs::close_or_ask(view, client, geometry.slots.iter().map(|slot| slot.pane).collect()),
-        Command::Help => dialogs::show_help(view, client),
         Command::Costs => dialogs::show_costs(view, client),
         Command::Diff => review::open(view, client, focus)?,
         Command::Undo => undo::open_timeline(view, client, focus)?,
+        Command::LongestWaiting => {
+            let pane = view.shared.read_broker(Broker::longest_waiting).context("No session is waiting for you.")?;
+            view.show(client, pane);
+        }
+        Command::Retry => {
+            let first = stalled(view)?.into_iter().min_by_key(|(id, _)| *id != focus);
+            retry(view, client, first.into_iter().collect());
+        }
+        Command::RetryAll => retry(view, client, stalled(view)?),
+        Command::Away => view.shared.update_broker(|broker, now| {
+            let is_marked_away = broker.user().presence == Presence::Away;
+            broker.set_presence(if is_marked_away { Presence::Auto } else { Presence::Away }, now);
+        }),
+        Command::Sidebar => client.sidebar = Some(!view.shows_sidebar(client)),
+        Command::SampleRequest => raise_sample_request(view, client),
+        _ => carry_out_in_pane(view, client, command, focus)?,
+    }
+    Ok(())
+}
+
+/// The commands that need no tab, and so work in a popup too.
+fn carry_out_in_pane(view: &mut View, client: &mut Client, command: Command, focus: PaneId) -> Result<()> {
+    match command {
+        Command::ClosePane => dialogs::close_or_ask(view, client, vec![focus]),
+        Command::Help => dialogs::show_help(view, client),
         Command::CopyMode => enter_copy_mode(view, client, focus)?,
         Command::PageUp => {
             enter_copy_mode(view, client, focus)?;
@@ -75,22 +116,13 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
             send_to_pane(view, client, focus, &Event::Paste(copied))?;
         }
         Command::Overlay => {
-            let has_entered = client.keyboard.overlay.enter(view.requests.cards());
+            let has_entered = client.keyboard.overlay.enter(view.inbox());
             ensure!(has_entered, "No request is waiting.");
         }
-        Command::LongestWaiting => {
-            let pane = view.shared.read_broker(Broker::longest_waiting).context("No session is waiting for you.")?;
-            view.show(client, pane);
-        }
-        Command::Retry => retry(view, client, focus)?,
-        Command::Away => view.shared.update_broker(|broker, now| {
-            let is_marked_away = broker.user().presence == Presence::Away;
-            broker.set_presence(if is_marked_away { Presence::Auto } else { Presence::Away }, now);
-        }),
-        Command::Sidebar => client.sidebar = Some(!view.shows_sidebar(client)),
-        Command::SampleRequest => raise_sample_request(view, client),
         Command::Detach => client.link.leave("detached; `cube` attaches again"),
+        _ => bail!("The popup must end first; {} closes it.", view.settings.keymap().chord(Command::ClosePane)),
     }
+    view.clients.redraw();
     Ok(())
 }
 
@@ -134,16 +166,51 @@ fn enter_copy_mode(view: &View, client: &mut Client, focus: PaneId) -> Result<()
     Ok(())
 }
 
-/// Retries the focused session if it has stalled, or else the first that has.
-fn retry(view: &View, client: &Client, focus: PaneId) -> Result<()> {
-    let has_stalled = |state| matches!(state, SessionState::TimedOut | SessionState::CutShort | SessionState::Error);
-    let stalled = view.panes.sessions().into_iter().filter(|(_, info)| info.has_agent && has_stalled(info.state));
-    let (_, session) = stalled.min_by_key(|(id, _)| *id != focus).context("No session has timed out.")?;
-    tasks::and_tell(view.shared, client, move |shared| {
-        panes::send(shared, &session.key, Message { text: TRY_AGAIN.into(), send_as: SendAs::Prompt })?;
-        Ok(format!("Asked {} to try again.", session.name))
-    });
+/// Opens a copy of the conversation beside it, or in a tab if the two would be narrow.
+fn fork(view: &mut View, client: &mut Client, focus: PaneId) -> Result<()> {
+    let session = view.describe(focus).unwrap_or_default();
+    let launch = view.shared.read_broker(|broker| broker.directory().session(focus)?.launch.clone());
+    let has_begun = session.transcript.is_some_and(|transcript| transcript.exists());
+    let conversation = session.conversation.filter(|_| has_begun);
+    let (launch, conversation) = launch.zip(conversation).context("This pane has no conversation to fork.")?;
+    let agent = agent::of(launch.agent);
+    let command = [vec![launch.program], agent.for_fork(&launch.words, &conversation, session.mode)].concat();
+    let mut environment = client.environment.clone();
+    panes::launch::point_at_settings(view.shared, agent, &mut environment, &launch.settings_folder, &launch.cwd);
+
+    let is_wide =
+        client.canvas.geometry.slot(focus).is_some_and(|slot| slot.body.width >= FEWEST_COLUMNS_TO_FORK_BESIDE);
+    let placement = view.placement(client, is_wide.then_some(Axis::SideBySide));
+    let request = NewPane { cwd: launch.cwd, command, environment, ..NewPane::default() };
+    let pane = view.panes.open_as(&session.name, request, placement)?;
+    view.show(client, pane);
     Ok(())
+}
+
+/// The sessions that timed out, failed or were cut short. One that has met a usage limit would only meet it again.
+fn stalled(view: &View) -> Result<Vec<(PaneId, SessionInfo)>> {
+    let has_stalled = |session: &SessionInfo| {
+        let has_stopped =
+            matches!(session.state, SessionState::TimedOut | SessionState::CutShort | SessionState::Error);
+        has_stopped && session.has_agent && session.limited_until.is_none_or(|reset| reset <= Timestamp::now())
+    };
+    let stalled: Vec<_> = view.panes.sessions().into_iter().filter(|(_, session)| has_stalled(session)).collect();
+    ensure!(!stalled.is_empty(), "No session has timed out.");
+    Ok(stalled)
+}
+
+fn retry(view: &View, client: &Client, sessions: Vec<(PaneId, SessionInfo)>) {
+    tasks::and_tell(view.shared, client, move |shared| {
+        let (mut asked, mut failures) = (Vec::new(), String::new());
+        for (_, session) in sessions {
+            match panes::send(shared, &session.key, Message { text: TRY_AGAIN.into(), send_as: SendAs::Prompt }) {
+                Ok(()) => asked.push(session.name),
+                Err(error) => failures += &format!(" {} was not asked: {error:#}.", session.name),
+            }
+        }
+        ensure!(!asked.is_empty(), failures);
+        Ok(format!("Asked {} to try again.{failures}", asked.join(", ")))
+    });
 }
 
 fn raise_sample_request(view: &View, client: &Client) {

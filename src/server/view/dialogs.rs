@@ -11,21 +11,16 @@ use super::{Client, View, new_session, review, tasks, undo};
 use crate::audit::{CostReport, Row};
 use crate::call::{Action, Decision, RequestId, Suggestion};
 use crate::platform::process;
-use crate::protocol::{PaneId, SessionInfo, UndoTarget};
+use crate::protocol::{PaneId, UndoTarget};
 use crate::server::processes::folder_name;
 use crate::server::shared::Shared;
-use crate::text::clip_start;
 use crate::ui::dialog::{Body, Dialog, Progress};
 use crate::ui::form::Form;
-use crate::ui::frame::state_mark;
 use crate::ui::help::help;
-use crate::ui::menu::Menu;
 use crate::ui::overlay::edited;
 use crate::ui::pager::Pager;
 
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "fish", "dash", "ksh", "nu"];
-/// How much of a session's folder the picker shows.
-const FOLDER_COLUMNS: usize = 28;
 
 /// What submitting a dialog does.
 pub enum Purpose {
@@ -138,17 +133,6 @@ fn submit(view: &mut View, client: &mut Client, dialog: &Dialog, purpose: &Purpo
         }
     }
     Ok(())
-}
-
-pub fn pick_session(view: &View, client: &mut Client) {
-    let line = |(id, info): (PaneId, SessionInfo)| {
-        let (mark, _) = state_mark(view.settings.theme(), info.state);
-        let folder = clip_start(&view.shared.paths.abbreviate(&info.cwd), FOLDER_COLUMNS);
-        let branch = info.branch.unwrap_or_default();
-        (id, format!("{mark} {:20} {:10} {folder} {branch}", info.name, info.state))
-    };
-    let menu = Menu::new(view.panes.sessions().into_iter().map(line).collect(), view.focus(client));
-    open(client, "Sessions", Body::Menu(menu), Purpose::Pick);
 }
 
 pub fn ask_for_name(view: &View, client: &mut Client, pane: PaneId) -> Result<()> {

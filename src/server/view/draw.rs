@@ -8,11 +8,13 @@ use ratatui::layout::Rect;
 
 use super::link::LinkState;
 use super::{Client, View, chrome};
+use crate::mux::{Slot, last_shown};
 use crate::protocol::PaneId;
 use crate::server::panes::fit;
 use crate::server::timers::Timer;
 use crate::terminal::{self, Cursor, MouseLevel};
 use crate::ui::field;
+use crate::ui::frame::inside_box;
 
 /// What the clients' tabs say of the panes in them.
 #[derive(Default)]
@@ -24,6 +26,7 @@ struct Arrangement {
 
 /// Brings what follows from the layout up to date: each client's tab, the panes' sizes, and who has the focus.
 pub fn arrange(view: &mut View) {
+    view.panes.adopt_strays(|pane| view.clients.iter().any(|client| client.popup == Some(pane)));
     // A pane that several clients show takes its size from the one that was used last.
     let mut by_activity: Vec<_> = view.clients.iter().map(|client| (client.active_at, client.id)).collect();
     by_activity.sort();
@@ -49,14 +52,25 @@ pub fn arrange(view: &mut View) {
 }
 
 fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrangement) {
+    if client.shows_only_inbox {
+        return client.canvas.damage_all();
+    }
     let tabs = view.panes.tabs();
-    let Some(tab) = tabs.get(client.tab).or(tabs.get(client.previous_tab)).or(tabs.all().last()) else {
+    let in_workspace = || last_shown(tabs.row(&client.workspace));
+    let Some(tab) = tabs.get(client.tab).or_else(in_workspace).or_else(|| last_shown(tabs.all())) else {
         client.link.leave("the last pane has closed");
         return;
     };
     let focus = tab.focus;
     client.tab = tab.id;
+    client.workspace.clone_from(&tab.workspace);
     client.canvas.geometry = tab.geometry(view.regions(client).panes);
+    client.popup.take_if(|pane| view.panes.get(*pane).is_none());
+    if let Some(pane) = client.popup {
+        // The first slot at a place gets the mouse.
+        let body = inside_box(view.regions(client).popup());
+        client.canvas.geometry.slots.insert(0, Slot { pane, header: Rect::default(), body });
+    }
     client.canvas.damage_all();
     client.copy_modes.retain(|pane, _| view.panes.get(*pane).is_some());
     view.panes.set_last_focus(Some(focus));
@@ -68,7 +82,7 @@ fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrang
         }
     }
     if client.is_focused {
-        arrangement.focused.push(focus);
+        arrangement.focused.push(client.popup.unwrap_or(focus));
     }
 }
 
@@ -99,7 +113,8 @@ fn flush(client: &mut Client, context: &mut Context) -> bool {
 
 fn draw_frame(view: &mut View, client: &mut Client) {
     let has_overlay = !client.keyboard.overlay.area().is_empty();
-    let covers_panes = client.dialog.is_some() || has_overlay || !client.copy_modes.is_empty();
+    let covers_panes =
+        client.dialog.is_some() || client.popup.is_some() || has_overlay || !client.copy_modes.is_empty();
     if covers_panes {
         client.canvas.damage_all();
     }
@@ -111,7 +126,7 @@ fn draw_frame(view: &mut View, client: &mut Client) {
     let mut out = Vec::new();
     let focus = view.focus(client).unwrap_or_default();
     client.canvas.set_mouse(mouse_level(view, focus), &mut out);
-    client.canvas.set_title(window_title(view, focus), &mut out);
+    client.canvas.set_title(window_title(view, client, focus), &mut out);
     let cursor = cursor(view, client, focus);
     client.canvas.paint(changed_rows.as_deref(), cursor, &mut out);
     if client.keyboard.overlay.take_query(Instant::now()) {
@@ -157,9 +172,11 @@ fn mouse_level(view: &View, focus: PaneId) -> MouseLevel {
     }
 }
 
-fn window_title(view: &View, focus: PaneId) -> String {
+fn window_title(view: &View, client: &Client, focus: PaneId) -> String {
     let programs_own = view.panes.get(focus).map(|pane| pane.title.clone()).filter(|title| !title.is_empty());
-    let name = programs_own.or_else(|| view.panes.name_of(focus)).unwrap_or_else(|| chrome::BROWSER_NAME.into());
-    let alert = if view.requests.cards().is_empty() { "" } else { "(!) " };
+    let name = programs_own
+        .or_else(|| view.panes.name_of(focus))
+        .unwrap_or_else(|| if client.shows_only_inbox { "inbox" } else { chrome::BROWSER_NAME }.into());
+    let alert = if view.inbox().blocking().next().is_some() { "(!) " } else { "" };
     format!("{alert}{name} · cube")
 }

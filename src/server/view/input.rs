@@ -103,14 +103,18 @@ fn note_use(view: &mut View, client: &mut Client, event: &Event) {
 
 fn route(view: &mut View, client: &mut Client, event: &Event) -> Result<()> {
     let keymap = view.settings.keymap();
-    let cards = view.requests.cards();
+    let inbox = view.inbox();
     let reasons = if view.settings.config().permissions.require_reason { Reasons::Required } else { Reasons::Optional };
+    if client.shows_only_inbox && client.dialog.is_none() && closes_inbox(client, event) {
+        client.link.leave("");
+        return Ok(());
+    }
     let keyboard = &mut client.keyboard;
     let before = (keyboard.prefixed, keyboard.overlay.has_keyboard());
-    let route = keyboard.route(event, keymap, cards, reasons, Instant::now());
+    let route = keyboard.route(event, keymap, inbox, reasons, Instant::now());
 
     let keyboard_has_moved = before != (keyboard.prefixed, keyboard.overlay.has_keyboard());
-    let paste_unsettles_card = matches!(event, Event::Paste(_)) && !cards.is_empty();
+    let paste_unsettles_card = matches!(event, Event::Paste(_)) && inbox.items().next().is_some();
     if route != Route::Onward || keyboard_has_moved || paste_unsettles_card {
         client.canvas.damage_all();
     }
@@ -122,12 +126,12 @@ fn route(view: &mut View, client: &mut Client, event: &Event) -> Result<()> {
         (Route::Unbound(key), _) => {
             bail!("`{key}` does nothing after the prefix; {} lists the keys.", keymap.chord(Command::Help))
         }
-        (Route::Command(command), _) => commands::carry_out(view, client, command),
-        (Route::Overlay(intent), _) => intents::carry_out(view, client, intent),
-        (Route::Onward, _) if client.dialog.is_some() => {
+        (Route::Direct(_) | Route::Onward, _) if client.dialog.is_some() => {
             dialogs::handle(view, client, event);
             Ok(())
         }
+        (Route::Command(command) | Route::Direct(command), _) => commands::carry_out(view, client, command),
+        (Route::Overlay(intent), _) => intents::carry_out(view, client, intent),
         (Route::Onward, Event::Mouse(mouse)) => handle_mouse(view, client, *mouse),
         (Route::Onward, _) => match view.focus(client) {
             Some(pane) => send_to_pane(view, client, pane, event),
@@ -136,8 +140,19 @@ fn route(view: &mut View, client: &mut Client, event: &Event) -> Result<()> {
     }
 }
 
+fn closes_inbox(client: &Client, event: &Event) -> bool {
+    let is_closing_key = Key::cancels(event) || Key::plain(event) == Some(KeyCode::Char('q'));
+    is_closing_key && !client.keyboard.overlay.has_form()
+}
+
 fn handle_mouse(view: &mut View, client: &mut Client, mouse: MouseEvent) -> Result<()> {
     let at = Position::new(mouse.column, mouse.row);
+    let popup = client.popup.and_then(|pane| client.canvas.geometry.slot(pane));
+    let is_drag_or_release = matches!(mouse.kind, MouseEventKind::Drag(_) | MouseEventKind::Up(_));
+    if popup.is_some_and(|slot| !slot.body.contains(at)) && !is_drag_or_release {
+        client.grab = None;
+        return Ok(());
+    }
     if let MouseEventKind::Down(button) = mouse.kind {
         press(view, client, at, button);
     }
@@ -166,6 +181,10 @@ fn press(view: &mut View, client: &mut Client, at: Position, button: MouseButton
     let in_sidebar = canvas.sessions.iter().find(|(place, _)| place.contains(at)).map(|(_, pane)| *pane);
     let tab = canvas.tabs.iter().find(|(place, _)| place.contains(at)).map(|(_, tab)| *tab);
 
+    if client.popup.is_some() {
+        client.grab = client.popup.map(Grab::Pane);
+        return;
+    }
     client.grab = body_pane.map(Grab::Pane).or(divider.map(Grab::Divider));
     if let Some(pane) = slot.map(|slot| slot.pane).or(in_sidebar)
         && Some(pane) != view.focus(client)

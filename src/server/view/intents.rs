@@ -7,7 +7,10 @@ use anyhow::{Context, Result};
 use super::{Client, View, tasks};
 use crate::broker::Requester;
 use crate::call::{Answer, RequestId, Scope, Suggestion};
+use crate::platform::tmux;
+use crate::protocol::{Message, PaneId, SendAs, SessionInfo};
 use crate::server::api::LocalApi;
+use crate::server::panes;
 use crate::server::shared::Shared;
 use crate::services::api::ServerApi;
 use crate::services::judge::{policies, summaries};
@@ -46,12 +49,58 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: OverlayAction) ->
         }
         OverlayAction::SwitchWalls(id) => view.shared.update_broker(|broker, _| broker.switch_side(id))?,
         OverlayAction::Summarize(id) => summarize(view, id)?,
-        OverlayAction::GoToPane(id) => {
+        OverlayAction::GoToRequester(id) => {
             let pane = requester_of(view, id)?.pane.context("This request comes from no pane.")?;
-            view.show(client, pane);
+            go_to(view, client, pane);
+        }
+        OverlayAction::GoToPane(pane) => go_to(view, client, pane),
+        OverlayAction::Leave if client.shows_only_inbox => client.link.leave(""),
+        OverlayAction::Leave => {}
+        OverlayAction::Dismiss(pane) => dismiss(view, pane),
+        OverlayAction::Reply(pane, text) => reply(view, client, pane, text),
+        OverlayAction::ChooseInDialog { pane, dialog, option } => {
+            // The notice stays until the pane has moved on, and must not take a second answer meanwhile.
+            client.keyboard.overlay.unsettle();
+            tasks::and_tell(view.shared, client, move |shared| {
+                panes::choose(shared, pane, &dialog, option)?;
+                Ok(format!("Chose \"{}\".", dialog.options[option]))
+            });
         }
     }
     Ok(())
+}
+
+/// From `cube inbox`, a session in tmux is brought forward there, and the inbox then gets out of its way.
+fn go_to(view: &mut View, client: &mut Client, pane: PaneId) {
+    let outside_process = view.describe(pane).filter(|session| session.outside).and_then(|session| session.pid);
+    let Some(pid) = outside_process.filter(|_| client.shows_only_inbox) else { return view.show(client, pane) };
+    dismiss(view, pane);
+    let id = client.id;
+    let select = move |_: &Arc<Shared>| tmux::select(&tmux::locate(pid).context("That session is not in tmux.")?);
+    view.shared.in_background(select, move |server, selected| {
+        server.with_client(id, |_, client| match selected {
+            Ok(()) => client.link.leave(""),
+            Err(error) => client.say_error(&error),
+        });
+    });
+}
+
+fn dismiss(view: &mut View, pane: PaneId) {
+    view.shared.update_broker(|broker, _| broker.mark_seen(pane));
+    view.clients.redraw();
+}
+
+/// If the text cannot be sent, it is kept for the paste key.
+fn reply(view: &mut View, client: &Client, pane: PaneId, text: String) {
+    let SessionInfo { key, name, .. } = view.describe(pane).unwrap_or_default();
+    dismiss(view, pane);
+    tasks::and_tell(view.shared, client, move |shared| {
+        if let Err(error) = panes::send(shared, &key, Message { text: text.clone(), send_as: SendAs::Prompt }) {
+            shared.post(move |server| server.clients.set_copied(text));
+            return Err(error.context("The reply was copied and not sent"));
+        }
+        Ok(format!("Sent to {name}."))
+    });
 }
 
 fn requester_of(view: &View, id: RequestId) -> Result<Requester> {

@@ -12,9 +12,12 @@ mod input;
 mod intents;
 mod link;
 mod new_session;
+mod own_commands;
+mod pickers;
 mod review;
 mod tasks;
 mod undo;
+mod workspaces;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,6 +29,7 @@ pub use self::dialogs::load_costs;
 pub use self::draw::{arrange, draw};
 pub use self::input::{flush_keys, read_input};
 use super::history::History;
+use super::notices::Notices;
 use super::panes::{Panes, Placement};
 use super::problems::Problems;
 use super::requests::Requests;
@@ -35,6 +39,7 @@ use super::timers::Timers;
 use crate::mux::Axis;
 use crate::protocol::{PaneId, SessionInfo};
 use crate::ui::frame::Regions;
+use crate::ui::overlay::Inbox;
 
 /// The parts of the server that one client's keys and frames may use.
 pub struct View<'a> {
@@ -46,12 +51,17 @@ pub struct View<'a> {
     /// Without the client that is being served.
     pub clients: &'a mut Clients,
     pub requests: &'a mut Requests,
+    pub notices: &'a Notices,
     pub timers: &'a mut Timers,
 }
 
 impl View<'_> {
+    fn inbox(&self) -> Inbox<'_> {
+        Inbox { requests: self.requests.cards(), notices: self.notices.all() }
+    }
+
     fn shows_sidebar(&self, client: &Client) -> bool {
-        client.sidebar.unwrap_or(self.settings.config().sidebar.show)
+        !client.shows_only_inbox && client.sidebar.unwrap_or(self.settings.config().sidebar.show)
     }
 
     fn regions(&self, client: &Client) -> Regions {
@@ -59,7 +69,7 @@ impl View<'_> {
     }
 
     fn focus(&self, client: &Client) -> Option<PaneId> {
-        self.panes.tabs().get(client.tab).map(|tab| tab.focus)
+        client.popup.or_else(|| self.panes.tabs().get(client.tab).map(|tab| tab.focus))
     }
 
     fn describe(&self, pane: PaneId) -> Option<SessionInfo> {
@@ -71,7 +81,7 @@ impl View<'_> {
         let area = self.regions(client).panes;
         match split {
             Some(axis) => Placement::Split(client.tab, axis, area),
-            None => Placement::Tab(Some(area)),
+            None => Placement::TabBeside(client.tab, area),
         }
     }
 
@@ -95,7 +105,11 @@ impl View<'_> {
             Some(tab) => {
                 tab.focus_on(pane);
                 client.go_to(tab.id);
+                client.shows_only_inbox = false;
+                // It goes on in a tab of its own.
+                client.popup = None;
             }
+            None if client.popup == Some(pane) => {}
             None => client.say("That session runs outside cube, in a terminal of its own."),
         }
     }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::dialogs::Purpose;
 use super::{Client, View};
 use crate::protocol::NewPane;
+use crate::server::panes::Placement;
 use crate::server::shared::Shared;
 use crate::server::worktrees::{Printing, Steps};
 use crate::ui::dialog::{Body, Dialog};
@@ -61,7 +62,7 @@ pub fn open(view: &mut View, client: &mut Client, values: &[String]) -> Result<(
 }
 
 fn show_new_pane(view: &mut View, client: &mut Client, request: NewPane) -> Result<()> {
-    let placement = view.placement(client, None);
+    let placement = Placement::Tab(Some(view.regions(client).panes));
     let pane = view.panes.open(request, placement)?;
     view.show(client, pane);
     Ok(())

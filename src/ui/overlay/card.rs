@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::buttons::{self, Button};
+use super::inbox::Item;
 use super::screen_time::ScreenTime;
 use super::{DrawContext, Drawn, FEWEST_COLUMNS, WaitingRequest, content};
 use crate::text::{clip, clip_start};
@@ -22,7 +23,7 @@ const CLEARANCE: u16 = 2;
 pub fn render(
     within: Rect,
     buffer: &mut Buffer,
-    waiting: &WaitingRequest,
+    item: Item,
     queue_length: usize,
     screen_time: &mut ScreenTime,
     context: &DrawContext,
@@ -30,10 +31,15 @@ pub fn render(
     let theme = context.theme;
     let width = WIDTH.min(within.width);
     let columns = usize::from(width.saturating_sub(BOX_COLUMNS));
-    let lines = lines(waiting, columns, theme);
+    let lines = match item {
+        Item::Request(waiting) => lines(waiting, columns, theme),
+        Item::Notice(_) => {
+            vec![Line::raw(clip(item.headline(), columns)), Line::styled("A dialog waits in its pane", theme.muted())]
+        }
+    };
     let height = (lines.len() as u16 + BUTTON_ROWS + BOX_ROWS).min(within.height);
     let area = place(within, width, height, context.input_row);
-    let inner = content::render_box(area, buffer, waiting, context);
+    let inner = content::render_box(area, buffer, item, context);
     put_lines(without_last_row(inner), buffer, lines);
 
     let shows_call = inner.height > BUTTON_ROWS && inner.width >= FEWEST_COLUMNS;
@@ -43,10 +49,12 @@ pub fn render(
         screen_time.forget();
     }
 
-    let offered = if screen_time.is_settled(context.now) {
-        answer_buttons(waiting, columns, context.keymap)
-    } else {
-        vec![enter_button("review", context.keymap)]
+    let offered = match item {
+        Item::Request(waiting) if !waiting.request.is_question() && screen_time.is_settled(context.now) => {
+            answer_buttons(waiting, columns, context.keymap)
+        }
+        Item::Request(waiting) if !waiting.request.is_question() => vec![enter_button("review", context.keymap)],
+        _ => vec![enter_button("answer", context.keymap)],
     };
     let footer = last_row(inner);
     let count = Line::styled(format!("{queue_length} waiting"), theme.muted());
@@ -85,9 +93,7 @@ fn enter_button(meaning: &'static str, keymap: &Keymap) -> Button {
 fn answer_buttons(waiting: &WaitingRequest, columns: usize, keymap: &Keymap) -> Vec<Button> {
     let headline = &waiting.headline;
     let shows_whole_call = headline.is_whole_call && fitted_headline(waiting, columns) == headline.text;
-    let accept = if waiting.request.is_question() {
-        Button::new(OverlayCommand::GoToPane, "choose in its pane", keymap)
-    } else if shows_whole_call {
+    let accept = if shows_whole_call {
         Button::new(OverlayCommand::Approve, "approve", keymap)
     } else {
         // A click approves only what the card shows in full. Otherwise it opens the sheet.

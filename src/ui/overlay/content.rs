@@ -1,14 +1,17 @@
 //! What both the card and the sheet say about a request, and the box that they say it in.
 
+use std::sync::Arc;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
+use super::inbox::{Item, News, Notice};
 use super::{DrawContext, WaitingRequest};
-use crate::call::{Action, PartVerdict, Question, Request, UndoForecast};
+use crate::call::{Action, Operation, PartVerdict, Question, Request, UndoForecast};
 use crate::text::clip;
-use crate::ui::frame::{boxed, rule_and_source};
+use crate::ui::frame::{boxed, rule_and_source, state_mark};
 use crate::ui::pager::Pager;
 use crate::ui::theme::Theme;
 
@@ -34,10 +37,19 @@ pub struct Remark {
     pub style: Style,
 }
 
-/// Draws the request's box, and returns the room inside it.
-pub fn render_box(area: Rect, buffer: &mut Buffer, waiting: &WaitingRequest, context: &DrawContext) -> Rect {
+/// Draws the item's box, and returns the room inside it.
+pub fn render_box(area: Rect, buffer: &mut Buffer, item: Item, context: &DrawContext) -> Rect {
     let theme = context.theme;
-    let border = theme.class(waiting.request.verdict.class);
+    let waiting = match item {
+        Item::Request(waiting) => waiting,
+        Item::Notice(notice) => {
+            let state = notice.news.state();
+            let (mark, style) = state_mark(theme, state);
+            let title = clip(&format!(" {mark} {} · {state} ", notice.session), area.width.saturating_sub(2).into());
+            return boxed(area, buffer, theme, style, Line::styled(title, style), Line::default());
+        }
+    };
+    let border = if waiting.is_conversation() { theme.warning() } else { theme.class(waiting.request.verdict.class) };
     let title = title(waiting, theme, area.width);
     let countdown = countdown(&waiting.request, context);
     boxed(area, buffer, theme, border, title, countdown)
@@ -50,14 +62,20 @@ fn title(waiting: &WaitingRequest, theme: &Theme, columns: u16) -> Line<'static>
     if let Some(subagent) = &waiting.preview.subagent {
         text += &format!(" › {}", clip(subagent, SUBAGENT_COLUMNS));
     }
-    text += &format!(" · {}", request.call.tool);
+    text += &format!(" · {}", waiting.kind());
     let project = request.project.file_name().unwrap_or_default().to_string_lossy();
     if !request.session.starts_with(&*project) {
         text += &format!(" · in {project}");
     }
     let text = clip(&text, usize::from(columns).saturating_sub(RESERVED_TITLE_COLUMNS));
     let text = Span::styled(format!("  {text} "), theme.base().add_modifier(Modifier::BOLD));
-    Line::from(vec![" ".into(), theme.class_label(request.verdict.class), text])
+    // A question or a plan does nothing by itself, so it has no class to speak of.
+    let label = if waiting.is_conversation() {
+        Span::styled("?", theme.warning())
+    } else {
+        theme.class_label(request.verdict.class)
+    };
+    Line::from(vec![" ".into(), label, text])
 }
 
 fn countdown(request: &Request, context: &DrawContext) -> Line<'static> {
@@ -102,8 +120,11 @@ pub fn remarks(request: &Request, theme: &Theme) -> Vec<Remark> {
 
 /// Why the call needs an answer. Paths inside the working folder are named from there.
 pub fn why(request: &Request) -> String {
-    if request.dialog {
-        return "Claude Code asks this in its own dialog".into();
+    match request.call.operation() {
+        _ if !request.dialog => {}
+        Operation::Question => return "Claude Code has a question for you".into(),
+        Operation::Plan { .. } => return "Claude Code is ready to begin on this plan".into(),
+        _ => return "Claude Code asks this in its own dialog".into(),
     }
     let folder = format!(" {}/", request.call.cwd.display());
     let reason = clip(&request.verdict.reason, REASON_COLUMNS).replace(&folder, " ");
@@ -113,13 +134,32 @@ pub fn why(request: &Request) -> String {
     }
 }
 
-/// All that would run or change, then the verdict part by part.
-pub fn text(waiting: &WaitingRequest, detail: Detail, theme: &Theme) -> Pager {
-    let questions = waiting.request.call.questions();
-    let has_questions = waiting.request.is_question() && !questions.is_empty();
-    if has_questions && detail == Detail::Brief {
-        return questions_text(questions);
+pub fn text(item: Item, detail: Detail, theme: &Theme) -> Pager {
+    let questions = item.questions();
+    match item {
+        Item::Request(waiting) if detail == Detail::Full => request_text(waiting, detail, theme),
+        _ if !questions.is_empty() => questions_text(questions),
+        Item::Request(waiting) if waiting.is_plan() => plain_text(waiting.texts.summary.clone()),
+        Item::Request(waiting) => request_text(waiting, detail, theme),
+        Item::Notice(notice) => notice_text(notice),
     }
+}
+
+fn notice_text(notice: &Notice) -> Pager {
+    match &notice.news {
+        News::Dialog(dialog) => plain_text(dialog.text.as_str().into()),
+        News::Turn { answer, .. } => plain_text(answer.clone()),
+    }
+}
+
+fn plain_text(text: Arc<str>) -> Pager {
+    let mut pager = Pager::default();
+    pager.push(Style::new(), text);
+    pager
+}
+
+/// All that would run or change, then the verdict part by part.
+fn request_text(waiting: &WaitingRequest, detail: Detail, theme: &Theme) -> Pager {
     let mut text = call_text(waiting, theme);
     let parts = &waiting.request.verdict.parts;
     let has_rule = parts.iter().any(|part| part.rule.is_some());

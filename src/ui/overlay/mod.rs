@@ -1,4 +1,4 @@
-//! The overlay: which request it shows, whether it has the keyboard, and what a key or a click then means.
+//! The overlay: which item of the inbox it shows, whether it has the keyboard, and what a key or a click then means.
 //!
 //! While a pane has the keyboard, the overlay is a small card. Once the user enters it, it is a larger sheet. It keeps
 //! two promises: typing into a pane never answers a request, and a request cannot be answered before it has been on
@@ -6,7 +6,10 @@
 
 mod buttons;
 mod card;
+mod chooser;
 mod content;
+mod inbox;
+mod list;
 mod prompt;
 mod review;
 mod screen_time;
@@ -20,22 +23,24 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use terminput::Event;
+use terminput::{Event, KeyCode};
 
 use self::buttons::ClickTarget;
+pub use self::inbox::{Inbox, News, Notice};
+use self::inbox::{Item, ItemId};
 pub use self::prompt::edited;
 use self::prompt::{Choice, Prompt};
-use self::review::Review;
+use self::review::{Open, Review};
 use self::screen_time::ScreenTime;
 pub use self::waiting::WaitingRequest;
-use self::waiting::find;
 use super::actions::OverlayCommand;
 use super::dialog::click;
 use super::keys::{Key, Keymap};
 use super::panel::{ROWS_PER_NOTCH, wheel};
 use super::theme::Theme;
-use crate::call::{Answer, RequestId, Scope, Suggestion};
+use crate::call::{Answer, MODE_AFTER_PLAN, PermissionMode, RequestId, Scope, Suggestion};
 use crate::config::Paths;
+use crate::protocol::{PaneId, ShownDialog};
 
 /// How long a request must have been on screen before it can be answered.
 const SETTLING_TIME: Duration = Duration::from_millis(300);
@@ -60,7 +65,19 @@ pub enum OverlayAction {
     },
     SwitchWalls(RequestId),
     Summarize(RequestId),
-    GoToPane(RequestId),
+    GoToRequester(RequestId),
+    GoToPane(PaneId),
+    /// Choose this option, provided that the pane still shows this very dialog.
+    ChooseInDialog {
+        pane: PaneId,
+        dialog: ShownDialog,
+        option: usize,
+    },
+    Reply(PaneId, String),
+    /// The session's last turn has been read.
+    Dismiss(PaneId),
+    /// The user has left the overlay.
+    Leave,
     Say(&'static str),
     /// Say that the input went nowhere, and how to go on.
     InputIgnored,
@@ -97,8 +114,8 @@ struct Drawn {
 pub struct Overlay {
     /// This is set for as long as the overlay has the keyboard.
     review: Option<Review>,
-    /// The request on screen.
-    shown: Option<RequestId>,
+    /// The item on screen.
+    shown: Option<ItemId>,
     screen_time: ScreenTime,
     /// The session that had the keyboard at the last frame.
     focus: Option<String>,
@@ -115,9 +132,17 @@ impl Overlay {
         self.drawn.area
     }
 
-    /// Takes the keyboard, at the request that the card shows. Returns false if nothing waits.
-    pub fn enter(&mut self, queue: &[WaitingRequest]) -> bool {
-        let batch: Vec<_> = queue.iter().map(|waiting| waiting.request.id).collect();
+    pub fn has_form(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.form.is_some())
+    }
+
+    /// Takes the keyboard, at the item that the card shows. Returns false if nothing waits.
+    pub fn enter(&mut self, inbox: Inbox) -> bool {
+        // Finished turns can wait, so they do not keep the keyboard once the rest has been answered.
+        let mut batch: Vec<_> = inbox.blocking().map(Item::id).collect();
+        if batch.is_empty() {
+            batch = inbox.items().map(Item::id).collect();
+        }
         let on_card = self.shown.filter(|id| batch.contains(id));
         let oldest = batch.first().copied();
         self.review = on_card.or(oldest).map(|current| Review::new(batch, current));
@@ -151,18 +176,17 @@ impl Overlay {
         self.screen_time.next_frame(now)
     }
 
-    fn is_answerable(&self, id: RequestId, now: Instant) -> bool {
+    fn is_answerable(&self, id: ItemId, now: Instant) -> bool {
         self.shown == Some(id) && self.screen_time.is_settled(now)
     }
 
     fn review_of(&mut self, id: RequestId) -> Option<&mut Review> {
-        self.review.as_mut().filter(|review| review.current == id)
+        self.review.as_mut().filter(|review| review.current == ItemId::Request(id))
     }
 
     /// Shows what came of a form's values, if that form is still open.
     pub fn note(&mut self, id: RequestId, note: String) {
-        let Some(review) = self.review_of(id) else { return };
-        if let Some(prompt) = &mut review.prompt {
+        if let Some(prompt) = self.review_of(id).and_then(|review| review.form.as_mut()).and_then(Open::prompt) {
             prompt.form.note = note;
         }
     }
@@ -174,45 +198,51 @@ impl Overlay {
         }
     }
 
-    /// Moves on from a request that has left the queue, and gives the keyboard back after the last one.
-    fn follow_queue(&mut self, queue: &[WaitingRequest]) {
-        let Some(review) = &mut self.review else { return };
-        review.batch.retain(|&id| find(queue, id).is_some());
-        // An open form stays, so that the rest of what is being typed is not taken for keys.
-        if review.prompt.is_some() || find(queue, review.current).is_some() {
-            return;
-        }
-        match review.next_in_batch() {
-            Some(next) => review.turn_to(next),
-            None => self.review = None,
+    /// Moves on from an item that has gone, and gives the keyboard back after the last one.
+    fn follow(&mut self, inbox: Inbox) {
+        self.review.take_if(|review| !review.follow(inbox));
+        if self.review.as_mut().is_some_and(|review| review.follow_notice(inbox)) {
+            self.unsettle();
         }
     }
 
-    pub fn render(&mut self, within: Rect, buffer: &mut Buffer, queue: &[WaitingRequest], context: &DrawContext) {
-        self.follow_queue(queue);
-        let waiting = self.request_to_show(queue, context.focus);
-        self.set_shown(waiting.map(|waiting| waiting.request.id), queue, context.focus);
+    pub fn render(&mut self, within: Rect, buffer: &mut Buffer, inbox: Inbox, context: &DrawContext) {
+        self.follow(inbox);
+        let notice = self.review.as_ref().and_then(|review| review.notice.clone());
+        let item = notice.as_ref().map(Item::Notice).or_else(|| self.item_to_show(inbox, context.focus));
+        self.set_shown(item.map(Item::id), inbox, context.focus);
         let screen_time = &mut self.screen_time;
-        self.drawn = match (waiting, &mut self.review) {
-            (Some(waiting), Some(review)) => {
-                sheet::render(within, buffer, waiting, queue, review, screen_time, context)
-            }
-            (Some(waiting), None) => card::render(within, buffer, waiting, queue.len(), screen_time, context),
+        self.drawn = match (item, &mut self.review) {
+            (Some(item), Some(review)) => sheet::render(within, buffer, item, inbox, review, screen_time, context),
+            (Some(item), None) => card::render(within, buffer, item, inbox.blocking().count(), screen_time, context),
             (None, Some(_)) => sheet::render_gone(within, buffer, context.theme),
             (None, None) => Drawn::default(),
         };
     }
 
-    fn request_to_show<'a>(&self, queue: &'a [WaitingRequest], focus: Option<&str>) -> Option<&'a WaitingRequest> {
-        if let Some(review) = &self.review {
-            return find(queue, review.current);
+    /// Draws the whole inbox where there are no panes, and so keeps the keyboard for as long as anything waits.
+    pub fn render_alone(&mut self, within: Rect, buffer: &mut Buffer, inbox: Inbox, context: &DrawContext) {
+        self.follow(inbox);
+        if !self.has_keyboard() {
+            self.enter(inbox);
         }
-        let of_focused_session = queue.iter().find(|waiting| Some(waiting.request.session.as_str()) == focus);
-        of_focused_session.or(queue.first())
+        let current = self.review.as_ref().map(|review| review.current);
+        let below_list = list::render(within, buffer, inbox, current, context.theme);
+        self.render(below_list, buffer, inbox, context);
     }
 
-    /// Records which request this frame shows. If that has changed, its time on screen starts from nothing.
-    fn set_shown(&mut self, id: Option<RequestId>, queue: &[WaitingRequest], focus: Option<&str>) {
+    fn item_to_show<'a>(&self, inbox: Inbox<'a>, focus: Option<&str>) -> Option<Item<'a>> {
+        if let Some(review) = &self.review {
+            return inbox.find(review.current);
+        }
+        let is_of_focus = |item: &Item| Some(item.session()) == focus;
+        // A card would only cover a dialog that the user is looking at.
+        let mut for_card = inbox.blocking().filter(|item| matches!(item, Item::Request(_)) || !is_of_focus(item));
+        for_card.clone().find(is_of_focus).or_else(|| for_card.next())
+    }
+
+    /// Records which item this frame shows. If that has changed, its time on screen starts from nothing.
+    fn set_shown(&mut self, id: Option<ItemId>, inbox: Inbox, focus: Option<&str>) {
         let focus_has_moved = self.focus.as_deref() != focus;
         self.focus = focus.map(String::from);
         let previous = std::mem::replace(&mut self.shown, id);
@@ -220,7 +250,7 @@ impl Overlay {
             return;
         }
         let changed_by_itself = !focus_has_moved && !self.has_keyboard();
-        let previous_still_waits = previous.is_some_and(|previous| find(queue, previous).is_some());
+        let previous_still_waits = previous.and_then(|previous| inbox.find(previous)).is_some_and(Item::is_blocking);
         if changed_by_itself && previous_still_waits {
             self.screen_time.restart(SETTLING_TIME + EXTRA_TIME_AFTER_A_SWAP);
         } else {
@@ -240,25 +270,25 @@ impl Overlay {
         &mut self,
         event: &Event,
         keymap: &Keymap,
-        queue: &[WaitingRequest],
+        inbox: Inbox,
         reasons: Reasons,
         now: Instant,
     ) -> Option<OverlayAction> {
-        self.follow_queue(queue);
+        self.follow(inbox);
         if let Some(review) = &mut self.review
-            && review.prompt.is_some()
+            && review.form.is_some()
         {
-            return Some(review.handle_in_prompt(event, queue, reasons));
+            return Some(review.handle_in_form(event, inbox, reasons));
         }
         match event {
             Event::Paste(_) => {
                 // What follows a paste at once may be the rest of one that forged its own end.
                 self.unsettle();
-                self.ignore_input()
+                self.review.as_mut().map(Review::ignore_input)
             }
             Event::Mouse(mouse) if self.drawn.area.contains(Position::new(mouse.column, mouse.row)) => {
-                match self.command_of_mouse(event, queue, now) {
-                    Some(command) => Some(self.run(command, queue, reasons, now)),
+                match self.command_of_mouse(event, inbox, now) {
+                    Some(command) => Some(self.run(command, inbox, reasons, now)),
                     None => Some(OverlayAction::Nothing),
                 }
             }
@@ -266,7 +296,7 @@ impl Overlay {
                 self.review = None;
                 None
             }
-            Event::Key(_) => self.handle_key(event, keymap, queue, reasons, now),
+            Event::Key(_) => self.handle_key(event, keymap, inbox, reasons, now),
             _ => None,
         }
     }
@@ -275,7 +305,7 @@ impl Overlay {
         &mut self,
         event: &Event,
         keymap: &Keymap,
-        queue: &[WaitingRequest],
+        inbox: Inbox,
         reasons: Reasons,
         now: Instant,
     ) -> Option<OverlayAction> {
@@ -295,27 +325,43 @@ impl Overlay {
                 return None;
             }
             None if Key::cancels(event) => OverlayCommand::Leave,
-            None => return self.ignore_input(),
+            None if matches!(Key::plain(event), Some(KeyCode::Char('1'..='9'))) => {
+                return self.choose_by_number(event, inbox, reasons, now);
+            }
+            None => return Some(review.ignore_input()),
         };
-        Some(self.run(command, queue, reasons, now))
+        Some(self.run(command, inbox, reasons, now))
     }
 
-    /// Keeps input that means nothing here from the pane, which may not even be the one that asks.
-    fn ignore_input(&mut self) -> Option<OverlayAction> {
+    /// A digit opens the form of an item that has options, and chooses there.
+    fn choose_by_number(
+        &mut self,
+        event: &Event,
+        inbox: Inbox,
+        reasons: Reasons,
+        now: Instant,
+    ) -> Option<OverlayAction> {
+        let current = self.review.as_ref()?.current;
+        let is_answerable = self.is_answerable(current, now);
         let review = self.review.as_mut()?;
-        review.may_be_typing = true;
-        Some(OverlayAction::InputIgnored)
+        let item = inbox.find(current).filter(|item| !item.questions().is_empty() && !review.may_be_typing);
+        let Some(item) = item else { return Some(review.ignore_input()) };
+        if !is_answerable {
+            return Some(OverlayAction::Nothing);
+        }
+        review.offer_choices(item);
+        Some(review.handle_in_form(event, inbox, reasons))
     }
 
     /// A click on one of the card's buttons also takes the keyboard.
-    fn command_of_mouse(&mut self, event: &Event, queue: &[WaitingRequest], now: Instant) -> Option<OverlayCommand> {
+    fn command_of_mouse(&mut self, event: &Event, inbox: Inbox, now: Instant) -> Option<OverlayCommand> {
         let Some(position) = click(event) else {
             let notches = wheel(event)?;
             return Some(OverlayCommand::Scroll(notches * ROWS_PER_NOTCH));
         };
         let button = self.drawn.buttons.iter().find(|button| button.area.contains(position))?;
         if !self.has_keyboard() {
-            let id = find(queue, self.shown?)?.request.id;
+            let id = inbox.find(self.shown?)?.id();
             // A click meant for the pane, on a card that has only just appeared, must not take the keyboard.
             if !self.is_answerable(id, now) {
                 return None;
@@ -325,52 +371,77 @@ impl Overlay {
         button.command
     }
 
-    fn run(
-        &mut self,
-        command: OverlayCommand,
-        queue: &[WaitingRequest],
-        reasons: Reasons,
-        now: Instant,
-    ) -> OverlayAction {
-        use OverlayCommand::{AllowSimilar, AllowWider, Approve, ApproveWithReason, Deny, DenyWithReason};
-
+    fn run(&mut self, command: OverlayCommand, inbox: Inbox, reasons: Reasons, now: Instant) -> OverlayAction {
         let is_answerable = self.review.as_ref().is_some_and(|review| self.is_answerable(review.current, now));
         let Some(review) = &mut self.review else { return OverlayAction::Nothing };
-        let id = review.current;
-        let Some(waiting) = find(queue, id) else { return OverlayAction::Nothing };
-        match command {
-            OverlayCommand::Leave => self.review = None,
-            OverlayCommand::Scroll(rows) => review.scroll(rows as isize),
-            OverlayCommand::Next => review.advance(queue, 1),
-            OverlayCommand::Previous => review.advance(queue, queue.len() - 1),
-            OverlayCommand::Details => return review.toggle_details(waiting),
-            OverlayCommand::Policy => review.prompt = Some(Prompt::policy()),
-            OverlayCommand::GoToPane => {
-                self.review = None;
-                return OverlayAction::GoToPane(id);
+        let Some(item) = inbox.find(review.current) else { return OverlayAction::Nothing };
+        match (command, item) {
+            (OverlayCommand::Scroll(rows), _) => review.scroll(rows as isize),
+            (OverlayCommand::Next, _) => review.advance(inbox, 1),
+            (OverlayCommand::Previous, _) => review.advance(inbox, -1),
+            (OverlayCommand::Leave, _) => return self.leave(OverlayAction::Leave),
+            (OverlayCommand::GoToPane, Item::Request(waiting)) => {
+                return self.leave(OverlayAction::GoToRequester(waiting.request.id));
             }
-            // If this went to the pane by itself, the next `a` of a run of them would be typed into the question.
-            Approve | ApproveWithReason | AllowSimilar | AllowWider if waiting.request.is_question() => {
-                return OverlayAction::Say("This is a question, whose options are chosen in its pane.");
+            (OverlayCommand::GoToPane, Item::Notice(notice)) => {
+                return self.leave(OverlayAction::GoToPane(notice.pane));
             }
-            // Every command below this arm answers the request, or opens a form that does.
+            (OverlayCommand::Details, Item::Request(waiting)) => return review.toggle_details(waiting),
+            (OverlayCommand::Policy, Item::Request(_)) => return review.open(Prompt::policy()),
+            (OverlayCommand::Reply, Item::Notice(notice)) if !item.is_blocking() => {
+                return review.open(Prompt::reply(notice.pane));
+            }
+            (OverlayCommand::Reply, _) => return review.ignore_input(),
+            // Every command below this arm answers the item, or opens a form that does.
             _ if !is_answerable => {}
-            Approve if reasons == Reasons::Optional => return OverlayAction::Answer(id, Choice::Approve.answer(None)),
-            Deny if reasons == Reasons::Optional => return OverlayAction::Answer(id, Choice::Deny.answer(None)),
-            AllowSimilar => return review.offer_similar(&waiting.preview.suggestions, reasons),
-            AllowWider if waiting.preview.wider_suggestions.is_empty() => {
-                return OverlayAction::Say("This call has no host or MCP server that a grant could cover.");
-            }
-            AllowWider => return review.offer_similar(&waiting.preview.wider_suggestions, reasons),
-            OverlayCommand::SwitchWalls => {
+            (OverlayCommand::SwitchWalls, Item::Request(waiting)) => {
                 // The other side must be seen before it can be approved.
                 self.unsettle();
-                return OverlayAction::SwitchWalls(id);
+                return OverlayAction::SwitchWalls(waiting.request.id);
             }
-            Approve | ApproveWithReason => review.prompt = Some(Prompt::reason(Choice::Approve)),
-            Deny | DenyWithReason => review.prompt = Some(Prompt::reason(Choice::Deny)),
+            (_, Item::Request(waiting)) => return answer_request(review, waiting, command, reasons),
+            (OverlayCommand::Approve, Item::Notice(_)) if item.is_blocking() => return review.offer_choices(item),
+            (OverlayCommand::Deny, Item::Notice(notice)) if !item.is_blocking() => {
+                return OverlayAction::Dismiss(notice.pane);
+            }
+            (_, Item::Notice(_)) => return review.ignore_input(),
         }
         OverlayAction::Nothing
+    }
+
+    fn leave(&mut self, action: OverlayAction) -> OverlayAction {
+        self.review = None;
+        action
+    }
+}
+
+fn answer_request(
+    review: &mut Review,
+    waiting: &WaitingRequest,
+    command: OverlayCommand,
+    reasons: Reasons,
+) -> OverlayAction {
+    use OverlayCommand::{AllowSimilar, AllowWider, Approve, ApproveWithReason, Deny, DenyWithReason};
+
+    let id = waiting.request.id;
+    match command {
+        Approve | ApproveWithReason | AllowSimilar | AllowWider if waiting.request.is_question() => {
+            review.offer_choices(Item::Request(waiting))
+        }
+        AllowSimilar if waiting.is_plan() => {
+            let choices = [(MODE_AFTER_PLAN.to_owned(), PermissionMode::AcceptEdits.to_string())].into();
+            OverlayAction::Answer(id, Answer { choices, ..Choice::Approve.answer(None) })
+        }
+        Approve if reasons == Reasons::Optional => OverlayAction::Answer(id, Choice::Approve.answer(None)),
+        Deny if reasons == Reasons::Optional => OverlayAction::Answer(id, Choice::Deny.answer(None)),
+        AllowSimilar => review.offer_similar(id, &waiting.preview.suggestions, reasons),
+        AllowWider if waiting.preview.wider_suggestions.is_empty() => {
+            OverlayAction::Say("This call has no host or MCP server that a grant could cover.")
+        }
+        AllowWider => review.offer_similar(id, &waiting.preview.wider_suggestions, reasons),
+        Approve | ApproveWithReason => review.open(Prompt::reason(Choice::Approve)),
+        Deny | DenyWithReason => review.open(Prompt::reason(Choice::Deny)),
+        _ => OverlayAction::Nothing,
     }
 }
 

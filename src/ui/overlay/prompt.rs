@@ -1,9 +1,10 @@
-//! The forms inside the overlay: a reason, the patterns of similar calls, and a policy.
+//! The forms inside the overlay: a reason, the patterns of similar calls, a policy, and a reply.
 
 use terminput::Event;
 
 use super::{OverlayAction, Reasons, WaitingRequest};
 use crate::call::{Answer, Responder, Scope, Suggestion};
+use crate::protocol::PaneId;
 use crate::ui::dialog::Progress;
 use crate::ui::form::Form;
 
@@ -34,6 +35,7 @@ enum Topic {
     /// The patterns as they were offered.
     Similar(Vec<Suggestion>),
     Policy,
+    Reply(PaneId),
 }
 
 /// What an event did to the form, and what the server is to do about it.
@@ -73,9 +75,17 @@ impl Prompt {
         Self { topic: Topic::Policy, form }
     }
 
-    /// `waiting` is `None` once the request has left the queue.
+    pub fn reply(pane: PaneId) -> Self {
+        Self { topic: Topic::Reply(pane), form: Form::default().text("Reply", "") }
+    }
+
+    /// `waiting` is `None` for a reply, and once the request has left the queue.
     pub fn handle(&mut self, event: &Event, waiting: Option<&WaitingRequest>, reasons: Reasons) -> Handled {
         match (self.form.handle(event), waiting) {
+            (Progress::Submitted, _) if let Topic::Reply(pane) = self.topic => match self.form.values().remove(0) {
+                text if text.is_empty() => Handled::StaysOpen(OverlayAction::Nothing),
+                text => Handled::Closes(OverlayAction::Reply(pane, text)),
+            },
             (Progress::Cancelled, _) | (Progress::Submitted, None) => Handled::Closes(OverlayAction::Nothing),
             (Progress::Open, _) | (Progress::Changed, None) => Handled::StaysOpen(OverlayAction::Nothing),
             (Progress::Changed, Some(waiting)) => Handled::StaysOpen(self.after_change(waiting)),
@@ -104,6 +114,7 @@ impl Prompt {
                 let answer = Choice::Approve.answer(similar.reason);
                 OverlayAction::AllowSimilar(id, similar.patterns, similar.scope, answer)
             }
+            Topic::Reply(_) => OverlayAction::Nothing,
             Topic::Policy => {
                 OverlayAction::SavePolicy { request: id, text: values[0].clone(), everywhere: values[1] == EVERYWHERE }
             }

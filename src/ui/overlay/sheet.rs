@@ -6,11 +6,11 @@ use ratatui::text::{Line, Span};
 
 use super::buttons::{self, Button, ClickTarget};
 use super::content::{self, Remark};
+use super::inbox::{Inbox, Item, ItemId};
 use super::prompt::Prompt;
-use super::review::Review;
+use super::review::{Open, Review};
 use super::screen_time::ScreenTime;
 use super::{DrawContext, Drawn, FEWEST_COLUMNS, WaitingRequest};
-use crate::call::Request;
 use crate::text::{clip, clip_start};
 use crate::ui::actions::OverlayCommand;
 use crate::ui::frame::{BOX_COLUMNS, BOX_ROWS, centred, put_lines, titled_box};
@@ -43,19 +43,27 @@ const BUTTONS: [(OverlayCommand, &str); 10] = [
     (OverlayCommand::Next, "next"),
     (OverlayCommand::Leave, "leave"),
 ];
-const QUESTION_BUTTONS: [(OverlayCommand, &str); 5] = [
-    (OverlayCommand::GoToPane, "choose in its pane"),
-    (OverlayCommand::Deny, "deny"),
-    (OverlayCommand::DenyWithReason, "deny with reason"),
-    (OverlayCommand::Next, "next"),
-    (OverlayCommand::Leave, "leave"),
+const QUESTION_BUTTONS: [(OverlayCommand, &str); 3] = [
+    (OverlayCommand::Approve, "or 1-9 answer"),
+    (OverlayCommand::Deny, "decline"),
+    (OverlayCommand::DenyWithReason, "decline with reason"),
 ];
+const PLAN_BUTTONS: [(OverlayCommand, &str); 4] = [
+    (OverlayCommand::Approve, "approve"),
+    (OverlayCommand::AllowSimilar, "approve, and accept its edits"),
+    (OverlayCommand::DenyWithReason, "ask for changes"),
+    (OverlayCommand::Deny, "deny"),
+];
+const TURN_BUTTONS: [(OverlayCommand, &str); 2] = [(OverlayCommand::Reply, "reply"), (OverlayCommand::Deny, "dismiss")];
+/// These follow each of the short lists above.
+const LAST_BUTTONS: [(OverlayCommand, &str); 3] =
+    [(OverlayCommand::GoToPane, "go to pane"), (OverlayCommand::Next, "next"), (OverlayCommand::Leave, "leave")];
 
 pub fn render(
     within: Rect,
     buffer: &mut Buffer,
-    waiting: &WaitingRequest,
-    queue: &[WaitingRequest],
+    item: Item,
+    inbox: Inbox,
     review: &mut Review,
     screen_time: &mut ScreenTime,
     context: &DrawContext,
@@ -63,17 +71,23 @@ pub fn render(
     let theme = context.theme;
     let width = WIDTH.min(within.width);
     let columns = width.saturating_sub(BOX_COLUMNS);
-    let heading = heading(&waiting.request, queue, columns.into(), context);
-    let text = review.text.get_or_insert_with(|| content::text(waiting, review.detail, theme));
+    if let Some(Open::Chooser(chooser)) = &mut review.form {
+        let area = centred(within, width, chooser.height(columns, theme) + BOX_ROWS);
+        chooser.render(content::render_box(area, buffer, item, context), buffer, theme);
+        return Drawn { area, buttons: Vec::new() };
+    }
+    let prompt = review.form.as_mut().and_then(Open::prompt);
+    let heading = heading(item, inbox, columns.into(), context);
+    let text = review.text.get_or_insert_with(|| content::text(item, review.detail, theme));
     let wanted = WantedRows {
         heading: heading.len() as u16,
         text: text.height(columns),
-        footer: footer_rows(review.prompt.as_ref(), waiting, columns),
+        footer: footer_rows(prompt.as_deref(), item, columns),
     };
 
     let area = centred(within, width, wanted.total());
-    let inner = content::render_box(area, buffer, waiting, context);
-    let sections = Sections::fit(inner, &wanted, review.prompt.as_ref());
+    let inner = content::render_box(area, buffer, item, context);
+    let sections = Sections::fit(inner, &wanted, prompt.as_deref());
     put_lines(sections.heading, buffer, heading);
     text.render(sections.text, buffer, theme);
 
@@ -87,14 +101,15 @@ pub fn render(
 
     let footer = sections.footer;
     let mut buttons = Vec::new();
-    if let Some(prompt) = &mut review.prompt {
+    if let Some(prompt) = prompt {
         prompt.form.render(footer, buffer, theme);
     } else if !shows_call {
         put_lines(footer, buffer, [Line::styled("Too small to answer in", theme.warning())]);
     } else if screen_time.is_settled(context.now) {
-        buttons = render_buttons(footer, buffer, waiting, context);
-    } else if screen_time.is_overdue(context.now) {
-        let id = waiting.request.id;
+        buttons = render_buttons(footer, buffer, item, context);
+    } else if screen_time.is_overdue(context.now)
+        && let ItemId::Request(id) = item.id()
+    {
         let advice = format!("No reply from this terminal yet. `cube approve {id}` works without one.");
         put_lines(footer, buffer, paragraph(&advice, columns.into(), theme.warning()));
     } else {
@@ -150,10 +165,11 @@ impl Sections {
     }
 }
 
-fn footer_rows(prompt: Option<&Prompt>, waiting: &WaitingRequest, columns: u16) -> u16 {
-    let further_rows = u16::from(!further_buttons(waiting).is_empty());
+fn footer_rows(prompt: Option<&Prompt>, item: Item, columns: u16) -> u16 {
+    let further_rows = u16::from(matches!(item, Item::Request(waiting) if !further_buttons(waiting).is_empty()));
     match prompt {
         Some(prompt) => prompt.form.height(columns),
+        None if matches!(item, Item::Notice(_)) && columns >= COLUMNS_FOR_TWO_BUTTON_ROWS => 1,
         None if columns < COLUMNS_FOR_TWO_BUTTON_ROWS => 3 + further_rows,
         None => 2 + further_rows,
     }
@@ -169,29 +185,43 @@ fn further_buttons(waiting: &WaitingRequest) -> Vec<(OverlayCommand, &'static st
     wider.into_iter().chain(walls).collect()
 }
 
-fn render_buttons(
-    area: Rect,
-    buffer: &mut Buffer,
-    waiting: &WaitingRequest,
-    context: &DrawContext,
-) -> Vec<ClickTarget> {
-    let mut table = if waiting.request.is_question() { QUESTION_BUTTONS.to_vec() } else { BUTTONS.to_vec() };
-    let after_similar =
-        table.iter().position(|(command, _)| *command == OverlayCommand::AllowSimilar).map_or(0, |at| at + 1);
-    table.splice(after_similar..after_similar, further_buttons(waiting));
+fn buttons_for(item: Item) -> Vec<(OverlayCommand, &'static str)> {
+    let first: &[_] = match item {
+        Item::Request(waiting) if waiting.request.is_question() => &QUESTION_BUTTONS,
+        Item::Request(waiting) if waiting.is_plan() => &PLAN_BUTTONS,
+        Item::Request(waiting) => {
+            let (to_similar, rest) = BUTTONS.split_at(3);
+            return [to_similar, &further_buttons(waiting), rest].concat();
+        }
+        Item::Notice(_) if !item.is_blocking() => &TURN_BUTTONS,
+        Item::Notice(_) if item.questions().is_empty() => &[],
+        Item::Notice(_) => &QUESTION_BUTTONS[..1],
+    };
+    [first, &LAST_BUTTONS].concat()
+}
+
+fn render_buttons(area: Rect, buffer: &mut Buffer, item: Item, context: &DrawContext) -> Vec<ClickTarget> {
+    let table = buttons_for(item);
     let offered: Vec<_> =
         table.iter().map(|&(command, meaning)| Button::new(command, meaning, context.keymap)).collect();
     buttons::render(area, buffer, context.theme, &offered)
 }
 
-/// The folder and the request's place in the queue, then why it asks and any remarks on it.
-fn heading(request: &Request, queue: &[WaitingRequest], columns: usize, context: &DrawContext) -> Vec<Line<'static>> {
+/// The folder and the item's place in the queue, then why a request asks and any remarks on it.
+fn heading(item: Item, inbox: Inbox, columns: usize, context: &DrawContext) -> Vec<Line<'static>> {
     let theme = context.theme;
-    let index = queue.iter().position(|other| other.request.id == request.id).unwrap_or(0);
-    let facts = format!("  confidence {:.2} · {} of {} waiting", request.verdict.confidence, index + 1, queue.len());
+    let place = inbox.place_of(item.id());
+    let (folder, facts, request) = match item {
+        Item::Request(waiting) if waiting.is_conversation() => (&waiting.request.call.cwd, format!("  {place}"), None),
+        Item::Request(WaitingRequest { request, .. }) => {
+            (&request.call.cwd, format!("  confidence {:.2} · {place}", request.verdict.confidence), Some(request))
+        }
+        Item::Notice(notice) => (&notice.folder, format!("  {place}"), None),
+    };
     let folder_columns = columns.saturating_sub(facts.chars().count()).max(FEWEST_FOLDER_COLUMNS);
-    let folder = clip_start(&context.paths.abbreviate(&request.call.cwd), folder_columns);
+    let folder = clip_start(&context.paths.abbreviate(folder), folder_columns);
     let mut lines = vec![Line::from(vec![Span::raw(folder), Span::styled(facts, theme.muted())])];
+    let Some(request) = request else { return lines };
 
     let mut remarks = vec![Remark { text: format!("Why: {}", content::why(request)), style: theme.warning() }];
     remarks.extend(content::remarks(request, theme));

@@ -22,6 +22,26 @@ fn answers(routes: Vec<Route>) -> Vec<(RequestId, bool, Option<String>)> {
     routes.into_iter().filter_map(answer).collect()
 }
 
+fn asking_questions() -> Screen {
+    let mut screen = asking(&["unused"]);
+    let colours =
+        json!({"question": "Which colour?", "options": [{"label": "Red", "description": "warm"}, {"label": "Blue"}]});
+    let sizes =
+        json!({"question": "Which sizes?", "multiSelect": true, "options": [{"label": "Small"}, {"label": "Large"}]});
+    let request = &mut screen.queue[0].request;
+    request.call =
+        Call { tool: "AskUserQuestion".into(), input: json!({"questions": [colours, sizes]}), cwd: "/".into() }.into();
+    request.dialog = true;
+    screen
+}
+
+fn choices(routes: Vec<Route>) -> Option<Vec<String>> {
+    routes.into_iter().find_map(|route| match route {
+        Route::Overlay(OverlayAction::Answer(_, answer)) => Some(answer.choices.into_values().collect()),
+        _ => None,
+    })
+}
+
 fn click_on(screen: &mut Screen, label: &str) -> Vec<Route> {
     let text = screen.draw();
     let (row, line) = text.lines().enumerate().find(|(_, line)| line.contains(label)).unwrap();
@@ -108,7 +128,7 @@ fn stray_input_reaches_no_pane_and_what_follows_it_answers_nothing() {
 #[test]
 fn the_prefix_and_ctrl_c_give_the_keyboard_back() {
     let mut screen = asking(&["touch a"]);
-    assert_eq!(screen.input(b"\x11\x03a")[1..], [Route::Overlay(OverlayAction::Nothing), Route::Onward]);
+    assert_eq!(screen.input(b"\x11\x03a")[1..], [Route::Overlay(OverlayAction::Leave), Route::Onward]);
     assert_eq!(screen.input(b"\x11\0")[1..], [Route::Swallowed]);
     assert!(!screen.keyboard.overlay.has_keyboard());
 }
@@ -231,17 +251,50 @@ fn the_card_and_the_keyboard_start_at_the_request_of_the_pane_in_front() {
 }
 
 #[test]
-fn a_question_shows_its_options_and_keeps_the_keyboard_until_its_pane_is_asked_for() {
-    let mut screen = asking(&["unused"]);
-    let options = [json!({"label": "Red", "description": "warm"})];
-    let input = json!({"questions": [{"question": "Which colour?", "options": options}]});
-    let request = &mut screen.queue[0].request;
-    request.call = Call { tool: "AskUserQuestion".into(), input, cwd: "/".into() }.into();
-    request.dialog = true;
-    assert!(matches!(screen.input(b"\x11a")[1], Route::Overlay(OverlayAction::Say(_))));
-    let shown = screen.draw();
-    assert!(shown.contains("1. Red  warm") && !shown.contains("a approve"), "{shown}");
-    assert_eq!(screen.input(b"g"), [Route::Overlay(OverlayAction::GoToPane(1))]);
+fn questions_are_answered_one_at_a_time_and_only_by_a_choice() {
+    let mut screen = asking_questions();
+    assert_eq!(choices(screen.input(b"1\r1\r")), None, "the pane has the keyboard");
+    screen.input(b"\x11");
+    assert!(screen.settle().contains("1. Red  warm"));
+    assert_eq!(choices(screen.input(b"a\r\r\r")), None, "nothing is chosen at first");
+    assert_eq!(choices(screen.input(b"2\r\r121\x1b[B\x1b[B\x1b[200~XL\r\x1b[201~")), None);
+    insta::assert_snapshot!(screen.draw().trim_matches('\n'));
+    assert_eq!(choices(screen.input(b"\r")), Some(vec!["Blue".into(), "Large, XL".into()]));
+    for size in 0..12 {
+        let mut small = Screen::new(size * 2, size);
+        (small.queue, small.now) = (screen.queue.clone(), screen.now);
+        small.keyboard = asking_questions().keyboard;
+        small.input(b"\x113");
+        small.draw();
+    }
+}
+
+#[test]
+fn a_sentence_that_is_typed_at_a_question_answers_nothing() {
+    for sentence in ["add 1\r1\r", "use 1\r1\r"] {
+        let mut screen = asking_questions();
+        assert_eq!(choices(screen.input(format!("\x11{sentence}").as_bytes())), None, "{sentence}");
+    }
+}
+
+#[test]
+fn a_dialog_that_changes_must_be_seen_again() {
+    let notice = |text: &str| {
+        let news = News::Dialog(ShownDialog { text: text.into(), options: vec!["No".into(), "Yes".into()] });
+        std::sync::Arc::new(Notice { id: 1, pane: 7, session: "api".into(), folder: "/".into(), news })
+    };
+    let chooses = |routes: Vec<Route>| {
+        matches!(routes.last(), Some(Route::Overlay(OverlayAction::ChooseInDialog { pane: 7, option: 1, .. })))
+    };
+    let mut screen = Screen::new(80, 24);
+    screen.notices = vec![notice("Trust it?")];
+    assert!(screen.settle().contains("Trust it?"));
+    screen.input(b"\x11");
+    screen.draw();
+    screen.notices = vec![notice("Run it?")];
+    assert!(!chooses(screen.input(b"2\r")));
+    screen.input(b"\x11");
+    assert!(screen.settle().contains("Run it?") && chooses(screen.input(b"2\r")));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::call::{Call, Preview, Request, RequestId};
+use crate::call::{Call, Operation, Preview, Request};
 use crate::text::{clip, clip_start, visible};
 use crate::ui::diff::SHOWN_FIELDS;
 
@@ -28,17 +28,33 @@ impl WaitingRequest {
     pub fn new(request: Request, preview: Preview) -> Self {
         let diff = preview.diff.as_deref();
         let texts = Texts::of(&request.call, diff);
-        let headline = Headline::of(&texts, diff);
+        let headline = Headline::of(&request.call, &texts, diff);
         Self { request, preview, background: None, headline, texts }
+    }
+
+    /// A plan that an approval lets the agent begin on.
+    pub fn is_plan(&self) -> bool {
+        self.request.dialog && matches!(self.request.call.operation(), Operation::Plan { .. })
+    }
+
+    pub fn is_conversation(&self) -> bool {
+        self.request.is_question() || self.is_plan()
+    }
+
+    /// A word for what is asked.
+    pub fn kind(&self) -> &str {
+        if self.request.is_question() {
+            "question"
+        } else if self.is_plan() {
+            "plan"
+        } else {
+            &self.request.call.tool
+        }
     }
 
     pub fn summary(&self) -> &str {
         &self.texts.summary
     }
-}
-
-pub fn find(queue: &[WaitingRequest], id: RequestId) -> Option<&WaitingRequest> {
-    queue.iter().find(|waiting| waiting.request.id == id)
 }
 
 /// As much of the call as a card could show.
@@ -50,7 +66,10 @@ pub struct Headline {
 }
 
 impl Headline {
-    fn of(texts: &Texts, diff: Option<&str>) -> Self {
+    fn of(call: &Call, texts: &Texts, diff: Option<&str>) -> Self {
+        if let Some(question) = call.questions().first() {
+            return Self { text: clip(&question.text, HEADLINE_COLUMNS), is_whole_call: false };
+        }
         if diff.is_some() {
             return Self { text: clip_start(&texts.summary, HEADLINE_COLUMNS), is_whole_call: false };
         }

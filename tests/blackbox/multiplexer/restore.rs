@@ -163,8 +163,9 @@ fn a_layout_of_the_first_format_comes_back_whole() {
     assert_eq!(sandbox.listed("shop")["state"], "cut short");
     let resumed = "--model opus --permission-mode plan --resume ffea27b0-c260-45cb-89d7-23557617c38a";
     eventually("Claude Code is resumed", || sandbox.read("~/arguments").contains(resumed));
-    terminal.wait_for("2 new");
-    terminal.press("C-Space p");
+    terminal.wait_for("[project]  0 new");
+    terminal.press("C-Space )");
+    terminal.wait_for("[tmp]  0 shop");
     terminal.wait_for("1 audit");
 }
 
@@ -209,7 +210,7 @@ fn a_folder_whose_name_is_not_utf_8_is_listed_worked_in_and_restored() {
 
     sandbox.cube(&["kill-server", "--keep-layout"]).success();
     sandbox.start();
-    assert_eq!(names(&sandbox), ["wanderer", "native", "idle"]);
+    assert_eq!(names(&sandbox), ["wanderer", "idle", "native"]);
     sandbox.send("native", "cat menu");
     sandbox.wait_in_pane("native", "espresso");
 }

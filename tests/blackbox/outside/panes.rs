@@ -103,3 +103,25 @@ fn nothing_is_sent_to_a_screen_without_the_input_box() {
 
     assert!(refusal.contains("input box"), "{refusal}");
 }
+
+#[test]
+fn the_inbox_answers_a_dialog_that_opened_while_nobody_was_attached_and_takes_a_reply() {
+    let api = ScriptedApi::start();
+    api.script("Begin.", [Step::bash("touch made.txt"), Step::text("Made it.")]);
+    api.script("Thanks.", [Step::text("Welcome.")]);
+    let sandbox = with_hooks_installed(&api);
+    let _server = sandbox.serve();
+    let tmux = Tmux::with_claude(&sandbox, "work");
+    tmux.keys(&["-l", "Begin."]);
+    tmux.wait_for("Begin.");
+    tmux.keys(&["Enter"]);
+    assert_eq!(sandbox.wait_for_request("made.txt")["dialog"], true);
+
+    let inbox = sandbox.terminal(&["inbox"]);
+    inbox.wait_for("allow similar");
+    inbox.press("a");
+    inbox.wait_for("r reply");
+    inbox.type_line("rThanks.");
+    tmux.wait_for("Welcome.");
+    assert!(sandbox.path("made.txt").exists());
+}

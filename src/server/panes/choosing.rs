@@ -1,0 +1,58 @@
+//! Chooses an option in a dialog that only a pane shows. It waits for the loop, so it runs on another thread.
+//!
+//! The pointer is moved one step at a time, and Enter is pressed only while the screen shows it on the wanted option.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use terminput::{Event, KeyCode};
+
+use super::Panes;
+use crate::agent;
+use crate::protocol::{PaneId, ShownDialog};
+use crate::server::shared::Shared;
+
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub fn choose(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize) -> Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    let mut pressed_at = None;
+    while Instant::now() < deadline {
+        let dialog = dialog.clone();
+        let pointer =
+            shared.ask(move |server| step(&server.shared, &mut server.panes, pane, &dialog, option, pressed_at))??;
+        if pointer == option {
+            return Ok(());
+        }
+        pressed_at = Some(pointer);
+        thread::sleep(LOOK_EVERY);
+    }
+    bail!("The dialog did not take the keys, so answer it in its pane.")
+}
+
+/// Presses the next key, unless the one that was pressed at `pressed_at` has yet to show. Returns where the pointer was.
+fn step(
+    shared: &Shared,
+    panes: &mut Panes,
+    pane: PaneId,
+    wanted: &ShownDialog,
+    option: usize,
+    pressed_at: Option<usize>,
+) -> Result<usize> {
+    let kind =
+        shared.read_broker(|broker| broker.directory().session(pane)?.agent.filter(|_| broker.waits_in_dialog(pane)));
+    let (kind, pane) = kind.zip(panes.get_mut(pane)).context("That dialog has gone.")?;
+    let (dialog, pointer) = agent::of(kind).read_dialog(&pane.terminal.text());
+    ensure!(dialog == *wanted, "The dialog has changed, so nothing was chosen.");
+    let pointer = pointer.context("That dialog has no options.")?;
+    let key = match pointer.cmp(&option) {
+        _ if pressed_at == Some(pointer) => return Ok(pointer),
+        std::cmp::Ordering::Less => KeyCode::Down,
+        std::cmp::Ordering::Greater => KeyCode::Up,
+        std::cmp::Ordering::Equal => KeyCode::Enter,
+    };
+    pane.send_event(&Event::Key(key.into()))?;
+    Ok(pointer)
+}
