@@ -121,7 +121,7 @@ pub struct Import {
 impl Import {
     pub fn of(configuration: &str) -> Self {
         let mut import = Self::default();
-        let joined = configuration.replace("\r\n", "\n").replace("\\\n", " ");
+        let joined = configuration.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace("\\\n", " ");
         let mut depth = 0usize;
         for line in joined.lines().map(str::trim) {
             let opens_block = line.starts_with("%if") || line.ends_with(" {");

@@ -112,6 +112,61 @@ fn main() {
     terminal.press("Enter");
     terminal.wait_until_gone("git log --oneline");
     shoot(&terminal, "audit-detail", "git push --force");
+    drop((terminal, sandbox));
+    shoot_a_busy_day(&api);
+}
+
+/// Ten sessions in three projects, in a large terminal and a small one.
+fn shoot_a_busy_day(api: &ScriptedApi) {
+    let sandbox = Sandbox::new().with_claude(api).with_env("COLORTERM", "truecolor");
+    let option = |label, description| json!({"label": label, "description": description});
+    let options = [
+        option("Cards", "Through the gateway that the shop already uses"),
+        option("Invoice", "To be paid within 30 days"),
+        option("Wallets", "Apple Pay and Google Pay"),
+    ];
+    let question = json!({"question": "Which ways to pay should the checkout offer?", "header": "Payment", "multiSelect": true, "options": options});
+    let ask = Step::tool("AskUserQuestion", json!({"questions": [question]}));
+    let work = || Step::text("Done.").after(Duration::from_secs(600));
+    let sessions = [
+        ("shop", "checkout", ask, "needs you"),
+        ("shop", "discounts", Step::text("Discounts are now exact to the cent. Shall I commit that?"), "done"),
+        ("shop", "search", work(), "working"),
+        ("shop", "release", Step::bash("git tag v1.4.0"), "needs you"),
+        ("api", "login", Step::text("The login test passes again: the clock was not frozen."), "done"),
+        ("api", "quotas", work(), "working"),
+        ("api", "openapi", work(), "working"),
+        ("site", "landing", Step::text("The landing page has its new header."), "done"),
+        ("site", "blog", work(), "working"),
+        ("site", "i18n", work(), "working"),
+    ];
+    for project in ["shop", "api", "site"] {
+        sandbox.shell(&format!("git init -qb main ~/{project}; git -C ~/{project} commit -q --allow-empty -m Start"));
+        sandbox.trust_in_claude(&sandbox.path(format!("~/{project}")));
+    }
+    for (project, name, step, state) in sessions {
+        let prompt = format!("Carry on with the {name} task");
+        api.script(&prompt, [step]);
+        let folder = sandbox.path(format!("~/{project}"));
+        sandbox
+            .cube(&["new", "--detach", "--cwd", folder.to_str().unwrap(), "--worktree", name, "--prompt", &prompt])
+            .success();
+        sandbox.wait_for_state(name, state);
+    }
+
+    let terminal = Terminal::run(sandbox.cube_command(&[]).current_dir(sandbox.path("~/api")), 200, 50);
+    shoot(&terminal, "workspaces", "go there");
+    terminal.resize(80, 24);
+    terminal.press("C-q");
+    terminal.wait_for("1-9 answer");
+    terminal.press("1 3");
+    shoot(&terminal, "question", "[x] Wallets");
+    terminal.press("Esc Esc");
+    shoot(&terminal, "small", "Ctrl-q answer");
+    let inbox = Terminal::run(&sandbox.cube_command(&["inbox"]), 80, 24);
+    inbox.wait_for("1-9 answer");
+    inbox.press("j j");
+    shoot(&inbox, "inbox", "r reply");
 }
 
 fn shop(api: &ScriptedApi) -> Sandbox {

@@ -1,54 +1,73 @@
 //! The lists in which a session or a workspace is picked.
 
+use std::path::Path;
+
+use unicode_width::UnicodeWidthStr;
+
 use super::dialogs::Purpose;
 use super::{Client, View, workspaces};
-use crate::protocol::{PaneId, SessionInfo, SessionState};
-use crate::text::{Named, clip_start, count};
+use crate::protocol::{PaneId, SessionState};
+use crate::text::{clip_start, count};
 use crate::ui::dialog::{Body, Dialog};
 use crate::ui::frame::state_mark;
 use crate::ui::menu::Menu;
 use crate::ui::panel::cell;
 
-const NAME_COLUMNS: usize = 20;
-const WORKSPACE_COLUMNS: usize = 14;
-const STATE_COLUMNS: usize = 10;
-const FOLDER_COLUMNS: usize = 28;
+/// Of any one cell.
+const MOST_COLUMNS: usize = 32;
 
 /// It lists the sessions of every workspace.
 pub fn pick_session(view: &View, client: &mut Client) {
     let sessions = view.panes.sessions();
-    let mut items = Vec::new();
+    let mut rows = Vec::new();
     for group in workspaces::groups(view.panes.tabs(), &sessions) {
-        items.extend(group.sessions.iter().map(|(pane, session)| (*pane, session_line(view, &group.name, session))));
+        for (pane, session) in group.sessions {
+            let (mark, _) = state_mark(view.settings.theme(), session.state);
+            let branch = session.branch.clone().filter(|branch| *branch != session.name).unwrap_or_default();
+            let cells = [
+                format!("{mark} {}", session.name),
+                group.name.clone(),
+                session.state.to_string(),
+                branch,
+                folder(view, &session.cwd),
+            ];
+            rows.push((*pane, cells));
+        }
     }
-    open(client, "Sessions", items, view.focus(client));
-}
-
-fn session_line(view: &View, workspace: &str, session: &SessionInfo) -> String {
-    let (mark, _) = state_mark(view.settings.theme(), session.state);
-    let name = cell(&session.name, NAME_COLUMNS);
-    let workspace = cell(workspace, WORKSPACE_COLUMNS);
-    let state = cell(session.state.name(), STATE_COLUMNS);
-    let branch = cell(session.branch.as_deref().unwrap_or_default(), NAME_COLUMNS);
-    let folder = clip_start(&view.shared.paths.abbreviate(&session.cwd), FOLDER_COLUMNS);
-    format!("{mark} {name} {workspace} {state} {branch} {folder}")
+    open(client, "Sessions", rows, view.focus(client));
 }
 
 pub fn pick_workspace(view: &View, client: &mut Client) {
     let sessions = view.panes.sessions();
-    let mut items = Vec::new();
+    let mut rows = Vec::new();
     for group in workspaces::groups(view.panes.tabs(), &sessions) {
         let Some(focus) = group.focus else { continue };
         let waiting = group.sessions.iter().filter(|(_, session)| session.state == SessionState::NeedsYou).count();
         let waiting = if waiting > 0 { format!("! {waiting} waiting") } else { String::new() };
-        let folder = view.panes.tabs().workspace_of(focus).map(|folder| view.shared.paths.abbreviate(folder));
-        let folder = clip_start(&folder.unwrap_or_default(), FOLDER_COLUMNS);
-        let size = count(group.sessions.len(), "session");
-        items.push((focus, format!("{} {size:12} {waiting:12} {folder}", cell(&group.name, NAME_COLUMNS))));
+        let folder = folder(view, view.panes.tabs().workspace_of(focus).unwrap_or(Path::new("")));
+        rows.push((focus, [group.name, count(group.sessions.len(), "session"), waiting, folder]));
     }
-    open(client, "Workspaces", items, view.focus(client));
+    open(client, "Workspaces", rows, view.focus(client));
 }
 
-fn open(client: &mut Client, title: &str, items: Vec<(PaneId, String)>, current: Option<PaneId>) {
+fn folder(view: &View, path: &Path) -> String {
+    clip_start(&view.shared.paths.abbreviate(path), MOST_COLUMNS)
+}
+
+fn open<const CELLS: usize>(
+    client: &mut Client,
+    title: &str,
+    rows: Vec<(PaneId, [String; CELLS])>,
+    current: Option<PaneId>,
+) {
+    let width_of =
+        |column: usize| rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0).min(MOST_COLUMNS);
+    let widths: [usize; CELLS] = std::array::from_fn(width_of);
+    let line = |cells: &[String; CELLS]| {
+        let padded: Vec<_> =
+            cells.iter().zip(widths).filter(|(_, width)| *width > 0).map(|(text, width)| cell(text, width)).collect();
+        padded.join("  ").trim_end().to_owned()
+    };
+    let items = rows.iter().map(|(pane, cells)| (*pane, line(cells))).collect();
     client.dialog = Some((Dialog::new(title, Body::Menu(Menu::new(items, current))), Purpose::Pick));
 }

@@ -138,7 +138,7 @@ pub fn text(item: Item, detail: Detail, theme: &Theme) -> Pager {
     let questions = item.questions();
     match item {
         Item::Request(waiting) if detail == Detail::Full => request_text(waiting, detail, theme),
-        _ if !questions.is_empty() => questions_text(questions),
+        _ if !questions.is_empty() => questions_text(questions, theme),
         Item::Request(waiting) if waiting.is_plan() => plain_text(waiting.texts.summary.clone()),
         Item::Request(waiting) => request_text(waiting, detail, theme),
         Item::Notice(notice) => notice_text(notice),
@@ -179,12 +179,15 @@ fn request_text(waiting: &WaitingRequest, detail: Detail, theme: &Theme) -> Page
 }
 
 /// The agent's own questions, each with its options.
-fn questions_text(questions: Vec<Question>) -> Pager {
+fn questions_text(questions: Vec<Question>, theme: &Theme) -> Pager {
     let mut text = Pager::default();
     for question in questions {
         text.push(Style::new().add_modifier(Modifier::BOLD), question.text);
         for (number, option) in (1..).zip(question.options) {
-            text.push(Style::new(), format!("  {number}. {}  {}", option.label, option.description));
+            text.push(Style::new(), format!("  {number}. {}", option.label));
+            if !option.description.is_empty() {
+                text.push(theme.muted(), format!("     {}", option.description));
+            }
         }
     }
     text

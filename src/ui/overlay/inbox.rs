@@ -61,9 +61,12 @@ impl<'a> Inbox<'a> {
         self.items().position(|item| item.id() == id)
     }
 
-    /// As in "2 of 3 waiting".
-    pub fn place_of(self, id: ItemId) -> String {
-        format!("{} of {} waiting", self.position(id).unwrap_or(0) + 1, self.items().count())
+    /// As in "2 of 3 waiting", or "1 of 4 finished".
+    pub fn place_of(self, item: Item) -> String {
+        let of_its_kind = self.items().filter(|other| other.is_blocking() == item.is_blocking());
+        let position = of_its_kind.clone().position(|other| other.id() == item.id()).unwrap_or(0);
+        let kind = if item.is_blocking() { "waiting" } else { "finished" };
+        format!("{} of {} {kind}", position + 1, of_its_kind.count().max(1))
     }
 }
 

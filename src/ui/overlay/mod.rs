@@ -344,11 +344,9 @@ impl Overlay {
         let current = self.review.as_ref()?.current;
         let is_answerable = self.is_answerable(current, now);
         let review = self.review.as_mut()?;
-        let item = inbox.find(current).filter(|item| !item.questions().is_empty() && !review.may_be_typing);
+        let may_choose = is_answerable && !review.may_be_typing;
+        let item = inbox.find(current).filter(|item| may_choose && !item.questions().is_empty());
         let Some(item) = item else { return Some(review.ignore_input()) };
-        if !is_answerable {
-            return Some(OverlayAction::Nothing);
-        }
         review.offer_choices(item);
         Some(review.handle_in_form(event, inbox, reasons))
     }

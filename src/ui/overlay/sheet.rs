@@ -210,7 +210,7 @@ fn render_buttons(area: Rect, buffer: &mut Buffer, item: Item, context: &DrawCon
 /// The folder and the item's place in the queue, then why a request asks and any remarks on it.
 fn heading(item: Item, inbox: Inbox, columns: usize, context: &DrawContext) -> Vec<Line<'static>> {
     let theme = context.theme;
-    let place = inbox.place_of(item.id());
+    let place = inbox.place_of(item);
     let (folder, facts, request) = match item {
         Item::Request(waiting) if waiting.is_conversation() => (&waiting.request.call.cwd, format!("  {place}"), None),
         Item::Request(WaitingRequest { request, .. }) => {

@@ -255,7 +255,7 @@ fn questions_are_answered_one_at_a_time_and_only_by_a_choice() {
     let mut screen = asking_questions();
     assert_eq!(choices(screen.input(b"1\r1\r")), None, "the pane has the keyboard");
     screen.input(b"\x11");
-    assert!(screen.settle().contains("1. Red  warm"));
+    assert!(screen.settle().contains("1. Red"));
     assert_eq!(choices(screen.input(b"a\r\r\r")), None, "nothing is chosen at first");
     assert_eq!(choices(screen.input(b"2\r\r121\x1b[B\x1b[B\x1b[200~XL\r\x1b[201~")), None);
     insta::assert_snapshot!(screen.draw().trim_matches('\n'));

@@ -152,7 +152,9 @@ impl Sidebar<'_> {
 
     /// Its mode and branch, and what it has used.
     fn add_details(&self, column: &mut Column, session: &SessionInfo) {
-        let setting: Vec<_> = [session.mode.map(mode_name), session.branch.as_deref()].into_iter().flatten().collect();
+        // A session in a worktree is usually named after its branch.
+        let branch = session.branch.as_deref().filter(|branch| column.size == Size::Full || *branch != session.name);
+        let setting: Vec<_> = [session.mode.map(mode_name), branch].into_iter().flatten().collect();
         let unit = if column.size == Size::Full { " ctx" } else { "" };
         let cost = session.cost_usd.map(|cost| format!("${cost:.2}"));
         let context = session.context_percent.map(|percent| format!("{percent:.0}%{unit}"));
