@@ -82,7 +82,7 @@ fn main() {
     terminal.press("q");
 
     terminal.press("C-Space g");
-    terminal.wait_for("let discount");
+    terminal.wait_for("c comment");
     terminal.press("/");
     terminal.type_line("let discount");
     terminal.press("c");

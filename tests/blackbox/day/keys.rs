@@ -67,7 +67,7 @@ fn the_first_launch_offers_the_keys_of_tmux() {
     std::fs::remove_file(sandbox.paths.config_file()).unwrap();
     sandbox.write(
         "~/.tmux.conf",
-        "\u{feff}set -g prefix C-a\r\nbind e popup 'echo from tmux; cat'\r\nbind r source-file ~/.tmux.conf\r\n",
+        "\u{feff}set -g prefix C-a\r\nbind e popup 'echo taken over; cat'\r\nbind r source-file ~/.tmux.conf\r\n",
     );
     let terminal = Terminal::run(&sandbox.cube_command(&[]), 120, 40);
     terminal.wait_for("Choose 1");
@@ -77,7 +77,7 @@ fn the_first_launch_offers_the_keys_of_tmux() {
     terminal.type_line("y");
     terminal.wait_for("Ctrl-a ? help");
     terminal.press("C-a e");
-    terminal.wait_for("from tmux");
+    terminal.wait_for("taken over");
     assert!(sandbox.read("~/.config/cube/config.toml").ends_with(&sandbox.cube(&["tmux-keys"]).success()));
 }
 
