@@ -265,7 +265,7 @@ impl Broker {
         let queued = self.queue.get(id)?;
         let request = &queued.request;
         if answer.responder.is_person() {
-            let has_reason = answer.reason.is_some() || !answer.choices.is_empty();
+            let has_reason = answer.reason.is_some() || (request.is_question() && !answer.choices.is_empty());
             ensure!(has_reason || !self.limits.requires_reason, "an answer needs a reason, as `require_reason` is on");
         } else {
             ensure!(answer.approve && request.judge_may_approve(), "only a person can answer request {id}");
@@ -727,6 +727,16 @@ impl Broker {
     pub fn note_screen(&mut self, pane: PaneId, screen: &Screen, now: Now) {
         let look_again = self.change_session(pane, |session| session.note_screen(screen, now.steady));
         self.actions.extend(look_again.flatten().map(|delay| Action::Inspect(pane, delay)));
+    }
+
+    /// The dialogs that a session outside cube has in the queue have left its screen, up to the request `latest`.
+    pub fn outside_dialogs_closed(&mut self, pane: PaneId, latest: RequestId, now: Now) {
+        let Some(session) = self.directory.session_mut(pane) else { return };
+        let closed = || self.queue.of_pane(pane).filter(|queued| queued.request.id <= latest);
+        session.dialogs.appeared(closed());
+        session.dialogs.disappeared(closed(), now.steady);
+        let due = session.dialogs.due();
+        self.wake_at(due);
     }
 
     /// What an agent has told its terminal about its state.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
+use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::config::{KeyAction, KeySettings, OwnCommand, Paths, RunsIn, parse};
+use crate::config::{KeyAction, KeySettings, OwnCommand, Paths, RunsIn};
 use crate::text::visible;
 use crate::ui::actions::COMMANDS;
 use crate::ui::keys::{Key, Keymap};
@@ -83,12 +84,23 @@ const SHORT_NAMES: [(&str, &str); 23] = [
     ("bind-key", "bind"),
     ("set-option", "set"),
 ];
+/// For each command, the flags that take a value, and those that make no difference to cube.
+const FLAGS: [(&str, &str, &str); 7] = [
+    ("popup", "bcdehsStTwxy", "BEbhsSTwxy"),
+    ("splitw", "celpt", "vlp"),
+    ("neww", "cent", "an"),
+    ("run", "cdt", "b"),
+    ("choose-tree", "t", "wZ"),
+    ("swapw", "t", "d"),
+    ("pasteb", "bst", "p"),
+];
+const BIND_VALUES: &str = "TN";
 /// From this many cells on, a resize is cube's large one.
 const LARGE_RESIZE: u16 = 3;
 
 /// Print cube's settings for the prefix and the keys of your tmux configuration
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  cube tmux-keys >> ~/.config/cube/config.toml")]
+#[command(after_help = "Put what it prints into config.toml, in place of any [keys] tables there.")]
 pub struct Args {
     /// [default: ~/.tmux.conf, or else ~/.config/tmux/tmux.conf]
     file: Option<PathBuf>,
@@ -97,7 +109,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let file = self.file.or_else(|| usual_file(paths)).context("there is no tmux configuration; name its file")?;
-        let import = Import::of(&parse::read(&file)?.with_context(|| format!("there is no file {}", file.display()))?);
+        let import = Import::read(&file)?;
         write!(io::stderr(), "{}", import.remarks())?;
         Ok(write!(io::stdout(), "{}", import.settings()?)?)
     }
@@ -113,25 +125,50 @@ pub fn usual_file(paths: &Paths) -> Option<PathBuf> {
 pub struct Import {
     /// By the name of tmux's option.
     prefixes: BTreeMap<String, Key>,
+    /// tmux's `base-index`. cube counts its tabs from 0.
+    first_window: u8,
     keys: KeySettings,
     /// Each line that was left out, with the reason.
     left_out: Vec<(String, String)>,
 }
 
 impl Import {
-    pub fn of(configuration: &str) -> Self {
+    /// A file in another encoding still has its commands in ASCII.
+    pub fn read(file: &Path) -> Result<Self> {
+        let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        Ok(Self::of(&String::from_utf8_lossy(&bytes)))
+    }
+
+    fn of(configuration: &str) -> Self {
         let mut import = Self::default();
         let joined = configuration.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace("\\\n", " ");
         let mut depth = 0usize;
+        let mut bindings = Vec::new();
         for line in joined.lines().map(str::trim) {
-            let opens_block = line.starts_with("%if") || line.ends_with(" {");
-            let closes_block = line.starts_with("%endif") || line.starts_with('}');
-            if let Err(why) = import.take(line, depth > 0) {
-                import.left_out.push((line.to_owned(), why.to_string()));
+            let words = shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect());
+            let name = short_name(words.first().map_or("", String::as_str));
+            if name == "bind" && depth == 0 {
+                bindings.push(line);
+            } else {
+                let taken = import.take_setting(name, &words, depth > 0);
+                import.note(line, taken);
             }
-            depth = (depth + usize::from(opens_block)).saturating_sub(closes_block.into());
+            // A brace that is the key of a binding opens no block.
+            let key = if name == "bind" { split_flags(&words[1..], BIND_VALUES).1.first() } else { None };
+            let count = |marks: [&str; 2]| {
+                words
+                    .iter()
+                    .filter(|word| marks.contains(&word.as_str()) && !key.is_some_and(|key| std::ptr::eq(key, *word)))
+                    .count()
+            };
+            depth = (depth + count(["{", "%if"])).saturating_sub(count(["}", "%endif"]));
         }
+        // The options hold for every binding, wherever in the file they stand.
         import.name_prefixes();
+        for line in bindings {
+            let taken = import.bind(line);
+            import.note(line, taken);
+        }
         import
     }
 
@@ -139,51 +176,70 @@ impl Import {
         self.keys == KeySettings::default()
     }
 
-    fn take(&mut self, line: &str, is_conditional: bool) -> Result<()> {
-        let name = short_name(line.split_whitespace().next().unwrap_or_default());
-        let sets_prefix = name == "set" && line.split_whitespace().any(|word| word == "prefix" || word == "prefix2");
+    fn note(&mut self, line: &str, taken: Result<()>) {
+        self.left_out.extend(taken.err().map(|why| (line.to_owned(), why.to_string())));
+    }
+
+    fn take_setting(&mut self, name: &str, words: &[String], is_conditional: bool) -> Result<()> {
         ensure!(name != "source" && name != "source-file", "cube reads no other file");
-        if name != "bind" && !sets_prefix {
-            return Ok(());
-        }
-        ensure!(!is_conditional, "it depends on a condition");
-        let words = shlex::split(line).context("its quotes cannot be read")?;
-        let (flags, rest) = split_flags(&words[1..], "TNt");
-        match rest {
-            [_, key] if sets_prefix && key == "None" => {}
-            [option, key] if sets_prefix => _ = self.prefixes.insert(option.clone(), key_without_prefix(key)?),
-            [_, command] if command == "send-prefix" => {}
-            [key, command @ ..] if !sets_prefix => self.bind(&flags, key, command)?,
-            _ => bail!("it is incomplete"),
+        let arguments = split_flags(words.get(1..).unwrap_or_default(), "t").1;
+        match (name, arguments) {
+            ("set", [option, first]) if option == "base-index" && !is_conditional => {
+                self.first_window = first.parse()?
+            }
+            ("set", [option, key]) if is_prefix_option(option) && !is_conditional => {
+                if key != "None" {
+                    self.prefixes.insert(option.clone(), key_without_prefix(key)?);
+                }
+            }
+            _ => {
+                let mut inner_words = words.iter().flat_map(|word| word.split_whitespace());
+                let has_keys = inner_words.any(|word| short_name(word) == "bind" || is_prefix_option(word));
+                ensure!(
+                    !has_keys || name.starts_with("unbind") && !words.iter().any(|word| word.ends_with(';')),
+                    "it depends on a condition, or shares its line"
+                );
+            }
         }
         Ok(())
     }
 
-    fn bind(&mut self, flags: &BTreeMap<char, String>, key: &str, command: &[String]) -> Result<()> {
+    fn bind(&mut self, line: &str) -> Result<()> {
+        let words = shlex::split(line).context("its quotes cannot be read")?;
+        let (flags, rest) = split_flags(&words[1..], BIND_VALUES);
+        let (key, command) = match rest {
+            [key, quoted] => (key, shlex::split(quoted).context("its quotes cannot be read")?),
+            [key, open, command @ .., close] if open == "{" && close == "}" => (key, command.to_vec()),
+            [key, command @ ..] => (key, command.to_vec()),
+            [] => bail!("it is incomplete"),
+        };
+        if command == ["send-prefix"] {
+            return Ok(());
+        }
+        let mut keys = self.keys.clone();
         let table = flags.get(&'T').map_or(if flags.contains_key(&'n') { "root" } else { "prefix" }, String::as_str);
-        let (key, bound) = match table {
-            "prefix" => (key.parse()?, &mut self.keys.after_prefix),
-            "root" => (key_without_prefix(key)?, &mut self.keys.direct),
+        let bound = match table {
+            "prefix" => &mut keys.after_prefix,
+            "root" => &mut keys.direct,
             _ => bail!("cube has no such table of keys"),
         };
-        bound.insert(key.to_string(), action_of(command)?);
+        bound.insert(key.parse::<Key>()?.to_string(), action_of(&command, self.first_window)?);
+        Keymap::new(&keys)?;
+        self.keys = keys;
         Ok(())
     }
 
     /// cube's second prefix stays, for use inside a tmux that takes the first.
     fn name_prefixes(&mut self) {
-        if self.prefixes.is_empty() {
-            return;
+        if let Some(prefix) = self.prefixes.get("prefix") {
+            self.keys.prefix[0] = prefix.to_string();
         }
-        let mut prefixes: Vec<_> = self.prefixes.values().map(Key::to_string).collect();
-        prefixes.extend(self.keys.prefix.pop().filter(|spare| !prefixes.contains(spare)));
-        self.keys.direct.retain(|key, _| !prefixes.contains(key));
-        self.keys.prefix = prefixes;
+        self.keys.prefix.extend(self.prefixes.get("prefix2").map(Key::to_string));
+        self.keys.prefix.dedup();
     }
 
     /// As text for `config.toml`.
     pub fn settings(&self) -> Result<String> {
-        Keymap::new(&self.keys)?;
         let quoted = |text: &str| toml::Value::from(text).to_string();
         let mut text = format!("\n[keys]\nprefix = {}\n", toml::Value::from(self.keys.prefix.clone()));
         for (table, bound) in [("after_prefix", &self.keys.after_prefix), ("direct", &self.keys.direct)] {
@@ -224,6 +280,10 @@ fn key_without_prefix(name: &str) -> Result<Key> {
     Ok(key)
 }
 
+fn is_prefix_option(word: &str) -> bool {
+    word == "prefix" || word == "prefix2"
+}
+
 fn short_name(name: &str) -> &str {
     SHORT_NAMES.iter().find(|(long, _)| *long == name).map_or(name, |(_, short)| short)
 }
@@ -252,50 +312,66 @@ fn split_flags<'w>(mut words: &'w [String], with_values: &str) -> (BTreeMap<char
     (flags, words)
 }
 
-fn action_of(command: &[String]) -> Result<KeyAction> {
+fn action_of(command: &[String], first_window: u8) -> Result<KeyAction> {
     ensure!(!command.iter().any(|word| word.ends_with(';') || word == "{"), "it runs several commands");
     let (name, arguments) = command.split_first().context("it is incomplete")?;
     let name = short_name(name);
-    let with_values = match name {
-        "popup" => "bcdehsStTwxy",
-        "splitw" => "celpt",
-        "neww" => "cent",
-        _ => "t",
-    };
-    let (flags, operands) = split_flags(arguments, with_values);
+    let (_, with_values, harmless) = FLAGS.iter().find(|(command, ..)| *command == name).unwrap_or(&("", "t", ""));
+    let (mut flags, operands) = split_flags(arguments, with_values);
+    // cube always starts in the current folder.
+    flags.retain(|flag, value| !harmless.contains(*flag) && value != "#{pane_current_path}");
     let place = match name {
         "popup" => RunsIn::Popup,
         "run" => RunsIn::Background,
         "splitw" if !operands.is_empty() => RunsIn::Split,
         "neww" if !operands.is_empty() => RunsIn::Tab,
-        _ => return built_in_action(name, &flags, operands).context("cube has no such action").map(KeyAction::Named),
+        _ => {
+            return built_in_action(name, &flags, operands, first_window)
+                .context("cube has no such action")
+                .map(KeyAction::Named);
+        }
+    };
+    flags.remove(&'h');
+    if let Some(flag) = flags.keys().next() {
+        bail!("cube has nothing like its -{flag}");
+    }
+    let quoted = |word: &String| {
+        if word.starts_with("~/") && !word.contains(' ') {
+            Ok(word.clone())
+        } else {
+            shlex::try_quote(word).map(String::from)
+        }
     };
     let run = match operands {
-        [] => "exec \"${SHELL:-sh}\"".to_owned(),
+        [] if place == RunsIn::Popup => "exec \"${SHELL:-sh}\"".to_owned(),
         [line] => line.clone(),
-        words => shlex::try_join(words.iter().map(String::as_str))?,
+        words => words.iter().map(quoted).collect::<Result<Vec<_>, _>>()?.join(" "),
     };
-    ensure!(!run.contains("#{") && !run.contains("tmux") && !run.contains("cube inbox"), "its command needs tmux");
-    ensure!(!run.trim().is_empty(), "it is incomplete");
-    let folder = flags.get(if place == RunsIn::Popup { &'d' } else { &'c' });
-    ensure!(folder.is_none_or(|folder| folder == "#{pane_current_path}"), "cube runs a command in the current folder");
+    ensure!(!["#", "tmux", "cube inbox"].iter().any(|sign| run.contains(sign)), "its command needs tmux");
     Ok(KeyAction::Run(OwnCommand { run, place }))
 }
 
-fn built_in_action(name: &str, flags: &BTreeMap<char, String>, operands: &[String]) -> Option<String> {
-    let target = flags.get(&'t').map(|target| target.trim_start_matches([':', '.', '=']));
-    let mut given: Vec<_> = flags.keys().map(char::to_string).collect();
-    match target {
-        Some(number @ ("0" | "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9")) if name == "selectw" => {
-            return Some(format!("tab-{number}"));
-        }
-        Some("+" | "+1") => given = vec!["t+".into()],
-        Some("-" | "-1") => given = vec!["t-".into()],
-        Some(_) => return None,
-        None => given.push(String::new()),
+/// A flag that cube does not know could turn the command round, as `-a` makes `kill-pane` spare the pane.
+fn built_in_action(
+    name: &str,
+    flags: &BTreeMap<char, String>,
+    operands: &[String],
+    first_window: u8,
+) -> Option<String> {
+    let mut given = String::new();
+    for (flag, value) in flags {
+        given.push(*flag);
+        given += value.trim_start_matches([':', '.', '=']);
     }
-    let (_, _, action) =
-        ACTIONS.iter().find(|(command, flag, _)| *command == name && given.iter().any(|one| one == flag))?;
+    if let Some(window) = given
+        .strip_prefix('t')
+        .filter(|number| name == "selectw" && !number.starts_with('+'))
+        .and_then(|number| number.parse::<u8>().ok())
+    {
+        return Some(format!("tab-{}", window.checked_sub(first_window).filter(|number| *number <= 9)?));
+    }
+    let given = given.replace("+1", "+").replace("-1", "-");
+    let (_, _, action) = ACTIONS.iter().find(|(command, flag, _)| *command == name && *flag == given)?;
     let is_large =
         name == "resizep" && operands.first().and_then(|cells| cells.parse::<u16>().ok()) >= Some(LARGE_RESIZE);
     Some(if is_large { format!("{action}-5") } else { (*action).to_owned() })
@@ -303,15 +379,22 @@ fn built_in_action(name: &str, flags: &BTreeMap<char, String>, operands: &[Strin
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
-    use crate::config::Config;
+    use crate::config::{Config, parse};
 
     const CONFIGURATION: &str = r##"
-        # My keys
+        # My keys {
+        set -g base-index 1
+        unbind C-c; set -g prefix2 C-c
+        bind X kill-pane -a
+        bind -n 'C-\' select-pane -l
+        bind h "select-pane -L"
+        bind { swap-pane -U
+        bind j { select-pane -D }
+        bind t new-window ~/bin/todo 'my list'
+        bind u run-shell -d 2 date
         unbind C-b
-        set -g prefix C-a
+        set -g prefix ^A
         set -g status-style bg=blue
         bind C-a send-prefix
         bind | split-window -h -c "#{pane_current_path}"
@@ -327,7 +410,7 @@ mod tests {
         bind -n q kill-pane
         bind -T copy-mode-vi v send -X begin-selection
         bind y run-shell 'tmux save-buffer - | pbcopy'
-        if-shell true {
+        if-shell true { # always
             bind x kill-window
         }
     "##;

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::connect::{announce_change, require_person};
 use super::output::confirm;
 use super::tmux_keys::{self, Import};
-use crate::config::{Paths, parse, write_atomically};
+use crate::config::{Paths, write_atomically};
 use crate::gate::CONFINED_PACK;
 use crate::rulebook::Rulebook;
 use crate::text::visible_lines;
@@ -66,8 +66,11 @@ pub fn first_launch(paths: &Paths) -> Result<()> {
 fn offer_tmux_keys(paths: &Paths) -> Result<String> {
     let Some(file) = tmux_keys::usual_file(paths) else { return Ok(String::new()) };
     // A file that cannot be read must not keep cube from starting.
-    let import = Import::of(&parse::read(&file).ok().flatten().unwrap_or_default());
-    let Some(settings) = import.settings().ok().filter(|_| !import.is_empty()) else { return Ok(String::new()) };
+    let import = Import::read(&file).unwrap_or_default();
+    if import.is_empty() {
+        return Ok(String::new());
+    }
+    let settings = import.settings()?;
     let shown = visible_lines(&settings);
     writeln!(
         io::stdout(),

@@ -275,6 +275,7 @@ impl Server {
             }
             Timer::Broker => self.shared.update_broker(Broker::tick),
             Timer::SweepOutside => {
+                processes::look_at_outside_dialogs(&self.shared);
                 if processes::sweep_outside(&self.shared) {
                     self.timers.schedule(Timer::SweepOutside, SWEEP_EVERY);
                 }

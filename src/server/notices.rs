@@ -59,6 +59,7 @@ impl Notices {
             let shows_at = followed.since + DIALOG_SETTLES;
             match cause {
                 Cause::Dialog if Instant::now() < shows_at => timers.schedule_at(Timer::Redraw, shows_at),
+                // A turn's answer is long and final, while a dialog may change as it waits.
                 Cause::Turn(..) if followed.notice.is_some() => {}
                 _ => {
                     let latest = read(shared, panes, pane, followed).map(Arc::new);

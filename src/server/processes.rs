@@ -2,15 +2,21 @@
 //!
 //! Any thread may ask. Processes are looked at outside the broker's lock.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::shared::Shared;
 use crate::agent;
-use crate::broker::{Gating, Location, Place, Session};
+use crate::broker::{Gating, Location, Place, Queued, Session};
 use crate::call::{AgentKind, SessionId};
 use crate::platform::{process, random_key, tmux};
 use crate::project::Project;
 use crate::protocol::{HookEvent, HookKind, PaneId};
+
+/// How long an agent may take to draw a dialog whose hook has come.
+const DIALOG_SHOWS_AFTER: Duration = Duration::from_secs(1);
 
 pub fn folder_name(folder: &Path) -> String {
     folder.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned())
@@ -157,6 +163,28 @@ pub fn discover_in_tmux(shared: &Shared) {
         if let Some(kind) = agent::of_process(found.pid) {
             enter_agent(shared, kind, found.pid, &found.cwd, Gating::Ungated);
         }
+    }
+}
+
+/// A "Yes" in a tmux pane raises no hook until its call has ended, so only the screen shows that the dialog has gone.
+pub fn look_at_outside_dialogs(shared: &Arc<Shared>) {
+    let now = shared.now().steady;
+    let waiting: BTreeMap<_, _> = shared.read_broker(|broker| {
+        let has_been_drawn = |queued: &&Queued| queued.request.dialog && now.since(queued.arrived) > DIALOG_SHOWS_AFTER;
+        let in_outside_session = |queued: &Queued| {
+            let entry = broker.directory().get(queued.requester.pane?).filter(|entry| entry.is_outside())?;
+            Some((entry.id, (queued.request.id, entry.session.agent?, entry.session.process?)))
+        };
+        broker.queue().iter().filter(has_been_drawn).filter_map(in_outside_session).collect()
+    });
+    for (pane, (latest, kind, pid)) in waiting {
+        shared.spawn(move |shared| {
+            let Some(text) = tmux::locate(pid).and_then(|terminal| tmux::screen(&terminal).ok()) else { return };
+            let screen = agent::of(kind).read_screen(&text);
+            if screen.shows_input_box && !screen.shows_dialog {
+                shared.update_broker(|broker, now| broker.outside_dialogs_closed(pane, latest, now));
+            }
+        });
     }
 }
 

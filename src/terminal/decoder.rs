@@ -13,9 +13,9 @@ use super::scan::{self, STRING_OPENING_BYTES, Token};
 
 const PASTE_START: &[u8] = ansi::PASTE_START.as_bytes();
 const PASTE_END: &[u8] = ansi::PASTE_END.as_bytes();
-/// How a paste, a mouse report and the replies to cube's queries begin. These are recognised even if a delay
+/// How a paste and the replies to cube's queries begin. These are recognised even if a delay
 /// made their first bytes pass for keys.
-const OPENINGS: [&[u8]; 6] = [PASTE_START, b"\x1b[<", b"\x1b]10;rgb", b"\x1b]11;rgb", b"\x1b[?1", b"\x1b[?6"];
+const OPENINGS: [&[u8]; 5] = [PASTE_START, b"\x1b]10;rgb", b"\x1b]11;rgb", b"\x1b[?1", b"\x1b[?6"];
 /// A longer paste comes out as several.
 const PASTE_LIMIT: usize = 4 << 20;
 const REPLY_LIMIT: usize = 4 << 10;
@@ -82,7 +82,10 @@ impl Decoder {
                 return Vec::new();
             }
             let is_opening = OPENINGS.iter().any(|opening| self.waiting.starts_with(opening));
-            if !is_opening {
+            // A person can type the same keys, but not in one read.
+            let is_rest_of_mouse_report = matches!(bytes, [b'[', b'<', b'0'..=b'9', ..] | [b'<', b'0'..=b'9', ..])
+                && self.waiting.starts_with(b"\x1b[<");
+            if !is_opening && !is_rest_of_mouse_report {
                 self.waiting.drain(..self.flushed);
             }
             self.flushed = 0;

@@ -178,7 +178,8 @@ impl Pen {
     }
 
     fn write_afresh(&self, out: &mut Vec<u8>) {
-        if self.is_plain() {
+        // tmux ends a link at a reset that has no parameter.
+        if self.is_plain() && self.link().is_empty() {
             out.extend(ansi::RESET_PEN);
         } else {
             self.write_additions(&Self::default(), "0;", out);

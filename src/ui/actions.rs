@@ -64,6 +64,7 @@ pub enum OverlayCommand {
     SwitchWalls,
     Policy,
     Reply,
+    Dismiss,
     Details,
     GoToPane,
     Next,
@@ -147,7 +148,7 @@ pub const COMMANDS: &[Binding<Command>] = &[
 ];
 
 pub const OVERLAY_COMMANDS: &[Binding<OverlayCommand>] = &[
-    bind("a", "approve", OverlayCommand::Approve, "approve or answer, deny or dismiss"),
+    bind("a", "approve", OverlayCommand::Approve, "approve or answer, deny"),
     bind("d", "deny", OverlayCommand::Deny, ""),
     bind("A", "approve-with-reason", OverlayCommand::ApproveWithReason, "approve, deny with a typed reason"),
     bind("D", "deny-with-reason", OverlayCommand::DenyWithReason, ""),
@@ -155,7 +156,8 @@ pub const OVERLAY_COMMANDS: &[Binding<OverlayCommand>] = &[
     bind("S", "allow-host", OverlayCommand::AllowWider, "approve, and allow this host or MCP server"),
     bind("w", "switch-walls", OverlayCommand::SwitchWalls, "run it confined, or unconfined"),
     bind("p", "policy", OverlayCommand::Policy, "save a policy for the judge"),
-    bind("r", "reply", OverlayCommand::Reply, "reply to a turn that has ended"),
+    bind("r", "reply", OverlayCommand::Reply, "reply to a finished turn, dismiss it"),
+    bind("x", "dismiss", OverlayCommand::Dismiss, ""),
     bind("v", "details", OverlayCommand::Details, "details: the full input, and what led here"),
     bind("g", "go-to-pane", OverlayCommand::GoToPane, "go to the pane that asks"),
     bind("j", "next", OverlayCommand::Next, "the next, the previous that waits"),

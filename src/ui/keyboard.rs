@@ -16,7 +16,7 @@ pub enum Route {
     /// To whatever has the keyboard: a dialog, copy mode or the pane.
     Onward,
     Command(Command),
-    /// A key with no prefix. It gives way to a dialog, which may have a use for it.
+    /// A key with no prefix. It gives way to a dialog or a popup, which may have a use for it.
     Direct(Command),
     Overlay(OverlayAction),
     /// Nowhere: it is the prefix, or a key that cancels the prefix.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use terminput::{Event, KeyCode, KeyModifiers};
 
 use super::actions::{COMMANDS, Command, OVERLAY_COMMANDS, OverlayCommand};
@@ -72,6 +72,8 @@ impl Key {
     }
 
     pub fn refuse_if_text(self) -> Result<()> {
+        let is_control_code = self.is_text() && self.modifiers == KeyModifiers::CTRL;
+        ensure!(!is_control_code, "terminals send `{self}` for a new line, Enter or Tab, so cube cannot take it");
         ensure!(
             !self.is_text(),
             "`{self}` is ordinary typing, which must never reach cube; add Ctrl or Alt, or use a function key"
@@ -98,6 +100,9 @@ impl FromStr for Key {
         let unknown = || format!("`{text}` is not a key; write it like q, Ctrl-a, Alt-Left or F5");
         if text.eq_ignore_ascii_case("BTab") {
             return Ok(Self { code: KeyCode::Tab, modifiers: KeyModifiers::SHIFT });
+        }
+        if let Some(letter) = text.strip_prefix('^').filter(|letter| letter.len() == 1) {
+            return format!("C-{letter}").parse();
         }
         let mut rest = text;
         let mut modifiers = KeyModifiers::NONE;
@@ -264,7 +269,8 @@ impl Keymap {
 
     fn command_for(&mut self, action: &KeyAction) -> Result<Option<Command>> {
         match action {
-            KeyAction::Named(name) => action_named(name, COMMANDS),
+            KeyAction::Named(name) => action_named(name, COMMANDS)
+                .map_err(|error| anyhow!("{error}. A shell command is written {{ run = {name:?} }}")),
             KeyAction::Run(command) => {
                 ensure!(!command.run.trim().is_empty(), "a key's `run` is empty");
                 self.own_commands.push(command.clone());

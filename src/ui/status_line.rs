@@ -33,6 +33,8 @@ pub enum StatusContent<'a> {
     Problem(&'a str),
     Prefix,
     Overlay,
+    /// Its answering keys are off.
+    LockedOverlay,
     Inbox,
     /// This many turns have ended unseen.
     Finished(usize),
@@ -171,6 +173,10 @@ impl StatusLine<'_> {
             StatusContent::Overlay => {
                 let leave = keymap.overlay_commands.label(OverlayCommand::Leave);
                 vec![hint(theme, &leave, "back to the pane")]
+            }
+            StatusContent::LockedOverlay => {
+                let leave = keymap.overlay_commands.label(OverlayCommand::Leave);
+                vec![hint(theme, &keymap.enter_overlay.to_string(), "first, to answer"), hint(theme, &leave, "leave")]
             }
             StatusContent::Inbox => vec![hint(theme, "q", "close")],
             StatusContent::Finished(count) => {

@@ -2,21 +2,29 @@
 //!
 //! The pointer is moved one step at a time, and Enter is pressed only while the screen shows it on the wanted option.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
 use terminput::{Event, KeyCode};
 
 use super::Panes;
 use crate::agent;
+use crate::audit::Entry;
+use crate::call::{Call, Decision, Outcome, Responder};
 use crate::protocol::{PaneId, ShownDialog};
 use crate::server::shared::Shared;
 
+/// What the audit calls a choice in such a dialog.
+const DIALOG_TOOL: &str = "Dialog";
+const GONE: &str = "That dialog has gone.";
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn choose(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize) -> Result<()> {
+    record(shared, pane, dialog, option)?;
     let deadline = Instant::now() + PATIENCE;
     let mut pressed_at = None;
     while Instant::now() < deadline {
@@ -32,6 +40,37 @@ pub fn choose(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize
     bail!("The dialog did not take the keys, so answer it in its pane.")
 }
 
+/// A choice may be an approval, so it is in the audit before any key is pressed.
+fn record(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize) -> Result<()> {
+    let location =
+        shared.read_broker(|broker| Some(broker.directory().session(pane)?.location.clone())).context(GONE)?;
+    let requester = shared.read_broker(|broker| broker.requester_in(pane, location.project)).context(GONE)?;
+    let choice = &dialog.options[option];
+    let call = Arc::new(Call {
+        tool: DIALOG_TOOL.into(),
+        input: json!({"choice": choice, "dialog": dialog.text}),
+        cwd: location.cwd,
+    });
+    let verdict = Arc::new(shared.rulebook.decide(&call, &requester.caller, &shared.config()));
+    let outcome = Outcome::new(Decision::Approved, Responder::Overlay, choice);
+    let entry = Entry {
+        session: &requester.name,
+        session_id: &requester.caller.session_id,
+        conversation: requester.conversation.as_deref(),
+        tool_use_id: None,
+        project: &requester.caller.project.root,
+        origin: requester.origin,
+        mode: None,
+        call: &call,
+        verdict: &verdict,
+        outcome: Some(&outcome),
+        took: Duration::ZERO,
+    };
+    shared.release.admit(&entry, &call, &verdict).context("Nothing was chosen")?;
+    shared.audit_changed();
+    Ok(())
+}
+
 /// Presses the next key, unless the one that was pressed at `pressed_at` has yet to show. Returns where the pointer was.
 fn step(
     shared: &Shared,
@@ -43,7 +82,7 @@ fn step(
 ) -> Result<usize> {
     let kind =
         shared.read_broker(|broker| broker.directory().session(pane)?.agent.filter(|_| broker.waits_in_dialog(pane)));
-    let (kind, pane) = kind.zip(panes.get_mut(pane)).context("That dialog has gone.")?;
+    let (kind, pane) = kind.zip(panes.get_mut(pane)).context(GONE)?;
     let (dialog, pointer) = agent::of(kind).read_dialog(&pane.terminal.text());
     ensure!(dialog == *wanted, "The dialog has changed, so nothing was chosen.");
     let pointer = pointer.context("That dialog has no options.")?;

@@ -264,9 +264,10 @@ impl Panes {
         self.shared.read_broker(|broker| Some(broker.directory().get(id)?.name.clone()))
     }
 
-    /// Those in panes in the order of their tabs, then those outside.
+    /// Those in panes in the order of their tabs, then those in the background, then those outside.
     pub fn sessions(&self) -> Vec<(PaneId, SessionInfo)> {
-        let in_order = self.tabs.all().iter().flat_map(|tab| tab.root.panes());
+        let in_order =
+            self.tabs.all().iter().flat_map(|tab| tab.root.panes()).chain(self.in_background.iter().copied());
         self.shared.read_broker(|broker| broker.describe_all(in_order))
     }
 
@@ -434,6 +435,13 @@ impl Panes {
         let is_stray =
             |id: &PaneId| self.tabs.workspace_of(*id).is_none() && !self.in_background.contains(id) && !is_popup(*id);
         for id in self.panes.keys().copied().filter(is_stray).collect::<Vec<_>>() {
+            self.give_tab(id);
+        }
+    }
+
+    /// Gives a tab to a pane that ran in the background.
+    pub fn bring_forward(&mut self, id: PaneId) {
+        if self.in_background.extract_if(.., |other| *other == id).count() > 0 {
             self.give_tab(id);
         }
     }

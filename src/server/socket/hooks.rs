@@ -179,7 +179,8 @@ fn requester(shared: &Shared, pane: PaneId, event: &HookEvent, call: &HookCall) 
     shared.read_broker(|broker| broker.requester(pane, event, call, here)).context(PANE_HAS_GONE)
 }
 
-/// Such a session's dialog is on its screen while the hook waits, so it can stay in the queue for `cube inbox`.
+/// Whether the session is an interactive one in tmux. Its dialog shows there while the hook waits, so the request can stay
+/// in the queue for `cube inbox`.
 fn shows_dialogs_in_tmux(shared: &Shared, pane: PaneId) -> bool {
     let running =
         shared.read_broker(|broker| broker.directory().session(pane).and_then(|one| one.agent.zip(one.process)));

@@ -9,11 +9,12 @@ use super::{Client, View, workspaces};
 use crate::broker::Broker;
 use crate::mux::{Axis, Tab};
 use crate::protocol::{GateMode, PaneId, Presence, SessionInfo, SessionState};
+use crate::server::environment::variable;
 use crate::server::timers::Timer;
 use crate::terminal::Seen;
 use crate::text::Named;
 use crate::ui::frame::{Regions, pane_header, titled_box, vertical_rule};
-use crate::ui::overlay::DrawContext;
+use crate::ui::overlay::{DrawContext, Typists};
 use crate::ui::sidebar::Sidebar;
 use crate::ui::status_line::{StatusContent, StatusLine, TabLabel};
 
@@ -21,6 +22,8 @@ use crate::ui::status_line::{StatusContent, StatusLine, TabLabel};
 pub const BROWSER_NAME: &str = "audit";
 /// Among fewer columns of panes than this, an overlay that has the keyboard covers the sidebar too.
 const ROOMY_COLUMNS: u16 = 100;
+/// One of these is set in a pane of tmux, screen or zellij, though not in a popup of tmux.
+const MULTIPLEXER_VARIABLES: [&str; 3] = ["TMUX_PANE", "STY", "ZELLIJ"];
 /// A tab shows the first of these that any of its sessions is in.
 const MOST_URGENT_FIRST: [SessionState; 6] = [
     SessionState::NeedsYou,
@@ -153,7 +156,15 @@ fn draw_overlay(view: &View, client: &mut Client, frame: &Frame) {
     }
     let needs_more_room = overlay.has_keyboard() && frame.regions.panes.width < ROOMY_COLUMNS;
     if client.shows_only_inbox {
-        return overlay.render_alone(frame.regions.screen(), &mut client.canvas.buffer, view.inbox(), &context);
+        let is_in_multiplexer = MULTIPLEXER_VARIABLES.iter().any(|name| variable(&client.environment, name).is_some());
+        let typists = if is_in_multiplexer { Typists::AnyProgram } else { Typists::TheUser };
+        return overlay.render_alone(
+            frame.regions.screen(),
+            &mut client.canvas.buffer,
+            view.inbox(),
+            typists,
+            &context,
+        );
     }
     let within = if needs_more_room { frame.regions.screen() } else { frame.regions.panes };
     overlay.render(within, &mut client.canvas.buffer, view.inbox(), &context);
@@ -184,6 +195,8 @@ fn draw_status_line(view: &View, client: &mut Client, frame: &Frame) {
         StatusContent::Prefix
     } else if let Some(message) = &client.message {
         StatusContent::Message(&message.text)
+    } else if client.keyboard.overlay.has_keyboard() && client.keyboard.overlay.is_locked() {
+        StatusContent::LockedOverlay
     } else if client.shows_only_inbox {
         StatusContent::Inbox
     } else if client.keyboard.overlay.has_keyboard() {

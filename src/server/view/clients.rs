@@ -176,7 +176,7 @@ impl Clients {
         &self.copied
     }
 
-    pub fn set_copied(&mut self, text: String) {
+    pub(super) fn set_copied(&mut self, text: String) {
         self.copied = text;
     }
 

@@ -27,12 +27,7 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
     if command != Command::Overlay {
         client.dialog = None;
     }
-    if client.shows_only_inbox {
-        if command == Command::Detach {
-            client.link.leave("");
-        }
-        return Ok(());
-    }
+    ensure!(!client.shows_only_inbox, "The inbox has no panes.");
     if let Some(popup) = client.popup {
         return carry_out_in_pane(view, client, command, popup);
     }
@@ -85,6 +80,10 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
             view.show(client, pane);
         }
         Command::Retry => {
+            ensure!(
+                !view.describe(focus).is_some_and(|session| is_limited(&session)),
+                "This session is at its usage limit."
+            );
             let first = stalled(view)?.into_iter().min_by_key(|(id, _)| *id != focus);
             retry(view, client, first.into_iter().collect());
         }
@@ -117,7 +116,7 @@ fn carry_out_in_pane(view: &mut View, client: &mut Client, command: Command, foc
         }
         Command::Overlay => {
             let has_entered = client.keyboard.overlay.enter(view.inbox());
-            ensure!(has_entered, "No request is waiting.");
+            ensure!(has_entered, "Nothing is waiting.");
         }
         Command::Detach => client.link.leave("detached; `cube` attaches again"),
         _ => bail!("The popup must end first; {} closes it.", view.settings.keymap().chord(Command::ClosePane)),
@@ -159,7 +158,7 @@ fn open_browser(view: &mut View, client: &mut Client, split: Option<Axis>) -> Re
 
 fn enter_copy_mode(view: &View, client: &mut Client, focus: PaneId) -> Result<()> {
     let pane = view.panes.get(focus).context("The audit browser scrolls by itself.")?;
-    client.copy_modes.insert(focus, CopyMode::new(&pane.terminal));
+    client.copy_modes.entry(focus).or_insert_with(|| CopyMode::new(&pane.terminal));
     if pane.terminal.alternate_screen() {
         client.say("This program keeps its own history: leave copy mode, and use the wheel or PageUp.");
     }
@@ -172,7 +171,8 @@ fn fork(view: &mut View, client: &mut Client, focus: PaneId) -> Result<()> {
     let launch = view.shared.read_broker(|broker| broker.directory().session(focus)?.launch.clone());
     let has_begun = session.transcript.is_some_and(|transcript| transcript.exists());
     let conversation = session.conversation.filter(|_| has_begun);
-    let (launch, conversation) = launch.zip(conversation).context("This pane has no conversation to fork.")?;
+    let (launch, conversation) =
+        launch.zip(conversation).context("This pane has had no turn of its own to fork from.")?;
     let agent = agent::of(launch.agent);
     let command = [vec![launch.program], agent.for_fork(&launch.words, &conversation, session.mode)].concat();
     let mut environment = client.environment.clone();
@@ -192,11 +192,15 @@ fn stalled(view: &View) -> Result<Vec<(PaneId, SessionInfo)>> {
     let has_stalled = |session: &SessionInfo| {
         let has_stopped =
             matches!(session.state, SessionState::TimedOut | SessionState::CutShort | SessionState::Error);
-        has_stopped && session.has_agent && session.limited_until.is_none_or(|reset| reset <= Timestamp::now())
+        has_stopped && session.has_agent && !is_limited(session)
     };
     let stalled: Vec<_> = view.panes.sessions().into_iter().filter(|(_, session)| has_stalled(session)).collect();
     ensure!(!stalled.is_empty(), "No session has timed out.");
     Ok(stalled)
+}
+
+fn is_limited(session: &SessionInfo) -> bool {
+    session.limited_until.is_some_and(|reset| reset > Timestamp::now())
 }
 
 fn retry(view: &View, client: &Client, sessions: Vec<(PaneId, SessionInfo)>) {

@@ -26,6 +26,10 @@ struct Arrangement {
 
 /// Brings what follows from the layout up to date: each client's tab, the panes' sizes, and who has the focus.
 pub fn arrange(view: &mut View) {
+    if view.panes.tabs().all().is_empty() {
+        // A popup has nothing left to lie over.
+        view.clients.iter_mut().for_each(|client| client.popup = None);
+    }
     view.panes.adopt_strays(|pane| view.clients.iter().any(|client| client.popup == Some(pane)));
     // A pane that several clients show takes its size from the one that was used last.
     let mut by_activity: Vec<_> = view.clients.iter().map(|client| (client.active_at, client.id)).collect();

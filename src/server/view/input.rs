@@ -22,8 +22,8 @@ use crate::ui::browser::BrowserAction;
 use crate::ui::copy_mode::{CopyAction, CopyMode};
 use crate::ui::dialog::click;
 use crate::ui::keyboard::Route;
-use crate::ui::keys::Key;
-use crate::ui::overlay::Reasons;
+use crate::ui::keys::{Key, Keymap};
+use crate::ui::overlay::{Inbox, OverlayAction, Reasons};
 use crate::ui::panel::wheel;
 
 /// What the mouse took hold of when its button went down.
@@ -105,9 +105,10 @@ fn route(view: &mut View, client: &mut Client, event: &Event) -> Result<()> {
     let keymap = view.settings.keymap();
     let inbox = view.inbox();
     let reasons = if view.settings.config().permissions.require_reason { Reasons::Required } else { Reasons::Optional };
-    if client.shows_only_inbox && client.dialog.is_none() && closes_inbox(client, event) {
-        client.link.leave("");
-        return Ok(());
+    if client.shows_only_inbox && client.dialog.is_none() {
+        let intent = intent_in_inbox(client, event, keymap, inbox, reasons);
+        client.canvas.damage_all();
+        return intents::carry_out(view, client, intent);
     }
     let keyboard = &mut client.keyboard;
     let before = (keyboard.prefixed, keyboard.overlay.has_keyboard());
@@ -130,6 +131,7 @@ fn route(view: &mut View, client: &mut Client, event: &Event) -> Result<()> {
             dialogs::handle(view, client, event);
             Ok(())
         }
+        (Route::Direct(_), _) if let Some(popup) = client.popup => send_to_pane(view, client, popup, event),
         (Route::Command(command) | Route::Direct(command), _) => commands::carry_out(view, client, command),
         (Route::Overlay(intent), _) => intents::carry_out(view, client, intent),
         (Route::Onward, Event::Mouse(mouse)) => handle_mouse(view, client, *mouse),
@@ -140,9 +142,28 @@ fn route(view: &mut View, client: &mut Client, event: &Event) -> Result<()> {
     }
 }
 
-fn closes_inbox(client: &Client, event: &Event) -> bool {
+/// `cube inbox` has no pane and no prefix, so every key is the overlay's.
+fn intent_in_inbox(
+    client: &mut Client,
+    event: &Event,
+    keymap: &Keymap,
+    inbox: Inbox,
+    reasons: Reasons,
+) -> OverlayAction {
+    let overlay = &mut client.keyboard.overlay;
     let is_closing_key = Key::cancels(event) || Key::plain(event) == Some(KeyCode::Char('q'));
-    is_closing_key && !client.keyboard.overlay.has_form()
+    if is_closing_key && !overlay.has_form() {
+        return OverlayAction::Leave;
+    }
+    match overlay.handle(event, keymap, inbox, reasons, Instant::now()) {
+        Some(intent) => intent,
+        None if Key::of(event) == Some(keymap.enter_overlay) => {
+            overlay.enter(inbox);
+            OverlayAction::Nothing
+        }
+        None if matches!(event, Event::Key(_) | Event::Paste(_)) => overlay.ignore_input(),
+        None => OverlayAction::Nothing,
+    }
 }
 
 fn handle_mouse(view: &mut View, client: &mut Client, mouse: MouseEvent) -> Result<()> {

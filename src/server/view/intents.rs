@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::{Client, View, tasks};
-use crate::broker::Requester;
+use crate::broker::{Requester, Session};
 use crate::call::{Answer, RequestId, Scope, Suggestion};
 use crate::platform::tmux;
 use crate::protocol::{Message, PaneId, SendAs, SessionInfo};
@@ -70,16 +70,19 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: OverlayAction) ->
     Ok(())
 }
 
-/// From `cube inbox`, a session in tmux is brought forward there, and the inbox then gets out of its way.
+/// A session in tmux is brought forward there, and `cube inbox` then gets out of its way.
 fn go_to(view: &mut View, client: &mut Client, pane: PaneId) {
     let outside_process = view.describe(pane).filter(|session| session.outside).and_then(|session| session.pid);
-    let Some(pid) = outside_process.filter(|_| client.shows_only_inbox) else { return view.show(client, pane) };
+    let Some(pid) = outside_process else { return view.show(client, pane) };
     dismiss(view, pane);
     let id = client.id;
-    let select = move |_: &Arc<Shared>| tmux::select(&tmux::locate(pid).context("That session is not in tmux.")?);
+    let select = move |_: &Arc<Shared>| {
+        tmux::select(&tmux::locate(pid).context("That session runs outside cube and tmux, in a terminal of its own.")?)
+    };
     view.shared.in_background(select, move |server, selected| {
         server.with_client(id, |_, client| match selected {
-            Ok(()) => client.link.leave(""),
+            Ok(()) if client.shows_only_inbox => client.link.leave(""),
+            Ok(()) => client.say("tmux now shows that session."),
             Err(error) => client.say_error(&error),
         });
     });
@@ -90,16 +93,33 @@ fn dismiss(view: &mut View, pane: PaneId) {
     view.clients.redraw();
 }
 
-/// If the text cannot be sent, it is kept for the paste key.
+/// If the text cannot be sent, it goes to the clipboard.
 fn reply(view: &mut View, client: &Client, pane: PaneId, text: String) {
-    let SessionInfo { key, name, .. } = view.describe(pane).unwrap_or_default();
-    dismiss(view, pane);
-    tasks::and_tell(view.shared, client, move |shared| {
-        if let Err(error) = panes::send(shared, &key, Message { text: text.clone(), send_as: SendAs::Prompt }) {
-            shared.post(move |server| server.clients.set_copied(text));
-            return Err(error.context("The reply was copied and not sent"));
-        }
-        Ok(format!("Sent to {name}."))
+    let (id, session) = (client.id, view.describe(pane));
+    let message = Message { text: text.clone(), send_as: SendAs::Prompt };
+    let send = move |shared: &Arc<Shared>| -> Result<String> {
+        let SessionInfo { key, name, .. } = session.context("its session has ended")?;
+        panes::send(shared, &key, message)?;
+        let is_held =
+            shared.read_broker(|broker| broker.directory().session(pane).is_some_and(Session::has_messages_waiting));
+        Ok(if is_held {
+            format!("{name} gets the reply once its input box is free; see its pane.")
+        } else {
+            format!("Sent to {name}.")
+        })
+    };
+    view.shared.in_background(send, move |server, sent| {
+        server.with_client(id, |view, client| match sent {
+            Ok(news) => {
+                dismiss(view, pane);
+                client.say(&news);
+            }
+            Err(error) => {
+                client.link.copy(&text);
+                view.clients.set_copied(text);
+                client.say_error(&error.context("The reply was copied, and not sent"));
+            }
+        });
     });
 }
 

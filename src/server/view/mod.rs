@@ -101,6 +101,7 @@ impl View<'_> {
 
     /// Brings a pane in front of a client, with the keyboard.
     fn show(&mut self, client: &mut Client, pane: PaneId) {
+        self.panes.bring_forward(pane);
         match self.panes.change_tabs().holding(pane) {
             Some(tab) => {
                 tab.focus_on(pane);

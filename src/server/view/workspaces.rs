@@ -7,7 +7,7 @@ use crate::protocol::{PaneId, SessionInfo};
 use crate::server::processes::folder_name;
 use crate::ui::sidebar::Group;
 
-/// The sessions outside cube make a last group.
+/// The commands in the background and the sessions outside cube make the last groups.
 pub fn groups<'a>(tabs: &Tabs, sessions: &'a [(PaneId, SessionInfo)]) -> Vec<Group<'a>> {
     let mut groups = Vec::new();
     for row in tabs.rows() {
@@ -15,10 +15,13 @@ pub fn groups<'a>(tabs: &Tabs, sessions: &'a [(PaneId, SessionInfo)]) -> Vec<Gro
         let focus = last_shown(row).map(|tab| tab.focus);
         groups.push(Group { name: name(tabs, &row[0].workspace), focus, sessions: in_row.collect() });
     }
-    let outside: Vec<_> = sessions.iter().filter(|(_, session)| session.outside).collect();
-    if !outside.is_empty() {
-        groups.push(Group { name: "outside cube".into(), focus: None, sessions: outside });
+    for (name, is_outside) in [("background", false), ("outside cube", true)] {
+        let in_no_tab = sessions
+            .iter()
+            .filter(|(pane, session)| session.outside == is_outside && tabs.workspace_of(*pane).is_none());
+        groups.push(Group { name: name.into(), focus: None, sessions: in_no_tab.collect() });
     }
+    groups.retain(|group| group.focus.is_some() || !group.sessions.is_empty());
     groups
 }
 

@@ -41,6 +41,7 @@ fn a_joined_emoji_or_a_flag_is_one_glyph_of_two_columns() {
 fn links_and_styles_reach_the_terminal_from_the_screen_and_from_the_history() {
     for (written, expected) in [
         (format!("{LINK}\x1b[mx{NO_LINK}"), format!("{LINK}x{NO_LINK}")),
+        (format!("\x1b[31ma\x1b[m{LINK}x{NO_LINK}"), format!("a{LINK}\x1b[0mx{NO_LINK}")),
         ("\x1b[9mx".into(), "\x1b[9mx".into()),
         ("\x1b[1m\x1b[2mx".into(), "\x1b[1;2mx".into()),
         ("\x1b[4:3;58;2;1;2;3mx".into(), "\x1b[0;4m\x1b[4:3m\x1b[58:2::1:2:3mx".into()),
@@ -84,4 +85,9 @@ fn a_mouse_report_that_a_slow_link_cuts_is_waited_for_and_is_never_text() {
     assert!(decoder.push(b"\x1b").is_empty() && decoder.patience() >= Duration::from_millis(250));
     decoder.flush();
     assert!(is_mouse(decoder.push(b"[<35;10;10M")));
+
+    decoder.push(b"\x1b");
+    decoder.flush();
+    let typed: Vec<_> = b"[<1a".iter().flat_map(|key| decoder.push(&[*key])).collect();
+    assert_eq!(typed.len(), 4, "the same keys, typed one at a time, stay keys");
 }

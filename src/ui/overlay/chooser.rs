@@ -92,6 +92,8 @@ impl Chooser {
             (Some(KeyCode::Down | KeyCode::Tab), _) => self.move_pointer(1),
             (Some(KeyCode::Up), _) => self.move_pointer(-1),
             (_, Some(row)) if self.is_own_answer(row) => self.replies[self.current].own.edit(event),
+            (Some(KeyCode::Char('j')), _) => self.move_pointer(1),
+            (Some(KeyCode::Char('k')), _) => self.move_pointer(-1),
             (Some(KeyCode::Left), _) => self.current = self.current.saturating_sub(1),
             (Some(KeyCode::Char(' ')), Some(row)) => self.pick(row),
             (Some(KeyCode::Char(' ') | KeyCode::Right), _) => {}

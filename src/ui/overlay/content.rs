@@ -139,6 +139,9 @@ pub fn text(item: Item, detail: Detail, theme: &Theme) -> Pager {
     match item {
         Item::Request(waiting) if detail == Detail::Full => request_text(waiting, detail, theme),
         _ if !questions.is_empty() => questions_text(questions, theme),
+        Item::Request(waiting) if waiting.is_plan() && waiting.texts.summary_is_input => {
+            plain_text("The plan is empty.".into())
+        }
         Item::Request(waiting) if waiting.is_plan() => plain_text(waiting.texts.summary.clone()),
         Item::Request(waiting) => request_text(waiting, detail, theme),
         Item::Notice(notice) => notice_text(notice),

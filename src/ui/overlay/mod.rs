@@ -90,6 +90,14 @@ pub enum Reasons {
     Required,
 }
 
+/// Who can type into a terminal that shows the inbox alone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Typists {
+    TheUser,
+    /// It is a pane of another multiplexer. The key that enters the overlay is then needed first, which no agent may send.
+    AnyProgram,
+}
+
 /// What the overlay needs to know to draw a frame.
 pub struct DrawContext<'a> {
     pub theme: &'a Theme,
@@ -119,6 +127,10 @@ pub struct Overlay {
     screen_time: ScreenTime,
     /// The session that had the keyboard at the last frame.
     focus: Option<String>,
+    /// A key that means nothing here was typed, so the next ones may be text that is meant for a pane.
+    may_be_typing: bool,
+    /// The user's last key was one that leads to another item.
+    expects_next_item: bool,
     drawn: Drawn,
 }
 
@@ -136,8 +148,20 @@ impl Overlay {
         self.review.as_ref().is_some_and(|review| review.form.is_some())
     }
 
+    /// Whether the keys that answer are off until the overlay is entered again.
+    pub fn is_locked(&self) -> bool {
+        self.may_be_typing
+    }
+
     /// Takes the keyboard, at the item that the card shows. Returns false if nothing waits.
     pub fn enter(&mut self, inbox: Inbox) -> bool {
+        self.may_be_typing = false;
+        let has_entered = self.take_keyboard(inbox);
+        self.expects_next_item = self.review.as_ref().map(|review| review.current) != self.shown;
+        has_entered
+    }
+
+    fn take_keyboard(&mut self, inbox: Inbox) -> bool {
         // Finished turns can wait, so they do not keep the keyboard once the rest has been answered.
         let mut batch: Vec<_> = inbox.blocking().map(Item::id).collect();
         if batch.is_empty() {
@@ -221,10 +245,18 @@ impl Overlay {
     }
 
     /// Draws the whole inbox where there are no panes, and so keeps the keyboard for as long as anything waits.
-    pub fn render_alone(&mut self, within: Rect, buffer: &mut Buffer, inbox: Inbox, context: &DrawContext) {
+    pub fn render_alone(
+        &mut self,
+        within: Rect,
+        buffer: &mut Buffer,
+        inbox: Inbox,
+        typists: Typists,
+        context: &DrawContext,
+    ) {
         self.follow(inbox);
         if !self.has_keyboard() {
-            self.enter(inbox);
+            self.may_be_typing |= typists == Typists::AnyProgram;
+            self.take_keyboard(inbox);
         }
         let current = self.review.as_ref().map(|review| review.current);
         let below_list = list::render(within, buffer, inbox, current, context.theme);
@@ -249,9 +281,11 @@ impl Overlay {
         if previous == id {
             return;
         }
+        let was_expected = std::mem::take(&mut self.expects_next_item);
+        let went_under_users_hands = self.has_keyboard() && previous.is_some() && !was_expected;
         let changed_by_itself = !focus_has_moved && !self.has_keyboard();
         let previous_still_waits = previous.and_then(|previous| inbox.find(previous)).is_some_and(Item::is_blocking);
-        if changed_by_itself && previous_still_waits {
+        if went_under_users_hands || (changed_by_itself && previous_still_waits) {
             self.screen_time.restart(SETTLING_TIME + EXTRA_TIME_AFTER_A_SWAP);
         } else {
             self.screen_time.restart(SETTLING_TIME);
@@ -265,6 +299,12 @@ impl Overlay {
         self.screen_time.forget();
     }
 
+    /// Keeps input that means nothing here from the pane, which may not even be the one that asks.
+    pub fn ignore_input(&mut self) -> OverlayAction {
+        self.may_be_typing = true;
+        OverlayAction::InputIgnored
+    }
+
     /// Returns `None` if the event is not the overlay's.
     pub fn handle(
         &mut self,
@@ -275,8 +315,31 @@ impl Overlay {
         now: Instant,
     ) -> Option<OverlayAction> {
         self.follow(inbox);
+        let action = self.action_for(event, keymap, inbox, reasons, now)?;
+        match action {
+            // After a reply, the user may well go on typing for the pane.
+            OverlayAction::Reply(..) => (self.may_be_typing, self.expects_next_item) = (true, true),
+            OverlayAction::InputIgnored => self.may_be_typing = true,
+            OverlayAction::Answer(..)
+            | OverlayAction::AllowSimilar(..)
+            | OverlayAction::ChooseInDialog { .. }
+            | OverlayAction::Dismiss(_) => self.expects_next_item = true,
+            _ => {}
+        }
+        Some(action)
+    }
+
+    fn action_for(
+        &mut self,
+        event: &Event,
+        keymap: &Keymap,
+        inbox: Inbox,
+        reasons: Reasons,
+        now: Instant,
+    ) -> Option<OverlayAction> {
         if let Some(review) = &mut self.review
             && review.form.is_some()
+            && !self.may_be_typing
         {
             return Some(review.handle_in_form(event, inbox, reasons));
         }
@@ -284,19 +347,22 @@ impl Overlay {
             Event::Paste(_) => {
                 // What follows a paste at once may be the rest of one that forged its own end.
                 self.unsettle();
-                self.review.as_mut().map(Review::ignore_input)
+                self.has_keyboard().then_some(OverlayAction::InputIgnored)
             }
+            // A click on a button is no typing, but a locked form must stay as it is.
+            Event::Mouse(_) if self.has_form() => Some(OverlayAction::Nothing),
             Event::Mouse(mouse) if self.drawn.area.contains(Position::new(mouse.column, mouse.row)) => {
-                match self.command_of_mouse(event, inbox, now) {
-                    Some(command) => Some(self.run(command, inbox, reasons, now)),
-                    None => Some(OverlayAction::Nothing),
-                }
+                let Some(command) = self.command_of_mouse(event, inbox, now) else {
+                    return Some(OverlayAction::Nothing);
+                };
+                self.may_be_typing &= matches!(command, OverlayCommand::Scroll(_));
+                Some(self.run(command, inbox, reasons, now))
             }
             Event::Mouse(_) if click(event).is_some() => {
                 self.review = None;
                 None
             }
-            Event::Key(_) => self.handle_key(event, keymap, inbox, reasons, now),
+            Event::Key(_) if self.has_keyboard() => self.handle_key(event, keymap, inbox, reasons, now),
             _ => None,
         }
     }
@@ -309,15 +375,16 @@ impl Overlay {
         reasons: Reasons,
         now: Instant,
     ) -> Option<OverlayAction> {
-        let review = self.review.as_mut()?;
         let key = Key::of(event)?;
+        let is_digit = matches!(Key::plain(event), Some(KeyCode::Char('1'..='9')));
         let command = match keymap.overlay_commands.action(key) {
-            Some(command) if review.may_be_typing && leads_to_answer(command) => {
+            Some(OverlayCommand::Leave) => OverlayCommand::Leave,
+            Some(command) if self.may_be_typing && (leads_to_answer(command) || self.has_form()) => {
                 return Some(OverlayAction::InputIgnored);
             }
             Some(command) => command,
             None if key == keymap.enter_overlay => {
-                review.may_be_typing = false;
+                self.may_be_typing = false;
                 return Some(OverlayAction::Nothing);
             }
             None if keymap.prefixes.contains(&key) => {
@@ -325,10 +392,8 @@ impl Overlay {
                 return None;
             }
             None if Key::cancels(event) => OverlayCommand::Leave,
-            None if matches!(Key::plain(event), Some(KeyCode::Char('1'..='9'))) => {
-                return self.choose_by_number(event, inbox, reasons, now);
-            }
-            None => return Some(review.ignore_input()),
+            None if is_digit && !self.may_be_typing => return self.choose_by_number(event, inbox, reasons, now),
+            None => return Some(OverlayAction::InputIgnored),
         };
         Some(self.run(command, inbox, reasons, now))
     }
@@ -342,11 +407,9 @@ impl Overlay {
         now: Instant,
     ) -> Option<OverlayAction> {
         let current = self.review.as_ref()?.current;
-        let is_answerable = self.is_answerable(current, now);
+        let item = inbox.find(current).filter(|item| self.is_answerable(current, now) && !item.questions().is_empty());
+        let Some(item) = item else { return Some(OverlayAction::InputIgnored) };
         let review = self.review.as_mut()?;
-        let may_choose = is_answerable && !review.may_be_typing;
-        let item = inbox.find(current).filter(|item| may_choose && !item.questions().is_empty());
-        let Some(item) = item else { return Some(review.ignore_input()) };
         review.offer_choices(item);
         Some(review.handle_in_form(event, inbox, reasons))
     }
@@ -365,6 +428,7 @@ impl Overlay {
                 return None;
             }
             self.review = Some(Review::new(vec![id], id));
+            self.may_be_typing = false;
         }
         button.command
     }
@@ -373,6 +437,7 @@ impl Overlay {
         let is_answerable = self.review.as_ref().is_some_and(|review| self.is_answerable(review.current, now));
         let Some(review) = &mut self.review else { return OverlayAction::Nothing };
         let Some(item) = inbox.find(review.current) else { return OverlayAction::Nothing };
+        self.expects_next_item |= matches!(command, OverlayCommand::Next | OverlayCommand::Previous);
         match (command, item) {
             (OverlayCommand::Scroll(rows), _) => review.scroll(rows as isize),
             (OverlayCommand::Next, _) => review.advance(inbox, 1),
@@ -386,10 +451,8 @@ impl Overlay {
             }
             (OverlayCommand::Details, Item::Request(waiting)) => return review.toggle_details(waiting),
             (OverlayCommand::Policy, Item::Request(_)) => return review.open(Prompt::policy()),
-            (OverlayCommand::Reply, Item::Notice(notice)) if !item.is_blocking() => {
-                return review.open(Prompt::reply(notice.pane));
-            }
-            (OverlayCommand::Reply, _) => return review.ignore_input(),
+            // The text of the reply is on its way, and must not be taken for keys.
+            (OverlayCommand::Reply, _) if !is_answerable => return OverlayAction::InputIgnored,
             // Every command below this arm answers the item, or opens a form that does.
             _ if !is_answerable => {}
             (OverlayCommand::SwitchWalls, Item::Request(waiting)) => {
@@ -397,12 +460,15 @@ impl Overlay {
                 self.unsettle();
                 return OverlayAction::SwitchWalls(waiting.request.id);
             }
-            (_, Item::Request(waiting)) => return answer_request(review, waiting, command, reasons),
-            (OverlayCommand::Approve, Item::Notice(_)) if item.is_blocking() => return review.offer_choices(item),
-            (OverlayCommand::Deny, Item::Notice(notice)) if !item.is_blocking() => {
+            (OverlayCommand::Reply, Item::Notice(notice)) if !item.is_blocking() => {
+                return review.open(Prompt::reply(notice.pane));
+            }
+            (OverlayCommand::Dismiss, Item::Notice(notice)) if !item.is_blocking() => {
                 return OverlayAction::Dismiss(notice.pane);
             }
-            (_, Item::Notice(_)) => return review.ignore_input(),
+            (OverlayCommand::Approve, Item::Notice(_)) if item.is_blocking() => return review.offer_choices(item),
+            (_, Item::Notice(_)) => return OverlayAction::InputIgnored,
+            (_, Item::Request(waiting)) => return answer_request(review, waiting, command, reasons),
         }
         OverlayAction::Nothing
     }
@@ -426,6 +492,9 @@ fn answer_request(
         Approve | ApproveWithReason | AllowSimilar | AllowWider if waiting.request.is_question() => {
             review.offer_choices(Item::Request(waiting))
         }
+        AllowSimilar if waiting.is_plan() && reasons == Reasons::Required => {
+            OverlayAction::Say("An answer needs a reason. Approve the plan with one, and choose the mode in its pane.")
+        }
         AllowSimilar if waiting.is_plan() => {
             let choices = [(MODE_AFTER_PLAN.to_owned(), PermissionMode::AcceptEdits.to_string())].into();
             OverlayAction::Answer(id, Answer { choices, ..Choice::Approve.answer(None) })
@@ -439,7 +508,7 @@ fn answer_request(
         AllowWider => review.offer_similar(id, &waiting.preview.wider_suggestions, reasons),
         Approve | ApproveWithReason => review.open(Prompt::reason(Choice::Approve)),
         Deny | DenyWithReason => review.open(Prompt::reason(Choice::Deny)),
-        _ => OverlayAction::Nothing,
+        _ => OverlayAction::InputIgnored,
     }
 }
 

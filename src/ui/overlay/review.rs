@@ -34,13 +34,11 @@ pub struct Review {
     pub form: Option<Open>,
     /// `current` as it was last drawn, if it is a notice. A form goes on being about that, whatever has become of it.
     pub notice: Option<Arc<Notice>>,
-    /// A key that means nothing here was typed, so the next ones may be text that is meant for a pane.
-    pub may_be_typing: bool,
 }
 
 impl Review {
     pub fn new(batch: Vec<ItemId>, current: ItemId) -> Self {
-        Self { batch, current, detail: Detail::Brief, text: None, form: None, notice: None, may_be_typing: false }
+        Self { batch, current, detail: Detail::Brief, text: None, form: None, notice: None }
     }
 
     /// Moves on from an item that has gone, to the next of the batch. Returns false if there is none.
@@ -75,14 +73,14 @@ impl Review {
     /// Turns to the item so many places further on, going round at either end.
     pub fn advance(&mut self, inbox: Inbox, places: isize) {
         let Some(here) = inbox.position(self.current) else { return };
-        let ids: Vec<_> = inbox.items().map(Item::id).collect();
-        self.turn_to(ids[(here as isize + places).rem_euclid(ids.len() as isize) as usize]);
-    }
-
-    /// Keeps input that means nothing here from the pane, which may not even be the one that asks.
-    pub fn ignore_input(&mut self) -> OverlayAction {
-        self.may_be_typing = true;
-        OverlayAction::InputIgnored
+        let items: Vec<_> = inbox.items().collect();
+        let there = items[(here as isize + places).rem_euclid(items.len() as isize) as usize];
+        // A run of keys for finished turns must not go on to a request.
+        if there.is_blocking() != items[here].is_blocking() {
+            self.batch =
+                items.iter().filter(|item| item.is_blocking() == there.is_blocking()).map(|item| item.id()).collect();
+        }
+        self.turn_to(there.id());
     }
 
     pub fn scroll(&mut self, rows: isize) {
@@ -138,7 +136,7 @@ impl Review {
                 Step::Open => Handled::StaysOpen(OverlayAction::Nothing),
                 Step::Cancelled => Handled::Closes(OverlayAction::Nothing),
                 Step::Answered => Handled::Closes(answer_of(chooser, waiting, self.notice.as_deref())),
-                Step::Stray => Handled::Closes(self.ignore_input()),
+                Step::Stray => Handled::StaysOpen(OverlayAction::InputIgnored),
             },
         };
         match handled {

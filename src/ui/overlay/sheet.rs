@@ -54,7 +54,8 @@ const PLAN_BUTTONS: [(OverlayCommand, &str); 4] = [
     (OverlayCommand::DenyWithReason, "ask for changes"),
     (OverlayCommand::Deny, "deny"),
 ];
-const TURN_BUTTONS: [(OverlayCommand, &str); 2] = [(OverlayCommand::Reply, "reply"), (OverlayCommand::Deny, "dismiss")];
+const TURN_BUTTONS: [(OverlayCommand, &str); 2] =
+    [(OverlayCommand::Reply, "reply"), (OverlayCommand::Dismiss, "dismiss")];
 /// These follow each of the short lists above.
 const LAST_BUTTONS: [(OverlayCommand, &str); 3] =
     [(OverlayCommand::GoToPane, "go to pane"), (OverlayCommand::Next, "next"), (OverlayCommand::Leave, "leave")];

@@ -278,6 +278,44 @@ fn a_sentence_that_is_typed_at_a_question_answers_nothing() {
 }
 
 #[test]
+fn a_stray_key_locks_a_form_and_loses_no_choice() {
+    let mut screen = asking_questions();
+    assert_eq!(choices(screen.input(b"\x112\r1z\r")), None);
+    assert_eq!(choices(screen.input(b"\x11\r")), Some(vec!["Blue".into(), "Small".into()]));
+}
+
+#[test]
+fn a_reply_needs_its_turn_on_screen_and_what_is_typed_after_it_is_no_second_one() {
+    let turn = |id: u64| {
+        let news = News::Turn { state: crate::protocol::SessionState::Done, answer: "Over.".into() };
+        std::sync::Arc::new(Notice { id, pane: id as u32, session: "api".into(), folder: "/".into(), news })
+    };
+    let replies = |routes: Vec<Route>| {
+        routes.iter().filter(|route| matches!(route, Route::Overlay(OverlayAction::Reply(..)))).count()
+    };
+    let mut screen = Screen::new(80, 24);
+    screen.notices = vec![turn(1), turn(2)];
+    assert_eq!(replies(screen.input(b"\x11runseen\r")), 0);
+    screen.settle();
+    assert_eq!(replies(screen.input(b"\x11rGo on.\r")), 1);
+    screen.notices.remove(0);
+    screen.settle();
+    assert_eq!(replies(screen.input(b"run the tests\r")), 0);
+}
+
+#[test]
+fn a_request_that_is_answered_elsewhere_does_not_pass_its_key_on_to_the_next() {
+    let mut screen = asking(&["touch read", "touch unread"]);
+    screen.input(b"\x11");
+    screen.draw();
+    screen.queue.remove(0);
+    screen.settle();
+    assert_eq!(answers(screen.input(b"a")), []);
+    screen.wait(1500);
+    assert_eq!(answers(screen.input(b"a")), [(2, true, None)]);
+}
+
+#[test]
 fn a_dialog_that_changes_must_be_seen_again() {
     let notice = |text: &str| {
         let news = News::Dialog(ShownDialog { text: text.into(), options: vec!["No".into(), "Yes".into()] });

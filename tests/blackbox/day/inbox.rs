@@ -52,9 +52,9 @@ fn a_question_a_plan_and_a_finished_turn_are_answered_while_another_pane_has_the
     enter(&terminal, "Sand it", "accept its edits");
     terminal.press("s");
     assert_eq!(sandbox.wait_for_decision("made.txt")["permission_mode"], "acceptEdits");
-    enter(&terminal, "1 finished", "d dismiss");
+    enter(&terminal, "1 finished", "x dismiss");
     terminal.wait_for("Built.");
-    terminal.press("d");
+    terminal.press("x");
     terminal.wait_until_gone("Built.");
     assert_nothing_was_typed(&sandbox, &terminal);
 }
@@ -77,7 +77,8 @@ fn the_dialogs_before_the_first_hook_are_answered_in_the_overlay() {
     eventually("the server is enabled", || {
         sandbox.read("~/new/.claude/settings.local.json").contains("enabledMcpjsonServers")
     });
-    terminal.wait_until_gone("New MCP server");
+    terminal.wait_until_gone("A dialog waits");
+    assert_eq!(sandbox.wait_for_decision("I trust this folder")["responder"], "overlay");
     assert_nothing_was_typed(&sandbox, &terminal);
 }
 
@@ -128,4 +129,21 @@ fn the_inbox_does_not_open_inside_a_pane() {
     sandbox.open_pane("shell", &["sh"]);
     sandbox.send("shell", "cube inbox");
     sandbox.wait_in_pane("shell", "the overlay is the inbox");
+}
+
+#[test]
+fn the_inbox_takes_no_answer_from_earlier_typing_after_the_prefix_or_in_a_pane_of_tmux() {
+    for (earlier_keys, variable) in [("n o w", "UNUSED"), ("C-Space", "UNUSED"), ("", "TMUX_PANE")] {
+        let sandbox = Sandbox::new();
+        let inbox = Terminal::run(sandbox.cube_command(&["inbox"]).env(variable, "%1"), 100, 30);
+        inbox.wait_for("Nothing is waiting");
+        if !earlier_keys.is_empty() {
+            inbox.press(earlier_keys);
+            inbox.wait_for("Not typed");
+        }
+        let held = sandbox.outside_session("one").bash("touch x");
+        inbox.wait_for("allow similar");
+        inbox.press("a C-q d");
+        assert_eq!(held.reply().decision(), "deny", "{earlier_keys}");
+    }
 }

@@ -125,3 +125,21 @@ fn the_inbox_answers_a_dialog_that_opened_while_nobody_was_attached_and_takes_a_
     tmux.wait_for("Welcome.");
     assert!(sandbox.path("made.txt").exists());
 }
+
+#[test]
+fn a_dialog_that_is_answered_in_tmux_leaves_the_queue_while_its_call_runs() {
+    let api = ScriptedApi::start();
+    api.script("Begin.", [Step::bash("touch begun; sleep 600")]);
+    let sandbox = with_hooks_installed(&api);
+    let _server = sandbox.serve();
+    let tmux = Tmux::with_claude(&sandbox, "work");
+    sandbox.send(wait_for_session(&sandbox, "it is found", |_| true)["name"].as_str().unwrap(), "Begin.");
+    sandbox.wait_for_request("begun");
+    tmux.wait_for("Do you want to proceed?");
+    eventually("it takes the key", || {
+        tmux.keys(&["Enter"]);
+        sandbox.path("begun").exists()
+    });
+    eventually("the queue is empty", || sandbox.pending().is_empty());
+    assert_eq!(sandbox.wait_for_decision("begun")["responder"], "dialog");
+}
