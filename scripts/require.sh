@@ -6,7 +6,9 @@ set -euo pipefail
 
 # Where a tool goes that the system's package manager does not have.
 TOOLS=$(cd "$(dirname "$0")/.." && pwd)/.tools
-PATH=$PATH:$TOOLS/bin
+PATH=$PATH:$TOOLS/conda/bin
+# What checks hooks/opencode.js. These releases still run on Node 18, which Debian 12 has.
+JS_LINTERS=(eslint@9.39.5 @eslint/js@9.39.5 typescript@5.9.3 @types/node@20.19.43)
 
 # What is needed, by which jobs, and its package under each manager. A dash: that manager installs nothing for it.
 NEEDS='
@@ -19,7 +21,7 @@ libclang      model                   libclang-dev        clang-devel           
 bwrap         walls,test,bench        bubblewrap          bubblewrap              bubblewrap   -
 git           test,bench,screenshots  git                 git                     git          git
 ps            test,bench,screenshots  procps              procps-ng               procps-ng    -
-npm           test,screenshots        npm                 npm                     npm          node
+npm           test,screenshots,lint   npm                 npm                     npm          node
 tmux          test,bench              tmux                tmux                    tmux         tmux
 curl          test                    curl                curl                    curl         curl
 jq            test,dist               jq                  jq                      jq           jq
@@ -36,6 +38,7 @@ clang         fuzz                    clang               clang                 
 libfuzzer     fuzz                    libclang-rt-dev     compiler-rt             compiler-rt  llvm
 shellcheck    lint                    shellcheck          ShellCheck              shellcheck   shellcheck
 actionlint    lint                    -                   -                       actionlint   actionlint
+js-linters    lint                    -                   -                       -            -
 '
 
 any_exists() {
@@ -56,6 +59,7 @@ have() {
         *:perl) perl -MDigest::SHA -e 1 2>/dev/null ;;
         *:python) python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ;;
         *:dejavu) fc-list 2>/dev/null | grep 'DejaVu Sans Mono' >/dev/null ;;
+        *:js-linters) [[ $(cat "$TOOLS/npm/installed" 2>/dev/null) == "${JS_LINTERS[*]}" ]] ;;
         *) command -v "$1" >/dev/null ;;
     esac
 }
@@ -91,6 +95,7 @@ install() {
     if [[ $(uname) == Darwin ]]; then
         have cc || { xcode-select --install; return 1; }
         read -ra packages < <(names 5 <<<"$1")
+        ((${#packages[@]})) || return 0
         have brew && brew install "${packages[@]}"
     elif have apt-get; then
         read -ra packages < <(names 2 <<<"$1")
@@ -104,6 +109,7 @@ install() {
         as_root dnf install -y "${packages[@]}"
     elif have pacman; then
         read -ra packages < <(names 4 <<<"$1")
+        ((${#packages[@]})) || return 0
         as_root pacman -S --needed --noconfirm "${packages[@]}"
     fi
 }
@@ -111,8 +117,14 @@ install() {
 install_from_conda_forge() {
     local manager
     manager=$(command -v micromamba || command -v mamba || command -v conda) || return
-    echo "+ $manager create --prefix $TOOLS $1"
-    "$manager" create --quiet --yes --prefix "$TOOLS" --override-channels --channel conda-forge "$1"
+    echo "+ $manager create --prefix $TOOLS/conda $1"
+    "$manager" create --quiet --yes --prefix "$TOOLS/conda" --override-channels --channel conda-forge "$1"
+}
+
+install_js_linters() {
+    echo "+ npm install --prefix $TOOLS/npm ${JS_LINTERS[*]}"
+    npm install --no-audit --no-fund --ignore-scripts --save-exact --prefix "$TOOLS/npm" "${JS_LINTERS[@]}" || return
+    echo "${JS_LINTERS[*]}" >"$TOOLS/npm/installed"
 }
 
 missing=$(lacking "$@")
@@ -122,6 +134,9 @@ install "$missing" >&2 || true
 hash -r
 if [[ $missing == *actionlint* ]] && ! have actionlint; then
     install_from_conda_forge actionlint >&2 || true
+fi
+if [[ $missing == *js-linters* ]]; then
+    install_js_linters >&2 || true
 fi
 missing=$(lacking "$@")
 [[ -z $missing ]] && exit
