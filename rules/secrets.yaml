@@ -54,7 +54,9 @@ secret_paths: >
   .ssh .aws .gnupg .kube .azure .password-store .secrets .docker/config.json
   ~/.config/gh ~/.config/gcloud ~/.config/op ~/.config/hub ~/.config/glab-cli ~/.config/rclone ~/.config/sops
   ~/.config/doctl ~/.config/github-copilot ~/.config/git/credentials ~/.claude.json ~/.local/share/keyrings
-  ~/.codex/auth.json ~/.terraform.d/credentials* ~/.config/stripe ~/.config/netlify ~/.config/configstore ~/.oci
+  ~/.codex/auth.json ~/.gemini/oauth_creds.json ~/.gemini/*-oauth-tokens* ~/.local/share/opencode/mcp-auth.json
+  ~/.local/share/opencode/auth.json ~/.local/share/opencode/opencode.db*
+  ~/.terraform.d/credentials* ~/.config/stripe ~/.config/netlify ~/.config/configstore ~/.oci
   ~/Library/Application?Support/doctl ~/Library/Application?Support/sops ~/Library/Application?Support/com.vercel.cli
   /.vol /.nofollow /.resolve /var/db/dslocal /var/db/shadow
   ~/Library/Keychains ~/Library/Cookies ~/Library/Messages ~/Library/Mail ~/Library/Safari
@@ -78,7 +80,8 @@ harmless_hidden: >
   ~/.tmux.conf ~/.tmux ~/.screenrc ~/.wezterm.lua ~/.Xresources ~/.config/tmux ~/.config/zellij ~/.config/alacritty
   ~/.config/kitty ~/.config/wezterm ~/.config/ghostty ~/.config/foot ~/.config/htop ~/.config/bat ~/.config/user-dirs.dirs
   ~/.gitconfig ~/.gitignore ~/.gitignore_global ~/.gitattributes ~/.config/git ~/.tool-versions ~/.nvmrc ~/.python-version
-  ~/.local/bin ~/.cargo/bin ~/.cargo/env ~/.local/share/man ~/.local/share/fonts
+  ~/.local/bin ~/.cargo/bin ~/.cargo/env ~/.local/share/man ~/.local/share/fonts ~/.agents/skills
+  ~/.local/share/opencode/tool-output
 
 package_caches: >
   ~/.cargo/registry ~/.cargo/git ~/.rustup ~/.npm/_npx ~/.npm/_cacache ~/.npm-global ~/.nvm ~/.volta ~/.fnm ~/.pnpm-store
@@ -98,6 +101,11 @@ third_party_folders: node_modules site-packages __pycache__
 settings: >
   .cube cube-hook .mcp.json .claude/settings*.json .claude/hooks .claude/agents .claude/commands .claude/skills
   ~/.claude.json /etc/claude-code /Library/Application?Support/ClaudeCode
+  .codex/*.toml .codex/hooks* .codex/rules .codex/agents .codex/skills .agents/skills .agents/plugins /etc/codex
+  .gemini/settings.json .gemini/.env .gemini/system.md .gemini/sandbox* .gemini/policies .gemini/extensions .gemini/hooks
+  .gemini/agents .gemini/commands .gemini/skills /etc/gemini-cli /Library/Application?Support/GeminiCli
+  opencode.json opencode.jsonc .opencode/*.json* .opencode/plugin* .opencode/tool* .opencode/agent* .opencode/command*
+  .opencode/mode* .opencode/skill* .opencode/bin .opencode/node_modules /etc/opencode /Library/Application?Support/opencode
   .git/config .git/config.worktree .git/hooks .git/info/attributes .git/modules .git/worktrees/*/config.worktree
   .git/commondir .git/worktrees/*/commondir .githooks .husky .lefthook lefthook.y*ml .lefthook.y*ml
   lefthook-local.y*ml .pre-commit-config.y*ml ~/.gitconfig ~/.config/git /etc/gitconfig
@@ -134,7 +142,8 @@ steering_variables: >
   RANDOM SRANDOM SECONDS OPTIND LINENO HIST* MAILCHECK TMOUT TMPDIR ZDOTDIR FPATH NULLCMD READNULLCMD cdpath fpath
   *_functions argv dirstack histchars module_path MODULE_PATH ARGV0 STTY TMPPREFIX
   LD_* DYLD_* GCONV_PATH LOCPATH NLSPATH GLIBC_TUNABLES MALLOC_* HOSTALIASES XDG_* TERMINFO*
-  GIT_* GH_* SSH_* DOCKER_* KUBECONFIG AWS_* CLOUDSDK_* CUBE_* CLAUDE_* *PAGER *EDITOR VISUAL BROWSER LESS* MANOPT MANPATH
+  GIT_* GH_* SSH_* DOCKER_* KUBECONFIG AWS_* CLOUDSDK_* CUBE_* CLAUDE_* CODEX_* GEMINI_* OPENCODE_*
+  *PAGER *EDITOR VISUAL BROWSER LESS* MANOPT MANPATH
   *_OPTIONS *_OPTS *OPT *_CONFIG_PATH *_PROXY *_proxy npm_config_* NPM_CONFIG_* PYTHON* NODE_PATH PERL* RUBY* GEM_*
   GOFLAGS GOROOT GOTOOLCHAIN GOPROXY CARGO_* RUSTC* RUSTUP_* JAVA_HOME AWKPATH AWKLIBPATH BAT_* PG* MYSQL_*
 

@@ -172,6 +172,7 @@ impl MadeUp {
     fn record(&self, audit: &Audit, time: Timestamp) {
         let entry = Entry {
             session: &self.session,
+            agent: Some(Default::default()),
             session_id: &self.session.as_str().into(),
             conversation: Some("7fcd11c6-b1f2-4b18-8c67-3cc16948b8ca"),
             tool_use_id: Some("toolu_0123456789abcdef01234567"),

@@ -1,15 +1,23 @@
 //! The agents that cube gates. Each is one folder that implements [`Agent`], and no other code knows its formats.
 
+mod backwards;
 pub mod claude;
+mod codex;
+mod flags;
+mod gemini;
 mod hooks;
 mod installer;
+mod json;
 mod launcher;
+mod opencode;
+mod patch;
+mod plain_rules;
+mod screen;
 #[cfg(test)]
 mod tests;
+mod translate;
 mod turn;
 mod wrapping;
-
-use std::path::Path;
 
 use anyhow::Result;
 use strum::VariantArray;
@@ -17,55 +25,50 @@ use strum::VariantArray;
 pub use self::hooks::{Abilities, Awaited, Hooks, Occasion, fingerprint, read_event};
 pub use self::installer::{Edit, Guidance, InstallState, Installer};
 pub use self::launcher::{Invocation, Launcher, Prepared, Profile, Ungated, Wiring};
+pub use self::screen::ScreenReader;
 pub use self::turn::{MAX_REPLY_BYTES, Turn, abridge};
 pub use self::wrapping::{Lookup, Wrapping};
-use crate::call::{AgentFiles, AgentKind, Caller, Usage};
+use crate::call::{AgentFiles, AgentKind, Caller, Transcript, Usage};
 use crate::config::Paths;
 use crate::gate::AgentRules;
 use crate::platform::process;
-use crate::protocol::{Draft, Message, Screen, ShownDialog};
 
-pub trait Agent: Hooks + Launcher + ScreenReader + Transcripts + Installer + Wrapping + Sync {
+pub trait Agent: Hooks + Launcher + ScreenReader + Transcripts + Wrapping + Sync {
     /// What one rulebook asks about the agent's tools, files and own permissions.
     fn rules(&self) -> Box<dyn AgentRules>;
 }
 
-/// Reads the agent's terminal, and types into it.
-pub trait ScreenReader {
-    /// `text` has a line for each row.
-    fn read_screen(&self, text: &str) -> Screen;
-
-    /// The dialog that the screen ends in, and the option that Enter would choose there.
-    fn read_dialog(&self, text: &str) -> (ShownDialog, Option<usize>);
-
-    /// The keys that put the draft aside, if there is one, and submit the message.
-    fn keystrokes(&self, message: &Message, draft: Draft) -> Vec<u8>;
-
-    /// Whether the agent ended because it could not find the conversation that it was to resume.
-    fn lost_its_conversation(&self, text: &str) -> bool;
-}
-
 /// Reads the files in which the agent keeps its conversations.
 pub trait Transcripts {
-    fn last_turn(&self, transcript: &Path) -> Result<Turn>;
+    fn last_turn(&self, transcript: &Transcript) -> Result<Turn>;
 
     /// The last thing that the agent said, whole.
-    fn last_answer(&self, transcript: &Path) -> Option<String>;
+    fn last_answer(&self, transcript: &Transcript) -> Option<String>;
 
-    /// The total that the agent saved as it left the conversation.
-    fn last_usage(&self, transcript: &Path) -> Option<Usage>;
+    /// The last total that the agent saved.
+    fn last_usage(&self, transcript: &Transcript) -> Option<Usage>;
 
     /// Whether the agent wrote this prompt itself, as it does to tell of a task that has ended.
-    fn is_own_prompt(&self, prompt: &str) -> bool;
+    fn is_own_prompt(&self, _prompt: &str) -> bool {
+        false
+    }
 }
 
 pub fn of(kind: AgentKind) -> &'static dyn Agent {
     match kind {
         AgentKind::Claude => &claude::Claude,
+        AgentKind::Codex => &codex::Codex,
+        AgentKind::Gemini => &gemini::Gemini,
+        AgentKind::OpenCode => &opencode::OpenCode,
     }
 }
 
-/// The agent that a new pane runs, and that `cube install` sets up.
+/// Only Claude Code is gated in sessions that cube does not start.
+pub fn installer() -> &'static dyn Installer {
+    &claude::Claude
+}
+
+/// The agent that a new pane runs.
 pub fn default() -> &'static dyn Agent {
     of(AgentKind::default())
 }
@@ -82,6 +85,13 @@ pub fn of_process(pid: i32) -> Option<AgentKind> {
 
 pub fn is_agent(pid: i32) -> bool {
     of_process(pid).is_some()
+}
+
+/// The process that reads an agent's keyboard. What npm installs is often only a launcher, which waits for it.
+pub fn innermost(pid: i32) -> i32 {
+    let kind = of_process(pid);
+    let is_same_agent = |child: &i32| kind.is_some() && of_process(*child) == kind;
+    process::borrowers_of_terminal(pid).into_iter().find(is_same_agent).map_or(pid, innermost)
 }
 
 /// What a rulebook needs to know of every agent.

@@ -40,9 +40,10 @@ enum Amount {
 
 pub fn record(store: &Store, report: &UsageReport) -> Result<f64> {
     let UsageReport { usage, session_id, .. } = *report;
-    ensure!((0.0..MAX_TOTAL_USD).contains(&usage.total_cost_usd), "{} is not a cost", usage.total_cost_usd);
+    let total = usage.total_cost_usd.unwrap_or_default();
+    ensure!((0.0..MAX_TOTAL_USD).contains(&total), "{total} is not a cost");
     store.transact(|connection| {
-        let spent = advance_meter(connection, usage, session_id)?;
+        let spent = advance_meter(connection, usage, total, session_id)?;
         if spent > 0.0 {
             insert_cost(connection, report, &usage.model, spent, Amount::Spent)?;
         }
@@ -83,8 +84,7 @@ fn insert_cost(connection: &Connection, report: &UsageReport, model: &str, usd: 
 }
 
 /// Moves the session's meter for the conversation to the reported total, and returns how much of that is new.
-fn advance_meter(connection: &Connection, usage: &Usage, session_id: &SessionId) -> Result<f64> {
-    let total = usage.total_cost_usd;
+fn advance_meter(connection: &Connection, usage: &Usage, total: f64, session_id: &SessionId) -> Result<f64> {
     let mut select =
         connection.prepare_cached("SELECT total FROM meters WHERE session_key = ? AND conversation = ?")?;
     let meter: Option<f64> = select.query_row(params![session_id, usage.conversation], |row| row.get(0)).optional()?;

@@ -11,7 +11,9 @@ use rusqlite::params;
 
 use super::excerpt::{Excerpt, TEXT_LIMIT, stored};
 use super::store::Store;
-use crate::call::{Call, Decision, Guess, Origin, Outcome, PermissionMode, RequestId, Responder, SessionId, Verdict};
+use crate::call::{
+    AgentKind, Call, Decision, Guess, Origin, Outcome, PermissionMode, RequestId, Responder, SessionId, Verdict,
+};
 use crate::shell::redact::{FINGERPRINT, Remarks, Withheld};
 use crate::text::Named;
 
@@ -28,15 +30,17 @@ static USER: LazyLock<String> = LazyLock::new(|| {
 pub const INSERT: &str =
     "INSERT INTO calls (id, time, session, project, tool, class, decision, responder, reason, rule, why,
        command, action, confidence, microseconds, user, session_key, conversation, tool_use_id, origin,
-       permission_mode, cwd, cut, parts, input, confined, turn)
+       permission_mode, cwd, cut, parts, input, confined, agent, turn)
     VALUES (max(?, ifnull((SELECT max(id) FROM calls), 0)) + 1,
-       ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+       ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
        (SELECT max(id) FROM turns WHERE conversation = ? || ''))";
 
 /// A call to record, with all that is known of it so far.
 #[derive(Debug, Clone, Copy)]
 pub struct Entry<'a> {
     pub session: &'a str,
+    /// `None` for a program that is no agent.
+    pub agent: Option<AgentKind>,
     pub session_id: &'a SessionId,
     /// The agent's id for the conversation.
     pub conversation: Option<&'a str>,
@@ -101,6 +105,7 @@ pub fn insert(store: &Store, entry: &Entry, time: Timestamp) -> Result<RequestId
             parts,
             input,
             verdict.is_confined() && outcome.is_some_and(Outcome::may_run),
+            entry.agent.map(AgentKind::command),
             conversation.as_ref().filter(|_| entry.origin == Origin::Interactive),
         ])?;
         store.set_last_id(id);

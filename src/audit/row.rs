@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::changes::{Changes, TurnId};
 use super::schema::{Json, Parsed, Time, optional_name};
 use crate::call::{
-    Action, Call, ChangedPath, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode, RequestId,
-    Responder, SessionId,
+    Action, AgentKind, Call, ChangedPath, Class, Decision, Guess, Origin, Outcome, PartVerdict, PermissionMode,
+    RequestId, Responder, SessionId,
 };
 use crate::shell::Guard;
 use crate::shell::redact::{Remarks, Withheld};
@@ -63,6 +63,8 @@ pub struct Row {
     pub time: Timestamp,
     pub user: String,
     pub session: String,
+    /// `None` for a program that is no agent.
+    pub agent: Option<AgentKind>,
     pub session_id: SessionId,
     pub conversation: Option<String>,
     pub tool_use_id: Option<String>,
@@ -101,7 +103,7 @@ impl Row {
     pub(super) const COLUMNS: &str = "id, time, user, session, session_key, conversation, tool_use_id, project, origin,
         permission_mode, tool, input, cwd, cut, class, confidence, action, why, rule, parts, decision, responder,
         reason, microseconds, guess, judge, judge_usd, succeeded, turn, (SELECT prompt FROM turns WHERE id = turn),
-        step, changes, undo_note, undone, confined";
+        step, changes, undo_note, undone, confined, agent";
 
     /// Reads a row of [`Self::COLUMNS`].
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
@@ -113,7 +115,11 @@ impl Row {
             _ => None,
         };
         let paths: Option<Json<_>> = row.get(31)?;
+        let origin = row.get::<_, Parsed<_>>(8)?.0;
+        // Before format 4, every session was Claude Code's.
+        let agent = optional_name(row, 35)?.or((origin == Origin::Interactive).then_some(AgentKind::Claude));
         let stored = Self {
+            agent,
             id: row.get(0)?,
             time: row.get::<_, Time>(1)?.0,
             user: row.get(2)?,
@@ -122,7 +128,7 @@ impl Row {
             conversation: row.get(5)?,
             tool_use_id: row.get(6)?,
             project: path(7)?,
-            origin: row.get::<_, Parsed<_>>(8)?.0,
+            origin,
             mode: optional_name(row, 9)?,
             call: Call { tool: row.get(10)?, input: row.get::<_, Json<_>>(11)?.0, cwd: path(12)? },
             cut: row.get(13)?,
@@ -235,6 +241,7 @@ struct JsonRow<'a> {
     undo_note: Option<&'a str>,
     undone: bool,
     confined: bool,
+    agent: Option<AgentKind>,
 }
 
 impl Serialize for Row {
@@ -275,6 +282,7 @@ impl Serialize for Row {
             undo_note: self.changes.note.as_deref(),
             undone: self.changes.is_undone,
             confined: self.confined,
+            agent: self.agent,
         };
         json.serialize(serializer)
     }

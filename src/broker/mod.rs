@@ -6,6 +6,7 @@ mod action;
 mod activity;
 mod dialogs;
 mod directory;
+mod keys;
 mod open_calls;
 mod outbox;
 mod presence;
@@ -29,7 +30,7 @@ pub use self::action::{Action, Record};
 pub use self::activity::Activity;
 use self::dialogs::REFUSAL_TAKES;
 pub use self::directory::{Directory, PaneEntry, Place};
-pub use self::open_calls::EarlierCall;
+pub use self::open_calls::{Approval, EarlierCall};
 pub use self::outbox::PaneView;
 pub use self::presence::User;
 pub use self::queue::{Queue, Queued};
@@ -40,13 +41,13 @@ use self::shared_files::ChangedFiles;
 pub use self::time::{Moment, Now};
 use crate::call::{
     AgentKind, Answer, Call, Caller, Choices, Decision, Forward, Guess, Operation, Origin, Outcome, PermissionMode,
-    Request, RequestId, Responder, SessionId, Settlement, StartedWith, UndoForecast, UsageLimit, Verdict,
+    Request, RequestId, Responder, SessionId, Settlement, StartedWith, UndoForecast, Usage, UsageLimit, Verdict,
 };
 use crate::config::Config;
 use crate::project::Project;
 use crate::protocol::{
-    BranchWork, Confined, Fingerprint, HookCall, HookEvent, HookKind, Launch, Message, OwnPrompts, PaneId, Presence,
-    Progress, Screen, ServerEvent, Service, SessionInfo, SessionState, Stage, TurnEnd,
+    BranchWork, Confined, Fingerprint, Habits, HookCall, HookEvent, HookKind, Keypress, Launch, Message, OwnPrompts,
+    PaneId, Presence, Progress, Screen, ServerEvent, Service, SessionInfo, SessionState, Stage, TurnEnd,
 };
 
 /// An outside session with no known process is forgotten after this long without a hook.
@@ -82,6 +83,7 @@ pub struct Launched {
     pub started_with: StartedWith,
     pub mode: Option<PermissionMode>,
     pub gating: Gating,
+    pub habits: Habits,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -169,8 +171,8 @@ impl Broker {
     /// Who makes a hook's call. `here` is the project of the call's own folder.
     pub fn requester(&self, pane: PaneId, event: &HookEvent, call: &HookCall, here: Project) -> Option<Requester> {
         let mut requester = self.requester_in(pane, here)?;
-        // With no mode the gate passes nothing on, and asks instead.
-        requester.caller.mode = (call.own_prompts != OwnPrompts::None).then(|| event.mode.unwrap_or_default());
+        let mode = if call.own_prompts == OwnPrompts::None { self.directory.session(pane)?.mode } else { event.mode };
+        requester.caller.mode = Some(mode.unwrap_or_default());
         let agent = requester.caller.agent;
         Some(Requester {
             conversation: Some(event.conversation.clone()),
@@ -224,7 +226,7 @@ impl Broker {
         outcome: Option<Outcome>,
     ) {
         if let Some(session) = self.session_of(requester) {
-            session.calls.add(id, requester, &verdict, outcome.as_ref());
+            session.calls.add(id, requester, &call, &verdict, outcome.as_ref());
         }
         self.announce(ServerEvent::Classified { id, session: requester.name.clone(), call, verdict, outcome });
     }
@@ -232,6 +234,17 @@ impl Broker {
     /// The row and the verdict of a call that has no result yet.
     pub fn open_call(&self, pane: PaneId, call_id: &str) -> Option<(RequestId, Arc<Verdict>)> {
         self.directory.session(pane)?.calls.find(call_id)
+    }
+
+    /// How the call that this one repeats was approved, if it was.
+    pub fn approval_of(&self, pane: PaneId, repeat: &HookCall) -> Option<Approval> {
+        self.directory.session(pane)?.calls.approval_of(repeat)
+    }
+
+    /// Whether a command that has no ticket could be one of the confined calls of the session's present turn.
+    pub fn may_have_lost_ticket(&self, pane: PaneId, command: &str) -> bool {
+        let is_in_turn = self.describe(pane).is_some_and(|session| session.state.in_a_turn());
+        is_in_turn && self.directory.session(pane).is_some_and(|session| session.calls.may_have_changed_into(command))
     }
 
     /// Finds the call that one of an agent's own dialogs is about.
@@ -427,7 +440,9 @@ impl Broker {
             state,
             cwd: session.location.cwd.clone(),
             project: session.location.project.root.clone(),
-            has_agent: session.agent.is_some(),
+            agent: session.agent,
+            claude: session.agent == Some(AgentKind::Claude),
+            untried_version: session.untried_version.clone(),
             ungated: session.gating == Gating::Ungated,
             outside: entry.is_outside(),
             pid: entry.program().or(session.process),
@@ -436,6 +451,7 @@ impl Broker {
             conversation: session.conversation.clone(),
             transcript: session.transcript.clone(),
             cost_usd: session.cost_usd,
+            tokens: session.tokens,
             context_percent: session.context_percent,
             shared_file: session.changed_files.shared_file().cloned(),
             confined: session.confined == Some(Confined::Yes),
@@ -454,17 +470,16 @@ impl Broker {
     pub fn progress(&self, pane: PaneId) -> Option<Progress> {
         let info = self.describe(pane)?;
         let session = self.directory.session(pane)?;
-        let is_starting = matches!(session.gating, Gating::Silent(_)) && session.process.is_some();
         let is_held_back = session.has_messages_waiting() && (session.shows_dialog || self.has_dialog(pane));
         let stage = match info.state {
-            _ if !info.has_agent => Stage::Working,
+            _ if !info.has_agent() => Stage::Working,
             _ if is_held_back => Stage::NeedsPerson,
             SessionState::NeedsYou => Stage::NeedsPerson,
             SessionState::Error | SessionState::TimedOut | SessionState::CutShort => Stage::Failed,
             SessionState::Working => Stage::Working,
             // The terminal may hear of a turn's end before the hook that brings its answer.
             SessionState::Done if session.sent_text.is_turn_open() => Stage::Working,
-            SessionState::Idle if is_starting => Stage::Working,
+            SessionState::Idle if session.is_starting() => Stage::Working,
             SessionState::Done | SessionState::Idle => Stage::Done,
         };
         Some(Progress {
@@ -598,9 +613,9 @@ impl Broker {
 
     /// The session starts over with its agent's new command line. Unlike [`Self::replace_session`], this keeps its id,
     /// and so its grants and what it has spent.
-    pub fn launched(&mut self, pane: PaneId, launched: Launched) {
+    pub fn launched(&mut self, pane: PaneId, launched: Launched, now: Now) {
         let Some(session) = self.directory.session_mut(pane) else { return };
-        let Launched { launch, started_with, mode, gating } = launched;
+        let Launched { launch, started_with, mode, gating, habits } = launched;
         let location = Location { cwd: launch.cwd.clone(), ..session.location.clone() };
         *session = Session {
             agent: Some(launch.agent),
@@ -608,7 +623,9 @@ impl Broker {
             launch: Some(launch),
             started_with: Arc::new(started_with),
             gating,
+            habits,
             mode,
+            last_heard: now.steady,
             cost_usd: session.cost_usd,
             ..Session::new(session.id.clone(), location)
         };
@@ -665,12 +682,18 @@ impl Broker {
     }
 
     /// Does nothing if another session has followed the one that spent it.
-    pub fn set_cost(&mut self, id: &SessionId, cost_usd: f64, context_percent: Option<f64>) {
+    pub fn set_usage(&mut self, id: &SessionId, spent_usd: Option<f64>, usage: &Usage) {
         for PaneEntry { session, .. } in self.directory.iter_mut().filter(|entry| entry.session.id == *id) {
-            session.cost_usd = Some(cost_usd);
-            session.context_percent = context_percent.or(session.context_percent);
+            session.cost_usd = spent_usd.or(session.cost_usd);
+            session.tokens = usage.total_tokens.or(session.tokens);
+            session.context_percent = usage.context_percent.map(f64::from).or(session.context_percent);
             self.actions.push(Action::Redraw);
         }
+    }
+
+    pub fn set_untried_version(&mut self, id: &SessionId, version: String) {
+        let Some(pane) = self.directory.with_session(id).map(|entry| entry.id) else { return };
+        self.change_session(pane, |session| session.untried_version = Some(version));
     }
 
     pub fn set_usage_limits(&mut self, id: &SessionId, limits: Vec<UsageLimit>) {
@@ -727,6 +750,24 @@ impl Broker {
     pub fn note_screen(&mut self, pane: PaneId, screen: &Screen, now: Now) {
         let look_again = self.change_session(pane, |session| session.note_screen(screen, now.steady));
         self.actions.extend(look_again.flatten().map(|delay| Action::Inspect(pane, delay)));
+        self.follow_signs(pane, screen, now);
+    }
+
+    fn follow_signs(&mut self, pane: PaneId, screen: &Screen, now: Now) {
+        let Some(session) = self.directory.session_mut(pane) else { return };
+        let before = std::mem::replace(&mut session.signs, screen.signs);
+        let is_turn_open = session.sent_text.is_turn_open();
+        if screen.signs.waits_for_answer {
+            self.terminal_reported(pane, Activity::Blocked, now);
+        } else if before.waits_for_answer {
+            self.terminal_reported(pane, if is_turn_open { Activity::Working } else { Activity::Resting }, now);
+        }
+        if screen.signs.was_interrupted && !before.was_interrupted && is_turn_open {
+            // Its hooks go on waiting, though nobody wants their calls any more.
+            self.cancel_all_of(pane, "Its turn was interrupted.", now);
+            self.end_turn(pane, TurnEnd::Interrupted, now);
+            self.actions.push(Action::SessionChanged);
+        }
     }
 
     /// The dialogs that a session outside cube has in the queue have left its screen, up to the request `latest`.
@@ -742,6 +783,10 @@ impl Broker {
     /// What an agent has told its terminal about its state.
     pub fn terminal_reported(&mut self, pane: PaneId, mut activity: Activity, now: Now) {
         let Some(session) = self.directory.session_mut(pane) else { return };
+        if activity == Activity::Working && session.gating == Gating::AwaitsPrompt {
+            session.gating = Gating::Silent(now.steady);
+            self.actions.push(Action::Inspect(pane, Duration::ZERO));
+        }
         if activity == Activity::Working && session.gating == Gating::Ungated {
             // Nothing else tells of its prompts.
             session.sent_text.give_up();
@@ -757,8 +802,14 @@ impl Broker {
             session.dialogs.disappeared(self.queue.of_pane(pane), now.steady);
         }
         let due = session.dialogs.due();
+        let ends_turn = activity == Activity::Failed && session.habits.fails_without_hook;
+        let ends_turn = ends_turn && session.sent_text.is_turn_open();
         self.wake_at(due);
         self.note_activity(pane, activity, now);
+        if ends_turn {
+            let last_message = "The turn ended in an error, which the pane shows.".into();
+            self.end_turn(pane, TurnEnd::Failed { error: "unknown".into(), last_message }, now);
+        }
     }
 
     /// Takes in a hook's event. A call or a dialog that waits for a reply is also [classified](Self::classified).
@@ -791,6 +842,7 @@ impl Broker {
             }
             HookKind::Prompted { text, is_task_news } => {
                 session.rests_beside_shells = false;
+                session.keys_due.submit = false;
                 if *is_task_news {
                     // The news that a subagent has ended must not hide that its request timed out.
                     session.note_activity(Activity::Working, now.steady);
@@ -813,7 +865,7 @@ impl Broker {
                 if ended.awaits_dialog {
                     self.confirm_dialog_answer(ended.id, agent, Decision::Approved, now);
                 }
-                self.actions.push(Action::Record(ended.id, Record::Ran { succeeded: *succeeded }));
+                self.actions.extend(succeeded.map(|succeeded| Action::Record(ended.id, Record::Ran { succeeded })));
             }
             HookKind::BatchEnded(calls) => {
                 if event.subagent.is_none() {
@@ -848,6 +900,9 @@ impl Broker {
     fn end_turn(&mut self, pane: PaneId, end: TurnEnd, now: Now) {
         let Some(session) = self.directory.session_mut(pane) else { return };
         session.end_turn(&end, now.steady);
+        if session.has_messages_waiting() {
+            self.actions.push(Action::Inspect(pane, PROMPT_SHOWS_AFTER));
+        }
         let Some(session) = self.describe(pane) else { return };
         let news = match &end {
             TurnEnd::Stopped { last_message, background_tasks: 0 } => Some(("has finished", last_message.as_str())),
@@ -885,6 +940,20 @@ impl Broker {
 
     pub fn queue_message(&mut self, pane: PaneId, message: Message) -> Result<()> {
         self.change_session(pane, |session| session.outbox.push(message)).context("it has no pane")?
+    }
+
+    /// The key that the pane's screen calls for now. The caller must press it.
+    pub fn take_keypress(&mut self, pane: PaneId, view: &PaneView, now: Now) -> Option<Keypress> {
+        let has_requests = self.queue.of_pane(pane).next().is_some();
+        let session = self.directory.session_mut(pane).filter(|_| view.agent_reads_keys)?;
+        let wait = session.outbox.time_to_settle(now.steady);
+        if !wait.is_zero() {
+            self.actions.push(Action::Inspect(pane, wait));
+            return None;
+        }
+        let keypress = session.take_keypress(&view.screen, has_requests, now.steady)?;
+        self.actions.push(Action::Inspect(pane, PROMPT_SHOWS_AFTER));
+        Some(keypress)
     }
 
     /// The next message, if it can be typed now. The caller must type it.

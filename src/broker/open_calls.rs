@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Moment, Queue, Requester};
-use crate::call::{Decision, Outcome, Request, RequestId, Responder, Verdict};
-use crate::protocol::Fingerprint;
+use crate::call::{Call, Class, Decision, Outcome, Request, RequestId, Responder, Verdict};
+use crate::protocol::{Fingerprint, HookCall};
 
 const MOST_OPEN_CALLS: usize = 64;
 /// How long a person's approval also stands for the agent's dialog about the same call.
@@ -21,6 +21,16 @@ pub struct OpenCall {
     fingerprint: Fingerprint,
     verdict: Arc<Verdict>,
     approved_by_person_at: Option<Moment>,
+    #[serde(default)]
+    approved_by: Option<Responder>,
+    /// It is no command, and changes nothing.
+    #[serde(default)]
+    is_plain_read: bool,
+    #[serde(default)]
+    command_hash: Option<String>,
+    /// A person may have moved it to the other side of the walls since its verdict.
+    #[serde(default)]
+    is_confined: bool,
     /// The agent put it in a dialog, and the audit does not have the answer yet.
     pub awaits_dialog: bool,
 }
@@ -34,13 +44,32 @@ pub struct EarlierCall {
     pub just_approved: bool,
 }
 
+/// How a call that has no result yet was approved.
+#[derive(Debug)]
+pub struct Approval {
+    pub id: RequestId,
+    pub verdict: Arc<Verdict>,
+    pub responder: Responder,
+}
+
 /// Newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct OpenCalls(VecDeque<OpenCall>);
 
+fn hash_of(command: &str) -> String {
+    blake3::hash(command.as_bytes()).to_string()
+}
+
 impl OpenCalls {
     /// `outcome` is `None` while the call waits.
-    pub fn add(&mut self, id: RequestId, requester: &Requester, verdict: &Arc<Verdict>, outcome: Option<&Outcome>) {
+    pub fn add(
+        &mut self,
+        id: RequestId,
+        requester: &Requester,
+        call: &Call,
+        verdict: &Arc<Verdict>,
+        outcome: Option<&Outcome>,
+    ) {
         if outcome.is_some_and(|outcome| outcome.decision == Decision::Denied) {
             return;
         }
@@ -50,7 +79,11 @@ impl OpenCalls {
             call_id: requester.call_id.clone(),
             fingerprint: requester.fingerprint,
             verdict: verdict.clone(),
+            is_plain_read: verdict.class == Class::Read && call.shell_command().is_none(),
+            command_hash: call.shell_command().map(hash_of),
+            is_confined: verdict.is_confined(),
             approved_by_person_at: None,
+            approved_by: outcome.filter(|outcome| outcome.decision == Decision::Approved).map(|by| by.responder),
             awaits_dialog: outcome.is_some_and(|outcome| outcome.hands_back(verdict)),
         });
     }
@@ -61,7 +94,11 @@ impl OpenCalls {
         match outcome.decision {
             // An inferred "Yes" stays open to correction.
             Decision::Approved if request.dialog => call.awaits_dialog = outcome.responder == Responder::Dialog,
-            Decision::Approved => call.approved_by_person_at = outcome.responder.is_person().then_some(now),
+            Decision::Approved => {
+                call.is_confined = request.verdict.is_confined();
+                call.approved_by = Some(outcome.responder);
+                call.approved_by_person_at = outcome.responder.is_person().then_some(now);
+            }
             // It may have been answered in the pane first, as a later event will then show.
             _ if request.dialog => {}
             _ => _ = self.0.remove(index),
@@ -75,6 +112,40 @@ impl OpenCalls {
         let just_approved = approved_at.is_some_and(|at| now.since(at) < APPROVAL_LASTS);
         call.awaits_dialog = !just_approved;
         Some(EarlierCall { id: call.id, verdict: call.verdict.clone(), just_approved })
+    }
+
+    /// The approval of the newest call that this one repeats.
+    pub fn approval_of(&self, repeat: &HookCall) -> Option<Approval> {
+        let has_its_id = |call: &OpenCall| repeat.id.is_none() || call.call_id == repeat.id;
+        let call = self.0.iter().find(|call| call.fingerprint == repeat.fingerprint && has_its_id(call))?;
+        Some(Approval { id: call.id, verdict: call.verdict.clone(), responder: call.approved_by? })
+    }
+
+    /// Uses up a person's approval for a dialog that does not say which command or edit it is about. So each one that
+    /// is open must have been approved by a person.
+    pub fn take_approval_for_unnamed(&mut self, now: Moment) -> bool {
+        let is_persons = |call: &OpenCall| call.approved_by.is_some_and(Responder::is_person);
+        if !self.0.iter().all(|call| call.is_plain_read || is_persons(call)) {
+            return false;
+        }
+        let mut approvals = self.0.iter_mut().rev().map(|call| &mut call.approved_by_person_at);
+        approvals.any(|approved_at| approved_at.take().is_some_and(|at| now.since(at) < APPROVAL_LASTS))
+    }
+
+    /// Whether a command that matches no ticket could be a confined call that its agent has changed.
+    pub fn may_have_changed_into(&self, command: &str) -> bool {
+        let hash = Some(hash_of(command));
+        let is_an_unconfined_call = self.0.iter().any(|call| !call.is_confined && call.command_hash == hash);
+        !is_an_unconfined_call && self.0.iter().any(|call| call.is_confined)
+    }
+
+    pub fn has_approval_by_person(&self) -> bool {
+        self.0.iter().any(|call| call.approved_by_person_at.is_some())
+    }
+
+    /// For an agent that tells of no call that it did not run.
+    pub fn forget_all(&mut self) {
+        self.0.clear();
     }
 
     /// The newest call that is in a dialog, which the user has just refused there.

@@ -52,6 +52,10 @@ impl Outbox {
         self.has_shown_input_box |= screen.shows_input_box;
     }
 
+    pub fn has_shown_input_box(&self) -> bool {
+        self.has_shown_input_box
+    }
+
     /// How long it is until the next message may be typed.
     pub fn time_to_settle(&self, now: Moment) -> Duration {
         self.last_typed.map_or(Duration::ZERO, |typed| (typed + SCREEN_SETTLES).since(now))

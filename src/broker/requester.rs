@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::call::{Caller, Origin, Outcome, PermissionMode};
+use crate::call::{AgentKind, Caller, Origin, Outcome, PermissionMode};
 use crate::project::Project;
 use crate::protocol::{Fingerprint, PaneId, Subagent};
 
@@ -25,6 +25,10 @@ pub struct Requester {
 }
 
 impl Requester {
+    pub fn agent(&self) -> Option<AgentKind> {
+        self.pane.map(|_| self.caller.agent)
+    }
+
     /// A caller that is not an agent. Its id cannot be a session's, so it shares no session's grants.
     pub fn program(name: &str, origin: Origin, project: Project) -> Self {
         Self {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::dialogs::Dialogs;
+use super::keys::KeysDue;
 use super::open_calls::OpenCalls;
 use super::outbox::Outbox;
 use super::sent_text::SentText;
@@ -16,10 +17,14 @@ use super::shared_files::ChangedFiles;
 use super::{Activity, Moment, PaneView};
 use crate::call::{AgentKind, Forward, PermissionMode, SessionId, StartedWith, UsageLimit};
 use crate::project::Project;
-use crate::protocol::{BranchWork, Confined, HookEvent, HookKind, Launch, Message, Screen, SessionState, TurnEnd};
+use crate::protocol::{
+    BranchWork, Confined, Habits, HookEvent, HookKind, Keypress, Launch, Message, Screen, SessionState, Signs, TurnEnd,
+};
 
 /// An agent with cube's hooks is heard from well within this.
 const SILENCE_MEANS_UNGATED: Duration = Duration::from_secs(5);
+/// For an agent that starts slowly, that time begins once it shows its input box, or after this long.
+const SLOWEST_START: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Location {
@@ -37,6 +42,8 @@ pub enum Gating {
     Gated,
     /// The agent was seen at this time, and no hook has been heard from it yet.
     Silent(Moment),
+    /// No hook is to be expected from it before its first prompt.
+    AwaitsPrompt,
     Ungated,
 }
 
@@ -51,6 +58,9 @@ pub struct Session {
     /// Set if cube gave the agent its hooks, so that any installed ones only repeat them.
     pub launch: Option<Launch>,
     pub started_with: Arc<StartedWith>,
+    #[serde(default)]
+    pub habits: Habits,
+    pub untried_version: Option<String>,
     pub gating: Gating,
     /// It leaves out waiting requests and messages, which [`Broker::describe`](super::Broker::describe) adds.
     pub state: SessionState,
@@ -63,6 +73,7 @@ pub struct Session {
     /// The mode that approving its plan puts it in.
     pub mode_after_plan: PermissionMode,
     pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
     pub context_percent: Option<f64>,
     #[serde(default)]
     pub(super) usage_limits: Vec<UsageLimit>,
@@ -80,6 +91,10 @@ pub struct Session {
     pub(super) rests_beside_shells: bool,
     /// At the last look, its screen showed a dialog.
     pub(super) shows_dialog: bool,
+    #[serde(default)]
+    pub(super) signs: Signs,
+    #[serde(default)]
+    pub(super) keys_due: KeysDue,
     /// `None` until a hook has shown it.
     pub(super) confined: Option<Confined>,
     /// The forwarded ports, by the confined call that listens on them.
@@ -120,9 +135,24 @@ impl Session {
         !self.outbox.is_empty()
     }
 
+    /// Whether cube may have something to type there, so that the server must find out who reads its keyboard.
+    pub fn may_be_typed_into(&self) -> bool {
+        self.has_messages_waiting() || self.keys_due.is_any() || self.calls.has_approval_by_person()
+    }
+
+    /// Whether its agent has been launched, and is not known to be ready for a prompt.
+    pub(super) fn is_starting(&self) -> bool {
+        let is_unready = match self.gating {
+            Gating::Silent(_) => true,
+            Gating::AwaitsPrompt => !self.outbox.has_shown_input_box(),
+            Gating::Gated | Gating::Ungated => false,
+        };
+        is_unready && self.process.is_some()
+    }
+
     /// One of the questions that an agent asks before its first hook, such as whether to trust the folder.
     pub(super) fn is_at_opening_dialog(&self) -> bool {
-        matches!(self.gating, Gating::Silent(_)) && self.process.is_some() && self.shows_dialog
+        self.is_starting() && self.shows_dialog
     }
 
     /// A limit that is used up stops nobody who pays for more, so it counts only once a turn has failed.
@@ -156,8 +186,16 @@ impl Session {
             self.mode_after_plan = mode;
         }
         // A last event may arrive after its process has been seen to end.
-        if matches!(event.kind, HookKind::SessionEnded { .. }) {
+        if let HookKind::SessionEnded { process_goes_on } = event.kind {
+            // It may start itself again, with settings that switch its hooks off.
+            if self.started_with.relies_on_cube && !process_goes_on {
+                self.gating = Gating::Silent(now);
+                self.keys_due.switch_prompts_off = false;
+            }
             return;
+        }
+        if event.kind == HookKind::SessionStarted {
+            self.keys_due.switch_prompts_off = self.started_with.relies_on_cube;
         }
         if let Some(departed) = self.departed.take() {
             self.location.project = departed.project;
@@ -171,7 +209,7 @@ impl Session {
             // In a worktree of its own making, the conversation lives in another folder than the launch.
             launch.cwd.clone_from(&event.cwd);
         }
-        if event.subagent.is_none() {
+        if event.subagent.is_none() && !event.conversation.is_empty() {
             self.mode = event.mode.or(self.mode);
             self.conversation = Some(event.conversation.clone());
             self.transcript.clone_from(&event.transcript);
@@ -200,6 +238,9 @@ impl Session {
             self.turns_ended += 1;
             self.has_answered = matches!(end, TurnEnd::Stopped { .. });
         }
+        if self.started_with.relies_on_cube {
+            self.calls.forget_all();
+        }
         self.awaits_first_turn = false;
         if let TurnEnd::Stopped { last_message, .. } | TurnEnd::Failed { last_message, .. } = end {
             self.last_answer = Some(last_message.clone());
@@ -223,9 +264,13 @@ impl Session {
         self.shows_dialog = screen.shows_dialog;
         let Gating::Silent(since) = self.gating else { return None };
         let patience_left = SILENCE_MEANS_UNGATED.saturating_sub(now.since(since));
+        let may_be_loading = self.habits.starts_slowly && now.since(self.last_heard) < SLOWEST_START;
         if screen.shows_dialog {
             // No hook fires while an agent asks whether the folder is trusted.
             self.gating = Gating::Silent(now);
+        } else if may_be_loading && !screen.shows_input_box {
+            self.gating = Gating::Silent(now);
+            return Some(SILENCE_MEANS_UNGATED);
         } else if patience_left.is_zero() {
             self.gating = Gating::Ungated;
         } else {
@@ -237,7 +282,7 @@ impl Session {
     /// The next message to type, once the agent has started and reads the keyboard.
     pub(super) fn take_message(&mut self, view: &PaneView, now: Moment) -> Option<Message> {
         let has_started = match self.gating {
-            Gating::Gated => view.takes_pastes,
+            Gating::Gated | Gating::AwaitsPrompt => view.takes_pastes,
             Gating::Silent(_) => false,
             Gating::Ungated => true,
         };
@@ -245,10 +290,25 @@ impl Session {
         if !has_started || !view.agent_reads_keys {
             return None;
         }
-        // With no hook to say that it has started, it may still be at one of its first questions.
-        let may_be_starting = self.gating == Gating::Ungated && view.is_known_program;
+        let is_busy = self.state.in_a_turn() || self.sent_text.is_unheard() || self.awaits_first_turn;
+        if self.habits.takes_text_between_turns && is_busy && self.gating != Gating::Ungated {
+            return None;
+        }
+        // Unless a hook has said that it is ready, it may still be at one of its first questions.
+        let is_unheard = self.gating == Gating::Ungated && view.is_known_program;
+        let may_be_starting = is_unheard || self.habits.starts_slowly || self.habits.greets_at_first_prompt;
         let message = self.outbox.take_next(&view.screen, may_be_starting, now)?;
         self.sent_text.typed(&message, now);
+        self.keys_due.submit = self.habits.needs_enter_apart;
         Some(message)
+    }
+
+    /// The key to press now, if there is one. `has_requests` says whether any of its calls waits in the queue.
+    pub(super) fn take_keypress(&mut self, screen: &Screen, has_requests: bool, now: Moment) -> Option<Keypress> {
+        let may_confirm = screen.signs.asks_about_call && !has_requests && self.gating == Gating::Gated;
+        let confirms = may_confirm && self.calls.take_approval_for_unnamed(now);
+        let key = if confirms { Keypress::Confirm } else { self.keys_due.take(screen)? };
+        self.outbox.book_turn(now);
+        Some(key)
     }
 }

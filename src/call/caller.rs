@@ -59,4 +59,7 @@ pub struct StartedWith {
     pub restrictions: Vec<String>,
     /// Its flags switch the agent's own sandbox on.
     pub has_sandbox: bool,
+    /// cube switches the agent's own prompts off, so it must go on asking even while the gate is paused.
+    #[serde(default)]
+    pub relies_on_cube: bool,
 }

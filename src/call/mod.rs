@@ -20,14 +20,16 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::agent::{AgentFiles, AgentKind, ShellNeeds};
+pub use self::agent::{AgentFiles, AgentKind, ShellNeeds, Transcript};
 pub use self::caller::{Caller, SessionId, StartedWith};
 pub use self::changes::*;
 pub use self::class::Class;
 pub use self::confinement::*;
 pub use self::endpoint::{Endpoint, THIS_MACHINE};
 pub use self::hazard::{Hazard, HazardKind};
-pub use self::operation::{EDITING_TOOLS, FileChange, FileEdit, NETWORK_TOOL, Operation, SHELL_TOOL, Search};
+pub use self::operation::{
+    EDITING_TOOLS, FileChange, FileEdit, NETWORK_TOOL, Operation, PATCH_TOOL, SHELL_TOOL, Search,
+};
 pub use self::question::{Choice, Question};
 pub use self::request::*;
 pub use self::usage::{Tokens, Usage, UsageLimit};
@@ -97,7 +99,7 @@ impl Call {
         let main_field = match self.operation() {
             Operation::Shell { command, .. } => Some(command),
             Operation::Read { path } => Some(path),
-            Operation::Edit(files) => files.first().map(|file| file.path),
+            Operation::Edit(files) => return files.iter().map(|file| file.path).collect::<Vec<_>>().join(", "),
             Operation::List { pattern, .. } => pattern,
             Operation::Search(search) => Some(search.pattern),
             Operation::Fetch { url } => url,

@@ -3,12 +3,16 @@
 //! The names here are the ones that rule files and the audit use. An agent whose tools have other names translates
 //! them as it decodes a hook, so that one rule holds for every agent.
 
+use serde_json::Value;
+
 use super::{Call, Endpoint};
 
 pub const SHELL_TOOL: &str = "Bash";
 /// No agent has this tool. cube's proxy makes its calls.
 pub const NETWORK_TOOL: &str = "Network";
-/// The tools whose operation is an edit, unless it is incomplete.
+/// Changes several files. Each item of its `files` has a `file_path`, and a `content`, a `diff` or `deleted`.
+pub const PATCH_TOOL: &str = "Patch";
+/// The tools that edit one file.
 pub const EDITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
 
 #[derive(Debug, Clone, PartialEq)]
@@ -65,6 +69,9 @@ pub enum FileChange<'a> {
         new: &'a str,
         every_match: bool,
     },
+    /// Lines that start with `+`, `-` or a space, in groups that start with `@@`.
+    Hunks(&'a str),
+    Removal,
     /// Only the call's input describes it.
     Other,
 }
@@ -102,6 +109,7 @@ impl<'a> Operation<'a> {
             "Edit" => edit("file_path", replacement(call))?,
             "MultiEdit" => edit("file_path", FileChange::Other)?,
             "NotebookEdit" => edit("notebook_path", FileChange::Other)?,
+            PATCH_TOOL => Self::Edit(patched_files(call).ok_or("files")?),
             "Glob" => Self::List { folder: folder(), pattern: call.field("pattern") },
             "Grep" => Self::Search(Search {
                 path: folder(),
@@ -121,6 +129,21 @@ impl<'a> Operation<'a> {
     }
 }
 
+fn patched_files(call: &Call) -> Option<Vec<FileEdit<'_>>> {
+    let files = call.input["files"].as_array().filter(|files| !files.is_empty())?;
+    files.iter().map(patched_file).collect()
+}
+
+fn patched_file(file: &Value) -> Option<FileEdit<'_>> {
+    let change = match (file["content"].as_str(), file["diff"].as_str()) {
+        _ if file["deleted"] == true => FileChange::Removal,
+        (Some(contents), _) => FileChange::Contents(contents),
+        (_, Some(hunks)) => FileChange::Hunks(hunks),
+        (None, None) => FileChange::Other,
+    };
+    Some(FileEdit { path: file["file_path"].as_str()?, change })
+}
+
 fn replacement(call: &Call) -> FileChange<'_> {
     let (Some(old), Some(new)) = (call.field("old_string"), call.field("new_string")) else {
         return FileChange::Other;
@@ -130,7 +153,7 @@ fn replacement(call: &Call) -> FileChange<'_> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Call, Class, Operation, Side, Suggestion, UndoForecast, Verdict};
+use super::{Action, AgentKind, Call, Class, Operation, Side, Suggestion, UndoForecast, Verdict};
 use crate::text::Named;
 
 /// The id of the call's row in the audit.
@@ -43,7 +43,7 @@ pub enum Responder {
     Analyser,
     Rule,
     Grant,
-    /// Left to the agent's own permissions.
+    /// Left to the agent's own permissions. Its stored name is the same for every agent.
     #[serde(rename = "claude")]
     #[strum(serialize = "claude")]
     Agent,
@@ -96,6 +96,9 @@ pub struct Request {
     pub id: RequestId,
     /// The session's name.
     pub session: String,
+    /// `None` if a program asks.
+    #[serde(default)]
+    pub agent: Option<AgentKind>,
     /// The root of the session's project.
     #[serde(with = "crate::text::path")]
     pub project: PathBuf,
@@ -134,6 +137,11 @@ impl Request {
     pub fn confinement_remark(&self) -> Option<String> {
         if matches!(self.call.operation(), Operation::Connect(_)) {
             return Some("A yes lets this session's confined calls connect there".into());
+        }
+        if let Some(agent) = self.agent.filter(|agent| agent.may_leave_own_sandbox())
+            && self.call.shell_command().is_some()
+        {
+            return Some(format!("A yes also lets it leave {agent}'s sandbox"));
         }
         let confinement = self.verdict.confinement.as_ref()?;
         Some(match (confinement.side, &confinement.obstacle) {

@@ -28,6 +28,7 @@ pub fn request(id: RequestId) -> Request {
     Request {
         id,
         session: "shop".into(),
+        agent: Some(Default::default()),
         project: "/shop".into(),
         call: Arc::new(Call::shell("make", "/shop")),
         verdict: verdict(Action::Ask),

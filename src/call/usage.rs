@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 pub struct Usage {
     pub conversation: String,
     pub model: String,
-    pub total_cost_usd: f64,
+    /// `None` if the agent gives no cost.
+    pub total_cost_usd: Option<f64>,
+    /// Of the whole conversation.
+    pub total_tokens: Option<u64>,
     /// No request has been made since the conversation was opened, so its total was brought along.
     pub just_opened: bool,
     pub context_percent: Option<f32>,

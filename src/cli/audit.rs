@@ -39,7 +39,7 @@ const FEWEST_COLUMNS: usize = 40;
 const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// The fields of a call's JSON form that the CSV form has.
-const CSV_COLUMNS: [&str; 19] = [
+const CSV_COLUMNS: [&str; 20] = [
     "id",
     "time",
     "session",
@@ -59,6 +59,7 @@ const CSV_COLUMNS: [&str; 19] = [
     "cwd",
     "permission_mode",
     "confined",
+    "agent",
 ];
 
 /// Show the history of tool calls and who decided them, newest first

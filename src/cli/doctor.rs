@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 use std::{env, fs};
 
@@ -15,9 +15,9 @@ use super::attach::has_terminal;
 use super::common::{Database, open_rulebook};
 use super::confine;
 use super::connect::{Connection, call};
-use crate::agent::{self, InstallState, Profile};
+use crate::agent::{self, Agent, InstallState, Profile};
 use crate::audit::{Audit, Filter};
-use crate::call::Caller;
+use crate::call::{AgentKind, Caller};
 use crate::config::{Config, Paths};
 use crate::model::{Model, ModelState, ModelStatus};
 use crate::project::Project;
@@ -37,8 +37,9 @@ const MIN_ROWS: u16 = 24;
 /// A check returns what it found. Its error says what is wrong and how to mend it.
 type Check = fn(&Paths, &Config) -> Result<String>;
 
-const CHECKS: [(&str, Check); 10] = [
+const CHECKS: [(&str, Check); 11] = [
     ("Claude Code", agent_program),
+    ("other agents", other_agents),
     ("hooks", hooks),
     ("socket", socket),
     ("settings", settings),
@@ -88,14 +89,37 @@ fn version_of(program: &Path) -> Result<String> {
 
 fn agent_program(paths: &Paths, config: &Config) -> Result<String> {
     let agent = agent::default();
-    let Profile { install_hint, command, .. } = agent.profile();
-    let search_path = env::var("PATH").unwrap_or_default();
-    let program = find_program(&agent.program(config, paths), &search_path, &env::current_dir()?);
-    let program =
-        program.with_context(|| format!("not found; install it with `{install_hint}`, or set {command}.command"))?;
-    let version = version_of(&program)?;
+    let Profile { install_hint, kind, .. } = agent.profile();
+    if let Ok(program) = program_of(agent, paths, config) {
+        return describe_program(agent, &program, paths);
+    }
+    let has_another = agent::all().any(|other| program_of(other, paths, config).is_ok());
+    ensure!(has_another, "not found; install it with `{install_hint}`, or set {}.command", kind.command());
+    Ok("not installed".into())
+}
+
+fn other_agents(paths: &Paths, config: &Config) -> Result<String> {
+    let mut found = Vec::new();
+    for agent in agent::all().filter(|agent| agent.profile().kind != AgentKind::default()) {
+        if let Ok(program) = program_of(agent, paths, config) {
+            found.push(format!("{}: {}", agent.profile().kind, describe_program(agent, &program, paths)?));
+        }
+    }
+    Ok(if found.is_empty() { "no Codex, Gemini CLI or OpenCode is installed".into() } else { found.join("; ") })
+}
+
+fn program_of(agent: &dyn Agent, paths: &Paths, config: &Config) -> Result<PathBuf> {
+    find_program(&agent.program(config, paths), &env::var("PATH").unwrap_or_default(), &env::current_dir()?)
+}
+
+fn describe_program(agent: &dyn Agent, program: &Path, paths: &Paths) -> Result<String> {
+    let version = version_of(program)?;
     agent.check_version(&version)?;
-    Ok(format!("{version} at {}", paths.abbreviate(&program)))
+    let profile = agent.profile();
+    let tried_instead = profile.untried_version(&version).and(profile.tried_version);
+    let warning =
+        tried_instead.map(|tried| format!(" (untried: cube has been tried with {tried})")).unwrap_or_default();
+    Ok(format!("{version} at {}{warning}", paths.abbreviate(program)))
 }
 
 fn hooks(paths: &Paths, _: &Config) -> Result<String> {
@@ -104,7 +128,7 @@ fn hooks(paths: &Paths, _: &Config) -> Result<String> {
     ensure!(version.ends_with(env!("CARGO_PKG_VERSION")), "{version} is not this cube's; install both again");
     let mut installed = Vec::new();
     for project in [None, Some(env::current_dir()?)] {
-        match agent::default().install_state(paths, project.as_deref())? {
+        match agent::installer().install_state(paths, project.as_deref())? {
             InstallState::Absent => {}
             InstallState::Installed { settings } => installed.push(paths.abbreviate(&settings)),
             InstallState::Broken { settings, fault } => bail!("{}: {fault}", paths.abbreviate(&settings)),
@@ -209,8 +233,10 @@ fn confinement(paths: &Paths, config: &Config) -> Result<String> {
     };
     // The server may have found otherwise, as it has a PATH of its own.
     let sessions: Vec<SessionInfo> = call(paths, Command::List).unwrap_or_default();
-    if let Some((name, cause)) =
-        sessions.iter().find_map(|session| Some((&session.name, session.unconfined_because.as_ref()?)))
+    if let Some((name, cause)) = sessions
+        .iter()
+        .filter(|session| session.agent != Some(AgentKind::Codex))
+        .find_map(|session| Some((&session.name, session.unconfined_because.as_ref()?)))
     {
         bail!("{name} is not confined: {cause}");
     }

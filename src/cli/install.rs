@@ -55,10 +55,10 @@ impl InstallArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let project = self.options.project()?;
         let guidance = if self.guidance { Guidance::Included } else { Guidance::Omitted };
-        let edits = agent::default().installation(paths, project.as_deref(), guidance)?;
+        let edits = agent::installer().installation(paths, project.as_deref(), guidance)?;
         self.options.apply_and_show(paths, project.as_deref(), &edits)?;
 
-        let state = agent::default().install_state(paths, project.as_deref())?;
+        let state = agent::installer().install_state(paths, project.as_deref())?;
         if self.options.dry_run && !edits.is_empty() {
             return Ok(());
         }
@@ -75,7 +75,7 @@ impl InstallArgs {
 impl UninstallArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let project = self.options.project()?;
-        let edits = agent::default().removal(paths, project.as_deref())?;
+        let edits = agent::installer().removal(paths, project.as_deref())?;
         self.options.apply_and_show(paths, project.as_deref(), &edits)?;
         if edits.is_empty() {
             print_line("Nothing of cube's is installed there.")?;
@@ -92,7 +92,7 @@ impl UninstallArgs {
 }
 
 fn mention_remaining_hooks(paths: &Paths, project: Option<&Path>, command: &str) -> Result<()> {
-    if let Ok(InstallState::Installed { settings }) = agent::default().install_state(paths, project) {
+    if let Ok(InstallState::Installed { settings }) = agent::installer().install_state(paths, project) {
         let settings = paths.abbreviate(&settings);
         print_line(&format!("The hooks are still in {settings}; `{command}` takes them out."))?;
     }
@@ -113,7 +113,7 @@ impl Options {
             require_person(paths)?;
             // All are made before any is shown, so that a closed pipe cannot stop the work half way.
             for edit in edits {
-                agent::default().apply(paths, project, edit)?;
+                agent::installer().apply(paths, project, edit)?;
             }
         }
         for edit in edits {

@@ -39,7 +39,7 @@ use crate::text::visible_lines;
 
 const EXAMPLES: &str = "\
 Examples:
-  cube                            attach, with Claude Code in this project
+  cube                            attach, with an agent in this project
   cube new --worktree fix-login   another session, in a git worktree of its own
   cube check 'git push --force'   see how a command would be judged
   cube audit --decision denied    see what was refused
@@ -47,9 +47,9 @@ Examples:
 
 Inside cube, Ctrl-q answers a request and Ctrl-Space ? lists the keys.";
 
-/// Hosts Claude Code sessions in panes, and gates their tool calls.
+/// Hosts Claude Code, Codex, Gemini CLI and OpenCode in panes, and gates their tool calls.
 ///
-/// With no command, cube attaches and shows a pane of this project, starting Claude Code here if there is none.
+/// With no command, cube attaches and shows a pane of this project, starting an agent here if there is none.
 #[derive(Parser)]
 #[command(name = "cube", version, after_help = EXAMPLES)]
 struct Cli {

@@ -24,7 +24,7 @@ pub enum PaneCommand {
     /// The same as plain `cube`
     #[command(alias = "a")]
     Attach,
-    /// Open a pane that runs Claude Code, or a command
+    /// Open a pane that runs an agent, or a command
     #[command(after_help = "Examples:\n  cube new --name api --cwd ~/src/api\n  \
         cube new --detach --worktree fix-login --prompt 'Fix the login test'\n  \
         cube new -- claude --model opus\n  cube new -- htop")]
@@ -84,7 +84,7 @@ pub struct New {
     /// Print the pane's name, and do not attach
     #[arg(long, short)]
     detach: bool,
-    /// The session's name [default: that of the command; for Claude, of its worktree or folder]
+    /// The session's name [default: that of the command; for an agent, of its worktree or folder]
     #[arg(long, short)]
     name: Option<String>,
     /// The folder to start in [default: this one]
@@ -105,10 +105,10 @@ pub struct New {
     /// Check this pull request out in the worktree, with `gh`
     #[arg(long, value_name = "N", requires = "worktree")]
     pr: Option<u64>,
-    /// Claude's first prompt
+    /// The agent's first prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
-    /// What to run [default: Claude Code]
+    /// What to run [default: the first of claude, codex, gemini and opencode that is installed]
     #[arg(last = true)]
     command: Vec<String>,
 }
@@ -141,7 +141,7 @@ impl New {
 
 /// The settings may give an agent another program.
 fn is_agents_name(program: &str) -> bool {
-    crate::agent::all().any(|agent| agent.profile().command == program)
+    crate::agent::all().any(|agent| agent.profile().kind.command() == program)
 }
 
 /// Does what plain `cube` does.

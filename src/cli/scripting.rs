@@ -81,10 +81,11 @@ fn send(paths: &Paths, pane: &str, text: String) -> Result<()> {
 /// A request that the turn raises is part of the turn, so this waits through it.
 fn send_and_wait(paths: &Paths, pane: String, text: String) -> Result<()> {
     let session = progress_of(paths, &pane)?.session.with_context(|| format!("{pane} has ended"))?;
-    ensure!(session.has_agent, "{pane} runs no agent, so it has no turn to wait for");
+    ensure!(session.has_agent(), "{pane} runs no agent, so it has no turn to wait for");
     ensure!(!session.ungated, "{pane} is ungated, so cube cannot hear its answer");
     let await_agent = |is_wanted: &dyn Fn(&Progress, SessionState) -> bool| -> Result<(Progress, SessionState)> {
-        let state_of = |progress: &Progress| progress.session.as_ref().filter(|now| now.has_agent).map(|now| now.state);
+        let state_of =
+            |progress: &Progress| progress.session.as_ref().filter(|now| now.has_agent()).map(|now| now.state);
         let is_over = |all: &[Progress]| state_of(&all[0]).is_none_or(|state| is_wanted(&all[0], state));
         let progress = poll(paths, std::slice::from_ref(&session.key), None, is_over)?.swap_remove(0);
         let state = state_of(&progress).with_context(|| format!("{pane} ended before it answered"))?;

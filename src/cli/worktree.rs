@@ -134,7 +134,7 @@ fn list(paths: &Paths, repository: &Repository, as_json: bool) -> Result<()> {
 /// Always an error, since nothing was merged.
 fn offer_to_agent(paths: &Paths, worktree: &Worktree, obstacle: Obstacle, is_decided: bool) -> Result<()> {
     let sessions: Vec<SessionInfo> = call_if_running(paths, ServerCommand::List)?;
-    let Some(agent) = sessions_in(&worktree.path, &sessions).find(|session| session.has_agent) else {
+    let Some(agent) = sessions_in(&worktree.path, &sessions).find(|session| session.has_agent()) else {
         bail!("{obstacle}. To have an agent mend that, start one with `cube new --worktree {}`", worktree.name);
     };
     if !is_decided && !confirm(&format!("{obstacle}. Ask the agent in {} to mend that?", agent.name))? {

@@ -33,7 +33,8 @@ pub struct Incident<'a> {
     pub failed: bool,
     /// No call of the session has failed before.
     pub is_first_failure: bool,
-    pub output: &'a str,
+    /// `None` if cube cannot read what it printed.
+    pub output: Option<&'a str>,
     /// A sentence about each connection that the proxy refused.
     pub refused_connections: &'a [String],
     pub set_aside: &'a [PathBuf],
@@ -45,11 +46,13 @@ pub struct Incident<'a> {
 
 /// Empty if nothing points to a wall. `way_out` is a sentence on how to run the call unconfined.
 pub fn notice(restrictions: &Restrictions, incident: &Incident, way_out: &str) -> String {
-    let output = Output(incident.output.to_lowercase());
+    let output = Output(incident.output.unwrap_or_default().to_lowercase());
     let mut sentences = incident.refused_connections.to_vec();
     if output.says(&UNSAVED_SETTING) {
         let sentence = "Git's settings are read-only, so a setting such as a branch's upstream was not saved.";
         sentences.push(sentence.into());
+    } else if incident.failed && incident.output.is_none() && restrictions.access >= Access::Work {
+        sentences.push("It can write only in the project, has a private home, and cannot read secrets.".into());
     } else if incident.failed {
         sentences.extend(restrictions.likely_causes(&output, incident));
     }

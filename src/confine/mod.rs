@@ -128,12 +128,12 @@ impl Confiner {
         );
     }
 
-    /// Makes the agents' folders in a project, as only what exists can be protected. An agent loads new hooks at once.
+    /// Makes the folders of the agents that load new hooks at once, as only what exists can be protected.
     pub fn make_agent_folders(checkout: &Path, start_folder: &Path, places: &Places) {
         for folder in [checkout, start_folder].into_iter().filter(|folder| folder.starts_with(checkout)) {
-            for name in places.agent_folders() {
+            for agent in places.agents.iter().filter(|agent| agent.reloads_settings) {
                 // If it is there already, or the folder is read-only, there is nothing to do.
-                _ = fs::create_dir(folder.join(name));
+                _ = fs::create_dir(folder.join(agent.project_folder));
             }
         }
     }

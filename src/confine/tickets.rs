@@ -1,12 +1,14 @@
 //! Tickets, by which the shell wrapper learns how the gate let a call through. Each is good once.
 
 use std::collections::VecDeque;
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::call::{Call, RequestId, Verdict};
+use super::places::real;
+use crate::call::{Call, RequestId, SessionId, Verdict};
 
 /// The agent may refuse a call that has a ticket, and nobody then redeems it. The oldest of those are dropped.
 const MOST_OUTSTANDING: usize = 512;
@@ -44,8 +46,20 @@ impl Tickets {
     }
 
     pub fn redeem(&self, ticket: &str) -> Option<Ticketed> {
+        self.take(|known, _| known == ticket)
+    }
+
+    /// The newest ticket for this very command, for an agent whose commands do not carry their tickets.
+    pub fn redeem_for(&self, session: &SessionId, command: &str, folder: &Path) -> Option<Ticketed> {
+        self.take(|_, Ticketed { call, verdict, .. }| {
+            let is_sessions = verdict.confinement.as_ref().is_some_and(|its| its.walls.session_id == *session);
+            is_sessions && call.shell_command() == Some(command) && real(&call.cwd) == folder
+        })
+    }
+
+    fn take(&self, is_wanted: impl Fn(&str, &Ticketed) -> bool) -> Option<Ticketed> {
         let mut outstanding = self.0.lock();
-        let index = outstanding.iter().position(|(known, _)| known == ticket)?;
+        let index = outstanding.iter().position(|(ticket, call)| is_wanted(ticket, call))?;
         outstanding.remove(index).map(|(_, call)| call)
     }
 }

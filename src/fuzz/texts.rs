@@ -26,10 +26,14 @@ pub fn text(input: &[u8]) {
     assert_eq!(wrap(&text, columns).concat(), visible(&text.replace('\n', "")));
 
     let message = Message { text: text.into_owned(), send_as: SendAs::Prompt };
-    let keystrokes = agent::default().keystrokes(&message, Draft::None);
-    let escapes = keystrokes.iter().filter(|byte| **byte == ESCAPE).count();
-    // The only escapes are the paste's own start and end.
-    assert_eq!(escapes, 2);
+    for agent in agent::all() {
+        let keystrokes = agent.keystrokes(&message, Draft::None);
+        let escapes = keystrokes.iter().filter(|byte| **byte == ESCAPE).count();
+        // The only escapes are the paste's own start and end.
+        assert_eq!(escapes, 2);
+        _ = agent.read_screen(&message.text);
+        _ = agent.read_dialog(&message.text);
+    }
 }
 
 pub fn settings(input: &[u8]) {
@@ -42,11 +46,15 @@ pub fn settings(input: &[u8]) {
     _ = parse::toml::<Theme>(&text, file);
     _ = Permissions::parse(&text, Some(file));
     _ = agent::default().decode_usage(input);
-    _ = agent::default().decode(input);
     _ = wire::is_tool_call(input);
     _ = Relay::take(&mut &*input);
 
     let words: Vec<_> = text.split(' ').map(String::from).collect();
     let relaunch = Arguments::parse(&words).for_relaunch(Some("conversation"), None);
     assert_eq!(Arguments::parse(&relaunch).value("--resume"), Some("conversation"));
+    for agent in agent::all() {
+        _ = agent.decode(input);
+        _ = agent.invocation(&words);
+        _ = agent.for_relaunch(&words, Some("conversation"), None);
+    }
 }

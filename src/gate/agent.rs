@@ -70,6 +70,11 @@ pub trait OwnPermissions: Send + Sync {
     /// A `deny` or `ask` entry that the part may fall under, whether or not the agent would see that.
     fn restriction_on(&self, part: &Part, context: &MatchContext) -> Option<String>;
 
+    /// Whether a call under such an entry can be left to the agent.
+    fn can_ask_by_itself(&self) -> bool {
+        true
+    }
+
     /// Whether any of its settings switches the agent's own sandbox on. cube's walls cannot stand inside that.
     fn has_sandbox(&self) -> bool;
 

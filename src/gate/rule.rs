@@ -130,11 +130,18 @@ impl Rule {
     pub fn covers(&self, part: &Part, context: &MatchContext) -> bool {
         self.concerns_call(context)
             && self.takes_class(part.class)
+            && self.covers_removal(part)
             && if self.confines() { self.may_confine(part) } else { self.covers_hosts(part, context) }
             && self.covers_words(part, context)
             && self.matches_fields(part, context)
             && self.covers_files(part, context)
             && all_within(&self.folders, working_folder(part, context).iter(), context)
+    }
+
+    /// A rule about edits lets a patch delete a file only if it names that class.
+    fn covers_removal(&self, part: &Part) -> bool {
+        let is_removal = part.kind == PartKind::FileTool && part.class == Class::Delete;
+        !is_removal || self.classes.contains(&Class::Delete)
     }
 
     /// The walls do not keep git from throwing work away, so a rule must name such a command to cover it.

@@ -228,7 +228,7 @@ impl<'a> ActiveRules<'a> {
         context: &MatchContext,
         caller: &Caller,
     ) {
-        if !self.settings.enabled {
+        if !self.settings.enabled && !caller.started_with.relies_on_cube {
             verdict.overrule(Action::Pass, Responder::Agent, "the gate is paused, and only records");
             return;
         }
@@ -254,7 +254,7 @@ impl<'a> ActiveRules<'a> {
             // An allow from cube would run the call even where the agent cannot see that its own entry applies.
             if let Some(entry) = self.agents_restriction(context) {
                 let why = format!("it may fall under {entry} in {}'s own permissions", caller.agent);
-                if standing == Standing::Open {
+                if standing == Standing::Open || !self.own_permissions.can_ask_by_itself() {
                     verdict.overrule(Action::Ask, Responder::Rule, &why);
                     verdict.needs_person = true;
                 } else {

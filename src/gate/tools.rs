@@ -2,7 +2,7 @@
 
 use super::pattern::wildcard_in_any_case;
 use super::{AgentRules, ToolEffect};
-use crate::call::{AgentKind, Call, Class, Operation, Search};
+use crate::call::{AgentKind, Call, Class, FileChange, FileEdit, Operation, PATCH_TOOL, Search};
 use crate::shell::{self, Context, FileAccess, Needs, Part, PartKind};
 
 pub const SHELL_NAMES: [&str; 6] = ["Shell", "sh", "zsh", "Terminal", "Command", "Exec"];
@@ -12,14 +12,15 @@ const UNSANDBOXED: &str = "unsandboxed";
 
 /// Whether a name in a rule means the call's tool. `Bash` and `Edit` also stand for the tools that are like them.
 pub fn is_same_tool(name: &str, call: &Call) -> bool {
-    let related = match call.tool.as_str() {
-        "Monitor" if call.shell_command().is_some() => "Bash",
-        "MultiEdit" | "NotebookEdit" => "Edit",
-        "Agent" => "Task",
-        "Task" => "Agent",
-        other => other,
+    let related: &[&str] = match call.tool.as_str() {
+        "Monitor" if call.shell_command().is_some() => &["Bash"],
+        "MultiEdit" | "NotebookEdit" => &["Edit"],
+        PATCH_TOOL => &["Edit", "Write"],
+        "Agent" => &["Task"],
+        "Task" => &["Agent"],
+        _ => &[],
     };
-    wildcard_in_any_case(name, &call.tool) || name.eq_ignore_ascii_case(related)
+    wildcard_in_any_case(name, &call.tool) || related.iter().any(|tool| name.eq_ignore_ascii_case(tool))
 }
 
 /// What people write for a tool without knowing its name: `Shell`, or an MCP server for all its tools.
@@ -44,7 +45,7 @@ pub fn analyse_call(call: &Call, agent: &dyn AgentRules, context: &Context) -> V
             parts
         }
         Operation::Read { path } => on_file(FileAccess::Read(path)),
-        Operation::Edit(files) => files.iter().flat_map(|file| on_file(FileAccess::Write(file.path))).collect(),
+        Operation::Edit(files) => files.iter().flat_map(|file| on_file(changed_file(file))).collect(),
         Operation::List { folder, .. } => on_file(FileAccess::List(folder)),
         Operation::Search(search) => on_file(searched_files(search)),
         Operation::Fetch { .. } | Operation::WebSearch { .. } => {
@@ -92,6 +93,10 @@ fn mark_unsandboxed(parts: &mut [Part], agent: AgentKind) {
             part.reason.push_str(&format!(", outside {agent}'s sandbox"));
         }
     }
+}
+
+fn changed_file<'a>(file: &FileEdit<'a>) -> FileAccess<'a> {
+    if file.change == FileChange::Removal { FileAccess::Remove(file.path) } else { FileAccess::Write(file.path) }
 }
 
 fn searched_files(search: Search) -> FileAccess {

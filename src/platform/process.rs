@@ -65,8 +65,13 @@ pub fn wait_within(child: &mut Child, limit: Duration) -> io::Result<Option<Exit
 
 /// Whether it has handed its terminal to a child, as an agent does to an editor.
 pub fn has_lent_terminal(pid: i32) -> bool {
-    let Some(own_input) = standard_input(pid) else { return false };
-    children(pid).into_iter().filter_map(standard_input).any(|input| input == own_input)
+    !borrowers_of_terminal(pid).is_empty()
+}
+
+/// The children that have the same standard input.
+pub fn borrowers_of_terminal(pid: i32) -> Vec<i32> {
+    let Some(own_input) = standard_input(pid) else { return Vec::new() };
+    children(pid).into_iter().filter(|child| standard_input(*child).is_some_and(|input| input == own_input)).collect()
 }
 
 #[cfg(test)]

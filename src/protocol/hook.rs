@@ -10,7 +10,7 @@ use crate::call::{Call, PermissionMode};
 #[derive(Debug, Clone, PartialEq)]
 pub struct HookEvent {
     pub kind: HookKind,
-    /// The agent's id for the conversation.
+    /// The agent's id for the conversation. It is empty until one has begun.
     pub conversation: String,
     pub transcript: Option<PathBuf>,
     pub cwd: PathBuf,
@@ -53,7 +53,8 @@ pub enum HookKind {
     Dialog(HookCall),
     CallEnded {
         call: HookCall,
-        succeeded: bool,
+        /// `None` if the agent does not say.
+        succeeded: Option<bool>,
     },
     /// Calls that were made together are over. No other event tells of one that the agent refused to run.
     BatchEnded(Vec<BatchedCall>),
@@ -74,6 +75,13 @@ pub enum HookKind {
     },
 }
 
+impl HookKind {
+    /// A turn has ended, and has left nothing running that the agent knows of.
+    pub fn stopped(last_message: String) -> Self {
+        Self::Stopped { last_message, background_tasks: 0, background_shells: 0 }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct HookCall {
     pub call: Arc<Call>,
@@ -82,6 +90,18 @@ pub struct HookCall {
     /// The same for a call and for a dialog about it, which carries no id.
     pub fingerprint: Fingerprint,
     pub own_prompts: OwnPrompts,
+    pub answered_by: AnsweredBy,
+}
+
+/// Which approval of a call also answers the agent's second question about it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AnsweredBy {
+    /// This is the first question, or one that only a person's approval of a moment ago answers.
+    NothingEarlier,
+    Person,
+    /// A person's, or that of their own rule or grant. Not a pack's, which counts on the agent's sandbox to stay.
+    User,
+    Anyone,
 }
 
 /// A hash of a call's conversation, subagent, tool and input.
@@ -95,7 +115,7 @@ pub enum OwnPrompts {
     Available,
     /// They do, but in a mode that cube does not know, and so cannot count on to ask.
     UnknownMode,
-    /// The agent runs whatever cube does not stop, so nothing can be left to it.
+    /// The agent cannot be told to ask, and its mode is the one that it was launched in.
     None,
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{NewPane, Presence};
-use crate::call::{Class, Guess, OnObstacle, PartVerdict, Request, RequestId};
+use crate::call::{AgentKind, Class, Guess, OnObstacle, PartVerdict, Request, RequestId};
 use crate::text::path;
 
 pub const GREETING: &[u8; 4] = b"CUBE";
@@ -176,11 +176,13 @@ pub struct Waiting {
     /// Whether it will run inside the walls if it is approved.
     #[serde(default)]
     pub confined: bool,
+    /// `None` if a program asks.
+    pub agent: Option<AgentKind>,
 }
 
 impl From<Request> for Waiting {
     fn from(request: Request) -> Self {
-        let undo = request.undo_remark();
+        let (undo, agent) = (request.undo_remark(), request.agent);
         let Request { id, session, call, verdict, dialog, asked_at, deadline, guess, removal, judge_note, .. } =
             request;
         Self {
@@ -202,6 +204,7 @@ impl From<Request> for Waiting {
             judge_note,
             undo,
             confined: verdict.is_confined(),
+            agent,
         }
     }
 }

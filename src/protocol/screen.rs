@@ -14,6 +14,30 @@ pub struct Screen {
     pub draft: Draft,
     /// The mode that the user has chosen by key, which no hook tells of until the next prompt.
     pub mode: Option<PermissionMode>,
+    pub signs: Signs,
+}
+
+/// What only the screen tells, for an agent that tells neither its hooks nor its terminal.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signs {
+    /// The dialog is one that the agent cannot go on without.
+    pub waits_for_answer: bool,
+    /// The dialog asks whether a command or an edit may run, and [`Keypress::Confirm`] would say yes.
+    pub asks_about_call: bool,
+    /// [`Keypress::SwitchPromptsOff`] would do that.
+    pub has_prompts_on: bool,
+    /// The user has broken off its last turn.
+    pub was_interrupted: bool,
+}
+
+/// A key that cube presses in an agent's pane, where no hook would do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keypress {
+    /// Submits the message that has been pasted.
+    Submit,
+    SwitchPromptsOff,
+    /// Repeats a person's approval in the agent's own dialog.
+    Confirm,
 }
 
 /// A dialog as its pane shows it.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::call::{AgentKind, Forward, PermissionMode, UsageLimit};
+use crate::call::{AgentKind, Forward, PermissionMode, Transcript, UsageLimit};
 use crate::text::path;
 
 /// Names a pane. A terminal outside cube in which an agent runs has one too.
@@ -50,9 +50,12 @@ pub struct SessionInfo {
     pub cwd: PathBuf,
     #[serde(serialize_with = "path::lossy")]
     pub project: PathBuf,
-    /// Whether an agent runs in it, rather than a shell or another program.
-    #[serde(rename = "claude")]
-    pub has_agent: bool,
+    /// `None` for a shell or another program.
+    pub agent: Option<AgentKind>,
+    /// Whether that is Claude Code. Only scripts read this.
+    pub claude: bool,
+    /// The agent's version, if cube has not been tried with it.
+    pub untried_version: Option<String>,
     /// An agent that runs without cube's hooks.
     pub ungated: bool,
     /// Not in one of cube's panes.
@@ -64,6 +67,8 @@ pub struct SessionInfo {
     pub conversation: Option<String>,
     pub transcript: Option<PathBuf>,
     pub cost_usd: Option<f64>,
+    /// What the conversation has used, for an agent that gives a total.
+    pub tokens: Option<u64>,
     pub context_percent: Option<f64>,
     /// A file that it and another live session have both changed.
     pub shared_file: Option<String>,
@@ -82,6 +87,43 @@ pub struct SessionInfo {
     pub limits: Vec<UsageLimit>,
     /// When the limit that stopped its last turn resets.
     pub limited_until: Option<Timestamp>,
+}
+
+impl SessionInfo {
+    pub fn has_agent(&self) -> bool {
+        self.agent.is_some()
+    }
+
+    pub fn transcript(&self) -> Option<Transcript> {
+        let conversation = self.conversation.clone()?;
+        Some(Transcript { agent: self.agent?, file: self.transcript.clone()?, conversation })
+    }
+}
+
+/// How an agent behaves in its pane. Each is false for one that tells cube everything.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Habits {
+    /// Its hooks say nothing until its first prompt.
+    pub greets_at_first_prompt: bool,
+    /// It may show nothing for many seconds after its launch.
+    pub starts_slowly: bool,
+    /// Only its terminal hears of a turn that an error has ended.
+    pub fails_without_hook: bool,
+    /// No hook says which turn takes a text that arrives in the middle of one, so such a text waits.
+    pub takes_text_between_turns: bool,
+    /// It takes an Enter that comes with a paste for a line break.
+    pub needs_enter_apart: bool,
+}
+
+impl Habits {
+    pub const NONE: Self = Self {
+        greets_at_first_prompt: false,
+        starts_slowly: false,
+        fails_without_hook: false,
+        takes_text_between_turns: false,
+        needs_enter_apart: false,
+    };
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,6 +9,8 @@ pub const SHIM_GREETING: &[u8; 4] = b"HOOK";
 pub const MAX_FRAME_BYTES: usize = 64 << 20;
 /// The exit code with which a hook blocks a tool call.
 pub const BLOCK: u8 = 2;
+/// Tells the shim and the server that a hook is a tool call's, whatever its payload looks like.
+pub const CALL_FLAG: &str = "--call";
 /// The most memory that a frame gets before any of it has arrived.
 const MAX_RESERVED_BYTES: usize = 64 << 10;
 
@@ -45,6 +47,11 @@ pub fn read_frame(reader: &mut impl Read) -> io::Result<Vec<u8>> {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     Ok(frame)
+}
+
+/// Whether a hook waits for leave to run a call, even if its payload cannot be read.
+pub fn is_call(arguments: &[String], payload: &[u8]) -> bool {
+    arguments.iter().any(|word| word == CALL_FLAG) || is_tool_call(payload)
 }
 
 /// Whether a payload is a PreToolUse event, even if it is cut off or otherwise not JSON.

@@ -89,12 +89,18 @@ impl Release {
         self.tickets.redeem(ticket)
     }
 
-    /// Releases a call again, for the dialog that its agent raises about it after a person has approved it in cube.
-    pub fn repeat_approval(&self, id: RequestId, call: &Arc<Call>, verdict: &Arc<Verdict>) -> Result<Released> {
+    /// Releases a call again, for a second question that its agent asks about it. `counts` says whose approval will do.
+    pub fn repeat_approval(
+        &self,
+        id: RequestId,
+        call: &Arc<Call>,
+        verdict: &Arc<Verdict>,
+        counts: impl Fn(Responder) -> bool,
+    ) -> Result<Released> {
         let row = self.audit.get(id).context("its approval could not be read from the audit")?;
         let outcome = row.and_then(|row| row.outcome).filter(|outcome| outcome.decision == Decision::Approved);
         let outcome = outcome.context("its approval is no longer in the audit")?;
-        ensure!(outcome.responder.is_person(), "only a person's approval answers a dialog");
+        ensure!(counts(outcome.responder), "its approval does not answer the agent's own question");
         Ok(Released::at_once(outcome, call.clone(), verdict.clone()))
     }
 

@@ -39,6 +39,7 @@ impl Exit {
         let verdict = verdict(action);
         let entry = Entry {
             session: "shop",
+            agent: Some(Default::default()),
             session_id: &"one".into(),
             conversation: None,
             tool_use_id: None,
@@ -136,7 +137,7 @@ fn only_a_persons_approval_in_the_audit_is_repeated_for_a_dialog() {
         if let Some(outcome) = outcome {
             exit.settle(&request, outcome);
         }
-        exit.release.repeat_approval(request.id, &request.call, &request.verdict).is_ok()
+        exit.release.repeat_approval(request.id, &request.call, &request.verdict, Responder::is_person).is_ok()
     };
     assert!(repeats(Some(by_overlay(Decision::Approved))));
     assert!(!repeats(Some(by_overlay(Decision::Denied))));

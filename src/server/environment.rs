@@ -79,26 +79,28 @@ pub fn for_pane(home: &Home, client: &Environment, key: &str, cwd: &Path) -> Env
     environment
 }
 
-/// Makes the agent's command go through the shim when it is typed in a shell: first on the PATH, and as a function
+/// Makes an agent's command go through the shim when it is typed in a shell: first on the PATH, and as a function
 /// where start-up files reorder that.
 pub fn gate_typed_agent(home: &Home, command: &mut Vec<String>, environment: &mut Environment) -> Result<()> {
-    if !home.wrapper().exists() {
+    let wrappers = home.folder.join(WRAPPER_FOLDER);
+    if !wrappers.exists() {
         return Ok(());
     }
-    let wrapper = quoted(&home.wrapper())?;
-    let mut folders = vec![home.folder.join(WRAPPER_FOLDER)];
+    let mut folders = vec![wrappers.clone()];
     folders.extend(env::split_paths(variable(environment, "PATH").unwrap_or(USUAL_PATH)));
     environment.push(("PATH".into(), env::join_paths(folders)?));
 
-    let function = format!("BASH_FUNC_{}%%", agent::default().profile().command);
-    environment.push((function.into(), format!("() {{ {wrapper} \"$@\"\n}}").into()));
+    for agent in agent::all().map(|agent| agent.profile().kind) {
+        let function = format!("BASH_FUNC_{}%%", agent.command());
+        environment.push((function.into(), format!("() {{ {} \"$@\"\n}}", quoted(&home.wrapper(agent))?).into()));
+    }
     match Path::new(&command[0]).file_name().and_then(|name| name.to_str()) {
         Some("zsh") => {
             let users_folder = variable(environment, "ZDOTDIR").unwrap_or_default().into();
             environment.push(("CUBE_ZDOTDIR".into(), users_folder));
             environment.push(("ZDOTDIR".into(), home.folder.join("zsh").into()));
         }
-        Some("fish") => command.insert(1, format!("--init-command=set --prepend PATH (dirname {wrapper})")),
+        Some("fish") => command.insert(1, format!("--init-command=set --prepend PATH {}", quoted(&wrappers)?)),
         _ => {}
     }
     Ok(())

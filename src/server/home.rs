@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
+use strum::VariantArray;
 
-use crate::agent;
+use crate::call::AgentKind;
 use crate::config::{Paths, create_private_folder};
 use crate::platform::handover::{Passed, Passing};
 use crate::protocol::wrapper;
 
+/// It holds every agent's wrapper. Running shells have this name on their PATH, so it stays.
 pub const WRAPPER_FOLDER: &str = "claude-wrapper";
 
 pub struct Home {
@@ -52,8 +54,13 @@ impl Home {
         self.folder.join("launch").join(format!("{key}.json"))
     }
 
-    pub fn wrapper(&self) -> PathBuf {
-        self.folder.join(WRAPPER_FOLDER).join(agent::default().profile().command)
+    pub fn launch_folder(&self, key: &str) -> PathBuf {
+        self.folder.join("launch").join(key)
+    }
+
+    /// What a shell in a pane runs for an agent's command.
+    pub fn wrapper(&self, agent: AgentKind) -> PathBuf {
+        self.folder.join(WRAPPER_FOLDER).join(agent.command())
     }
 
     /// Panes reach the SSH agent through this, so that it can follow whichever client is in use.
@@ -130,6 +137,7 @@ impl Home {
 
     pub fn forget_launch(&self, key: &str) {
         _ = fs::remove_file(self.launch_settings(key));
+        _ = fs::remove_dir_all(self.launch_folder(key));
     }
 
     /// Writes the programs and start-up files that panes use.
@@ -145,14 +153,18 @@ impl Home {
 
         let shim = quoted(&self.shim()?)?;
         let socket = quoted(&self.socket)?;
-        let script = format!("#!/bin/sh\nexec {shim} --socket {socket} --pane \"$CUBE_PANE\" --launch \"$@\"\n");
-        install(&self.wrapper(), script.as_bytes())?;
+        let mut functions = String::new();
+        for &agent in AgentKind::VARIANTS {
+            let command = agent.command();
+            let script = include_str!("../../hooks/launch.sh").replace("%FOLDER%", WRAPPER_FOLDER);
+            let script = script.replace("%AGENT%", command).replace("%SOCKET%", &socket).replace("%SHIM%", &shim);
+            install(&self.wrapper(agent), script.as_bytes())?;
+            functions += &format!("function {command} {{ {} \"$@\" }}\n", quoted(&self.wrapper(agent))?);
+        }
 
-        let command = agent::default().profile().command;
-        let wrapper = quoted(&self.wrapper())?;
         let zshenv = format!(
             "if [[ -n $CUBE_ZDOTDIR ]]; then ZDOTDIR=$CUBE_ZDOTDIR; else unset ZDOTDIR; fi\nunset CUBE_ZDOTDIR\n\
-             function {command} {{ {wrapper} \"$@\" }}\n\
+             {functions}\
              if [[ -r ${{ZDOTDIR:-$HOME}}/.zshenv ]]; then source \"${{ZDOTDIR:-$HOME}}/.zshenv\"; fi\n"
         );
         install(&self.folder.join("zsh/.zshenv"), zshenv.as_bytes())

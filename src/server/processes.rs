@@ -82,6 +82,7 @@ fn session_of_process(kind: AgentKind, pid: i32, cwd: &Path, gating: Gating) -> 
     session.agent = Some(kind);
     session.process = Some(pid);
     session.gating = gating;
+    session.habits = agent.profile().habits;
     session.started_with = agent.started_with(&process::arguments(pid), cwd, settings_folder).into();
     session
 }
@@ -139,7 +140,7 @@ pub fn traces_to_agent(shared: &Shared, pid: i32) -> bool {
     });
     // A process that detached from an agent outside cube goes to init, but still has that agent's variable.
     let is_marked = |pid| {
-        let marks = agent::all().filter_map(|agent| process::variable(pid, agent.profile().process_variable));
+        let marks = agent::all().filter_map(|agent| process::variable(pid, agent.profile().process_variable?));
         marks.filter_map(|mark| mark.parse().ok()).any(|marker| agents.contains(&marker))
     };
     if chain.iter().any(|&pid| agents.contains(&pid) || is_marked(pid)) {

@@ -123,7 +123,7 @@ impl Steps<'_> {
 /// Agents come before shells.
 pub fn sessions_in<'s>(folder: &Path, sessions: &'s [SessionInfo]) -> impl Iterator<Item = &'s SessionInfo> {
     let mut inside: Vec<_> = sessions.iter().filter(|session| session.cwd.starts_with(folder)).collect();
-    inside.sort_by_key(|session| !session.has_agent);
+    inside.sort_by_key(|session| !session.has_agent());
     inside.into_iter()
 }
 

@@ -11,6 +11,7 @@ use super::{Analysis, Context, Part, PartKind, names};
 pub enum FileAccess<'a> {
     Read(&'a str),
     Write(&'a str),
+    Remove(&'a str),
     /// A listing of names, without contents.
     List(&'a str),
     /// A search of contents. `glob` narrows the files, and `prints_lines` is false when only names or counts come back.
@@ -26,7 +27,8 @@ pub enum FileAccess<'a> {
 impl<'a> FileAccess<'a> {
     fn path(self) -> &'a str {
         match self {
-            Self::Read(path) | Self::Write(path) | Self::List(path) | Self::Search { path, .. } => path,
+            Self::Read(path) | Self::Write(path) | Self::Remove(path) | Self::List(path) => path,
+            Self::Search { path, .. } => path,
         }
     }
 }
@@ -82,6 +84,7 @@ fn judge_access(step: &mut Step, access: FileAccess, target: &Value) {
     match access {
         FileAccess::Read(_) => step.read(target, &Reading::default()),
         FileAccess::Write(_) => step.edit(target),
+        FileAccess::Remove(_) => step.remove(target),
         FileAccess::List(_) => {
             let place = step.world.place(&target.text);
             step.part.reads.push(place.real.into());

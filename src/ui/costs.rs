@@ -59,13 +59,13 @@ impl CostView {
 
     pub fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme, now: &ZonedDateTime) {
         let [title, body, hints] = panel::prepare(area, buffer, theme);
-        Line::styled("As Claude Code reckons them.", theme.muted()).render(title, buffer);
+        Line::styled("As the agents reckon them.", theme.muted()).render(title, buffer);
         panel::hints(&[("↑↓", "scroll"), ("q", "close")], hints.width, theme).render(hints, buffer);
         match &self.report {
             None => panel::notice("Adding up…", theme.muted(), body, buffer),
             Some(Err(error)) => panel::notice(error, theme.bad(), body, buffer),
             Some(Ok(report)) if report.recent.is_empty() => {
-                let text = "Nothing spent yet. Costs appear after Claude's first reply.";
+                let text = "Nothing spent yet. Costs appear after an agent's first reply.";
                 panel::notice(text, theme.muted(), body, buffer);
             }
             Some(Ok(report)) => {

@@ -9,7 +9,7 @@ use super::theme::Theme;
 use crate::call::FileChange;
 
 /// The input fields that [`of_change`] accounts for.
-pub const SHOWN_FIELDS: [&str; 4] = ["file_path", "content", "old_string", "new_string"];
+pub const SHOWN_FIELDS: [&str; 5] = ["files", "file_path", "content", "old_string", "new_string"];
 
 /// A replacement that would grow the file past this is shown by itself.
 const MAX_GROWTH_BYTES: usize = 16 << 20;
@@ -25,6 +25,8 @@ pub fn of_change(change: FileChange, current: Option<&str>) -> Option<String> {
             let whole_file = current.and_then(|text| replacement_in_file(text, old, new, times));
             Some(whole_file.unwrap_or_else(|| unified(old, new)))
         }
+        FileChange::Hunks(hunks) => Some(hunks.to_owned()),
+        FileChange::Removal => Some(format!("@ The file is removed.\n{}", unified(current.unwrap_or_default(), ""))),
         FileChange::Other => None,
     }
 }

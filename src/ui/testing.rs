@@ -39,6 +39,7 @@ pub fn waiting_request(id: i64, command: &str, class: Class) -> WaitingRequest {
     let request = Request {
         id,
         session: "shop".into(),
+        agent: Some(Default::default()),
         project: "/home/dev/shop".into(),
         call: Arc::new(Call::shell(command, "/home/dev/shop")),
         verdict: Arc::new(verdict),

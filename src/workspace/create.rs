@@ -16,7 +16,8 @@ use super::{Repository, Worktree};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
 /// An agent runs what these say as it starts, since it trusts a worktree as it does the main checkout.
-const AGENTS_SETTINGS: [&str; 2] = [".claude", ".mcp.json"];
+const AGENTS_SETTINGS: [&str; 8] =
+    [".claude", ".mcp.json", ".codex", ".agents", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Wish {

@@ -1,5 +1,6 @@
-//! Drives the built programs from outside, as a user and Claude Code do. One binary, so that it links once.
+//! Drives the built programs from outside, as a user and the agents do. One binary, so that it links once.
 
+mod agents;
 mod audit;
 mod away;
 mod confine;

@@ -1,5 +1,6 @@
 //! Reads a dialog that raises no hook, such as the one about trusting a folder, from Claude Code's screen.
 
+use crate::agent::screen::{indent, text_of};
 use crate::protocol::ShownDialog;
 
 const POINTER: &str = "❯ ";
@@ -42,16 +43,6 @@ fn list_in(rows: &[&str]) -> Option<(ShownDialog, Option<usize>)> {
         options.push(unnumbered.unwrap_or(text).to_owned());
     }
     Some((ShownDialog { text: text_of(&rows[..start]), options }, pointer))
-}
-
-fn indent(row: &str) -> usize {
-    row.len() - row.trim_start_matches(' ').len()
-}
-
-fn text_of(rows: &[&str]) -> String {
-    let margin = rows.iter().filter(|row| !row.trim().is_empty()).map(|row| indent(row)).min().unwrap_or(0);
-    let lines: Vec<_> = rows.iter().map(|row| row.get(margin..).unwrap_or_default()).collect();
-    lines.join("\n").trim_matches('\n').to_owned()
 }
 
 #[cfg(test)]

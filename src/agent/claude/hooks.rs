@@ -8,27 +8,24 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Claude, script, usage};
+use crate::agent::hooks::with_context;
 use crate::agent::{Abilities, Awaited, Hooks, Occasion, fingerprint};
 use crate::call::{Action, Call, Decision, MODE_AFTER_PLAN, Operation, PermissionMode, Responder, Usage};
-use crate::protocol::{BatchedCall, HookCall, HookEvent, HookKind, HookReply, OwnPrompts, Subagent, wire};
+use crate::protocol::{AnsweredBy, BatchedCall, HookCall, HookEvent, HookKind, HookReply, OwnPrompts, Subagent, wire};
 use crate::release::Released;
 
 impl Hooks for Claude {
     fn abilities(&self) -> Abilities {
-        Abilities { has_call_ids: true, has_own_prompts: true }
+        Abilities { has_call_ids: true, has_own_prompts: true, has_status_line: true, next_notice: Occasion::Call }
     }
 
     fn decode(&self, payload: &[u8]) -> Result<Option<HookEvent>> {
-        let payload: Payload = super::json::parse(payload).context("its input could not be read")?;
+        let payload: Payload = crate::agent::json::parse(payload).context("its input could not be read")?;
         Ok(payload.into_event())
     }
 
     fn decode_usage(&self, payload: &[u8]) -> Result<Usage> {
         usage::parse(payload)
-    }
-
-    fn is_call(&self, payload: &[u8]) -> bool {
-        wire::is_tool_call(payload)
     }
 
     fn encode(&self, awaited: Awaited, released: &Released) -> HookReply {
@@ -50,14 +47,12 @@ impl Hooks for Claude {
         if plain.code != 0 {
             return HookReply { output: format!("{}\n{notice}", plain.output), ..plain };
         }
-        let mut output: Value = serde_json::from_str(&plain.output).unwrap_or_default();
         let event = match occasion {
             Occasion::Prompt => "UserPromptSubmit",
             Occasion::Call => "PreToolUse",
+            Occasion::CallEnd => "PostToolUse",
         };
-        output["hookSpecificOutput"]["hookEventName"] = event.into();
-        output["hookSpecificOutput"]["additionalContext"] = notice.into();
-        reply(output)
+        with_context(plain, event, notice)
     }
 }
 
@@ -158,8 +153,8 @@ impl Payload {
             },
             EventName::PreToolUse => HookKind::Call(self.take_call()),
             EventName::PermissionRequest => HookKind::Dialog(self.take_call()),
-            EventName::PostToolUse => HookKind::CallEnded { call: self.take_call(), succeeded: true },
-            EventName::PostToolUseFailure => HookKind::CallEnded { call: self.take_call(), succeeded: false },
+            EventName::PostToolUse => HookKind::CallEnded { call: self.take_call(), succeeded: Some(true) },
+            EventName::PostToolUseFailure => HookKind::CallEnded { call: self.take_call(), succeeded: Some(false) },
             EventName::PostToolBatch => {
                 HookKind::BatchEnded(self.tool_calls.iter().map(ToolResult::to_batched_call).collect())
             }
@@ -192,6 +187,7 @@ impl Payload {
             id: self.tool_use_id.take(),
             fingerprint: fingerprint(&self.session_id, self.agent_id.as_deref(), &call),
             own_prompts: if knows_mode { OwnPrompts::Available } else { OwnPrompts::UnknownMode },
+            answered_by: AnsweredBy::NothingEarlier,
             call: Arc::new(call),
         }
     }

@@ -97,7 +97,7 @@ impl LaunchSettings<'_> {
         let words = &self.launch.words;
         let arguments = Arguments::parse(words);
         if arguments.is_subcommand() {
-            return Ok(Prepared { words: words.to_vec(), mode: None, ungated: None });
+            return Ok(Prepared { words: words.to_vec(), ..Prepared::default() });
         }
         let sources = self.sources(&arguments)?;
         let hooks = sources.hooks(self.wiring.paths);
@@ -116,7 +116,7 @@ impl LaunchSettings<'_> {
             Hooks::On if arguments.drops_hooks() => Some(Ungated::ByFlag),
             Hooks::On => None,
         };
-        Ok(Prepared { words, mode, ungated })
+        Ok(Prepared { words, mode, ungated, ..Prepared::default() })
     }
 
     /// Writes the file that takes the place of the user's `--settings`: what they gave, and what cube adds.
@@ -261,6 +261,8 @@ mod tests {
             key: "7",
             variable: &|_| None,
             file: &file,
+            folder: home,
+            lasting_folder: home,
         };
         let words = LaunchSettings { launch: &launch, wiring: &wiring }.prepare()?.words;
         Ok((words[2..].to_vec(), serde_json::from_slice(&fs::read(file)?)?))

@@ -9,18 +9,20 @@ use super::Claude;
 use super::arguments::Arguments;
 use super::launch_settings::{LaunchSettings, flag_settings};
 use super::tools::PROJECT_FOLDER;
+use crate::agent::launcher::{is_named, program_of};
 use crate::agent::{Invocation, Launcher, Prepared, Profile, Wiring};
 use crate::call::{AgentKind, PermissionMode, StartedWith};
 use crate::config::{Config, Paths};
-use crate::protocol::Launch;
+use crate::protocol::{Habits, Launch};
 use crate::text::path::ExactPath;
 
 const PROFILE: Profile = Profile {
     kind: AgentKind::Claude,
-    command: "claude",
+    tried_version: None,
+    habits: Habits::NONE,
     install_hint: "npm install -g @anthropic-ai/claude-code",
     settings_variable: "CLAUDE_CONFIG_DIR",
-    process_variable: "CLAUDE_PID",
+    process_variable: Some("CLAUDE_PID"),
     session_variables: &["CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID"],
 };
 
@@ -40,12 +42,7 @@ impl Launcher for Claude {
 
     /// The native program under any of its names, or an npm install under an interpreter.
     fn is_run_by(&self, arguments: &[String]) -> bool {
-        let is_named = |path: &str, name: &str| Path::new(path).file_stem().is_some_and(|stem| stem == name);
-        let program = match arguments {
-            [runtime, script, ..] if is_named(runtime, "node") || is_named(runtime, "bun") => script,
-            [program, ..] => program,
-            [] => return false,
-        };
+        let Some(program) = program_of(arguments) else { return false };
         is_named(program, "claude") || program.contains("/claude/versions/") || program.contains("/claude-code/cli.")
     }
 
@@ -60,11 +57,7 @@ impl Launcher for Claude {
     }
 
     fn settings_folder(&self, variable: &dyn Fn(&str) -> Option<String>, home: &Path, cwd: &Path) -> PathBuf {
-        let path_in = |name| variable(name).filter(|value| !value.is_empty()).map(|value| cwd.join(value));
-        if let Some(moved) = path_in(PROFILE.settings_variable) {
-            return moved;
-        }
-        path_in("HOME").unwrap_or_else(|| home.to_owned()).join(PROJECT_FOLDER)
+        PROFILE.settings_folder(variable, PROJECT_FOLDER, home, cwd)
     }
 
     fn invocation(&self, words: &[String]) -> Invocation {
@@ -109,11 +102,16 @@ impl Launcher for Claude {
             restrictions.extend(entries.filter_map(Value::as_str).map(str::to_owned));
         }
         let has_sandbox = settings["sandbox"]["enabled"] == true;
-        StartedWith { settings_folder: settings_folder.map(ExactPath), restrictions, has_sandbox }
+        StartedWith {
+            settings_folder: settings_folder.map(ExactPath),
+            restrictions,
+            has_sandbox,
+            relies_on_cube: false,
+        }
     }
 
-    fn for_fork(&self, words: &[String], conversation: &str, mode: Option<PermissionMode>) -> Vec<String> {
-        [self.for_relaunch(words, Some(conversation), mode), vec![FORK.to_owned()]].concat()
+    fn for_fork(&self, words: &[String], conversation: &str, mode: Option<PermissionMode>) -> Option<Vec<String>> {
+        Some([self.for_relaunch(words, Some(conversation), mode), vec![FORK.to_owned()]].concat())
     }
 
     fn for_relaunch(&self, words: &[String], conversation: Option<&str>, mode: Option<PermissionMode>) -> Vec<String> {

@@ -4,7 +4,6 @@ pub(crate) mod arguments;
 mod dialog;
 mod hooks;
 mod installer;
-mod json;
 mod launch_settings;
 mod launcher;
 pub(crate) mod permissions;

@@ -1,7 +1,7 @@
 //! Reads the state of Claude Code's prompt from its screen, and makes the keystrokes that submit text there.
 
 use super::Claude;
-use crate::agent::ScreenReader;
+use crate::agent::screen::{ScreenReader, paste, plain, without_controls};
 use crate::call::PermissionMode;
 use crate::protocol::{Draft, Message, Screen, SendAs, ShownDialog};
 
@@ -20,6 +20,7 @@ impl ScreenReader for Claude {
             in_shell_mode: in_shell_mode(text),
             draft: draft(text),
             mode: mode_shown(text),
+            ..Screen::default()
         }
     }
 
@@ -39,15 +40,6 @@ impl ScreenReader for Claude {
     fn lost_its_conversation(&self, text: &str) -> bool {
         text.contains("No conversation found")
     }
-}
-
-fn paste(text: &str) -> String {
-    format!("\x1b[200~{text}\x1b[201~")
-}
-
-fn without_controls(text: &str) -> String {
-    let is_unsafe = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
-    text.replace("\r\n", "\n").replace(is_unsafe, " ")
 }
 
 /// Submits the text as if the user had typed it: a leading `!` or `/` means what it would from them.
@@ -139,13 +131,6 @@ fn mode_shown(screen: &str) -> Option<PermissionMode> {
     ];
     let (_, mode) = signs.into_iter().find(|(sign, _)| footer.contains(sign))?;
     Some(mode)
-}
-
-/// Puts a word before the text if its first character could make it a command.
-fn plain(text: &str) -> String {
-    let text = without_controls(text);
-    let lead = if text.trim_start().starts_with(char::is_alphanumeric) { "" } else { "Message: " };
-    format!("{lead}{}", text.trim())
 }
 
 #[cfg(test)]

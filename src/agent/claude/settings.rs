@@ -17,7 +17,7 @@ pub fn parse(text: &str) -> Result<Settings> {
     if text.trim().is_empty() {
         return Ok(Settings::new());
     }
-    match super::json::parse(text.as_bytes()).context("not JSON")? {
+    match crate::agent::json::parse(text.as_bytes()).context("not JSON")? {
         Value::Object(settings) => Ok(settings),
         _ => bail!("not a JSON object"),
     }

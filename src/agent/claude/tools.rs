@@ -41,6 +41,7 @@ pub fn files(user_folder: PathBuf) -> AgentFiles {
     AgentFiles {
         user_folder,
         project_folder: PROJECT_FOLDER,
+        reloads_settings: true,
         worktrees: Some(WORKTREES),
         scratch: Some("*/claude-*/*/scratchpad"),
         settings: &["settings.json", "settings.local.json", "hooks", "agents", "commands", "skills"],

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::transcript::Backwards;
+use crate::agent::backwards::Backwards;
 use crate::call::{Tokens, Usage, UsageLimit};
 
 /// The row is written as a conversation is left, so it is among the last.
@@ -17,7 +17,7 @@ const LIMITS: [(&str, &str); 3] = [("five_hour", "5h"), ("seven_day", "7d"), ("s
 
 /// Reads the JSON that a status line command gets on its standard input.
 pub fn parse(payload: &[u8]) -> Result<Usage> {
-    let payload: Value = super::json::parse(payload).context("the status line's payload is not JSON")?;
+    let payload: Value = crate::agent::json::parse(payload).context("the status line's payload is not JSON")?;
     let conversation = payload["session_id"].as_str().context("the status line's payload has no session_id")?;
     let total_cost_usd = payload["cost"]["total_cost_usd"].as_f64().context("the status line's payload has no cost")?;
     let requests = payload["prompt_cache"]["requests"].as_u64().unwrap_or(0);
@@ -25,7 +25,7 @@ pub fn parse(payload: &[u8]) -> Result<Usage> {
     Ok(Usage {
         conversation: conversation.into(),
         model: payload["model"]["id"].as_str().unwrap_or(UNKNOWN_MODEL).into(),
-        total_cost_usd,
+        total_cost_usd: Some(total_cost_usd),
         just_opened: requests == 0,
         context_percent: window["used_percentage"].as_f64().map(|percent| percent as f32),
         tokens: tokens(&window["current_usage"]),
@@ -64,7 +64,7 @@ pub fn last_cost_state(transcript: &Path) -> Option<Usage> {
 }
 
 fn cost_state(row: &[u8]) -> Option<Usage> {
-    let row: Value = super::json::parse(row).ok()?;
+    let row: Value = crate::agent::json::parse(row).ok()?;
     if row["type"] != "cost-state" {
         return None;
     }
@@ -78,7 +78,7 @@ fn cost_state(row: &[u8]) -> Option<Usage> {
     Some(Usage {
         conversation: row["sessionId"].as_str()?.into(),
         model: dearest.map_or(UNKNOWN_MODEL, |(model, _)| model).into(),
-        total_cost_usd: row["totalCostUSD"].as_f64()?,
+        total_cost_usd: Some(row["totalCostUSD"].as_f64()?),
         lineage: row["startTime"].as_i64(),
         by_model: by_model.into_iter().collect(),
         ..Usage::default()
@@ -92,7 +92,10 @@ mod tests {
     #[test]
     fn a_status_line_gives_the_total_and_the_last_request() {
         let usage = parse(include_bytes!("../../../tests/fixtures/costs/status-line.after-turn.json")).unwrap();
-        assert_eq!((usage.model.as_str(), usage.total_cost_usd, usage.just_opened), ("claude-opus-5-6", 0.033, false));
+        assert_eq!(
+            (usage.model.as_str(), usage.total_cost_usd, usage.just_opened),
+            ("claude-opus-5-6", Some(0.033), false)
+        );
         assert_eq!(usage.tokens, Some(Tokens { input: 1000, output: 50, cache_read: 3000, cache_write: 200 }));
         assert_eq!(usage.context_percent, Some(1.0));
         let start = parse(include_bytes!("../../../tests/fixtures/costs/status-line.startup.json")).unwrap();
@@ -108,6 +111,6 @@ mod tests {
         let text = [&others.repeat(200), &row.replace("0.033", "0.01"), row, &others, &row[..40]].concat();
         std::fs::write(&transcript, text).unwrap();
         let usage = last_cost_state(transcript.path()).unwrap();
-        assert_eq!((usage.total_cost_usd, usage.by_model["claude-opus-5-6"]), (0.033, 0.033));
+        assert_eq!((usage.total_cost_usd, usage.by_model["claude-opus-5-6"]), (Some(0.033), 0.033));
     }
 }

@@ -47,6 +47,10 @@ fn leads_to(prefix: &Path, socket: &str, variable: Lookup) -> bool {
 }
 
 impl Wrapping for Claude {
+    fn has_stand_in(&self) -> bool {
+        false
+    }
+
     fn check_wrapper(&self, variable: Lookup, socket: &str) -> Result<(), String> {
         match variable(PREFIX_VARIABLE).filter(|prefix| !prefix.is_empty()) {
             Some(prefix) if !is_cubes_prefix(&prefix) => {
@@ -75,8 +79,8 @@ impl Wrapping for Claude {
         needs
     }
 
-    fn way_out(&self) -> &'static str {
-        "Only if that matters, run it again with `dangerouslyDisableSandbox: true`, and your user will be asked."
+    fn way_out(&self) -> String {
+        "Only if that matters, run it again with `dangerouslyDisableSandbox: true`, and your user will be asked.".into()
     }
 
     fn redirect_read(&self, reply: HookReply, call: &Call, file: &str) -> HookReply {

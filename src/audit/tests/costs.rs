@@ -9,7 +9,12 @@ fn opened(conversation: &str, total_cost_usd: f64) -> Usage {
 }
 
 fn used(conversation: &str, total_cost_usd: f64) -> Usage {
-    Usage { conversation: conversation.into(), model: "opus".into(), total_cost_usd, ..Usage::default() }
+    Usage {
+        conversation: conversation.into(),
+        model: "opus".into(),
+        total_cost_usd: Some(total_cost_usd),
+        ..Usage::default()
+    }
 }
 
 fn saved(conversation: &str, by_model: &[(&str, f64)]) -> Usage {

@@ -53,7 +53,7 @@ fn fill(audit: &Audit, version: i64) {
     audit.add_grant(&grant).unwrap();
     audit.trust(Path::new("/home/dev/app/.cube/rules.yaml"), "0123").unwrap();
     audit.set_value("key", Some("value")).unwrap();
-    let usage = Usage { conversation: "a".into(), model: "opus".into(), total_cost_usd: 1.5, ..Usage::default() };
+    let usage = Usage { conversation: "a".into(), model: "opus".into(), total_cost_usd: Some(1.5), ..Usage::default() };
     audit.record_cost_at(&usage, "app", &"key".into(), Path::new("/home/dev/app"), minutes_ago(10)).unwrap();
     if version >= 2 {
         audit.add_turn("a", "Tidy up.").unwrap();
@@ -65,6 +65,9 @@ fn fill(audit: &Audit, version: i64) {
     }
     if version >= 3 {
         audit.mark_confined(122).unwrap();
+    }
+    if version >= 4 {
+        audit.store.execute("UPDATE calls SET agent = 'codex' WHERE id = 122", []).unwrap();
     }
     let tidy_up = "UPDATE calls SET user = 'dev'; UPDATE grants SET created = 0; UPDATE turns SET time = 0";
     audit.store.write(|connection| Ok(connection.execute_batch(tidy_up)?)).unwrap();

@@ -94,6 +94,7 @@ impl Recording {
         };
         let entry = Entry {
             session: self.session,
+            agent: Some(Default::default()),
             session_id: &"key".into(),
             conversation: Some("conversation"),
             tool_use_id: Some("toolu_1"),

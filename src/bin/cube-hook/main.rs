@@ -1,11 +1,13 @@
 //! The shim carries a hook's JSON to the server, and the answer back. It is also the wrapper that an agent's shell calls
 //! run through. It does not link cube's library, so that it starts at once.
 //!
-//!     cube-hook [--socket PATH] [--pane KEY]                      a hook
+//!     cube-hook [--socket PATH] [--pane KEY] [--agent NAME]       a hook
+//!     cube-hook [...] --call                                      a hook that blocks after any error
 //!     cube-hook [...] --status-line [--then COMMAND]              reports cost, then runs the user's status line
-//!     cube-hook --socket PATH --pane KEY --launch [ARGUMENT...]   starts Claude Code with cube's hooks
+//!     cube-hook [...] --launch [ARGUMENT...]                      starts the agent with cube's hooks
 //!     cube-hook --wrap SOCKET KEY SCRIPT                          runs a script as the server orders
 //!     cube-wrap SCRIPT                                            the same, by way of a link with this name
+//!     cube-hook --shell SOCKET KEY SHELL SCRIPT COMMAND           the same, for the command that a script holds
 //!     cube-hook --inside DESCRIPTOR COMMAND...                    the first process inside the walls
 //!     cube-hook --attempt TRIAL...                                tries the walls, for the probe
 
@@ -42,13 +44,16 @@ const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 /// How long the user's status line may be held up by the server.
 const STATUS_LINE_TIMEOUT: Duration = Duration::from_millis(500);
-const HELP: &str = "Claude Code runs cube-hook with a hook's JSON on standard input. See `cube --help`.";
+/// Gemini CLI runs a call whose hook has timed out, and its longest time-out is 24 days.
+const LONGEST_WAIT_FOR_CALL: Duration = Duration::from_secs(20 * 86_400);
+const HELP: &str = "An agent runs cube-hook with a hook's JSON on standard input. See `cube --help`.";
 
 fn main() -> ExitCode {
     let words: Vec<_> = env::args_os().skip(1).collect();
     let (result, code_of_failure) = match words.first().and_then(|word| word.to_str()) {
         _ if wrap::was_started_as_prefix() => (wrap::run_as_prefix(&words), protocol::NOT_RUN),
         Some("--wrap") => (wrap::run(&words[1..]), protocol::NOT_RUN),
+        Some("--shell") => (wrap::run_as_shell(&words[1..]), protocol::NOT_RUN),
         Some("--inside") => (inside::run(&words[1..]), protocol::NOT_RUN),
         Some("--attempt") => (attempt::run(&words[1..]), FAILURE),
         _ => {
@@ -76,7 +81,7 @@ struct Reply {
 impl Shim {
     /// Returns the exit code.
     fn run(&self) -> io::Result<u8> {
-        // This comes first, as the words after `--launch` are Claude Code's and may include `--version` or `--help`.
+        // This comes first, as the words after `--launch` are the agent's and may include `--version` or `--help`.
         if self.has("--launch") {
             return self.launch();
         }
@@ -132,7 +137,7 @@ impl Shim {
         let relayed = read_input(&mut payload).and_then(|()| self.relay(&payload));
         match relayed {
             Ok(code) => code,
-            Err(error) if wire::is_tool_call(&payload) => block_call(&error),
+            Err(error) if wire::is_call(&self.arguments, &payload) => block_call(&error),
             Err(_) => SUCCESS,
         }
     }
@@ -145,6 +150,9 @@ impl Shim {
             // A session that cube did not start carries on under its own prompts while no server runs.
             Err(_) => return Ok(SUCCESS),
         };
+        if self.has(wire::CALL_FLAG) {
+            server.set_read_timeout(Some(LONGEST_WAIT_FOR_CALL))?;
+        }
         let reply = self.exchange(server, payload)?;
         if reply.code == SUCCESS {
             io::stdout().write_all(&reply.output)?;
@@ -173,7 +181,7 @@ impl Shim {
         Ok(())
     }
 
-    /// Replaces this process with the command that the server names, whose words come joined by NUL.
+    /// Replaces this process with the command that the server names. Its variables come first, and then an empty word.
     fn launch(&self) -> io::Result<u8> {
         let server = self.connect()?;
         let search_path = env::var("PATH").unwrap_or_default();
@@ -184,8 +192,9 @@ impl Shim {
             return Ok(reply.code);
         }
         let mut words = output.split('\0');
+        let variables: Vec<_> = words.by_ref().map_while(|assignment| assignment.split_once('=')).collect();
         let program = words.next().unwrap_or_default();
-        Err(Command::new(program).args(words).exec())
+        Err(Command::new(program).args(words).envs(variables).exec())
     }
 }
 

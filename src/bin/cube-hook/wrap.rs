@@ -47,13 +47,32 @@ pub fn run(arguments: &[OsString]) -> io::Result<u8> {
         // A session that cube did not start carries on under its own prompts while no server runs.
         Err(_) => return Err(exec(&shell, given)),
     };
+    let redemption = redemption(ticket, pane, script)?;
+    obey(server, &redemption, &shell, redemption.script.as_ref())
+}
+
+/// The command carries no ticket, so that the agent's own rules see it as it was. The server finds its ticket by its text.
+///
+/// What the agent's script adds around the command writes outside the walls, so inside them only the command runs.
+pub fn run_as_shell(arguments: &[OsString]) -> io::Result<u8> {
+    let [socket, pane, shell, script, command] = arguments else {
+        return Err(io::Error::other("--shell takes five arguments"));
+    };
+    let server = connect(socket).map_err(|error| server_lost(&error))?;
+    let [pane, command] = [pane, command].map(|text| text.to_string_lossy().into_owned());
+    obey(server, &redemption(None, Some(pane), command)?, shell, script)
+}
+
+fn redemption(ticket: Option<String>, pane: Option<String>, script: String) -> io::Result<Redemption> {
     let environment = env::vars_os().filter(|(name, _)| name != script::PREFIX_VARIABLE).collect();
-    let folder = env::current_dir()?.into();
-    let redemption = Redemption { ticket, pane, script, folder, environment };
-    match redeem(&server, &redemption).map_err(|error| server_lost(&error))? {
+    Ok(Redemption { ticket, pane, script, folder: env::current_dir()?.into(), environment })
+}
+
+fn obey(server: UnixStream, redemption: &Redemption, shell: &OsStr, if_unconfined: &OsStr) -> io::Result<u8> {
+    match redeem(&server, redemption).map_err(|error| server_lost(&error))? {
         Order::Refuse(why) => Err(io::Error::other(format!("this call did not run, because {why}"))),
-        Order::RunUnconfined => Err(exec(&shell, redemption.script.as_ref())),
-        Order::Confine(plan) => keeper::run(server, plan, &shell, &redemption.script),
+        Order::RunUnconfined => Err(exec(shell, if_unconfined)),
+        Order::Confine(plan) => keeper::run(server, plan, shell, &redemption.script),
     }
 }
 

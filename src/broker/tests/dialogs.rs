@@ -86,6 +86,6 @@ fn nothing_that_an_agent_says_approves_a_request_that_cube_holds() {
     rig.terminal_says(Activity::Blocked);
     rig.terminal_says(Activity::Working);
     rig.wait_seconds(1);
-    rig.hear(HookKind::CallEnded { call: hook_call(1), succeeded: true });
+    rig.hear(HookKind::CallEnded { call: hook_call(1), succeeded: Some(true) });
     assert_eq!(rig.endings(), []);
 }

@@ -44,6 +44,7 @@ fn hook_call(number: u64) -> HookCall {
         id: Some(number.to_string()),
         fingerprint: Fingerprint(number),
         own_prompts: OwnPrompts::Available,
+        answered_by: crate::protocol::AnsweredBy::NothingEarlier,
     }
 }
 

@@ -45,7 +45,7 @@ impl Story {
             9 => rig.input(|broker, now| broker.cancel(id, "withdrawn", now)),
             10 => rig.wait(Duration::from_millis(random.choice([100, 1000, 100_000, 400_000]).unwrap())),
             11 => rig.terminal_says(random.choice([Activity::Working, Activity::Blocked]).unwrap()),
-            12 => rig.hear(HookKind::CallEnded { call: hook_call(number), succeeded: true }),
+            12 => rig.hear(HookKind::CallEnded { call: hook_call(number), succeeded: Some(true) }),
             13 => rig.hear(HookKind::Interrupted { refused_dialog: random.bool() }),
             14 => rig.input(|broker, now| {
                 broker.set_reachable(Service::Telegram, random.bool());

@@ -1,10 +1,20 @@
 //! Sessions, their calls' results, and the messages that wait for them.
 
 use super::*;
-use crate::protocol::{BatchedCall, Draft, SendAs};
+use crate::call::{Confinement, Side, Walls};
+use crate::protocol::{BatchedCall, Draft, SendAs, Signs};
 
+const NO_SIGNS: Signs =
+    Signs { waits_for_answer: false, asks_about_call: false, has_prompts_on: false, was_interrupted: false };
 const READY: PaneView = PaneView {
-    screen: Screen { shows_dialog: false, shows_input_box: true, in_shell_mode: false, draft: Draft::None, mode: None },
+    screen: Screen {
+        shows_dialog: false,
+        shows_input_box: true,
+        in_shell_mode: false,
+        draft: Draft::None,
+        mode: None,
+        signs: NO_SIGNS,
+    },
     takes_pastes: true,
     agent_reads_keys: true,
     is_known_program: true,
@@ -30,7 +40,7 @@ fn the_next_run_in_a_pane_keeps_its_key_and_nothing_else() {
     rig.answer(id, yes(Responder::Overlay)).unwrap();
     let pane = rig.pane;
     rig.input(|broker, now| broker.replace_session(pane, session("second"), now));
-    rig.input(|broker, _| broker.set_cost(&"first".into(), 9.0, None));
+    rig.input(|broker, _| broker.set_usage(&"first".into(), Some(9.0), &Usage::default()));
 
     let entry = rig.broker.directory().with_key("key").unwrap();
     assert_eq!((entry.id, entry.session.cost_usd), (pane, None));
@@ -65,7 +75,7 @@ fn a_spent_budget_puts_every_call_to_a_person() {
     let mut rig = Rig::new();
     rig.input(|broker, now| broker.set_limits(Limits { session_budget_usd: Some(2.0), ..Limits::default() }, now));
     assert_eq!(rig.requester(1).caller.must_ask, None);
-    rig.input(|broker, _| broker.set_cost(&"first".into(), 2.5, None));
+    rig.input(|broker, _| broker.set_usage(&"first".into(), Some(2.5), &Usage::default()));
     assert_eq!(rig.requester(1).caller.must_ask.unwrap(), "this session has spent $2.50 of its $2.00 budget");
 }
 
@@ -73,7 +83,7 @@ fn a_spent_budget_puts_every_call_to_a_person() {
 fn each_calls_end_is_recorded_once() {
     let mut rig = Rig::new();
     let [ran, refused] = [1, 2].map(|number| rig.pass(number));
-    rig.hear(HookKind::CallEnded { call: hook_call(1), succeeded: false });
+    rig.hear(HookKind::CallEnded { call: hook_call(1), succeeded: Some(false) });
     let batch = ["1", "2"].map(|id| BatchedCall { id: id.into(), was_refused: true });
     rig.hear(HookKind::BatchEnded(batch.into()));
     assert_eq!(rig.records, [(ran, Record::Ran { succeeded: false }), (refused, Record::RefusedBy(AgentKind::Claude))]);
@@ -115,4 +125,27 @@ fn a_message_counts_as_work_until_it_is_clear_that_it_began_no_turn() {
     assert_eq!(rig.state(), SessionState::Working);
     rig.wait_seconds(1);
     assert_eq!(rig.state(), SessionState::Idle);
+}
+
+#[test]
+fn a_command_without_a_ticket_is_suspect_only_while_a_confined_call_of_the_turn_is_open() {
+    let mut rig = Rig::new();
+    let pane = rig.pane;
+    let hear = |rig: &mut Rig, kind| rig.input(|broker, now| broker.heard(pane, AgentKind::Gemini, &event(kind), now));
+    let allow = |rig: &mut Rig, id: RequestId, command: &str, side| {
+        let confinement = Confinement { side, obstacle: None, always_needs_ticket: false, walls: Walls::default() };
+        let allowed =
+            Arc::new(Verdict { confinement: Some(confinement), ..Verdict::clone(&verdict(call::Action::Allow)) });
+        let (requester, call) = (rig.requester(id as u64), Arc::new(Call::shell(command, "/shop")));
+        let outcome = Outcome::new(Decision::Approved, Responder::Rule, "");
+        rig.input(|broker, _| broker.classified(id, &requester, call, allowed, Some(outcome)));
+    };
+    hear(&mut rig, HookKind::Prompted { text: "Build it".into(), is_task_news: false });
+    allow(&mut rig, 1, "git push", Side::Outside);
+    assert!(!rig.broker.may_have_lost_ticket(pane, "make "));
+    allow(&mut rig, 2, "make", Side::Inside);
+    assert!(rig.broker.may_have_lost_ticket(pane, "make "));
+    assert!(!rig.broker.may_have_lost_ticket(pane, "git push"));
+    hear(&mut rig, HookKind::stopped(String::new()));
+    assert!(!rig.broker.may_have_lost_ticket(pane, "make "));
 }

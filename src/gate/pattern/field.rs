@@ -8,12 +8,15 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde_json::Value;
 
 use super::{Stance, spelling, wildcard};
+use crate::call::PATCH_TOOL;
 use crate::gate::MatchContext;
 use crate::gate::context::touched_files;
 use crate::gate::format::{PatternKind, PatternSpec};
 use crate::shell::{Part, PartKind};
 
 const PATH_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
+/// The fields of other tools whose text a patch has in its `diff` or its `content`.
+const TEXT_FIELDS: [&str; 3] = ["content", "old_string", "new_string"];
 
 #[derive(Debug, Clone)]
 enum Test {
@@ -113,7 +116,14 @@ impl FieldPattern {
     /// The field's value. There are several if the input has the key in several letter cases.
     /// Which of them the tool reads is not known.
     fn values(&self, context: &MatchContext) -> Vec<String> {
-        let mut found = vec![&context.call.input];
+        let input = &context.call.input;
+        let mut found = vec![input];
+        if context.call.tool == PATCH_TOOL {
+            found = input["files"].as_array().into_iter().flatten().collect();
+            if TEXT_FIELDS.contains(&self.field.as_str()) {
+                return found.into_iter().map(|file| as_text(file.get("diff").unwrap_or(&file["content"]))).collect();
+            }
+        }
         for name in self.field.split('.') {
             found = found.into_iter().flat_map(|value| children_named(value, name)).collect();
         }

@@ -22,6 +22,7 @@ impl Home {
         let call = self.bash(command);
         let entry = Entry {
             session: "app",
+            agent: Some(Default::default()),
             session_id: &self.caller.session_id,
             conversation: None,
             tool_use_id: None,

@@ -155,18 +155,18 @@ impl Follower {
 
         let call = &self.call;
         let failed = code != 0;
+        let agent = agent::of(call.confined.requester.caller.agent);
         let incident = Incident {
             failed,
             is_first_failure: failed && call.can_write() && self.shared.confine.note_failure(call.session_id()),
-            output,
+            output: (!agent.has_stand_in()).then_some(output),
             refused_connections: &self.network.as_ref().map(Network::refusals).unwrap_or_default(),
             set_aside: &set_aside,
             strays: &self.strays(),
             keeper,
         };
-        let agent = agent::of(call.confined.requester.caller.agent);
-        let way_out = if call.confined.call.is_some() { agent.way_out() } else { NO_WAY_OUT };
-        confine::notice(&call.restrictions, &incident, way_out)
+        let way_out = if call.confined.call.is_some() { agent.way_out() } else { NO_WAY_OUT.into() };
+        confine::notice(&call.restrictions, &incident, &way_out)
     }
 
     fn strays(&self) -> Vec<PathBuf> {

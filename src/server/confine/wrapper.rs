@@ -5,13 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::follower::{self, Confined, Followed, State};
 use super::{launcher, places};
 use crate::agent;
 use crate::call::{Confinable, Side, Walls};
-use crate::confine::{Job, Places, Prepared};
+use crate::confine::{Job, Places, Prepared, Ticketed};
 use crate::platform::{process, random_key};
 use crate::project::Project;
 use crate::protocol::wrapper::{self, Order, Redemption};
@@ -53,8 +53,13 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, redemption: Redemption, p
 /// `None` if the call is to run unconfined.
 fn place(shared: &Shared, redemption: &Redemption, pid: i32) -> Result<Option<Confined>> {
     let folder = Path::new(&redemption.folder);
-    let Some(ticket) = &redemption.ticket else { return Ok(place_without_ticket(shared, redemption, pid)) };
-    let ticketed = shared.release.redeem(ticket).context("its ticket is not one of cube's, or has been used")?;
+    let ticketed = match &redemption.ticket {
+        Some(ticket) => {
+            Some(shared.release.redeem(ticket).context("its ticket is not one of cube's, or has been used")?)
+        }
+        None => ticket_for_command(shared, redemption)?,
+    };
+    let Some(ticketed) = ticketed else { return Ok(place_without_ticket(shared, redemption, pid)) };
     let confinement = ticketed.verdict.confinement.clone().context("its ticket says nothing of the walls")?;
     let here = Project::of(folder);
     let requester = shared.read_broker(|broker| {
@@ -67,6 +72,23 @@ fn place(shared: &Shared, redemption: &Redemption, pid: i32) -> Result<Option<Co
         return Ok(None);
     }
     Ok(Some(Confined { requester, walls: confinement.walls, call: Some(ticketed) }))
+}
+
+/// Fails for a command that may be a confined call's though its text differs, as it would get other walls or none.
+fn ticket_for_command(shared: &Shared, redemption: &Redemption) -> Result<Option<Ticketed>> {
+    let command = &redemption.script;
+    let found = shared.read_broker(|broker| {
+        let entry = broker.directory().with_key(redemption.pane.as_ref()?)?;
+        let has_stand_in = agent::of(entry.session.agent?).has_stand_in();
+        has_stand_in.then(|| (entry.session.id.clone(), broker.may_have_lost_ticket(entry.id, command)))
+    });
+    let Some((session, may_have_lost_ticket)) = found else { return Ok(None) };
+    let ticketed = shared.release.tickets().redeem_for(&session, command, Path::new(&redemption.folder));
+    ensure!(
+        ticketed.is_some() || !may_have_lost_ticket,
+        "it is not the command that cube judged; send it more plainly"
+    );
+    Ok(ticketed)
 }
 
 /// Such a call was typed after a `!`, or another hook has rewritten it.

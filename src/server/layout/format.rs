@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::call::{PermissionMode, SessionId};
+use crate::call::{AgentKind, PermissionMode, SessionId};
 use crate::mux::{Node, PaneId};
 use crate::text::path::{self, ExactPath};
 
@@ -47,6 +47,8 @@ pub struct SavedSession {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SavedAgent {
+    #[serde(default)]
+    pub kind: AgentKind,
     pub program: String,
     /// Without the first prompt, which must not run again. Saving moves them to `flags_file`.
     pub flags: Vec<String>,

@@ -73,7 +73,7 @@ impl Restorer<'_> {
         };
 
         let id = self.open_shell(&saved.name, cwd)?;
-        let agent = agent::default();
+        let agent = agent::of(saved_agent.kind);
         let way_back = launch::resume_hint(agent, saved_agent.conversation.as_deref());
         self.panes.note(id, &format!("{} was not resumed: {error:#}.{way_back}", agent.profile().kind));
         let stand_in = self.shared.read_broker(|broker| Some(broker.directory().session(id)?.id.clone()));
@@ -97,7 +97,7 @@ impl Restorer<'_> {
         let has_transcript = saved_agent.transcript.as_ref().is_none_or(|transcript| transcript.exists());
         let conversation = saved_agent.conversation.as_deref().filter(|_| has_transcript);
         let flags = self.store.flags_of(saved_agent)?;
-        let arguments = agent::default().for_relaunch(&flags, conversation, saved_agent.mode);
+        let arguments = agent::of(saved_agent.kind).for_relaunch(&flags, conversation, saved_agent.mode);
         let request = NewPane {
             cwd: saved.cwd.clone(),
             command: [vec![saved_agent.program.clone()], arguments].concat(),
@@ -132,7 +132,7 @@ impl Restorer<'_> {
     fn environment_for(&self, saved_agent: &SavedAgent, cwd: &Path) -> Environment {
         let mut environment = self.panes.environment().clone();
         if let Some(ExactPath(folder)) = &saved_agent.settings_folder {
-            launch::point_at_settings(self.shared, agent::default(), &mut environment, folder, cwd);
+            launch::point_at_settings(self.shared, agent::of(saved_agent.kind), &mut environment, folder, cwd);
         }
         environment
     }

@@ -189,6 +189,7 @@ fn saved_session(id: PaneId, panes: &Panes, broker: &Broker) -> Option<SavedSess
 
 fn saved_agent(session: &Session, launch: &Launch, state: SessionState) -> SavedAgent {
     SavedAgent {
+        kind: launch.agent,
         program: launch.program.clone(),
         flags: agent::of(launch.agent).for_relaunch(&launch.words, None, None),
         flags_file: None,

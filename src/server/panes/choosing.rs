@@ -55,6 +55,7 @@ fn record(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize) ->
     let outcome = Outcome::new(Decision::Approved, Responder::Overlay, choice);
     let entry = Entry {
         session: &requester.name,
+        agent: requester.agent(),
         session_id: &requester.caller.session_id,
         conversation: requester.conversation.as_deref(),
         tool_use_id: None,

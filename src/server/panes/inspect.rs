@@ -7,7 +7,7 @@ use crate::agent;
 use crate::broker::{Gating, PaneView};
 use crate::platform::process;
 use crate::project::Project;
-use crate::protocol::PaneId;
+use crate::protocol::{PaneId, Screen};
 use crate::server::processes;
 use crate::server::shared::Shared;
 
@@ -55,27 +55,38 @@ pub fn follow_foreground(shared: &Shared, id: PaneId, pane: &Pane) -> bool {
     last_agent.is_some()
 }
 
-/// Tells the broker what an agent's screen shows, and types the next message if its prompt is free.
+/// Tells the broker what an agent's screen shows, and types the key or the message that is due.
 pub fn read_screen(shared: &Shared, id: PaneId, pane: &mut Pane) {
     let known = shared.read_broker(|broker| {
         let session = broker.directory().session(id)?;
-        Some((session.agent?, session.process.filter(|_| session.has_messages_waiting())))
+        Some((session.agent?, session.process.filter(|_| session.may_be_typed_into())))
     });
     let Some((kind, recipient)) = known else { return };
     let agent = agent::of(kind);
     let screen = agent.read_screen(&pane.terminal.text());
-    shared.update_broker(|broker, now| broker.note_screen(id, &screen, now));
+    let view = recipient.map(|pid| view_of(pane, pid, screen));
 
-    let Some(pid) = recipient else { return };
-    let is_known_program = agent::is_agent(pid);
-    let shows_editor = is_known_program && process::has_lent_terminal(pid);
-    let view = PaneView {
+    // The key comes first, so that a dialog which it closes is never put to the user.
+    if let Some(keypress) =
+        view.and_then(|view| shared.update_broker(|broker, now| broker.take_keypress(id, &view, now)))
+    {
+        _ = pane.type_bytes(agent.key_for(keypress));
+        return;
+    }
+    shared.update_broker(|broker, now| broker.note_screen(id, &screen, now));
+    if let Some(message) = view.and_then(|view| shared.update_broker(|broker, now| broker.take_message(id, &view, now)))
+    {
+        _ = pane.type_bytes(&agent.keystrokes(&message, screen.draft));
+    }
+}
+
+fn view_of(pane: &Pane, agents_process: i32, screen: Screen) -> PaneView {
+    let is_known_program = agent::is_agent(agents_process);
+    let shows_editor = is_known_program && process::has_lent_terminal(agent::innermost(agents_process));
+    PaneView {
         screen,
         takes_pastes: pane.terminal.bracketed_paste(),
-        agent_reads_keys: process::in_foreground(pid) && !shows_editor,
+        agent_reads_keys: process::in_foreground(agents_process) && !shows_editor,
         is_known_program,
-    };
-    if let Some(message) = shared.update_broker(|broker, now| broker.take_message(id, &view, now)) {
-        _ = pane.type_bytes(&agent.keystrokes(&message, screen.draft));
     }
 }

@@ -1,11 +1,14 @@
 //! Starts a pane's program: an agent with cube's hooks, a shell, or any command.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use crate::agent::{self, Agent, Lookup, Ungated, Wiring};
+use super::versions;
+use crate::agent::{self, Agent, Invocation, Prepared, Ungated, Wiring};
 use crate::broker::{Gating, Launched};
+use crate::call::AgentKind;
 use crate::platform::pty::Pty;
 use crate::protocol::{Launch, NewPane, PaneId};
 use crate::server::environment::{self, Environment, USUAL_PATH, find_program, variable};
@@ -16,7 +19,7 @@ pub struct Started {
     pub is_agent: bool,
 }
 
-pub fn start(shared: &Shared, pane: PaneId, request: &NewPane, size: (u16, u16)) -> Result<Started> {
+pub fn start(shared: &Arc<Shared>, pane: PaneId, request: &NewPane, size: (u16, u16)) -> Result<Started> {
     let search_path = variable(&request.environment, "PATH").unwrap_or(USUAL_PATH);
     let mut environment =
         environment::for_pane(&shared.home, &request.environment, &key_of(shared, pane)?, &request.cwd);
@@ -26,8 +29,9 @@ pub fn start(shared: &Shared, pane: PaneId, request: &NewPane, size: (u16, u16))
     let command = match launch {
         Some(launch) => {
             let program = find_agent(&launch, search_path)?;
-            let lookup = |name: &str| variable(&request.environment, name).map(str::to_owned);
-            [vec![program], give_hooks(shared, pane, launch, &lookup)?].concat()
+            let prepared = give_hooks(shared, pane, launch, &program, &request.environment)?;
+            environment.extend(prepared.variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+            [vec![program], prepared.words].concat()
         }
         None => {
             let mut command = request.command.clone();
@@ -54,8 +58,14 @@ pub fn find_agent(launch: &Launch, search_path: &str) -> Result<String> {
     Ok(program.to_string_lossy().into_owned())
 }
 
-/// Returns the arguments with which the agent has cube's hooks. The broker hears of it now, before any hook can come.
-pub fn give_hooks(shared: &Shared, pane: PaneId, launch: Launch, variable: Lookup) -> Result<Vec<String>> {
+/// Returns what gives the agent cube's hooks. The broker hears of the launch now, before any hook can come.
+pub fn give_hooks(
+    shared: &Arc<Shared>,
+    pane: PaneId,
+    launch: Launch,
+    program: &str,
+    environment: &Environment,
+) -> Result<Prepared> {
     let agent = agent::of(launch.agent);
     let key = key_of(shared, pane)?;
     let socket = shared.paths.socket.to_string_lossy();
@@ -65,20 +75,30 @@ pub fn give_hooks(shared: &Shared, pane: PaneId, launch: Launch, variable: Looku
         shim: &shared.home.shim()?,
         socket: &socket,
         key: &key,
-        variable,
+        variable: &|name| variable(environment, name).map(str::to_owned),
         file: &shared.home.launch_settings(&key),
+        folder: &shared.home.launch_folder(&key),
+        lasting_folder: &shared.home.folder.join("agents"),
     };
     let prepared = agent.prepare(&launch, &wiring)?;
-    let started_with = agent.started_with(&launch.words, &launch.cwd, Some(launch.settings_folder.clone()));
+    let mut started_with = agent.started_with(&launch.words, &launch.cwd, Some(launch.settings_folder.clone()));
+    started_with.relies_on_cube = prepared.relies_on_cube;
+    let habits = agent.profile().habits;
+    let waits_for_prompt = matches!(agent.invocation(&launch.words), Invocation::Conversation { .. });
     let name = shared.update_broker(|broker, now| {
-        let gating = if prepared.ungated.is_some() { Gating::Ungated } else { Gating::Silent(now.steady) };
-        broker.launched(pane, Launched { launch, started_with, mode: prepared.mode, gating });
+        let gating = match prepared.ungated {
+            Some(_) => Gating::Ungated,
+            None if habits.greets_at_first_prompt && waits_for_prompt => Gating::AwaitsPrompt,
+            None => Gating::Silent(now.steady),
+        };
+        broker.launched(pane, Launched { launch, started_with, mode: prepared.mode, gating, habits }, now);
         broker.directory().get(pane).map(|entry| entry.name.clone())
     });
     if let (Some(name), Some(Ungated::BySetting(setting))) = (name, prepared.ungated) {
         shared.tell(format!("{name} is ungated: your `{setting}` switches cube's hooks off too."));
     }
-    Ok(prepared.words)
+    versions::check(shared, pane, agent, program, environment);
+    Ok(prepared)
 }
 
 /// The agent's folder of settings, for a launch in this environment.
@@ -103,21 +123,31 @@ pub fn point_at_settings(shared: &Shared, agent: &dyn Agent, environment: &mut E
 pub fn resume_hint(agent: &dyn Agent, conversation: Option<&str>) -> String {
     let Some(conversation) = conversation else { return String::new() };
     let arguments = agent.for_relaunch(&[], Some(conversation), None).join(" ");
-    format!(" `{} {arguments}` brings it back.", agent.profile().command)
+    format!(" `{} {arguments}` brings it back.", agent.profile().kind.command())
 }
 
 fn key_of(shared: &Shared, pane: PaneId) -> Result<String> {
     shared.read_broker(|broker| Some(broker.directory().get(pane)?.key.clone())).context("the pane was closed")
 }
 
+/// The agents whose programs can be found, the default one first.
+pub fn installed_agents(shared: &Shared, environment: &Environment, cwd: &Path) -> Vec<AgentKind> {
+    let search_path = variable(environment, "PATH").unwrap_or(USUAL_PATH);
+    let is_found =
+        |agent: &&dyn Agent| find_program(&agent.program(&shared.config(), &shared.paths), search_path, cwd).is_ok();
+    agent::all().filter(is_found).map(|agent| agent.profile().kind).collect()
+}
+
 /// The agent that a pane's command names, with the program to run for it.
-fn agent_named(shared: &Shared, command: &[String]) -> Option<(&'static dyn Agent, String)> {
+fn agent_named(shared: &Shared, request: &NewPane) -> Option<(&'static dyn Agent, String)> {
     let config = shared.config();
-    let Some(typed) = command.first() else {
-        return Some((agent::default(), agent::default().program(&config, &shared.paths)));
+    let Some(typed) = request.command.first() else {
+        let installed = installed_agents(shared, &request.environment, &request.cwd);
+        let agent = agent::of(installed.first().copied().unwrap_or_default());
+        return Some((agent, agent.program(&config, &shared.paths)));
     };
     for agent in agent::all() {
-        let usual_name = agent.profile().command;
+        let usual_name = agent.profile().kind.command();
         let configured = agent.program(&config, &shared.paths);
         if typed == usual_name || *typed == configured {
             return Some((agent, configured));
@@ -131,9 +161,9 @@ fn agent_named(shared: &Shared, command: &[String]) -> Option<(&'static dyn Agen
 
 /// `None` if the pane is for another program.
 fn agent_launch(shared: &Shared, request: &NewPane) -> Result<Option<Launch>> {
-    let Some((agent, program)) = agent_named(shared, &request.command) else {
+    let Some((agent, program)) = agent_named(shared, request) else {
         if request.prompt.is_some() {
-            bail!("a first prompt is for {}; use `cube send` for another program", agent::default().profile().kind);
+            bail!("a first prompt is for an agent; use `cube send` for another program");
         }
         return Ok(None);
     };

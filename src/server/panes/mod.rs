@@ -6,6 +6,7 @@ mod inspect;
 pub mod launch;
 mod pane;
 mod sending;
+mod versions;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -26,12 +27,11 @@ pub use self::choosing::choose;
 use self::pane::{HandedPane, Output};
 pub use self::pane::{Pane, Restored};
 pub use self::sending::send;
-use super::environment::{Environment, find_program, shell, variable};
+use super::environment::{Environment, shell};
 use super::processes::{folder_name, new_session};
 use super::shared::Shared;
 use crate::agent::{self, Invocation, Profile};
 use crate::broker::{Activity, Place, Session};
-use crate::call::AgentKind;
 use crate::mux::{Axis, Node, TabId, Tabs};
 use crate::platform::handover::Passing;
 use crate::platform::{process, random_key};
@@ -279,7 +279,7 @@ impl Panes {
 
     /// An agent says where it is. Any other program is looked at.
     pub fn folder_of(&self, id: PaneId, info: &SessionInfo) -> PathBuf {
-        let shell = self.get(id).filter(|_| !info.has_agent);
+        let shell = self.get(id).filter(|_| !info.has_agent());
         shell.and_then(inspect::live_folder).unwrap_or_else(|| info.cwd.clone())
     }
 
@@ -299,7 +299,7 @@ impl Panes {
         ensure!(pane.pty().is_some(), "its program has ended");
         let agent = self.shared.read_broker(|broker| broker.directory().session(id)?.process);
         if agent.is_none() {
-            ensure!(message.send_as == SendAs::Typed, "{name} is not running {}", AgentKind::default());
+            ensure!(message.send_as == SendAs::Typed, "{name} is not running an agent");
             pane.send_event(&Event::Paste(message.text))?;
             return pane.type_bytes(b"\r");
         }
@@ -368,16 +368,14 @@ impl Panes {
         Ok(id)
     }
 
-    /// Opens the default agent or, where that is not installed, a shell that says how to get it.
+    /// Opens the default agent, or else another that is installed, or else a shell that says how to get one.
     pub fn open_agent_or_shell(&mut self, request: NewPane, placement: Placement) -> Result<PaneId> {
-        let agent = agent::default();
-        let program = agent.program(&self.shared.config(), &self.shared.paths);
-        let search_path = variable(&request.environment, "PATH").unwrap_or_default();
-        if find_program(&program, search_path, &request.cwd).is_ok() {
+        if !launch::installed_agents(&self.shared, &request.environment, &request.cwd).is_empty() {
             return self.open(request, placement);
         }
         let id = self.open(NewPane { command: shell(&request.environment), ..request }, placement)?;
-        let Profile { kind, install_hint, command, .. } = agent.profile();
+        let Profile { kind, install_hint, .. } = agent::default().profile();
+        let command = kind.command();
         self.note(
             id,
             &format!(
@@ -706,7 +704,7 @@ pub fn conversation_of(session: &Session) -> Option<String> {
 /// An agent's pane is named after its worktree or its folder, and any other after its program.
 fn name_for(request: &NewPane) -> String {
     let program = request.command.first().map(|program| folder_name(Path::new(program)));
-    let other_program = program.filter(|program| agent::all().all(|agent| agent.profile().command != program));
+    let other_program = program.filter(|program| agent::all().all(|agent| agent.profile().kind.command() != program));
     let chosen = request.name.clone().or(request.worktree.clone());
     chosen.or(other_program).unwrap_or_else(|| folder_name(&request.cwd))
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use crate::agent;
 use crate::call::AgentKind;
 use crate::platform::tmux;
-use crate::protocol::{Draft, Message, PaneId, SendAs};
+use crate::protocol::{Draft, Keypress, Message, PaneId, SendAs};
 use crate::server::shared::Shared;
 
 struct Recipient {
@@ -28,7 +28,7 @@ pub fn send(shared: &Shared, name: &str, message: Message) -> Result<()> {
     if recipient.agent.is_some() {
         ensure!(!message.text.trim().is_empty(), "there is no text to send; a bare Enter could answer a dialog");
     } else {
-        ensure!(message.send_as == SendAs::Typed, "{name} is not running {}", AgentKind::default());
+        ensure!(message.send_as == SendAs::Typed, "{name} is not running an agent");
     }
     if recipient.is_outside {
         send_through_tmux(shared, name, &recipient, &message)
@@ -45,7 +45,7 @@ fn send_through_tmux(shared: &Shared, name: &str, recipient: &Recipient, message
     })?;
     std::thread::sleep(wait);
 
-    let terminal = recipient.process.and_then(tmux::locate);
+    let terminal = recipient.process.map(agent::innermost).and_then(tmux::locate);
     let terminal = terminal.with_context(|| format!("{name} runs outside cube and tmux, where cube cannot type"))?;
     let agent = agent::of(recipient.agent.unwrap_or_default());
     let screen = agent.read_screen(&tmux::screen(&terminal)?);
@@ -62,5 +62,11 @@ fn send_through_tmux(shared: &Shared, name: &str, recipient: &Recipient, message
     if sent.is_err() {
         shared.update_broker(|broker, _| broker.give_up_on_turn(pane));
     }
-    sent
+    if sent.is_err() || !agent.profile().habits.needs_enter_apart {
+        return sent;
+    }
+    std::thread::sleep(shared.update_broker(|broker, now| broker.book_typing(pane, now))?);
+    let screen = agent.read_screen(&tmux::screen(&terminal)?);
+    ensure!(screen.shows_input_box, "{name} has opened a dialog, so the text is in its input box, unsent");
+    tmux::send(&terminal, agent.key_for(Keypress::Submit), agent::is_agent)
 }

@@ -1,5 +1,6 @@
 //! Judges a call and takes it to the exit, on the caller's thread. Only what must wait goes to the event loop.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,14 +11,15 @@ use tokio::sync::oneshot;
 use crate::audit::Entry;
 use crate::broker::{EarlierCall, Moment, Queued, Requester};
 use crate::call::{
-    Action, Call, Decision, FileChange, Operation, Outcome, Preview, Request, RequestId, Responder, UndoForecast,
-    Verdict,
+    Action, Call, Decision, FileChange, FileEdit, Operation, Outcome, Preview, Request, RequestId, Responder,
+    UndoForecast, Verdict,
 };
 use crate::config::parse;
 use crate::release::Released;
 use crate::server::requests::Arrival;
 use crate::server::shared::Shared;
 use crate::server::{confine, undo};
+use crate::text::visible;
 use crate::ui::diff;
 use crate::ui::overlay::WaitingRequest;
 
@@ -60,6 +62,7 @@ pub fn admit(shared: &Shared, requester: Requester, call: Arc<Call>, via: Via) -
     let outcome = outcome_without_a_person(&verdict, &requester, via);
     let entry = Entry {
         session: &requester.name,
+        agent: requester.agent(),
         session_id: &requester.caller.session_id,
         conversation: requester.conversation.as_deref(),
         tool_use_id: requester.call_id.as_deref(),
@@ -124,6 +127,7 @@ fn new_request(id: RequestId, requester: &Requester, call: Arc<Call>, verdict: A
     Request {
         id,
         session: requester.name.clone(),
+        agent: requester.agent(),
         project: requester.caller.project.root.clone(),
         call,
         verdict,
@@ -161,14 +165,21 @@ fn queue(shared: &Shared, request: Request, requester: Requester, via: Via, arri
     Progress::Waiting(id, release)
 }
 
-/// What an edit of one file would change.
+/// What an edit would change. If it is of several files, each has its name above it.
 fn diff_of(call: &Call) -> Option<String> {
     let Operation::Edit(files) = call.operation() else { return None };
-    let [file] = files[..] else { return None };
-    if file.change == FileChange::Other {
-        return None;
+    if let [file] = &files[..] {
+        return diff_of_file(file, &call.cwd);
     }
-    match parse::read(&call.cwd.join(file.path)) {
+    let with_name = |file: &FileEdit| Some(format!("@ {}\n{}", visible(file.path), diff_of_file(file, &call.cwd)?));
+    files.iter().map(with_name).collect()
+}
+
+fn diff_of_file(file: &FileEdit, cwd: &Path) -> Option<String> {
+    if matches!(file.change, FileChange::Other | FileChange::Hunks(_)) {
+        return diff::of_change(file.change, None);
+    }
+    match parse::read(&cwd.join(file.path)) {
         Ok(current) => diff::of_change(file.change, current.as_deref()),
         Err(_) => {
             let diff = diff::of_change(file.change, None)?;

@@ -182,7 +182,8 @@ fn capture(shared: &Shared, name: String, with_history: bool, pid: i32) -> Resul
 fn last_answer(shared: &Shared, name: &str, pid: i32) -> Result<Value> {
     let (heard, kind, transcript) = shared.read_broker(|broker| -> Result<_> {
         let session = &broker.directory().named(name)?.session;
-        Ok((session.last_answer.clone(), session.agent, session.transcript.clone()))
+        let transcript = broker.describe(broker.directory().named(name)?.id).and_then(|info| info.transcript());
+        Ok((session.last_answer.clone(), session.agent, transcript))
     })?;
     let kind = kind.with_context(|| format!("{name} runs no agent; `cube capture` prints its screen"))?;
     let answer = heard.or_else(|| agent::of(kind).last_answer(&transcript?));

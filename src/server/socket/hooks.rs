@@ -2,21 +2,23 @@
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::admission::{self, Progress, Via};
 use super::listener::OUT_OF_DESCRIPTORS;
 use super::response::{Addition, Channel, Response};
+use super::usage;
 use crate::agent::{self, Awaited, Invocation, Occasion};
 use crate::broker::{Gating, PaneEntry, Requester};
-use crate::call::{AgentKind, Confinable, Operation, SessionId, Usage};
+use crate::call::{AgentKind, Confinable, Operation, Responder};
+use crate::gate::is_from_a_pack;
 use crate::platform::{process, tmux};
 use crate::project::Project;
-use crate::protocol::{HookCall, HookEvent, HookKind, Launch, PaneId};
+use crate::protocol::{AnsweredBy, HookCall, HookEvent, HookKind, Launch, PaneId, wire};
+use crate::release::Released;
 use crate::server::panes::launch;
 use crate::server::shared::Shared;
 use crate::server::{confine, processes, undo};
@@ -31,33 +33,39 @@ pub fn serve(shared: &Arc<Shared>, arguments: &[String], payload: &[u8], shim: O
         && let Some(flag) = arguments.iter().position(|word| word == "--launch")
     {
         let search_path = String::from_utf8_lossy(payload);
-        return Response::Launch(launch_typed_agent(shared, &arguments[flag + 1..], &search_path, pid));
+        let kind = agent_named(&arguments[..flag]);
+        return Response::Launch(launch_typed_agent(shared, kind, &arguments[flag + 1..], &search_path, pid));
     }
-    let key = pane_key(arguments);
-    let kind = agent_behind(shared, key);
+    let key = value_of("--pane", arguments);
+    let kind = agent_named(arguments);
     let serve = || {
         if arguments.iter().any(|word| word == "--status-line") {
-            report_usage(shared, kind, key, payload)?;
+            usage::count_reported(shared, kind, key, payload)?;
             return Ok(Response::Noted);
         }
-        serve_event(shared, kind, key, payload, shim)
+        let event = agent::read_event(agent::of(kind), payload)?;
+        let is_call = event.as_ref().is_some_and(|event| matches!(event.kind, HookKind::Call(_)));
+        ensure!(
+            is_call || !arguments.iter().any(|word| word == wire::CALL_FLAG),
+            "its hook sent something else than a call"
+        );
+        event.map_or(Ok(Response::Noted), |event| serve_event(shared, kind, key, event, shim))
     };
     let served = catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(|_| Err(anyhow!("cube met a fault of its own")));
-    served.unwrap_or_else(|error| refuse(shared, arguments, payload, &describe(&error)))
+    served.unwrap_or_else(|error| refuse(arguments, payload, &describe(&error)))
 }
 
 /// The response when something went wrong: a tool call is blocked, and any other event goes on.
-pub fn refuse(shared: &Shared, arguments: &[String], payload: &[u8], cause: &str) -> Response {
-    let kind = agent_behind(shared, pane_key(arguments));
-    if agent::of(kind).is_call(payload) {
-        Response::Refused(Channel::Hook(kind, Awaited::Call), cause.to_owned())
+pub fn refuse(arguments: &[String], payload: &[u8], cause: &str) -> Response {
+    if wire::is_call(arguments, payload) {
+        Response::Refused(Channel::Hook(agent_named(arguments), Awaited::Call), cause.to_owned())
     } else {
         Response::Noted
     }
 }
 
-fn pane_key(arguments: &[String]) -> Option<&str> {
-    arguments.windows(2).find(|pair| pair[0] == "--pane").map(|pair| pair[1].as_str())
+fn value_of<'a>(flag: &str, arguments: &'a [String]) -> Option<&'a str> {
+    arguments.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1].as_str())
 }
 
 fn describe(error: &anyhow::Error) -> String {
@@ -65,19 +73,18 @@ fn describe(error: &anyhow::Error) -> String {
     if code == Some(libc::EMFILE) { OUT_OF_DESCRIPTORS.into() } else { format!("{error:#}") }
 }
 
-/// A hook that names no pane was installed by `cube install`, and so is the default agent's.
-fn agent_behind(shared: &Shared, key: Option<&str>) -> AgentKind {
-    shared.read_broker(|broker| broker.directory().with_key(key?)?.session.agent).unwrap_or_default()
+/// A hook that names no agent is the default one's.
+fn agent_named(arguments: &[String]) -> AgentKind {
+    value_of("--agent", arguments).and_then(|name| name.parse().ok()).unwrap_or_default()
 }
 
 fn serve_event(
     shared: &Arc<Shared>,
     kind: AgentKind,
     key: Option<&str>,
-    payload: &[u8],
+    event: HookEvent,
     shim: Option<i32>,
 ) -> Result<Response> {
-    let Some(event) = agent::read_event(agent::of(kind), payload)? else { return Ok(Response::Noted) };
     let pane = match key {
         Some(key) => {
             Some(shared.read_broker(|broker| Some(broker.directory().with_key(key)?.id)).context(PANE_HAS_GONE)?)
@@ -97,11 +104,17 @@ fn serve_event(
     end_grants_with_turn(shared, pane, &event)?;
     shared.update_broker(|broker, now| broker.heard(pane, kind, &event, now));
     let notice = |occasion| {
+        if occasion != Occasion::Prompt && occasion != agent::of(kind).abilities().next_notice {
+            return None;
+        }
         let text = undo::calls::take_notice(shared, &event, occasion)?;
         Some(Addition::Notice { agent: kind, occasion, text })
     };
     match &event.kind {
         HookKind::Call(call) => {
+            if let Some(released) = repeat_approval(shared, pane, call)? {
+                return Ok(Response::Call(Channel::Hook(kind, Awaited::Call), Progress::Released(released)));
+            }
             let mut requester = requester(shared, pane, &event, call)?;
             if call.call.shell_command().is_some() {
                 requester.caller.confinable = confine::calls::assess(shared, &requester.caller, shim);
@@ -121,6 +134,7 @@ fn serve_event(
             Ok(Response::Noted)
         }
         HookKind::Prompted { .. } => Ok(Response::Noted.with(notice(Occasion::Prompt))),
+        HookKind::CallEnded { .. } => Ok(Response::Noted.with(notice(Occasion::CallEnd))),
         HookKind::Dialog(call) => {
             let requester = requester(shared, pane, &event, call)?;
             let channel = Channel::Hook(kind, Awaited::Dialog { mode_after_plan: requester.mode_after_plan });
@@ -138,15 +152,20 @@ fn serve_event(
 fn look_around(shared: &Arc<Shared>, kind: AgentKind, pane: PaneId, event: &HookEvent) {
     let may_have_changed_branch = matches!(
         event.kind,
-        HookKind::SessionStarted | HookKind::Stopped { .. } | HookKind::CallEnded { succeeded: true, .. }
+        HookKind::SessionStarted | HookKind::Stopped { .. } | HookKind::CallEnded { succeeded: Some(true) | None, .. }
     );
     if may_have_changed_branch && event.subagent.is_none() {
         let branch = Project::of(&event.cwd).branch();
         shared.update_broker(|broker, _| broker.set_branch(pane, branch));
     }
-    match (&event.kind, &event.transcript) {
-        (HookKind::SessionStarted, _) => mention_untrusted_rules(shared, pane),
-        (HookKind::SessionEnded { .. }, Some(transcript)) => count_last_usage(shared, kind, pane, transcript.clone()),
+    match event.kind {
+        HookKind::SessionStarted => mention_untrusted_rules(shared, pane),
+        HookKind::SessionEnded { .. } => usage::count_saved(shared, kind, pane, event, LAST_TOTAL_AFTER),
+        HookKind::Stopped { .. } | HookKind::Failed { .. } | HookKind::Interrupted { .. }
+            if !agent::of(kind).abilities().has_status_line =>
+        {
+            usage::count_saved(shared, kind, pane, event, Duration::ZERO);
+        }
         _ => {}
     }
 }
@@ -168,9 +187,10 @@ fn end_grants_with_turn(shared: &Shared, pane: PaneId, event: &HookEvent) -> Res
 }
 
 fn mention_untrusted_rules(shared: &Shared, pane: PaneId) {
-    let Some(session) = shared.read_broker(|broker| broker.directory().get(pane).map(SessionLabel::of)) else { return };
-    if shared.rulebook.untrusted(&session.project) {
-        shared.tell(format!("{}: its .cube/rules.yaml only tightens until you run `cube rules trust`", session.name));
+    let label = |entry: &PaneEntry| (entry.name.clone(), entry.session.location.project.clone());
+    let Some((name, project)) = shared.read_broker(|broker| broker.directory().get(pane).map(label)) else { return };
+    if shared.rulebook.untrusted(&project) {
+        shared.tell(format!("{name}: its .cube/rules.yaml only tightens until you run `cube rules trust`"));
     }
 }
 
@@ -190,8 +210,33 @@ fn shows_dialogs_in_tmux(shared: &Shared, pane: PaneId) -> bool {
     matches!(invocation, agent::Invocation::Conversation { .. }) && tmux::locate(pid).is_some()
 }
 
+/// Answers an agent's second question about a call with the call's approval, if that is of a kind that counts.
+fn repeat_approval(shared: &Shared, pane: PaneId, repeat: &HookCall) -> Result<Option<Released>> {
+    if repeat.answered_by == AnsweredBy::NothingEarlier {
+        return Ok(None);
+    }
+    let Some(approval) = shared.read_broker(|broker| broker.approval_of(pane, repeat)) else { return Ok(None) };
+    let is_by_users_rule = |responder| {
+        let is_by_pack = approval.verdict.parts.iter().any(is_from_a_pack);
+        matches!(responder, Responder::Rule | Responder::Grant) && !is_by_pack
+    };
+    let counts = |responder: Responder| match repeat.answered_by {
+        AnsweredBy::NothingEarlier => false,
+        AnsweredBy::Person => responder.is_person(),
+        AnsweredBy::User => responder.is_person() || is_by_users_rule(responder),
+        AnsweredBy::Anyone => true,
+    };
+    if !counts(approval.responder) {
+        return Ok(None);
+    }
+    shared.release.repeat_approval(approval.id, &repeat.call, &approval.verdict, counts).map(Some)
+}
+
 /// One of the agent's own dialogs, about a call that cube has nearly always seen. `None` leaves it to its pane.
 fn serve_dialog(shared: &Shared, pane: PaneId, requester: Requester, dialog: &HookCall) -> Result<Option<Progress>> {
+    if let Some(released) = repeat_approval(shared, pane, dialog)? {
+        return Ok(Some(Progress::Released(released)));
+    }
     let call = dialog.call.clone();
     let earlier = shared.update_broker(|broker, now| broker.match_dialog(pane, dialog.fingerprint, now));
     // Approving that a question be asked is no answer to it.
@@ -199,7 +244,7 @@ fn serve_dialog(shared: &Shared, pane: PaneId, requester: Requester, dialog: &Ho
         && earlier.just_approved
         && call.operation() != Operation::Question
     {
-        let released = shared.release.repeat_approval(earlier.id, &call, &earlier.verdict)?;
+        let released = shared.release.repeat_approval(earlier.id, &call, &earlier.verdict, Responder::is_person)?;
         return Ok(Some(Progress::Released(released)));
     }
     // While the hook waits a background agent shows no dialog, so it must not wait for nobody.
@@ -213,52 +258,16 @@ fn serve_dialog(shared: &Shared, pane: PaneId, requester: Requester, dialog: &Ho
     }))
 }
 
-/// What a session is called, copied out of the broker's lock.
-struct SessionLabel {
-    id: SessionId,
-    name: String,
-    project: Project,
-}
-
-impl SessionLabel {
-    fn of(entry: &PaneEntry) -> Self {
-        Self { id: entry.session.id.clone(), name: entry.name.clone(), project: entry.session.location.project.clone() }
-    }
-}
-
-fn report_usage(shared: &Shared, kind: AgentKind, key: Option<&str>, payload: &[u8]) -> Result<()> {
-    let usage = agent::of(kind).decode_usage(payload)?;
-    let session = shared.read_broker(|broker| match key {
-        Some(key) => broker.directory().with_key(key).map(SessionLabel::of),
-        None => broker.directory().with_conversation(&usage.conversation).map(SessionLabel::of),
-    });
-    let session = session.context("its session is not known")?;
-    shared.update_broker(|broker, _| broker.set_usage_limits(&session.id, usage.limits.clone()));
-    count_usage(shared, &session, &usage)
-}
-
-/// A run without a status line has its cost only in the transcript.
-fn count_last_usage(shared: &Arc<Shared>, kind: AgentKind, pane: PaneId, transcript: PathBuf) {
-    let Some(session) = shared.read_broker(|broker| broker.directory().get(pane).map(SessionLabel::of)) else { return };
-    shared.spawn(move |shared| {
-        std::thread::sleep(LAST_TOTAL_AFTER);
-        if let Some(usage) = agent::of(kind).last_usage(&transcript) {
-            _ = count_usage(shared, &session, &usage);
-        }
-    });
-}
-
-fn count_usage(shared: &Shared, session: &SessionLabel, usage: &Usage) -> Result<()> {
-    let spent = shared.audit.record_cost(usage, &session.name, &session.id, &session.project.root)?;
-    let context_percent = usage.context_percent.map(f64::from);
-    shared.update_broker(|broker, _| broker.set_cost(&session.id, spent, context_percent));
-    shared.audit_changed();
-    Ok(())
-}
-
 /// An agent's command was typed in a shell pane. The shim becomes the command returned, and so keeps its process id.
-fn launch_typed_agent(shared: &Shared, words: &[String], search_path: &str, pid: i32) -> Result<Vec<String>> {
-    let kind = AgentKind::default();
+///
+/// The words start with the variables to set, and an empty word.
+fn launch_typed_agent(
+    shared: &Arc<Shared>,
+    kind: AgentKind,
+    words: &[String],
+    search_path: &str,
+    pid: i32,
+) -> Result<Vec<String>> {
     let agent = agent::of(kind);
     let cwd = process::folder(pid).context("the current folder cannot be read")?;
     let launch = Launch {
@@ -269,11 +278,12 @@ fn launch_typed_agent(shared: &Shared, words: &[String], search_path: &str, pid:
         cwd,
     };
     let program = launch::find_agent(&launch, search_path)?;
-    let arguments = if agent.invocation(words) == Invocation::Utility {
-        launch.words
-    } else {
-        let pane = processes::enter_agent(shared, kind, pid, &launch.cwd, Gating::Silent(shared.now().steady));
-        launch::give_hooks(shared, pane, launch, &|name| process::variable(pid, name))?
-    };
-    Ok([vec![program], arguments].concat())
+    if agent.invocation(words) == Invocation::Utility {
+        return Ok([vec![String::new(), program], launch.words].concat());
+    }
+    let pane = processes::enter_agent(shared, kind, pid, &launch.cwd, Gating::Silent(shared.now().steady));
+    let environment = process::environment(pid).into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+    let prepared = launch::give_hooks(shared, pane, launch, &program, &environment)?;
+    let assignments = prepared.variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    Ok([assignments, vec![String::new(), program], prepared.words].concat())
 }

@@ -226,7 +226,7 @@ fn serve(shared: &Arc<Shared>, stream: UnixStream, descriptors: Descriptors) -> 
     let arguments: Vec<_> = String::from_utf8_lossy(&arguments).split('\0').map(str::to_owned).collect();
     let response = match descriptors {
         Descriptors::Enough => hooks::serve(shared, &arguments, &payload, Some(peer.pid)),
-        Descriptors::Exhausted => hooks::refuse(shared, &arguments, &payload, OUT_OF_DESCRIPTORS),
+        Descriptors::Exhausted => hooks::refuse(&arguments, &payload, OUT_OF_DESCRIPTORS),
     };
     response.send(shared, stream)
 }

@@ -7,6 +7,7 @@ pub mod hooks;
 mod listener;
 mod response;
 mod subscription;
+mod usage;
 
 pub use self::callers::{Callers, HandedCaller};
 pub use self::commands::reply;

@@ -226,6 +226,7 @@ fn record(shared: &Shared, rows: &[Row], by: Responder) -> Result<RequestId> {
     shared.release.recover()?;
     shared.audit.record(&Entry {
         session: &newest.session,
+        agent: None,
         session_id: &newest.session_id,
         conversation: newest.conversation.as_deref(),
         tool_use_id: None,

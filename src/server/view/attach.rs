@@ -97,6 +97,6 @@ fn best_pane_of(panes: &Panes, project: &Project) -> Option<PaneId> {
         .into_iter()
         .filter(|(id, info)| !info.outside && (in_workspace(*id) || info.project == project.root));
     let best = candidates
-        .min_by_key(|(id, info)| (shown.map(|tab| tab.focus) != Some(*id), !in_workspace(*id), !info.has_agent));
+        .min_by_key(|(id, info)| (shown.map(|tab| tab.focus) != Some(*id), !in_workspace(*id), !info.has_agent()));
     best.map(|(id, _)| id)
 }

@@ -91,7 +91,7 @@ fn draw_pane_frames(view: &mut View, client: &mut Client, frame: &Frame) {
             copy_mode.render(&pane.terminal, slot.body, buffer, theme);
         }
         let label = match frame.session(slot.pane) {
-            Some(info) if info.has_agent => format!("{} · {}", info.name, info.state),
+            Some(info) if info.has_agent() => format!("{} · {}", info.name, info.state),
             Some(info) => info.name.clone(),
             None => BROWSER_NAME.into(),
         };
@@ -236,7 +236,7 @@ fn tab_label(tab: &Tab, frame: &Frame) -> TabLabel {
     let inside: Vec<_> = tab.root.panes().into_iter().filter_map(|pane| Some((pane, frame.session(pane)?))).collect();
     let state = MOST_URGENT_FIRST.into_iter().find(|state| inside.iter().any(|(_, info)| info.state == *state));
     // An agent names the tab before a shell beside it does, and the focused pane before the others.
-    let namesake = inside.iter().min_by_key(|(pane, info)| (!info.has_agent, *pane != tab.focus));
+    let namesake = inside.iter().min_by_key(|(pane, info)| (!info.has_agent(), *pane != tab.focus));
     TabLabel {
         id: tab.id,
         number: tab.number,

@@ -174,7 +174,9 @@ fn fork(view: &mut View, client: &mut Client, focus: PaneId) -> Result<()> {
     let (launch, conversation) =
         launch.zip(conversation).context("This pane has had no turn of its own to fork from.")?;
     let agent = agent::of(launch.agent);
-    let command = [vec![launch.program], agent.for_fork(&launch.words, &conversation, session.mode)].concat();
+    let arguments = agent.for_fork(&launch.words, &conversation, session.mode);
+    let arguments = arguments.with_context(|| format!("{} cannot fork a conversation.", launch.agent))?;
+    let command = [vec![launch.program], arguments].concat();
     let mut environment = client.environment.clone();
     panes::launch::point_at_settings(view.shared, agent, &mut environment, &launch.settings_folder, &launch.cwd);
 
@@ -192,7 +194,7 @@ fn stalled(view: &View) -> Result<Vec<(PaneId, SessionInfo)>> {
     let has_stalled = |session: &SessionInfo| {
         let has_stopped =
             matches!(session.state, SessionState::TimedOut | SessionState::CutShort | SessionState::Error);
-        has_stopped && session.has_agent && !is_limited(session)
+        has_stopped && session.has_agent() && !is_limited(session)
     };
     let stalled: Vec<_> = view.panes.sessions().into_iter().filter(|(_, session)| has_stalled(session)).collect();
     ensure!(!stalled.is_empty(), "No session has timed out.");

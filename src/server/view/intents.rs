@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{Client, View, tasks};
 use crate::broker::{Requester, Session};
-use crate::call::{Answer, RequestId, Scope, Suggestion};
+use crate::call::{Answer, RequestId, Scope, Suggestion, Transcript};
 use crate::platform::tmux;
 use crate::protocol::{Message, PaneId, SendAs, SessionInfo};
 use crate::server::api::LocalApi;
@@ -155,12 +155,13 @@ fn count_covered(view: &View, client: &Client, id: RequestId, patterns: Vec<Sugg
 /// Fills in what led to a request, from the transcript of whoever made it.
 fn summarize(view: &View, id: RequestId) -> Result<()> {
     let requester = requester_of(view, id)?;
+    let of_session = requester.pane.and_then(|pane| view.describe(pane)?.transcript());
     let transcript = match requester.subagent {
-        Some(subagent) => subagent.transcript,
-        None => requester.pane.and_then(|pane| view.describe(pane)?.transcript),
+        Some(subagent) => of_session.zip(subagent.transcript).map(|(main, file)| Transcript { file, ..main }),
+        None => of_session,
     };
     let write_summary = move |shared: &Arc<Shared>| match transcript {
-        Some(file) => summaries::summarize(&LocalApi(shared.clone()), &shared.audit, &file),
+        Some(transcript) => summaries::summarize(&LocalApi(shared.clone()), &shared.audit, &transcript),
         None => "There is no transcript.".into(),
     };
     view.shared.in_background(write_summary, move |server, summary| {

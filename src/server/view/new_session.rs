@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::dialogs::Purpose;
 use super::{Client, View};
 use crate::protocol::NewPane;
 use crate::server::panes::Placement;
+use crate::server::panes::launch::installed_agents;
 use crate::server::shared::Shared;
 use crate::server::worktrees::{Printing, Steps};
 use crate::ui::dialog::{Body, Dialog};
@@ -28,15 +29,18 @@ pub fn ask(view: &View, client: &mut Client) {
         .text("  starting from", "")
         .text("  or on the branch", "")
         .text("  or on pull request", "");
+    let installed = installed_agents(view.shared, &client.environment, &here);
+    let agents: Vec<_> = installed.iter().map(|agent| agent.command()).collect();
+    let form = if agents.len() > 1 { form.choice("Agent", &agents) } else { form };
     client.dialog = Some((Dialog::new("New session", Body::Form(form)), Purpose::NewSession));
 }
 
 /// `values` are those of the form above.
 pub fn open(view: &mut View, client: &mut Client, values: &[String]) -> Result<()> {
-    let values: Vec<_> = values.iter().map(|value| Some(value.clone()).filter(|value| !value.is_empty())).collect();
-    let Ok([folder, name, prompt, worktree, base, branch, number]) = <[_; 7]>::try_from(values) else {
-        bail!("the form is incomplete")
-    };
+    // The agent follows, if there was a choice.
+    let (texts, command) = values.split_first_chunk::<7>().context("the form is incomplete")?;
+    let [folder, name, prompt, worktree, base, branch, number] =
+        texts.clone().map(|text| (!text.is_empty()).then_some(text));
     let folder = folder.unwrap_or_default();
     let folder = Path::new(&folder);
     let cwd = if folder.starts_with("~") {
@@ -47,8 +51,8 @@ pub fn open(view: &mut View, client: &mut Client, values: &[String]) -> Result<(
     let pull_request = number.map(|number| number.trim_start_matches('#').parse::<u64>()).transpose();
     let pull_request = pull_request.ok().context("a pull request is given by its number")?;
     let worktree = worktree.or(branch.clone()).or(pull_request.map(|number| format!("pr-{number}")));
-    let request =
-        NewPane { cwd, name, prompt, worktree, environment: client.environment.clone(), ..NewPane::default() };
+    let (command, environment) = (command.to_vec(), client.environment.clone());
+    let request = NewPane { cwd, name, prompt, worktree, command, environment, size: None };
     let Some(worktree) = request.worktree.clone() else {
         ensure!(base.is_none(), "a base needs the name of a worktree");
         return show_new_pane(view, client, request);

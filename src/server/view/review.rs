@@ -118,7 +118,7 @@ fn merge(shared: &Arc<Shared>, client: &Client, subject: Subject, style: Style) 
         server.branches.measure_all(&mut server.timers);
         server.with_client(id, |view, client| {
             let is_still_shown = matches!(&client.dialog, Some((_, Purpose::Review(shown))) if shown.pane == pane);
-            let can_offer = is_still_shown && view.describe(pane).is_some_and(|session| session.has_agent);
+            let can_offer = is_still_shown && view.describe(pane).is_some_and(|session| session.has_agent());
             match (merged, shown_review(client)) {
                 (Ok(Merged::Stopped(obstacle)), Some(review)) if can_offer => {
                     review.ask(format!("{obstacle}. Ask the agent to mend that?"), Intent::HandOver(obstacle.request));

@@ -77,14 +77,14 @@ impl Stops {
                 telegram.notify(Notification::MovedOn(identity(session)));
             }
             ServerEvent::TurnEnded { session, end } => self.turn_ended(session, end, away, telegram),
-            ServerEvent::SessionStarted(session) if session.has_agent => {
+            ServerEvent::SessionStarted(session) if session.has_agent() => {
                 let folder = self.server.api.paths().abbreviate(&session.cwd);
                 mention_if_away(format!("{} started in {folder}.", session.name));
             }
             ServerEvent::SessionEnded(session) => {
                 self.memory.conversations.remove(&identity(session));
                 telegram.notify(Notification::MovedOn(identity(session)));
-                if session.has_agent {
+                if session.has_agent() {
                     let how = if session.state == SessionState::Error { " after an error" } else { "" };
                     mention_if_away(format!("{} ended{how}.", session.name));
                 }
@@ -142,7 +142,8 @@ impl Stops {
         // An agent that another one started has its prompts from that agent.
         let is_nested = session.pid.is_some_and(|pid| process::lineage(pid).skip(1).any(agent::is_agent));
         let was_in_a_call = self.memory.agent_prompts.contains(&hash_of(prompt));
-        let is_from_agent = is_nested || was_in_a_call || agent::default().is_own_prompt(prompt);
+        let is_from_agent =
+            is_nested || was_in_a_call || agent::of(session.agent.unwrap_or_default()).is_own_prompt(prompt);
         !is_from_agent && !is_retry_prompt(prompt)
     }
 

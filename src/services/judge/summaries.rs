@@ -1,26 +1,30 @@
 //! Summarizes a session's last turn: in the judge's words if it is on, and otherwise from the transcript alone.
 
-use std::path::Path;
-
 use super::Judge;
 use crate::agent::{self, MAX_REPLY_BYTES, Turn, abridge};
 use crate::audit::Audit;
+use crate::call::Transcript;
 use crate::services::api::ServerApi;
 
 const MAX_SUMMARY_BYTES: usize = 1000;
 
 /// What a session has been doing. Blocks while the judge, if it is on, writes it.
-pub fn summarize(api: &dyn ServerApi, audit: &Audit, transcript: &Path) -> String {
-    match agent::default().last_turn(transcript) {
+pub fn summarize(api: &dyn ServerApi, audit: &Audit, transcript: &Transcript) -> String {
+    match agent::of(transcript.agent).last_turn(transcript) {
         Ok(turn) => ask_judge(api, audit, &turn).unwrap_or_else(|| turn.to_string()),
         Err(error) => format!("{error:#}"),
     }
 }
 
 /// What a turn came to. Its last message is taken from the hook, as the transcript may not have it yet.
-pub fn summarize_stop(api: &dyn ServerApi, audit: &Audit, transcript: Option<&Path>, last_message: &str) -> String {
+pub fn summarize_stop(
+    api: &dyn ServerApi,
+    audit: &Audit,
+    transcript: Option<&Transcript>,
+    last_message: &str,
+) -> String {
     let mut turn = match transcript {
-        Some(path) => agent::default().last_turn(path).unwrap_or_default(),
+        Some(transcript) => agent::of(transcript.agent).last_turn(transcript).unwrap_or_default(),
         None => Turn::default(),
     };
     turn.set_reply(last_message);

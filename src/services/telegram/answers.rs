@@ -61,7 +61,7 @@ fn answer_with(choices: BTreeMap<String, String>) -> Answer {
 /// Prompts the stopped session with this identity, and closes its card.
 pub fn resume(chat: &mut Chat, key: CardKey, identity: &str, prompt: &str) -> Result<()> {
     let session = sessions::find(&*chat.server.api, identity);
-    let session = session.filter(|session| session.has_agent).context("that session has ended")?;
+    let session = session.filter(|session| session.has_agent()).context("that session has ended")?;
     chat.server.api.send(&session.name, prompt, SendAs::Prompt)?;
     chat.cards.close_answered(key, &format!("Sent: {prompt}"));
     Ok(())
@@ -71,6 +71,6 @@ pub fn resume(chat: &mut Chat, key: CardKey, identity: &str, prompt: &str) -> Re
 pub fn send_prompt(api: &dyn ServerApi, name: &str, text: &str) -> Result<()> {
     let session =
         sessions::named(api, name).with_context(|| format!("no session is called {name}; /status lists them"))?;
-    ensure!(session.has_agent, "{name} does not run Claude Code");
+    ensure!(session.has_agent(), "{name} runs no agent");
     api.send(name, text, SendAs::Prompt)
 }

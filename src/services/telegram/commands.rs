@@ -17,7 +17,7 @@ const MAX_SUMMARY_LENGTH: usize = 60;
 const COMMANDS: [(&str, &str, &str); 6] = [
     ("status", "", "Sessions, and what waits"),
     ("send", " SESSION TEXT", "Prompt a session"),
-    ("new", " PROJECT [PROMPT]", "Start Claude in a project or a ~/folder"),
+    ("new", " PROJECT [PROMPT]", "Start an agent in a project or a ~/folder"),
     ("mode", " [away|here|auto]", "Say where you are"),
     ("cost", "", "What has been spent"),
     ("help", "", "This list"),

@@ -60,7 +60,7 @@ fn show_stop(chat: &mut Chat, session: SessionInfo, ending: Ending, last_message
     let title = format!("{} {}", session.name, ending.headline());
 
     let write_summary = move |server: &ServerHandles| {
-        let summary = summarize_stop(&*server.api, &server.audit, session.transcript.as_deref(), &last_message);
+        let summary = summarize_stop(&*server.api, &server.audit, session.transcript().as_ref(), &last_message);
         let changed = session.conversation.and_then(|id| server.audit.changed_in_last_turn(&id).ok());
         Ok((summary, changed.unwrap_or_default()))
     };

@@ -113,7 +113,7 @@ fn show_details(chat: &mut Chat, key: CardKey, request: Request) -> Result<()> {
 
 fn details(server: &ServerHandles, request: &Request) -> RichText {
     let session = sessions::requester(server, request.id, &request.session);
-    let summary = match session.and_then(|session| session.transcript) {
+    let summary = match session.and_then(|session| session.transcript()) {
         Some(transcript) => summarize(&*server.api, &server.audit, &transcript),
         None => "It has no transcript.".into(),
     };

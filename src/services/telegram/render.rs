@@ -142,6 +142,8 @@ fn edit(file: &FileEdit) -> Option<String> {
             let added = marked_lines('+', &with_unix_newlines(new));
             Some(format!("{path}{extent}{removed}{added}"))
         }
+        FileChange::Hunks(hunks) => Some(format!("{path}\n{}", with_unix_newlines(hunks).trim_end())),
+        FileChange::Removal => Some(format!("{path} (removed)")),
         FileChange::Other => None,
     }
 }

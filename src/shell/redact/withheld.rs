@@ -10,7 +10,7 @@ use sha2::Sha256;
 
 use super::places::{self, FileKind, Links, Places};
 use super::{FINGERPRINT, commands, contents};
-use crate::call::{Call, EDITING_TOOLS};
+use crate::call::{Call, EDITING_TOOLS, PATCH_TOOL};
 use crate::text::mask::script::Script;
 use crate::text::mask::{Echoes, cover, merged};
 
@@ -41,6 +41,15 @@ fn written_file(call: &Call) -> Option<&str> {
     ["file_path", "notebook_path", "path"].iter().find_map(|field| call.field(field))
 }
 
+/// A diff as the lines of a file, with every byte in its place.
+fn without_signs(diff: &str) -> String {
+    let unsigned = |line: &str| {
+        let text = line.strip_prefix("@@").or_else(|| line.strip_prefix(['+', '-'])).unwrap_or(line);
+        " ".repeat(line.len() - text.len()) + text
+    };
+    diff.split_inclusive('\n').map(unsigned).collect()
+}
+
 /// A call without what it writes into secret files.
 pub struct Withheld<'a> {
     pub call: Cow<'a, Call>,
@@ -64,6 +73,9 @@ impl<'a> Withheld<'a> {
         if let Some(command) = call.shell_command() {
             return Self::from_command(call, command, places);
         }
+        if call.tool == PATCH_TOOL {
+            return Self::from_patch(call, |path| places.kind_of(path));
+        }
         match written_file(call) {
             Some(path) => Self::from_file_tool(call, places.kind_of(path)),
             None => Self::nothing(call),
@@ -74,6 +86,12 @@ impl<'a> Withheld<'a> {
     pub fn from_guarded(call: &'a Call) -> Self {
         let withheld = Self::from_past(call);
         let must_show = |path: &str| places::is_script(path) || places::grants_access(path);
+        if withheld.values.is_empty() && call.tool == PATCH_TOOL {
+            return Self::from_patch(
+                call,
+                |path| if must_show(path) { FileKind::NoSecrets } else { FileKind::Secrets },
+            );
+        }
         let has_missed_it = withheld.values.is_empty() && written_file(call).is_some_and(|path| !must_show(path));
         if has_missed_it { Self::from_file_tool(call, FileKind::Secrets) } else { withheld }
     }
@@ -136,6 +154,23 @@ impl<'a> Withheld<'a> {
             let masked = withheld.take_from_field(field, kind);
             if masked != *field {
                 withheld.call.to_mut().input[name] = masked;
+            }
+        }
+        withheld
+    }
+
+    fn from_patch(call: &'a Call, kind_of: impl Fn(&str) -> FileKind) -> Self {
+        let mut withheld = Self::nothing(call);
+        for (index, file) in call.input["files"].as_array().into_iter().flatten().enumerate() {
+            // The lines of a file that is moved are as secret as they were.
+            let paths = ["moved_from", "file_path"].into_iter().filter_map(|name| file[name].as_str());
+            let Some(kind) = paths.map(&kind_of).find(|kind| *kind != FileKind::NoSecrets) else { continue };
+            for name in ["content", "diff"] {
+                let Some(text) = file[name].as_str() else { continue };
+                let lines = if name == "diff" { without_signs(text).into() } else { Cow::Borrowed(text) };
+                if let Some(masked) = withheld.take(text, contents::secrets(&lines, kind)) {
+                    withheld.call.to_mut().input["files"][index][name] = masked;
+                }
             }
         }
         withheld

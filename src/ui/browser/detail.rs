@@ -172,6 +172,9 @@ impl Page<'_> {
         self.fact("Time", &time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string());
         let mode = row.mode.map(|mode| format!(", {} mode", mode_name(mode))).unwrap_or_default();
         self.fact("Session", &format!("{} ({}{mode})", row.session, row.origin));
+        if let Some(agent) = row.agent {
+            self.fact("Agent", &agent.to_string());
+        }
         self.fact("Project", &row.project.to_string_lossy());
         if row.call.cwd != row.project {
             self.fact("Folder", &row.call.cwd.to_string_lossy());

@@ -130,7 +130,7 @@ impl Driver {
 
 fn costs() -> CostView {
     let (_folder, audit) = scratch();
-    for (number, total_cost_usd) in (0..6).zip([12.4, 3.1, 0.52, 7.75, 1.3, 0.0066]) {
+    for (number, total_cost_usd) in (0..6).zip([12.4, 3.1, 0.52, 7.75, 1.3, 0.0066].map(Some)) {
         let (session, model) = [("app", "claude-opus-5-6"), ("web", "claude-haiku-5-5")][number % 2];
         let tokens = Some(Tokens { input: 1000, output: 50, cache_read: 130_000, cache_write: 200 });
         let sample =

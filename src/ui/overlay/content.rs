@@ -120,11 +120,12 @@ pub fn remarks(request: &Request, theme: &Theme) -> Vec<Remark> {
 
 /// Why the call needs an answer. Paths inside the working folder are named from there.
 pub fn why(request: &Request) -> String {
+    let agent = request.agent.unwrap_or_default();
     match request.call.operation() {
         _ if !request.dialog => {}
-        Operation::Question => return "Claude Code has a question for you".into(),
-        Operation::Plan { .. } => return "Claude Code is ready to begin on this plan".into(),
-        _ => return "Claude Code asks this in its own dialog".into(),
+        Operation::Question => return format!("{agent} has a question for you"),
+        Operation::Plan { .. } => return format!("{agent} is ready to begin on this plan"),
+        _ => return format!("{agent} asks this in its own dialog"),
     }
     let folder = format!(" {}/", request.call.cwd.display());
     let reason = clip(&request.verdict.reason, REASON_COLUMNS).replace(&folder, " ");

@@ -53,7 +53,7 @@ impl Prompt {
     pub fn reason(choice: Choice) -> Self {
         let label = match choice {
             Choice::Approve => "Approve because",
-            Choice::Deny => "Deny, and tell Claude",
+            Choice::Deny => "Deny, and tell the agent",
         };
         Self { topic: Topic::Reason(choice), form: Form::default().text(label, "") }
     }

@@ -194,8 +194,12 @@ mod tests {
     use crate::protocol::{SessionInfo, SessionState};
 
     fn view(width: u16, height: u16, overview: &Overview, more_sessions: u32) -> String {
-        let session =
-            |name: &str, state| SessionInfo { name: name.into(), state, has_agent: true, ..SessionInfo::default() };
+        let session = |name: &str, state| SessionInfo {
+            name: name.into(),
+            state,
+            agent: Some(Default::default()),
+            ..SessionInfo::default()
+        };
         let busy = SessionInfo {
             mode: Some(PermissionMode::Manual),
             branch: Some("fix-checkout".into()),

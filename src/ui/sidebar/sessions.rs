@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::column::{Column, Size};
 use super::{MOST_PROBLEM_ROWS, Sidebar};
+use crate::call::{AgentKind, PermissionMode};
 use crate::mux::PaneId;
 use crate::protocol::{BranchWork, SessionInfo, SessionState};
 use crate::text::Named;
@@ -80,7 +81,7 @@ impl Sidebar<'_> {
         self.add_name(&mut first, pane, session);
         self.add_limit(&mut first, session);
         self.add_ports(&mut first, session);
-        if session.has_agent {
+        if session.has_agent() {
             self.add_details(&mut details, session);
         }
         self.add_remarks(&mut rest, session);
@@ -99,7 +100,7 @@ impl Sidebar<'_> {
         let (mark, style) = state_mark(theme, session.state);
         let state = if session.ungated {
             Span::styled("ungated", theme.bad())
-        } else if session.has_agent && column.size != Size::Minimal && self.limited_until(session).is_none() {
+        } else if session.has_agent() && column.size != Size::Minimal && self.limited_until(session).is_none() {
             Span::styled(session.state.name(), style)
         } else {
             Span::default()
@@ -154,9 +155,12 @@ impl Sidebar<'_> {
     fn add_details(&self, column: &mut Column, session: &SessionInfo) {
         // A session in a worktree is usually named after its branch.
         let branch = session.branch.as_deref().filter(|branch| column.size == Size::Full || *branch != session.name);
-        let setting: Vec<_> = [session.mode.map(mode_name), branch].into_iter().flatten().collect();
+        let agent = session.agent.filter(|agent| *agent != AgentKind::default());
+        let mode = session.mode.filter(|mode| agent.is_none() || *mode != PermissionMode::Manual);
+        let setting: Vec<_> =
+            [agent.map(AgentKind::command), mode.map(mode_name), branch].into_iter().flatten().collect();
         let unit = if column.size == Size::Full { " ctx" } else { "" };
-        let cost = session.cost_usd.map(|cost| format!("${cost:.2}"));
+        let cost = session.cost_usd.map(|cost| format!("${cost:.2}")).or(session.tokens.map(token_count));
         let context = session.context_percent.map(|percent| format!("{percent:.0}%{unit}"));
         let usage: Vec<_> = [cost, context].into_iter().flatten().collect();
 
@@ -187,10 +191,24 @@ impl Sidebar<'_> {
             let name = file.rsplit('/').next().unwrap_or(file);
             column.row(vec![INDENT.into()], Span::styled(format!("shares {name}"), theme.warning()), Span::default());
         }
+        if let Some(version) = &session.untried_version {
+            column.row(
+                vec![INDENT.into()],
+                Span::styled(format!("untried: {version}"), theme.warning()),
+                Span::default(),
+            );
+        }
         let is_among_problems = |cause: &&String| self.problems.iter().any(|problem| problem.ends_with(*cause));
         if let Some(cause) = session.unconfined_because.as_ref().filter(|cause| !is_among_problems(cause)) {
             column.paragraph(theme.warning(), &format!("not confined: {cause}"), MOST_PROBLEM_ROWS);
         }
+    }
+}
+
+fn token_count(tokens: u64) -> String {
+    match tokens {
+        ..1_000_000 => format!("{}k tok", tokens.div_ceil(1000)),
+        _ => format!("{:.1}M tok", tokens as f64 / 1e6),
     }
 }
 

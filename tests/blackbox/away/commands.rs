@@ -20,7 +20,7 @@ fn send_prompts_claude_and_never_another_program() {
     sandbox.agent("api");
     phone.ask("/send API look at the logs", "Sent to api");
     sandbox.wait_in_pane("api", "look at the logs");
-    phone.ask("/send idle touch typed", "does not run Claude Code");
+    phone.ask("/send idle touch typed", "runs no agent");
     phone.ask("/send nobody hello", "/status lists");
     assert!(!sandbox.capture("idle").contains("touch typed"));
 }

@@ -164,15 +164,15 @@ fn a_dry_run_only_shows_the_change() {
 #[test]
 fn stale_hooks_are_noticed_and_replaced() {
     let sandbox = Sandbox::new();
-    let fault = || match agent::default().install_state(&sandbox.paths, None).unwrap() {
+    let fault = || match agent::installer().install_state(&sandbox.paths, None).unwrap() {
         InstallState::Broken { fault, .. } => fault,
         other => panic!("{other:?}"),
     };
-    assert_eq!(agent::default().install_state(&sandbox.paths, None).unwrap(), InstallState::Absent);
+    assert_eq!(agent::installer().install_state(&sandbox.paths, None).unwrap(), InstallState::Absent);
     sandbox.write(SETTINGS, WITH_OTHER_HOOKS);
     sandbox.cube(&["install"]).success();
     assert_eq!(
-        agent::default().install_state(&sandbox.paths, None).unwrap(),
+        agent::installer().install_state(&sandbox.paths, None).unwrap(),
         InstallState::Installed { settings: sandbox.path(SETTINGS) }
     );
     let installed = sandbox.read(SETTINGS);

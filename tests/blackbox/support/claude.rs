@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Sandbox, ScriptedApi, Terminal, eventually, npm_package, wait};
+use super::{Sandbox, ScriptedApi, Terminal, eventually, holds_within, npm_package};
 
 const VERSION: &str = "2.1.358";
 pub const API_KEY: &str = "sk-ant-not-a-key-only-for-cubes-tests";
@@ -27,7 +27,7 @@ pub fn claude_program() -> PathBuf {
 pub fn press_until(terminal: &Terminal, key: &str, mut done: impl FnMut() -> bool) {
     eventually(&format!("{key} has its effect"), || {
         terminal.press(key);
-        wait::poll(Duration::from_secs(4), || done().then_some(())).is_some()
+        holds_within(Duration::from_secs(4), &mut done)
     });
 }
 

@@ -67,14 +67,16 @@ impl Sandbox {
         sandbox.with_config("")
     }
 
-    /// The system's programs, less any Claude Code that the user has installed among them.
+    /// The system's programs, less any agent that the user has installed among them.
     fn search_path(&self) -> OsString {
         let mut folders = vec![self.bin.clone(), cube_program().parent().unwrap().to_owned()];
+        let agents = ["claude", "codex", "gemini", "opencode"];
         for folder in ["/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from) {
-            if folder.join("claude").exists() {
+            if agents.iter().any(|agent| folder.join(agent).exists()) {
                 let mirror = self.root.join(format!("bin{}", folders.len()));
                 fs::create_dir(&mirror).unwrap();
-                for entry in fs::read_dir(&folder).unwrap().flatten().filter(|entry| entry.file_name() != "claude") {
+                let is_other = |entry: &fs::DirEntry| agents.iter().all(|agent| entry.file_name() != *agent);
+                for entry in fs::read_dir(&folder).unwrap().flatten().filter(is_other) {
                     symlink(entry.path(), mirror.join(entry.file_name())).unwrap();
                 }
                 folders.push(mirror);

@@ -25,6 +25,11 @@ pub fn eventually_equal<T: PartialEq<W> + Debug, W: Debug>(mut probe: impl FnMut
     }
 }
 
+/// For a step that may have to be repeated.
+pub fn holds_within(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
+    poll(limit, || holds().then_some(())).is_some()
+}
+
 pub(super) fn poll<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     let started = Instant::now();
     loop {

@@ -40,7 +40,7 @@ fn a_huge_diff_can_be_searched_and_comments_outlive_the_view() {
     terminal.press("C-Space g");
     terminal.wait_for("1 comment to send");
     terminal.press("s");
-    terminal.wait_for("idle is not running Claude Code");
+    terminal.wait_for("idle is not running an agent");
     assert_eq!(sandbox.capture("idle"), "");
 }
 

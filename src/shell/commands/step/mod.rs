@@ -134,6 +134,16 @@ impl<'a> Step<'a> {
         }
     }
 
+    /// A file tool deletes a file, or moves it away.
+    pub fn remove(&mut self, value: &Value) {
+        let removed = self.alter(value, Alteration::Delete, Extent::Single);
+        self.part.deletes.extend(removed);
+        // Under another name, a secret could be read unasked.
+        if let Some(place) = self.place(value).filter(|place| self.world.is_known_secret(place)) {
+            self.part.trip(Guard::Secrets, place.real);
+        }
+    }
+
     /// Checks an entry that the part deletes, moves, or gives an owner or a mode. Returns its path, if that is known.
     pub fn alter(&mut self, value: &Value, alteration: Alteration, extent: Extent) -> Option<PathBuf> {
         changes::alter(self, value, alteration, extent)

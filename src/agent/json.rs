@@ -10,7 +10,7 @@ const ESCAPE_BYTES: usize = 6;
 const FIRST_HALVES: RangeInclusive<u16> = 0xd800..=0xdbff;
 const SECOND_HALVES: RangeInclusive<u16> = 0xdc00..=0xdfff;
 
-/// A lone half becomes U+FFFD, as it does when Claude Code hands the string to a program or a file.
+/// A lone half becomes U+FFFD, as it does when an agent hands the string to a program or a file.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     serde_json::from_slice(&without_lone_surrogates(json))
 }

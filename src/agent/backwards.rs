@@ -5,9 +5,21 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+/// How much of a transcript is read.
+pub const MAX_SCANNED_BYTES: u64 = 64 << 20;
 const BLOCK_BYTES: u64 = 64 << 10;
 /// Longer rows hold images or tool output, and are passed over.
 const MAX_LINE_BYTES: u64 = 1 << 20;
+
+/// The rows of a transcript in JSON Lines, newest first. One that cannot be read is null.
+pub fn rows(file: &Path) -> Result<impl Iterator<Item = Value>> {
+    let lines = Backwards::open(file, MAX_SCANNED_BYTES);
+    let mut lines = lines.with_context(|| format!("cannot read the transcript {}", file.display()))?;
+    Ok(std::iter::from_fn(move || Some(super::json::parse(&lines.previous_line().ok()??).unwrap_or_default())))
+}
 
 pub struct Backwards {
     file: File,

@@ -1,26 +1,22 @@
 //! Reads the last turn of a Claude Code transcript.
 
-mod backwards;
-
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-pub(super) use self::backwards::Backwards;
-use super::{Claude, json, usage};
-use crate::agent::{Transcripts, Turn};
-use crate::call::{Call, Usage};
-
-const MAX_SCANNED_BYTES: u64 = 64 << 20;
+use super::{Claude, usage};
+use crate::agent::backwards::{Backwards, MAX_SCANNED_BYTES};
+use crate::agent::{Transcripts, Turn, json};
+use crate::call::{Call, Transcript, Usage};
 
 impl Transcripts for Claude {
-    fn last_turn(&self, transcript: &Path) -> Result<Turn> {
-        last_turn(transcript)
+    fn last_turn(&self, transcript: &Transcript) -> Result<Turn> {
+        last_turn(&transcript.file)
     }
 
-    fn last_answer(&self, transcript: &Path) -> Option<String> {
-        let mut lines = Backwards::open(transcript, MAX_SCANNED_BYTES).ok()?;
+    fn last_answer(&self, transcript: &Transcript) -> Option<String> {
+        let mut lines = Backwards::open(&transcript.file, MAX_SCANNED_BYTES).ok()?;
         while let Some(line) = lines.previous_line().ok()? {
             let row: Value = json::parse(&line).unwrap_or_default();
             let text = text_of(&row["message"]["content"]);
@@ -31,8 +27,8 @@ impl Transcripts for Claude {
         None
     }
 
-    fn last_usage(&self, transcript: &Path) -> Option<Usage> {
-        usage::last_cost_state(transcript)
+    fn last_usage(&self, transcript: &Transcript) -> Option<Usage> {
+        usage::last_cost_state(&transcript.file)
     }
 
     fn is_own_prompt(&self, prompt: &str) -> bool {

@@ -1,0 +1,34 @@
+//! Says when cube presses a key in an agent's pane: to submit a paste, or to switch the agent's prompts off.
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{Draft, Keypress, Screen};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct KeysDue {
+    pub submit: bool,
+    /// The agent's hooks have just been heard from a new process, which shows that cube hears its calls.
+    pub switch_prompts_off: bool,
+}
+
+impl KeysDue {
+    pub fn is_any(&self) -> bool {
+        self.submit || self.switch_prompts_off
+    }
+
+    /// No key is pressed while a dialog could take it.
+    pub fn take(&mut self, screen: &Screen) -> Option<Keypress> {
+        if screen.shows_dialog || !screen.shows_input_box {
+            return None;
+        }
+        if self.switch_prompts_off && screen.signs.has_prompts_on {
+            self.switch_prompts_off = false;
+            return Some(Keypress::SwitchPromptsOff);
+        }
+        if self.submit && screen.draft != Draft::None {
+            self.submit = false;
+            return Some(Keypress::Submit);
+        }
+        None
+    }
+}
