@@ -95,7 +95,9 @@ fn cube_asks_about_an_mcp_tool_that_its_policy_would() {
         rig.set_rules("rules: [{name: Notes, action: allow, tool: mcp__notes__add_note}]");
         rig.open();
         rig.turn([add_note]);
-        rig.deny(&rig.wait_for_request("add_note"));
+        let held = rig.wait_for_request("{}");
+        assert_eq!(held["tool"], "mcp__notes__add_note");
+        rig.deny(&held);
         rig.finishes();
         assert!(!rig.model.has_heard("The note is added."));
     });
