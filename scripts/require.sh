@@ -6,7 +6,7 @@ set -euo pipefail
 
 # Where a tool goes that the system's package manager does not have.
 TOOLS=$(cd "$(dirname "$0")/.." && pwd)/.tools
-PATH=$PATH:$TOOLS/conda/bin
+PATH=$PATH:/usr/sbin:$TOOLS/conda/bin:$TOOLS/openssh/bin
 # What checks hooks/opencode.js. These releases still run on Node 18, which Debian 12 has.
 JS_LINTERS=(eslint@9.39.5 @eslint/js@9.39.5 typescript@5.9.3 @types/node@20.19.43)
 
@@ -23,6 +23,8 @@ git           test,bench,screenshots  git                 git                   
 ps            test,bench,screenshots  procps              procps-ng               procps-ng    -
 npm           test,screenshots,lint   npm                 npm                     npm          node
 tmux          test,bench              tmux                tmux                    tmux         tmux
+ssh           test,bench              openssh-client      openssh-clients         openssh      -
+sshd          test,bench              -                   -                       openssh      -
 curl          test                    curl                curl                    curl         curl
 jq            test,dist               jq                  jq                      jq           jq
 perl          test                    perl                perl-Digest-SHA         perl         perl
@@ -117,8 +119,8 @@ install() {
 install_from_conda_forge() {
     local manager
     manager=$(command -v micromamba || command -v mamba || command -v conda) || return
-    echo "+ $manager create --prefix $TOOLS/conda $1"
-    "$manager" create --quiet --yes --prefix "$TOOLS/conda" --override-channels --channel conda-forge "$1"
+    echo "+ $manager create --prefix $2 $1"
+    "$manager" create --quiet --yes --prefix "$2" --override-channels --channel conda-forge "$1"
 }
 
 install_js_linters() {
@@ -133,7 +135,11 @@ echo "Installing what this machine lacks: $(names 1 <<<"$missing")" >&2
 install "$missing" >&2 || true
 hash -r
 if [[ $missing == *actionlint* ]] && ! have actionlint; then
-    install_from_conda_forge actionlint >&2 || true
+    install_from_conda_forge actionlint "$TOOLS/conda" >&2 || true
+fi
+# The system's package would also open this machine to logins.
+if [[ $missing == *sshd* ]] && ! have sshd; then
+    install_from_conda_forge openssh "$TOOLS/openssh" >&2 || true
 fi
 if [[ $missing == *js-linters* ]]; then
     install_js_linters >&2 || true

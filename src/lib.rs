@@ -16,6 +16,7 @@ pub mod platform;
 pub mod project;
 pub mod protocol;
 pub mod release;
+pub mod remote;
 pub mod rulebook;
 pub mod server;
 pub mod services;

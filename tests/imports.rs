@@ -22,6 +22,7 @@ const FOLDERS: &[(&str, &[&str])] = &[
     ("gate", &["call", "shell"]),
     ("protocol", &["call"]),
     ("broker", &["call", "protocol"]),
+    ("remote", &["call", "protocol"]),
     ("audit", &["call", "shell"]),
     ("model", &["call", "shell"]),
     ("undo", &["call"]),

@@ -5,6 +5,8 @@ mod confine;
 mod crowd;
 mod figures;
 mod hook;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod load;
 mod multiplexer;
 mod stopwatch;
@@ -23,6 +25,8 @@ type Benchmark = (&'static str, fn(Scale));
 const BENCHMARKS: &[Benchmark] = &[
     ("multiplexer", multiplexer::run),
     ("crowd", crowd::run),
+    #[cfg(target_os = "linux")]
+    ("hosts", hosts::run),
     ("hook", hook::run),
     ("limits", hook::limits),
     ("undo", undo::run),

@@ -46,10 +46,13 @@ nc ncat netcat socat telnet ftp sftp:
 
 ssh mosh autossh:
   does: exec outside
-  flags: -iF=name -oplJLRD=
-  operands: text
+  flags: -iF=name -oplJLRDbBceEImOQSwW=
+  operands: login
   info: -V
-  examples: {harmless: [ssh -V], exec: [ssh -i ~/.ssh/id_rsa host uptime, "ssh host 'rm -rf /tmp/x'"]}
+  examples:
+    harmless: [ssh -V]
+    exec: [ssh -i ~/.ssh/id_rsa host uptime, "ssh host 'rm -rf /tmp/x'", ssh cube, ssh host cube ls, ssh host grep cube notes]
+    drive-cube: [ssh host cube approve 7, "ssh -t -p 2222 host 'cd api && cube deny 7'", ssh host .local/bin/cube link, 'ssh host cube approve "$ID"']
 
 scp:
   does: update downloads outside

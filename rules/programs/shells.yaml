@@ -245,6 +245,7 @@ cube:
   info: -V -h help
   commands:
     ls wait status pending audit check cost doctor completions man help: {flags: any, operands: text}
+    host: {commands: {ls list: {flags: --json}, "*": cube}}
     capture last: {does: secret, flags: any}
     run: {does: exec, operands: command}
     rules grants policy model judge telegram http:
@@ -258,10 +259,10 @@ cube:
     approve deny undo diff send new kill kill-server presence serve install uninstall: cube
     "*": cube
   examples:
-    harmless: [cube ls --json, cube pending, cube audit --limit 5, "cube check 'rm -rf /'", cube rules list, cube grants, cube approve --help, cube status --json, cube http, cube judge status, cube doctor, cube man, cube confine, cube wait api, cube worktree ls]
+    harmless: [cube ls --json, cube pending, cube audit --limit 5, "cube check 'rm -rf /'", cube rules list, cube grants, cube approve --help, cube status --json, cube http, cube judge status, cube doctor, cube man, cube confine, cube wait api, cube worktree ls, cube host ls --json]
     read: [cube judge test, cube telegram test]
     secrets: [cube capture api --history]
-    drive-cube: [cube worktree merge fix, cube worktree remove fix, cube restart, cube events, cube send --keys api Enter, cube confine clean, cube presence away, cube http token, cube judge key, cube policy add x, cube telegram setup, cube serve, cube approve 7, cube undo 7, cube diff 7, cube deny 7, cube send api hi, cube kill-server, cube rules trust, cube, ~/.cargo/bin/cube new, "cube $VERB 1"]
+    drive-cube: [cube host add desk desk, cube host remove desk, cube link, "cube approve desk:7", cube worktree merge fix, cube worktree remove fix, cube restart, cube events, cube send --keys api Enter, cube confine clean, cube presence away, cube http token, cube judge key, cube policy add x, cube telegram setup, cube serve, cube approve 7, cube undo 7, cube diff 7, cube deny 7, cube send api hi, cube kill-server, cube rules trust, cube, ~/.cargo/bin/cube new, "cube $VERB 1"]
 
 cube-hook:
   does: cube no-help

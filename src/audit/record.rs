@@ -30,9 +30,9 @@ static USER: LazyLock<String> = LazyLock::new(|| {
 pub const INSERT: &str =
     "INSERT INTO calls (id, time, session, project, tool, class, decision, responder, reason, rule, why,
        command, action, confidence, microseconds, user, session_key, conversation, tool_use_id, origin,
-       permission_mode, cwd, cut, parts, input, confined, agent, turn)
+       permission_mode, cwd, cut, parts, input, confined, agent, answered_from, turn)
     VALUES (max(?, ifnull((SELECT max(id) FROM calls), 0)) + 1,
-       ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+       ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
        (SELECT max(id) FROM turns WHERE conversation = ? || ''))";
 
 /// A call to record, with all that is known of it so far.
@@ -106,6 +106,7 @@ pub fn insert(store: &Store, entry: &Entry, time: Timestamp) -> Result<RequestId
             input,
             verdict.is_confined() && outcome.is_some_and(Outcome::may_run),
             entry.agent.map(AgentKind::command),
+            outcome.and_then(|outcome| outcome.from.as_deref()),
             conversation.as_ref().filter(|_| entry.origin == Origin::Interactive),
         ])?;
         store.set_last_id(id);
@@ -125,8 +126,16 @@ fn call_to_store(withheld: &Withheld, outcome: Option<&Outcome>) -> Call {
 
 pub fn close(store: &Store, id: RequestId, outcome: &Outcome, took: Duration) -> Result<()> {
     let changed = store.execute(
-        "UPDATE calls SET decision = ?, responder = ?, reason = ?, microseconds = ? WHERE id = ? AND decision IS NULL",
-        params![outcome.decision.name(), outcome.responder.name(), stored(&outcome.reason), microseconds(took), id],
+        "UPDATE calls SET decision = ?, responder = ?, reason = ?, microseconds = ?, answered_from = ?
+         WHERE id = ? AND decision IS NULL",
+        params![
+            outcome.decision.name(),
+            outcome.responder.name(),
+            stored(&outcome.reason),
+            microseconds(took),
+            outcome.from,
+            id
+        ],
     )?;
     ensure!(changed == 1, "request {id} is not waiting in the audit");
     Ok(())
@@ -135,8 +144,9 @@ pub fn close(store: &Store, id: RequestId, outcome: &Outcome, took: Duration) ->
 pub fn revise(store: &Store, id: RequestId, outcome: &Outcome) -> Result<()> {
     let now = Timestamp::now().as_millisecond();
     let changed = store.execute(
-        "UPDATE calls SET decision = ?, responder = ?, reason = ?, microseconds = max(0, ? - time) * 1000 WHERE id = ?",
-        params![outcome.decision.name(), outcome.responder.name(), stored(&outcome.reason), now, id],
+        "UPDATE calls SET decision = ?, responder = ?, reason = ?, microseconds = max(0, ? - time) * 1000,
+         answered_from = ? WHERE id = ?",
+        params![outcome.decision.name(), outcome.responder.name(), stored(&outcome.reason), now, outcome.from, id],
     )?;
     ensure!(changed == 1, "call {id} is not in the audit");
     Ok(())

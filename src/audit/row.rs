@@ -103,7 +103,7 @@ impl Row {
     pub(super) const COLUMNS: &str = "id, time, user, session, session_key, conversation, tool_use_id, project, origin,
         permission_mode, tool, input, cwd, cut, class, confidence, action, why, rule, parts, decision, responder,
         reason, microseconds, guess, judge, judge_usd, succeeded, turn, (SELECT prompt FROM turns WHERE id = turn),
-        step, changes, undo_note, undone, confined, agent";
+        step, changes, undo_note, undone, confined, agent, answered_from";
 
     /// Reads a row of [`Self::COLUMNS`].
     pub(super) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
@@ -111,7 +111,9 @@ impl Row {
         let decision = optional_name(row, 20)?;
         let responder = optional_name(row, 21)?;
         let outcome = match (decision, responder) {
-            (Some(decision), Some(responder)) => Some(Outcome { decision, responder, reason: row.get(22)? }),
+            (Some(decision), Some(responder)) => {
+                Some(Outcome { decision, responder, reason: row.get(22)?, from: row.get(36)? })
+            }
             _ => None,
         };
         let paths: Option<Json<_>> = row.get(31)?;
@@ -194,6 +196,11 @@ impl Row {
         self.outcome.as_ref().map(|outcome| outcome.responder)
     }
 
+    /// The machine at which a person answered, if that is not this one.
+    pub fn answered_from(&self) -> Option<&str> {
+        self.outcome.as_ref()?.from.as_deref()
+    }
+
     /// The reason given with the decision, or else the gate's.
     pub fn reason(&self) -> &str {
         match &self.outcome {
@@ -242,6 +249,7 @@ struct JsonRow<'a> {
     undone: bool,
     confined: bool,
     agent: Option<AgentKind>,
+    answered_from: Option<&'a str>,
 }
 
 impl Serialize for Row {
@@ -283,6 +291,7 @@ impl Serialize for Row {
             undone: self.changes.is_undone,
             confined: self.confined,
             agent: self.agent,
+            answered_from: self.answered_from(),
         };
         json.serialize(serializer)
     }

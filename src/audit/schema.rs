@@ -17,6 +17,7 @@ const STEPS: &[M] = &[
     M::up(include_str!("migrations/2.sql")),
     M::up(include_str!("migrations/3.sql")),
     M::up(include_str!("migrations/4.sql")),
+    M::up(include_str!("migrations/5.sql")),
 ];
 pub const LATEST: i64 = STEPS.len() as i64;
 /// Marks a database as cube's own. It spells "cube" in ASCII.

@@ -283,6 +283,8 @@ impl Broker {
         } else {
             ensure!(answer.approve && request.judge_may_approve(), "only a person can answer request {id}");
         }
+        let is_as_shown = answer.guest.as_ref().is_none_or(|guest| guest.stamp == request.stamp());
+        ensure!(is_as_shown || !answer.approve, "request {id} is not as it was shown, so it was not approved");
         let lacks_choices = answer.approve && request.is_question() && answer.choices.is_empty();
         ensure!(
             !lacks_choices,
@@ -298,7 +300,8 @@ impl Broker {
         let decision = if answer.approve { Decision::Approved } else { Decision::Denied };
         let chosen: Vec<_> = answer.choices.values().map(String::as_str).collect();
         let reason = answer.reason.unwrap_or_else(|| chosen.join("; "));
-        self.settle(id, Outcome::new(decision, answer.responder, reason), answer.choices, now);
+        let from = answer.guest.map(|guest| guest.machine);
+        self.settle(id, Outcome { from, ..Outcome::new(decision, answer.responder, reason) }, answer.choices, now);
         Ok(())
     }
 
@@ -435,6 +438,8 @@ impl Broker {
             session.state
         };
         Some(SessionInfo {
+            host: None,
+            unreachable: false,
             name: entry.name.clone(),
             key: entry.key.clone(),
             state,

@@ -9,6 +9,7 @@ mod endpoint;
 mod hazard;
 mod operation;
 mod question;
+mod remote;
 mod request;
 #[cfg(test)]
 pub mod testing;
@@ -31,6 +32,7 @@ pub use self::operation::{
     EDITING_TOOLS, FileChange, FileEdit, NETWORK_TOOL, Operation, PATCH_TOOL, SHELL_TOOL, Search,
 };
 pub use self::question::{Choice, Question};
+pub use self::remote::{Guest, RequestName, Stamp, is_remote};
 pub use self::request::*;
 pub use self::usage::{Tokens, Usage, UsageLimit};
 pub use self::verdict::*;

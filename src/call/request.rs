@@ -8,7 +8,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, AgentKind, Call, Class, Operation, Side, Suggestion, UndoForecast, Verdict};
+use super::{
+    Action, AgentKind, Call, Class, Guest, Operation, RequestName, Side, Stamp, Suggestion, UndoForecast, Verdict,
+};
 use crate::text::Named;
 
 /// The id of the call's row in the audit.
@@ -94,6 +96,9 @@ pub struct Guess {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub id: RequestId,
+    /// What it is called, if it is another host's.
+    #[serde(default)]
+    pub remote: Option<RequestName>,
     /// The session's name.
     pub session: String,
     /// `None` if a program asks.
@@ -118,6 +123,14 @@ pub struct Request {
 }
 
 impl Request {
+    pub fn name(&self) -> RequestName {
+        self.remote.clone().unwrap_or(RequestName { host: None, id: self.id })
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        Stamp { asked_at: self.asked_at, is_confined: self.verdict.is_confined() }
+    }
+
     /// One of the agent's own questions, which takes a choice rather than a yes.
     pub fn is_question(&self) -> bool {
         self.dialog && self.call.operation() == Operation::Question
@@ -162,8 +175,9 @@ impl Request {
         !self.dialog && self.verdict.confinement.is_some()
     }
 
+    /// Another host's request is for that host's judge.
     pub fn judge_may_approve(&self) -> bool {
-        !self.dialog && !self.verdict.needs_person && self.verdict.class != Class::Delete
+        self.remote.is_none() && !self.dialog && !self.verdict.needs_person && self.verdict.class != Class::Delete
     }
 }
 
@@ -188,12 +202,15 @@ pub struct Answer {
     /// Recorded, and with a denial passed to the agent.
     pub reason: Option<String>,
     pub choices: Choices,
+    /// Set by this host for an answer that has come over a link.
+    #[serde(skip)]
+    pub guest: Option<Guest>,
 }
 
 impl Answer {
     pub fn new(approve: bool, responder: Responder, reason: Option<String>) -> Self {
         let reason = reason.filter(|reason| !reason.trim().is_empty());
-        Self { approve, responder, reason, choices: BTreeMap::new() }
+        Self { approve, responder, reason, choices: BTreeMap::new(), guest: None }
     }
 }
 
@@ -203,11 +220,14 @@ pub struct Outcome {
     pub decision: Decision,
     pub responder: Responder,
     pub reason: String,
+    /// The machine at which it was answered, if that is not this one.
+    #[serde(default)]
+    pub from: Option<String>,
 }
 
 impl Outcome {
     pub fn new(decision: Decision, responder: Responder, reason: impl Into<String>) -> Self {
-        Self { decision, responder, reason: reason.into() }
+        Self { decision, responder, reason: reason.into(), from: None }
     }
 
     /// Whether the call needed a person, and the agent's own dialog is to ask them.

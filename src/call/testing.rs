@@ -27,6 +27,7 @@ pub fn verdict(action: Action) -> Arc<Verdict> {
 pub fn request(id: RequestId) -> Request {
     Request {
         id,
+        remote: None,
         session: "shop".into(),
         agent: Some(Default::default()),
         project: "/shop".into(),

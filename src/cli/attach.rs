@@ -23,6 +23,8 @@ use crate::platform::{clipboard, process};
 use crate::protocol::{Attach, Command, Relay, SessionInfo, Status, Target};
 use crate::terminal::{ENTER, LEAVE};
 
+pub const NEEDS_TERMINAL: &str = "attaching needs a terminal; `cube new --detach` opens a pane without one";
+
 pub fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
@@ -44,7 +46,7 @@ pub fn attach(paths: &Paths, target: Target) -> Result<()> {
     if let Some(from_pane) = enclosing_pane(paths)? {
         return connect::call(paths, Command::Switch { from_pane, target });
     }
-    ensure!(has_terminal(), "attaching needs a terminal; `cube new --detach` opens a pane without one");
+    ensure!(has_terminal(), NEEDS_TERMINAL);
 
     connect::offer_restart_if_needed(paths)?;
     let mut connection = Connection::start(paths)?;

@@ -1,20 +1,21 @@
 //! `cube audit` prints the history as a table, JSON lines, CSV or totals.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::Value;
 
 use super::common::row_limit;
+use super::host::{self, relayed};
 use super::output::write_json;
 use crate::audit::figures::{grouped, parse_time};
 use crate::audit::{Audit, Filter, Row, Standing, Stats};
-use crate::call::{Class, RequestId, Responder, SHELL_TOOL};
+use crate::call::{Class, RequestName, Responder, SHELL_TOOL};
 use crate::config::{Config, Paths};
 use crate::project::Project;
 use crate::text::{Named, visible, visible_lines};
@@ -39,7 +40,7 @@ const FEWEST_COLUMNS: usize = 40;
 const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// The fields of a call's JSON form that the CSV form has.
-const CSV_COLUMNS: [&str; 20] = [
+const CSV_COLUMNS: [&str; 21] = [
     "id",
     "time",
     "session",
@@ -60,6 +61,7 @@ const CSV_COLUMNS: [&str; 20] = [
     "permission_mode",
     "confined",
     "agent",
+    "answered_from",
 ];
 
 /// Show the history of tool calls and who decided them, newest first
@@ -68,7 +70,10 @@ const CSV_COLUMNS: [&str; 20] = [
 pub struct Args {
     /// Show this one call in full, with the prompt that led to it
     #[arg(conflicts_with_all = ["csv", "stats", "limit", "Filters"])]
-    id: Option<RequestId>,
+    id: Option<RequestName>,
+    /// Read the history of this other host
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
     /// Print a JSON object for each call, one a line
     #[arg(long)]
     json: bool,
@@ -118,14 +123,17 @@ struct Filters {
 }
 
 impl Args {
-    pub fn run(self, paths: &Paths) -> Result<()> {
+    pub fn run(mut self, paths: &Paths) -> Result<()> {
+        if let Some(host) = self.take_host(paths)? {
+            return self.relay(paths, &host);
+        }
         let config = Config::load(paths)?;
         let audit = Audit::read_only(config.database(paths));
         let filter = self.filters.into_filter()?;
         let limit = row_limit(self.limit);
 
         let mut out = BufWriter::new(io::stdout().lock());
-        if let Some(id) = self.id {
+        if let Some(RequestName { id, .. }) = self.id {
             let row = audit.get(id)?.with_context(|| format!("call {id} is not in the audit"))?;
             if self.json { write_json(&mut out, &row)? } else { write_in_full(&mut out, &row)? }
         } else if self.stats && self.json {
@@ -142,9 +150,69 @@ impl Args {
         out.flush()?;
         Ok(())
     }
+
+    /// The host is named by its flag, or in the call's id, or in the session's name.
+    fn take_host(&mut self, paths: &Paths) -> Result<Option<String>> {
+        let mut hosts = vec![self.host.take(), self.id.as_mut().and_then(|id| id.host.take())];
+        if let Some(session) = &mut self.filters.session {
+            let (host, name) = host::split(paths, session)?;
+            *session = name;
+            hosts.push(host);
+        }
+        let hosts: BTreeSet<_> = hosts.into_iter().flatten().collect();
+        ensure!(hosts.len() <= 1, "that names two hosts, and each has a history of its own");
+        Ok(hosts.into_iter().next())
+    }
+
+    /// JSON and CSV are written anew here, so that they are as safe to open as this host's own.
+    fn relay(self, paths: &Paths, host: &str) -> Result<()> {
+        let mut arguments = vec!["audit".to_owned()];
+        arguments.extend((self.json || self.csv).then(|| "--json".into()));
+        arguments.push(match self.id {
+            Some(id) => id.to_string(),
+            None if self.stats => "--stats".into(),
+            None => format!("--limit={}", self.limit),
+        });
+        arguments.extend(self.filters.into_arguments());
+        let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+        if !self.json && !self.csv {
+            return relayed::print(paths, host, &arguments);
+        }
+
+        let mut out = BufWriter::new(io::stdout().lock());
+        if self.csv {
+            write_record(&mut out, CSV_COLUMNS.map(String::from))?;
+        }
+        relayed::each_line(paths, host, &arguments, |line| {
+            // A start-up file there may print other lines.
+            let Ok(fields @ Value::Object(_)) = serde_json::from_str(line) else { return Ok(()) };
+            if self.csv {
+                write_record(&mut out, CSV_COLUMNS.map(|column| csv_cell(&fields[column])))
+            } else {
+                write_json(&mut out, &fields)
+            }
+        })?;
+        Ok(out.flush()?)
+    }
 }
 
 impl Filters {
+    fn into_arguments(self) -> impl Iterator<Item = String> {
+        let Self { search, session, project, tool, class, decision, responder, since, until } = self;
+        let flags = [
+            ("search", search),
+            ("session", session),
+            ("project", project.map(|folder| folder.display().to_string())),
+            ("tool", tool),
+            ("class", class.map(|class| class.name().into())),
+            ("decision", decision.map(|decision| decision.name().into())),
+            ("responder", responder.map(|responder| responder.name().into())),
+            ("since", since.map(|time| time.to_string())),
+            ("until", until.map(|time| time.to_string())),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)))
+    }
+
     fn into_filter(self) -> Result<Filter> {
         Ok(Filter {
             search: self.search.unwrap_or_default(),

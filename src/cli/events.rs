@@ -50,7 +50,7 @@ impl Printer {
             ServerEvent::Closed { request, outcome } => {
                 self.waiting.remove(&request.id);
                 let fields = json!({
-                    "id": request.id,
+                    "id": request.name(),
                     "decision": outcome.decision,
                     "responder": outcome.responder,
                     "reason": outcome.reason,
@@ -74,7 +74,7 @@ impl Printer {
             return Ok(());
         }
         let fields = json!({
-            "id": request.id,
+            "id": request.name(),
             "tool": request.call.tool,
             "command": request.call.summary(),
             "classification": request.verdict.class,

@@ -10,9 +10,11 @@ mod cost;
 mod doctor;
 mod events;
 mod grants;
+mod host;
 mod http;
 mod install;
 mod judge;
+mod link;
 mod manual;
 mod model;
 mod output;
@@ -72,6 +74,10 @@ enum Command {
     /// Print a line of JSON for each request, answer and change of state, as it happens
     Events,
     Worktree(worktree::Args),
+    Host(host::Args),
+    /// What another machine's cube runs here through ssh
+    #[command(hide = true)]
+    Link,
     Check(check::Args),
     Audit(audit::Args),
     Diff(undo::DiffArgs),
@@ -150,6 +156,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Last { pane } => scripting::print_last_answer(&paths, pane),
         Command::Events => events::run(&paths),
         Command::Worktree(args) => args.run(&paths),
+        Command::Host(args) => args.run(&paths),
+        Command::Link => link::run(&paths),
         Command::Check(args) => args.run(&paths),
         Command::Audit(args) => args.run(&paths),
         Command::Diff(args) => args.run(&paths),

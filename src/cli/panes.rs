@@ -4,14 +4,14 @@ use std::env;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::attach::{attach, has_terminal};
+use super::attach::{NEEDS_TERMINAL, attach, has_terminal};
 use super::connect::{Connection, call, call_if_running, restart};
-use super::output::{Format, print_json, print_table};
-use super::welcome;
+use super::output::{Format, print_json, print_line, print_table};
+use super::{host, welcome};
 use crate::config::Paths;
-use crate::protocol::{Command, NewPane, Presence, SessionInfo, Status, Target};
+use crate::protocol::{Ask, Command, NewPane, Opening, Presence, Program, SessionInfo, Status, Target};
 use crate::server::{self, Lifetime};
 use crate::text::{Named, visible};
 use crate::workspace::Wish;
@@ -87,7 +87,10 @@ pub struct New {
     /// The session's name [default: that of the command; for an agent, of its worktree or folder]
     #[arg(long, short)]
     name: Option<String>,
-    /// The folder to start in [default: this one]
+    /// Open it on this other host
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+    /// The folder to start in [default: this one, or home on another host]
     #[arg(long, value_name = "FOLDER")]
     cwd: Option<PathBuf>,
     /// The pane's size until a client shows it
@@ -122,6 +125,16 @@ fn parse_size(text: &str) -> Result<(u16, u16), String> {
 }
 
 impl New {
+    fn open_on_host(self, paths: &Paths, host: &str) -> Result<()> {
+        let Self { detach, name, cwd, size, worktree, base, branch, pr, prompt, command, .. } = self;
+        ensure!(detach || has_terminal(), NEEDS_TERMINAL);
+        let pane =
+            NewPane { name, cwd: cwd.unwrap_or("~".into()), size, worktree, prompt, command, environment: Vec::new() };
+        let opening = Opening { pane, program: Program::AsGiven, base, branch, pull_request: pr };
+        let name: String = host::ask(paths, host, Ask::Open(opening))?;
+        if detach { print_line(&name) } else { attach(paths, Target::Remote(name)) }
+    }
+
     /// Makes the worktree, if one is asked for.
     fn request(self, paths: &Paths) -> Result<NewPane> {
         let Self { name, cwd, size, worktree, base, branch, pr, prompt, command, .. } = self;
@@ -159,6 +172,7 @@ impl PaneCommand {
         match self {
             Self::Attach => attach_here(paths),
             Self::Inbox => attach(paths, Target::Inbox),
+            Self::New(new) if let Some(host) = new.host.clone() => new.open_on_host(paths, &host),
             Self::New(new) if new.detach => open_detached(paths, new.request(paths)?),
             Self::New(new) => attach(paths, Target::New(new.request(paths)?)),
             Self::Ls { json } => list(paths, Format::from_json_flag(json)),
@@ -202,7 +216,9 @@ fn open_detached(paths: &Paths, request: NewPane) -> Result<()> {
 }
 
 fn list(paths: &Paths, format: Format) -> Result<()> {
-    let sessions: Vec<SessionInfo> = call_if_running(paths, Command::List)?;
+    let remote = host::report(paths)?.sessions;
+    let mut sessions: Vec<SessionInfo> = call_if_running(paths, Command::List)?;
+    sessions.extend(remote);
     if format == Format::Json {
         return print_json(&sessions);
     }
@@ -217,6 +233,9 @@ fn session_row(session: &SessionInfo, paths: &Paths) -> [String; 5] {
     }
     if session.ungated {
         state.push_str(", ungated");
+    }
+    if session.unreachable {
+        state.push_str(", unreachable");
     }
     let branch = session.branch.clone().unwrap_or_default();
     let cost = session.cost_usd.map(|cost| format!("${cost:.2}")).unwrap_or_default();

@@ -8,8 +8,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Exit;
 use super::connect::{Connection, call, call_if_running};
+use super::host;
 use super::output::{Format, print_json, print_table};
-use crate::call::RequestId;
+use crate::call::{RequestId, RequestName};
 use crate::config::Paths;
 use crate::protocol::{Command, Waiting, wire};
 
@@ -44,7 +45,7 @@ pub enum QueueCommand {
 pub struct Reply {
     /// The ids of the requests, from `cube pending`
     #[arg(required = true, value_name = "ID")]
-    ids: Vec<RequestId>,
+    ids: Vec<RequestName>,
     /// Recorded in the audit; with a denial, also told to the agent
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -60,6 +61,9 @@ impl Reply {
     /// One request that no longer waits does not keep the others from their answer.
     fn send(self, paths: &Paths, answer: Answer) -> Result<()> {
         let mut failures = Vec::new();
+        if self.ids.iter().any(|id| id.host.is_some()) {
+            host::start_links(paths)?;
+        }
         for id in self.ids {
             let command = Command::Answer { id, approve: answer == Answer::Approve, reason: self.reason.clone() };
             if let Err(error) = call::<()>(paths, command) {
@@ -83,7 +87,9 @@ impl QueueCommand {
 }
 
 fn pending(paths: &Paths, format: Format) -> Result<()> {
-    let waiting: Vec<Waiting> = call_if_running(paths, Command::Pending)?;
+    let remote = host::report(paths)?.waiting;
+    let mut waiting: Vec<Waiting> = call_if_running(paths, Command::Pending)?;
+    waiting.extend(remote);
     if format == Format::Json {
         return print_json(&waiting);
     }

@@ -10,7 +10,7 @@ use super::Exit;
 use super::connect::call;
 use super::output::print_text;
 use crate::config::Paths;
-use crate::protocol::{Command, Progress, SessionState, Stage};
+use crate::protocol::{Command, IS_UNREACHABLE, Progress, SessionState, Stage};
 
 const NEEDS_A_PERSON: u8 = 3;
 const TIMED_OUT: u8 = 124;
@@ -112,7 +112,8 @@ fn send_and_wait(paths: &Paths, pane: String, text: String) -> Result<()> {
 impl WaitArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
         // A key stays the same when a session is renamed, or when its name is given to another.
-        let first: Vec<Progress> = call(paths, Command::Progress { panes: self.panes.clone() })?;
+        let started = Instant::now();
+        let first = poll(paths, &self.panes, self.timeout, |_| true)?;
         let key_of =
             |(progress, name): (Progress, &String)| progress.session.map_or(name.clone(), |session| session.key);
         let keys: Vec<_> = first.into_iter().zip(&self.panes).map(key_of).collect();
@@ -120,7 +121,7 @@ impl WaitArgs {
         let has_stopped = |progress: &Progress| progress.stage != Stage::Working;
         let is_over =
             |all: &[Progress]| if self.any { all.iter().any(has_stopped) } else { all.iter().all(has_stopped) };
-        let last = poll(paths, &keys, self.timeout, is_over)?;
+        let last = poll(paths, &keys, self.timeout.map(|limit| limit.saturating_sub(started.elapsed())), is_over)?;
         let names_at = |stage: Stage| {
             let named = self.panes.iter().zip(&last).filter(|(_, progress)| progress.stage == stage);
             named.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")
@@ -146,7 +147,8 @@ fn progress_of(paths: &Paths, pane: &str) -> Result<Progress> {
     Ok(progress)
 }
 
-/// Asks until the answer is the wanted one or the time is up. Holding no connection, it carries on through a restart.
+/// Asks until the answer is the wanted one or the time is up. Holding no connection, it carries on through a restart,
+/// and through the break of a link.
 fn poll(
     paths: &Paths,
     panes: &[String],
@@ -155,10 +157,15 @@ fn poll(
 ) -> Result<Vec<Progress>> {
     let started = Instant::now();
     loop {
-        let progress: Vec<Progress> = call(paths, Command::Progress { panes: panes.to_vec() })?;
+        let progress = call::<Vec<Progress>>(paths, Command::Progress { panes: panes.to_vec() });
         let waited = started.elapsed();
-        if is_wanted(&progress) || limit.is_some_and(|limit| waited >= limit) {
-            return Ok(progress);
+        let is_late = limit.is_some_and(|limit| waited >= limit);
+        match progress {
+            Ok(progress) if is_wanted(&progress) || is_late => return Ok(progress),
+            Ok(_) => {}
+            Err(error) if !error.to_string().contains(IS_UNREACHABLE) => return Err(error),
+            Err(error) if is_late => return Err(Exit::saying(TIMED_OUT, error.to_string())),
+            Err(_) => {}
         }
         thread::sleep((waited / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
     }

@@ -2,14 +2,15 @@
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::connect::{Connection, require_person};
+use super::host::{self, relayed};
 use super::output::print_line;
 use crate::audit::Audit;
-use crate::call::{OnObstacle, RequestId, UndoReport};
+use crate::call::{OnObstacle, RequestName, UndoReport};
 use crate::config::{Config, Paths};
-use crate::protocol::{Command, UndoTarget};
+use crate::protocol::{Ask, Command, UndoTarget};
 use crate::shell::redact::mask_file;
 use crate::text::visible;
 use crate::undo::Undo;
@@ -25,7 +26,7 @@ const EXAMPLES: &str = "Examples:
 pub struct UndoArgs {
     /// The calls' ids, as `cube audit` shows them. An undo has one too
     #[arg(value_name = "ID", required_unless_present = "session", conflicts_with = "session")]
-    ids: Vec<RequestId>,
+    ids: Vec<RequestName>,
     /// A session's name, as `cube ls` shows it
     #[arg(long, value_name = "PANE", requires = "turn")]
     session: Option<String>,
@@ -42,14 +43,24 @@ pub struct UndoArgs {
 
 impl UndoArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
-        let target = match self.session {
-            Some(session) => UndoTarget::LastTurn { session },
-            None => UndoTarget::Calls(self.ids),
+        let (host, target) = match &self.session {
+            Some(session) => {
+                let (host, session) = host::split(paths, session)?;
+                (host, UndoTarget::LastTurn { session })
+            }
+            None => {
+                let host = self.ids[0].host.clone();
+                ensure!(self.ids.iter().all(|name| name.host == host), "one undo takes the calls of one host");
+                (host, UndoTarget::Calls(self.ids.iter().map(|name| name.id).collect()))
+            }
         };
         let on_obstacle = if self.force { OnObstacle::Force } else { OnObstacle::Stop };
         let command = if self.dry_run { Command::PreviewUndo(target) } else { Command::Undo { target, on_obstacle } };
         require_person(paths)?;
-        let report: UndoReport = Connection::start(paths)?.call(command)?;
+        let report: UndoReport = match &host {
+            Some(host) => host::ask(paths, host, Ask::Command(command))?,
+            None => Connection::start(paths)?.call(command)?,
+        };
 
         let is_stopped = report.has_obstacles() && !self.force;
         let items = report.items.iter().filter(|item| self.dry_run || !is_stopped || item.obstacle.is_some());
@@ -62,7 +73,7 @@ impl UndoArgs {
         if is_stopped {
             bail!("nothing was touched. {}", report.what_force_does("--force"));
         }
-        match report.row {
+        match report.row.map(|id| RequestName { host, id }) {
             Some(row) if report.has_impossible_items() => {
                 print_line(&format!("The rest is undone. `cube undo {row}` reverses this."))?;
             }
@@ -83,7 +94,7 @@ impl UndoArgs {
 pub struct DiffArgs {
     /// The call's id, as `cube audit` shows it
     #[arg(required_unless_present = "session", conflicts_with = "session")]
-    id: Option<RequestId>,
+    id: Option<RequestName>,
     /// A session's name. Its commits since its base are shown, with uncommitted changes and new files
     #[arg(long, value_name = "PANE")]
     session: Option<String>,
@@ -91,7 +102,18 @@ pub struct DiffArgs {
 
 impl DiffArgs {
     pub fn run(self, paths: &Paths) -> Result<()> {
-        let Some(id) = self.id else { return super::worktree::print_diff(paths, &self.session.unwrap_or_default()) };
+        let id = match self.id {
+            Some(RequestName { host: None, id }) => id,
+            Some(RequestName { host: Some(host), id }) => {
+                return relayed::print(paths, &host, &["diff", &id.to_string()]);
+            }
+            None => {
+                return match host::split(paths, &self.session.unwrap_or_default())? {
+                    (Some(host), session) => relayed::print(paths, &host, &["diff", &format!("--session={session}")]),
+                    (None, session) => super::worktree::print_diff(paths, &session),
+                };
+            }
+        };
         // The store has files that an agent's own permissions may forbid it to read.
         require_person(paths)?;
         let audit = Audit::read_only(Config::load(paths)?.database(paths));

@@ -67,6 +67,15 @@ impl Paths {
         usual_or_existing(usual, short)
     }
 
+    pub fn hosts_file(&self) -> PathBuf {
+        self.config.join("hosts.toml")
+    }
+
+    /// The deny and ask rules that other machines have brought with their links, in a file for each.
+    pub fn linked_rules(&self) -> PathBuf {
+        self.data.join("linked-rules")
+    }
+
     pub fn themes(&self) -> PathBuf {
         self.config.join("themes")
     }

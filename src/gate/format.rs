@@ -115,11 +115,11 @@ pub struct RuleSpec {
     pub(super) writes: List,
     #[serde(default, skip_serializing_if = "List::is_empty")]
     pub(super) env: List,
-    #[serde(default, skip_serializing, deserialize_with = "given", rename = "match")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "given", rename = "match")]
     pub(super) fields: Option<BTreeMap<String, Vec<PatternSpec>>>,
-    #[serde(default, skip_serializing, deserialize_with = "given")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "given")]
     pub(super) guard: Option<Guard>,
-    #[serde(default, skip_serializing, deserialize_with = "given")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "given")]
     pub(super) cost: Option<CostSpec>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
@@ -138,7 +138,7 @@ fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Res
     T::deserialize(deserializer).map(Some)
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PatternSpec {
     pub pattern: String,
@@ -146,7 +146,7 @@ pub struct PatternSpec {
     pub kind: Option<PatternKind>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PatternKind {
     Literal,
@@ -154,11 +154,13 @@ pub enum PatternKind {
     Regex,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CostSpec {
     /// These models are expensive whatever the estimate.
+    #[serde(skip_serializing_if = "List::is_empty")]
     pub models: List,
+    #[serde(skip_serializing_if = "List::is_empty")]
     pub model_flag: List,
     pub default_model: Option<String>,
     pub threshold_usd: Option<f64>,

@@ -109,6 +109,13 @@ impl Node {
         }
     }
 
+    pub fn holds(&self, pane: PaneId) -> bool {
+        match self {
+            Self::Pane(only) => *only == pane,
+            Self::Split { halves, .. } => halves.iter().any(|half| half.holds(pane)),
+        }
+    }
+
     /// The tree with each pane replaced by what `change` makes of it. If one half goes, the other takes its place.
     pub fn map(&self, change: &mut impl FnMut(PaneId) -> Option<Self>) -> Option<Self> {
         let (axis, share, halves) = match self {

@@ -32,7 +32,7 @@ impl Tab {
     }
 
     pub fn holds(&self, pane: PaneId) -> bool {
-        self.root.panes().contains(&pane)
+        self.root.holds(pane)
     }
 
     pub fn focus_on(&mut self, pane: PaneId) {

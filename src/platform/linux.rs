@@ -94,3 +94,8 @@ pub fn reap(_panes: &[i32]) -> Vec<WaitStatus> {
     }
     ended
 }
+
+/// Keeps the user's other processes from opening this one's descriptors through `/proc`.
+pub fn hide_descriptors() -> nix::Result<()> {
+    nix::sys::prctl::set_dumpable(false)
+}

@@ -88,3 +88,8 @@ pub fn reap(panes: &[i32]) -> Vec<WaitStatus> {
     }
     ended
 }
+
+/// On macOS no process can open another's descriptors.
+pub fn hide_descriptors() -> nix::Result<()> {
+    Ok(())
+}

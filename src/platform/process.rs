@@ -8,7 +8,7 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 pub use super::system::{
-    adopt_orphans, arguments, children, folder, in_foreground, parent, peer, reap, standard_input,
+    adopt_orphans, arguments, children, folder, hide_descriptors, in_foreground, parent, peer, reap, standard_input,
 };
 
 const INIT_PID: i32 = 1;

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{NewPane, Presence};
-use crate::call::{AgentKind, Class, Guess, OnObstacle, PartVerdict, Request, RequestId};
+use super::{Ask, NewPane, Presence};
+use crate::call::{AgentKind, Class, Guess, OnObstacle, PartVerdict, Request, RequestId, RequestName};
 use crate::text::path;
 
 pub const GREETING: &[u8; 4] = b"CUBE";
@@ -90,7 +90,7 @@ pub enum Command {
         program: PathBuf,
     },
     Answer {
-        id: RequestId,
+        id: RequestName,
         approve: bool,
         reason: Option<String>,
     },
@@ -104,6 +104,21 @@ pub enum Command {
     /// Succeeds if the caller is not traced to an agent.
     Vouch,
     Reload,
+    /// Answered with a [`HostsReport`](super::HostsReport), in which an agent gets no session and no request.
+    Hosts,
+    /// As `Reload`, and each link that is down is tried again in this environment.
+    Relink {
+        environment: Vec<(OsString, OsString)>,
+    },
+    OnHost {
+        host: String,
+        ask: Box<Ask>,
+    },
+    /// From `cube link`. The connection goes on as the host's end of a [link](super::ToHost).
+    Link {
+        version: u32,
+        environment: Vec<(OsString, OsString)>,
+    },
 }
 
 impl Command {
@@ -120,7 +135,21 @@ impl Command {
                 | Self::LastAnswer { .. }
                 | Self::Run { .. }
                 | Self::Reload
+                | Self::Hosts
         )
+    }
+
+    /// The name of the one pane that it acts on, which may be another host's.
+    pub fn pane_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Capture { pane, .. }
+            | Self::Send { pane, .. }
+            | Self::Prompt { pane, .. }
+            | Self::SendKeys { pane, .. }
+            | Self::LastAnswer { pane }
+            | Self::Kill { pane } => Some(pane),
+            _ => None,
+        }
     }
 }
 
@@ -138,6 +167,8 @@ pub enum Target {
     /// A pane of this folder's project, opened like this if there is none.
     Project(NewPane),
     New(NewPane),
+    /// The pane of another host that has this name.
+    Remote(String),
     /// No pane, but all that waits.
     Inbox,
 }
@@ -154,7 +185,7 @@ pub enum UndoTarget {
 /// A request as `cube pending` lists it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Waiting {
-    pub id: RequestId,
+    pub id: RequestName,
     pub session: String,
     #[serde(serialize_with = "path::lossy")]
     pub cwd: PathBuf,
@@ -178,14 +209,16 @@ pub struct Waiting {
     pub confined: bool,
     /// `None` if a program asks.
     pub agent: Option<AgentKind>,
+    /// `None` for this one.
+    pub host: Option<String>,
 }
 
 impl From<Request> for Waiting {
     fn from(request: Request) -> Self {
-        let (undo, agent) = (request.undo_remark(), request.agent);
-        let Request { id, session, call, verdict, dialog, asked_at, deadline, guess, removal, judge_note, .. } =
-            request;
+        let (id, undo, agent) = (request.name(), request.undo_remark(), request.agent);
+        let Request { session, call, verdict, dialog, asked_at, deadline, guess, removal, judge_note, .. } = request;
         Self {
+            host: id.host.clone(),
             id,
             session,
             cwd: call.cwd.clone(),

@@ -2,6 +2,7 @@
 
 mod event;
 mod hook;
+mod link;
 mod message;
 mod relay;
 mod screen;
@@ -12,6 +13,7 @@ pub mod wrapper;
 
 pub use self::event::*;
 pub use self::hook::*;
+pub use self::link::*;
 pub use self::message::*;
 pub use self::relay::Relay;
 pub use self::screen::*;

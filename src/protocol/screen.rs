@@ -41,7 +41,7 @@ pub enum Keypress {
 }
 
 /// A dialog as its pane shows it.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ShownDialog {
     /// All above the options, or the whole of it if it has none.
     pub text: String,

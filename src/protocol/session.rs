@@ -87,11 +87,21 @@ pub struct SessionInfo {
     pub limits: Vec<UsageLimit>,
     /// When the limit that stopped its last turn resets.
     pub limited_until: Option<Timestamp>,
+    /// `None` for this one.
+    pub host: Option<String>,
+    /// Its host's link is down, so all of this is as it was last heard.
+    #[serde(default)]
+    pub unreachable: bool,
 }
 
 impl SessionInfo {
     pub fn has_agent(&self) -> bool {
         self.agent.is_some()
+    }
+
+    /// Without its host's name, for where that is shown already.
+    pub fn own_name(&self) -> &str {
+        self.host.as_ref().and_then(|host| self.name.get(host.len() + 1..)).unwrap_or(&self.name)
     }
 
     pub fn transcript(&self) -> Option<Transcript> {

@@ -63,6 +63,8 @@ pub enum Component {
     Confinement,
     Database,
     Files,
+    Hosts,
+    HostsFile,
     Judge,
     Keys,
     Layout,
@@ -87,6 +89,8 @@ pub enum Service {
     #[serde(rename = "HTTP")]
     #[strum(serialize = "HTTP")]
     Http,
+    /// Another machine's cube, over a link.
+    Guest,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -108,6 +112,7 @@ impl From<Service> for Component {
             Service::Judge => Self::Judge,
             Service::Telegram => Self::Telegram,
             Service::Http => Self::Http,
+            Service::Guest => Self::Hosts,
         }
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::in_force::InForce;
-use super::{Layer, Rulebook, on_large_stack, without_secrets};
+use super::{Author, Layer, Rulebook, on_large_stack, without_secrets};
 use crate::audit::{Filter, Row};
 use crate::call::{Action, Caller, Decision, RequestId, Scope, Suggestion};
 use crate::config::Config;
@@ -156,7 +156,7 @@ impl<'a> History<'a> {
             if !is_already_in_force {
                 before = in_force.verdict(&row.call, past_caller, &config).action;
                 if candidate == Candidate::ReplacesUsersRules {
-                    trial.layers.retain(|known| !known.is_users);
+                    trial.layers.retain(|known| known.author != Author::User);
                 }
                 trial.layers.insert(0, layer.clone());
             }

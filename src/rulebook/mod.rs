@@ -8,6 +8,7 @@ mod grants;
 mod history;
 mod in_force;
 mod let_through;
+pub mod linked_rules;
 mod removal;
 mod retries;
 mod rule_files;
@@ -30,8 +31,8 @@ use self::history::{History, RECENT_CALLS};
 use self::in_force::InForce;
 pub use self::removal::removal_preview;
 use self::retries::RetryApprovals;
-pub use self::rule_files::Layer;
 use self::rule_files::RuleFiles;
+pub use self::rule_files::{Author, Layer};
 use self::store::GrantStore;
 use self::surroundings::{resolve, resolve_project};
 use crate::audit::Audit;
@@ -244,6 +245,11 @@ impl Rulebook {
     /// The user's file, and then the project's.
     pub fn layers(&self, project: &Project) -> Vec<Layer> {
         self.files.layers(&resolve_project(project), &*self.store.snapshot())
+    }
+
+    /// The user's deny and ask rules, as a file for another host. `None` while theirs cannot be read.
+    pub fn rules_for_hosts(&self) -> Option<String> {
+        on_large_stack(|| linked_rules::worded(&self.files.users_layers()))
     }
 
     /// What is wrong with the files of rules and programs, each with its line.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::linked_rules;
 use crate::call::Caller;
 use crate::config::watch::{Loaded, Watch};
 use crate::config::{Paths, refuse_near_misses};
@@ -30,13 +31,21 @@ impl ParsedRules {
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    User,
+    /// The user, on another machine that links to this one.
+    Guest,
+    Project,
+}
+
 /// One file of rules that bears on a project.
 #[derive(Clone)]
 pub struct Layer {
     pub file: PathBuf,
     /// The user's own file is always trusted.
     pub trusted: bool,
-    pub is_users: bool,
+    pub author: Author,
     loaded: Loaded<ParsedRules>,
 }
 
@@ -45,7 +54,7 @@ impl Layer {
     pub(super) fn on_trial(text: &str, file: &Path) -> Result<Self> {
         let rules = ParsedRules::parse(text, file)?;
         let loaded = Loaded { value: Some(Arc::new(rules)), fault: None };
-        Ok(Self { file: file.to_owned(), trusted: true, is_users: true, loaded })
+        Ok(Self { file: file.to_owned(), trusted: true, author: Author::User, loaded })
     }
 
     /// All that the file says, trusted or not.
@@ -61,7 +70,9 @@ impl Layer {
 
     /// Whether trusting the file would loosen anything.
     pub(super) fn awaits_trust(&self) -> bool {
-        !self.trusted && self.written().is_some_and(|set| !set.loosenings().is_empty())
+        self.author == Author::Project
+            && !self.trusted
+            && self.written().is_some_and(|set| !set.loosenings().is_empty())
     }
 
     pub(super) fn has_same_text(&self, other: &Self) -> bool {
@@ -106,12 +117,16 @@ impl RuleFiles {
         })
     }
 
-    /// The user's files, and then the project's. `project` has its symlinks followed.
+    pub fn users_layers(&self) -> Vec<Layer> {
+        let layer = |file: PathBuf| Layer { loaded: self.load(&file), file, trusted: true, author: Author::User };
+        self.paths.rules_files().map(layer).into()
+    }
+
+    /// The user's files, their guests', and then the project's. `project` has its symlinks followed.
     pub fn layers(&self, project: &Project, trust: &dyn Trust) -> Vec<Layer> {
-        let mut layers = Vec::new();
-        for file in self.paths.rules_files() {
-            let loaded = self.load(&file);
-            layers.push(Layer { file, trusted: true, is_users: true, loaded });
+        let mut layers = self.users_layers();
+        for file in linked_rules::files(&self.paths) {
+            layers.push(Layer { loaded: self.load(&file), file, trusted: false, author: Author::Guest });
         }
 
         // The main checkout's rules hold in a worktree too, so that a branch without them loosens nothing.
@@ -123,7 +138,7 @@ impl RuleFiles {
                     project.checkouts().any(|checkout| trust.trusts(&checkout.join(name), &rules.hash))
                 };
                 let trusted = loaded.value.as_deref().is_some_and(is_trusted_in_any_checkout);
-                layers.push(Layer { file, trusted, is_users: false, loaded });
+                layers.push(Layer { file, trusted, author: Author::Project, loaded });
             }
         }
         layers
@@ -133,6 +148,7 @@ impl RuleFiles {
     pub fn problems(&self) -> Vec<String> {
         let mut files = self.rules.files_with_problems(|rules| !rules.whole.problems.is_empty());
         files.extend(self.paths.rules_files());
+        files.extend(linked_rules::files(&self.paths));
         files.sort();
         files.dedup();
         let loaded_files: Vec<_> = files.iter().map(|file| self.load(file)).collect();

@@ -1,5 +1,6 @@
 //! The server's side of [`ServerApi`], for the judge, Telegram and HTTP. The command line's requests use it too.
 
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result, ensure};
@@ -11,16 +12,48 @@ use super::shared::Shared;
 use super::socket::admission::{self, Progress, Via};
 use super::socket::hooks;
 use crate::broker::{Broker, Requester};
-use crate::call::{Action, Answer, Call, Origin, Request, RequestId, Responder, Scope, Suggestion};
+use crate::call::{Action, Answer, Call, Origin, Request, RequestId, Responder, Scope, Suggestion, Transcript};
 use crate::config::{Config, Paths};
 use crate::project::Project;
 use crate::protocol::{HookReply, Message, NewPane, Presence, SendAs, Service, SessionInfo, Status};
 use crate::rulebook::on_large_stack;
 use crate::services::api::{Listener, ServerApi, Submitted};
+use crate::services::judge::{policies, summaries};
 
 pub struct LocalApi(pub Arc<Shared>);
 
 impl LocalApi {
+    /// How many past calls these patterns would have covered, as grants for this request's caller.
+    pub fn count_covered(&self, id: RequestId, patterns: &[Suggestion], scope: Scope) -> Result<usize> {
+        self.0.rulebook.covered_in_history(patterns, scope, &self.requester_of(id)?.caller, &self.0.config())
+    }
+
+    /// Returns whether the judge, which reads it, is on.
+    pub fn save_policy(&self, id: RequestId, text: &str, everywhere: bool) -> Result<bool> {
+        let project = self.requester_of(id)?.caller.project.root;
+        policies::add(&self.0.paths, text, (!everywhere).then_some(&project).map(PathBuf::as_path))?;
+        Ok(self.0.config().judge.enabled)
+    }
+
+    /// What led to a request, from the transcript of whoever made it.
+    pub fn summarize(&self, id: RequestId) -> Result<String> {
+        let requester = self.requester_of(id)?;
+        let of_session =
+            requester.pane.and_then(|pane| self.0.read_broker(|broker| broker.describe(pane))?.transcript());
+        let transcript = match requester.subagent {
+            Some(subagent) => of_session.zip(subagent.transcript).map(|(main, file)| Transcript { file, ..main }),
+            None => of_session,
+        };
+        Ok(match transcript {
+            Some(transcript) => summaries::summarize(self, &self.0.audit, &transcript),
+            None => "There is no transcript.".into(),
+        })
+    }
+
+    pub fn requester_of(&self, id: RequestId) -> Result<Requester> {
+        self.0.read_broker(|broker| Ok(broker.queue().get(id)?.requester.clone()))
+    }
+
     /// Approves every waiting request that the grants now cover.
     fn approve_granted(&self) {
         let shared = &self.0;

@@ -10,6 +10,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::api::LocalApi;
 use super::home::Home;
+use super::hosts::{EveryHostApi, HostSettings};
 use super::log::{Log, StandardError};
 use super::problems::report;
 use super::restart::Handover;
@@ -113,6 +114,7 @@ async fn run(
         handover.resume(&mut server)?;
     }
     server.apply_settings(loaded);
+    server.apply_hosts(HostSettings::load(&shared));
     server.report(report(Component::Files, shared.home.furnish()));
     if shared.audit.path().exists() {
         shared.commit(|shared| shared.release.recover());
@@ -138,7 +140,7 @@ fn start_services(shared: &Arc<Shared>) {
         rulebook: shared.rulebook.clone(),
         away_memory: shared.away_memory.clone(),
     };
-    away::start(handles.clone());
+    away::start(ServerHandles { api: Arc::new(EveryHostApi(LocalApi(shared.clone()))), ..handles.clone() });
     http::start(handles);
 }
 

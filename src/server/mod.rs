@@ -8,8 +8,10 @@ mod branches;
 mod confine;
 mod environment;
 mod event_loop;
+mod guests;
 mod history;
 mod home;
+mod hosts;
 mod layout;
 mod lifetime;
 mod log;
@@ -44,7 +46,9 @@ use jiff::Timestamp;
 
 use self::branches::Branches;
 pub use self::environment::find_program;
+use self::guests::{GuestId, Guests, Shown};
 use self::history::History;
+use self::hosts::{HostEvent, HostSettings, Hosts, Places};
 use self::layout::LayoutStore;
 pub use self::lifetime::{Lifetime, serve};
 use self::lifetime::{Phase, SavedLayout};
@@ -55,14 +59,14 @@ use self::requests::{Arrival, Requests};
 pub use self::restart::{check_handover, take_over};
 use self::settings::Settings;
 use self::shared::Shared;
-use self::subscribers::Subscribers;
+use self::subscribers::{Reach, Subscribers};
 use self::timers::{Timer, Timers};
 use self::view::{Client, ClientId, Clients, View};
 use crate::broker::{Action, Broker, Now};
 use crate::call::Class;
 use crate::config::Config;
 use crate::model::ModelState;
-use crate::protocol::{Component, GateMode, NewPane, PaneId, ServerEvent, Snapshot, Status};
+use crate::protocol::{Component, GateMode, NewPane, PaneId, ServerEvent, SessionInfo, Snapshot, Status};
 use crate::services::api::Listener;
 use crate::undo::Ending;
 
@@ -84,6 +88,8 @@ struct Server {
     notices: Notices,
     history: History,
     branches: Branches,
+    hosts: Hosts,
+    guests: Guests,
     /// The restart that is waiting for its moment.
     restart: Option<restart::Pending>,
     /// When the program that this server runs was installed.
@@ -108,6 +114,8 @@ impl Server {
             notices: Notices::default(),
             history: History::new(shared.clone()),
             branches: Branches::new(shared.clone()),
+            hosts: Hosts::new(shared.clone()),
+            guests: Guests::default(),
             restart: None,
             installed_at: crate::platform::installed_at(),
             layouts,
@@ -135,6 +143,7 @@ impl Server {
         self.requests.poll_withdrawals(context);
         self.panes.write_input(context);
         is_busy |= self.panes.read_visible(|id| self.clients.any_shows(id), context, scratch);
+        is_busy |= self.hosts.read_screens();
         self.route();
         self.draw(context);
 
@@ -155,17 +164,21 @@ impl Server {
         }
     }
 
-    /// Passes on all that the broker and the panes have to say.
+    /// Passes on all that the broker, the panes and the other hosts have to say.
     fn route(&mut self) {
         loop {
             let actions = self.shared.update_broker(|broker, _| broker.take_actions());
             let events = self.panes.take_events();
-            if actions.is_empty() && events.is_empty() {
+            let from_hosts = self.hosts.take_events();
+            if actions.is_empty() && events.is_empty() && from_hosts.is_empty() {
                 return;
             }
             self.perform(actions);
             for event in events {
                 self.guarded(|server| server.on_pane_event(event));
+            }
+            for event in from_hosts {
+                self.guarded(|server| server.on_host_event(event));
             }
         }
     }
@@ -204,6 +217,7 @@ impl Server {
 
     fn on_event(&mut self, event: &ServerEvent) {
         self.subscribers.announce(event);
+        self.guests.announce(event);
         self.follow_branches(event);
         match event {
             ServerEvent::Classified { .. } | ServerEvent::Closed { .. } => self.history.note_change(&mut self.timers),
@@ -261,6 +275,20 @@ impl Server {
         }
     }
 
+    fn on_host_event(&mut self, event: HostEvent) {
+        match event {
+            HostEvent::Announce(event) => self.subscribers.announce_remote(&event),
+            HostEvent::Notify { pane, title, detail } => self.notify_here(pane, &title, &detail),
+            HostEvent::Output(pane) => self.clients.redraw_pane(pane),
+            HostEvent::Bell(pane) => self.clients.ring(pane),
+            HostEvent::Copied(pane, text) => self.clients.copy_from(pane, text),
+            HostEvent::Redraw => {
+                self.report((Component::Hosts, self.hosts.problem()));
+                self.clients.redraw();
+            }
+        }
+    }
+
     fn on_timer(&mut self, timer: Timer) {
         match timer {
             Timer::Wake => {}
@@ -281,6 +309,7 @@ impl Server {
                 }
             }
             Timer::MeasureBranches => self.branches.measure_next(self.panes.environment()),
+            Timer::UpdateGuests => self.update_guests(None),
             Timer::Restart => self.continue_restart(),
             Timer::RefreshHistory => self.history.refresh(&self.clients, self.panes.browsers_mut(), &mut self.timers),
             Timer::TidyHistory => self.history.tidy(&mut self.timers),
@@ -304,6 +333,7 @@ impl Server {
             clients: &mut self.clients,
             requests: &mut self.requests,
             notices: &self.notices,
+            hosts: &mut self.hosts,
             timers: &mut self.timers,
         }
     }
@@ -323,13 +353,15 @@ impl Server {
     fn draw(&mut self, context: &mut Context) {
         if self.clients.take_redraw() {
             view::arrange(&mut self.view());
-            for dialog in self.notices.refresh(&self.shared, &self.panes, &mut self.timers) {
+            for dialog in self.notices.refresh(&self.shared, &self.panes, &self.hosts.sessions, &mut self.timers) {
                 self.notify(Some(dialog.pane), &format!("{} needs you", dialog.session), "A dialog waits in its pane.");
             }
             self.watch_for_disuse();
             if self.subscribers.follows_sessions() {
-                self.subscribers.update_sessions(self.panes.list_sessions());
+                self.subscribers.update_sessions(self.every_session());
             }
+            self.hosts.set_can_be_asked(self.shared.read_broker(|broker| broker.user().can_be_asked()));
+            self.guests.update_soon(&mut self.timers);
         }
         self.panes.browsers_mut().load(&self.shared, |id| self.clients.any_shows(id));
         for id in self.clients.ids() {
@@ -343,7 +375,21 @@ impl Server {
         }
     }
 
+    fn every_session(&self) -> Vec<SessionInfo> {
+        [self.panes.list_sessions(), self.hosts.sessions.list()].concat()
+    }
+
+    fn update_guests(&mut self, urgent: Option<GuestId>) {
+        let shown = Shown { shared: &self.shared, panes: &self.panes, notices: &self.notices };
+        self.guests.update(urgent, &shown, &mut self.timers);
+    }
+
     fn notify(&mut self, pane: Option<PaneId>, title: &str, detail: &str) {
+        self.guests.notify(&self.shared, pane, title, detail);
+        self.notify_here(pane, title, detail);
+    }
+
+    fn notify_here(&mut self, pane: Option<PaneId>, title: &str, detail: &str) {
         let settings = &self.settings.config().notify;
         self.clients.notify(pane, title, detail, settings);
         if let Some(script) = &settings.command
@@ -372,14 +418,19 @@ impl Server {
 
     fn subscribe_service(&mut self, listener: Listener) {
         let pending = self.in_step_with_broker(Broker::pending);
-        self.subscribers.add_service(listener, pending);
+        self.subscribers.add_service(Reach::ThisHost, listener, pending);
+    }
+
+    fn subscribe_to_every_host(&mut self, listener: Listener) {
+        let pending = [self.in_step_with_broker(Broker::pending), self.hosts.open_requests()].concat();
+        self.subscribers.add_service(Reach::EveryHost, listener, pending);
     }
 
     fn subscribe_on_socket(&mut self, listener: Listener) -> Snapshot {
         let (pending, away) = self.in_step_with_broker(|broker, now| (broker.pending(now), broker.user().is_away()));
-        let sessions = self.panes.list_sessions();
+        let sessions = self.every_session();
         self.subscribers.add_on_socket(listener, sessions.clone());
-        Snapshot { sessions, pending, away }
+        Snapshot { sessions, pending: [pending, self.hosts.open_requests()].concat(), away }
     }
 
     fn status(&self) -> Status {
@@ -426,6 +477,13 @@ impl Server {
         self.clients.redraw();
     }
 
+    /// A broken file leaves the links as they are.
+    fn apply_hosts(&mut self, loaded: Result<HostSettings>) {
+        let mut places = Places { panes: &mut self.panes, cards: &mut self.requests };
+        let applied = loaded.and_then(|settings| self.hosts.apply(settings, &mut places));
+        self.report(problems::report(Component::HostsFile, applied));
+    }
+
     /// Listens again if the socket, or the whole state folder, was deleted.
     fn reclaim_socket(&mut self) {
         if self.phase != Phase::Running || self.shared.home.owns_socket() {
@@ -464,7 +522,8 @@ impl Server {
 
     fn is_unused(&self) -> bool {
         let is_undoing = self.shared.undo.running.load(SeqCst) > 0;
-        self.lifetime == Lifetime::WhileUsed && !is_undoing && self.shared.read_broker(Broker::is_unused)
+        let has_links = !self.hosts.is_empty() || !self.guests.is_empty();
+        self.lifetime == Lifetime::WhileUsed && !is_undoing && !has_links && self.shared.read_broker(Broker::is_unused)
     }
 
     fn watch_for_disuse(&mut self) {

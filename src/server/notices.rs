@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::hosts::RemoteSessions;
 use super::panes::Panes;
 use super::shared::Shared;
 use super::timers::{Timer, Timers};
@@ -47,7 +48,13 @@ impl Notices {
     }
 
     /// Returns the dialogs that are new.
-    pub fn refresh(&mut self, shared: &Shared, panes: &Panes, timers: &mut Timers) -> Vec<Arc<Notice>> {
+    pub fn refresh(
+        &mut self,
+        shared: &Shared,
+        panes: &Panes,
+        remote: &RemoteSessions,
+        timers: &mut Timers,
+    ) -> Vec<Arc<Notice>> {
         let causes = shared.read_broker(causes);
         self.followed.retain(|pane, followed| causes.get(pane) == Some(&followed.cause));
         let mut new_dialogs = Vec::new();
@@ -73,6 +80,7 @@ impl Notices {
             }
         }
         self.in_order = self.followed.values().filter_map(|followed| followed.notice.clone()).collect();
+        self.in_order.extend(remote.notices());
         self.in_order.sort_by_key(|notice| (matches!(notice.news, News::Turn { .. }), notice.id));
         new_dialogs
     }

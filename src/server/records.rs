@@ -24,7 +24,7 @@ fn never_ran(audit: &Audit, id: RequestId, refused_by: Option<AgentKind>) -> Res
     }
     if let Some(agent) = refused_by {
         // The reason keeps what cube had decided, and who decided it.
-        let Outcome { decision, responder, reason } = earlier;
+        let Outcome { decision, responder, reason, .. } = earlier;
         let reason = format!("{agent} refused it. In cube it was {decision} ({responder}). {reason}");
         audit.revise(id, &Outcome::new(Decision::Denied, Responder::Agent, reason.trim_end()))?;
     }

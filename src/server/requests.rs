@@ -83,6 +83,17 @@ impl Requests {
         }
     }
 
+    /// Puts another host's card among these, by its age. Nothing else here is done for it.
+    pub fn show_remote(&mut self, card: WaitingRequest) {
+        self.take_down(card.request.id);
+        let place = self.cards.iter().position(|other| other.request.asked_at > card.request.asked_at);
+        self.cards.insert(place.unwrap_or(self.cards.len()), card);
+    }
+
+    pub fn take_down(&mut self, id: RequestId) {
+        self.cards.retain(|card| card.request.id != id);
+    }
+
     /// Starts on what tells the user of a request, and what helps them judge it.
     pub fn opened(&mut self, request: &Request) {
         self.changed(request);
@@ -116,14 +127,14 @@ impl Requests {
             return;
         }
         // The next key of the same read must not meet this card again.
-        self.cards.retain(|card| card.request.id != id);
+        self.take_down(id);
         self.receipts.insert(id, Box::new(receipt));
     }
 
     /// Commits how a request ended, off the loop, and only then lets its caller hear.
     pub fn release(&mut self, mut settlement: Settlement, requester: Requester) {
         let id = settlement.request.id;
-        self.cards.retain(|card| card.request.id != id);
+        self.take_down(id);
         let reply = self.replies.remove(&id);
         let receipt = self.receipts.remove(&id);
         if !undo::calls::needs_snapshot(&settlement) {
@@ -145,7 +156,7 @@ impl Requests {
         }
     }
 
-    fn card(&self, id: RequestId) -> Option<&WaitingRequest> {
+    pub fn card(&self, id: RequestId) -> Option<&WaitingRequest> {
         self.cards.iter().find(|card| card.request.id == id)
     }
 

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Server;
+use super::hosts::HostSettings;
 use super::problems::{Report, report};
 use super::shared::Shared;
 use super::timers::Timer;
@@ -128,8 +129,10 @@ pub fn cautious() -> Config {
 pub fn reload(shared: &Shared) -> Result<()> {
     let loaded = Config::load(&shared.paths);
     shared.rulebook.reload();
+    let hosts = HostSettings::load(shared);
     shared.ask(|server| {
         server.apply_settings(loaded);
+        server.apply_hosts(hosts);
         server.subscribers.announce(&ServerEvent::Reconfigured);
     })
 }

@@ -4,9 +4,16 @@ use crate::call::Request;
 use crate::protocol::{ServerEvent, SessionInfo};
 use crate::services::api::Listener;
 
+/// Whose events a service hears.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    ThisHost,
+    EveryHost,
+}
+
 #[derive(Default)]
 pub struct Subscribers {
-    services: Vec<Listener>,
+    services: Vec<(Reach, Listener)>,
     on_socket: Vec<Listener>,
     /// As those on the socket last heard of them.
     sessions: Vec<SessionInfo>,
@@ -14,13 +21,13 @@ pub struct Subscribers {
 
 impl Subscribers {
     /// It first hears of the requests that wait, as `cube run` may have asked before the services started.
-    pub fn add_service(&mut self, mut listener: Listener, pending: Vec<Request>) {
+    pub fn add_service(&mut self, reach: Reach, mut listener: Listener, pending: Vec<Request>) {
         for request in pending {
             if !listener(&ServerEvent::Opened(request)) {
                 return;
             }
         }
-        self.services.push(listener);
+        self.services.push((reach, listener));
     }
 
     /// `sessions` are those of the snapshot that it is sent.
@@ -30,7 +37,12 @@ impl Subscribers {
     }
 
     pub fn announce(&mut self, event: &ServerEvent) {
-        self.services.retain_mut(|listener| listener(event));
+        self.services.retain_mut(|(_, listener)| listener(event));
+        self.on_socket.retain_mut(|listener| listener(event));
+    }
+
+    pub fn announce_remote(&mut self, event: &ServerEvent) {
+        self.services.retain_mut(|(reach, listener)| *reach == Reach::ThisHost || listener(event));
         self.on_socket.retain_mut(|listener| listener(event));
     }
 

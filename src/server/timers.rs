@@ -20,6 +20,7 @@ pub enum Timer {
     Broker,
     SweepOutside,
     MeasureBranches,
+    UpdateGuests,
     /// A restart looks whether all that was under way has ended.
     Restart,
     RefreshHistory,

@@ -29,7 +29,7 @@ enum Entry {
         offers: Vec<String>,
     },
     Choice {
-        options: Vec<&'static str>,
+        options: Vec<String>,
         chosen: usize,
     },
 }
@@ -53,8 +53,11 @@ impl Form {
         self
     }
 
-    pub fn choice(mut self, label: &str, options: &[&'static str]) -> Self {
-        self.entries.push((label.into(), Entry::Choice { options: options.to_vec(), chosen: 0 }));
+    pub fn choice(mut self, label: &str, options: &[&str]) -> Self {
+        self.entries.push((
+            label.into(),
+            Entry::Choice { options: options.iter().map(|option| option.to_string()).collect(), chosen: 0 },
+        ));
         self
     }
 
@@ -162,11 +165,11 @@ impl Form {
 }
 
 /// Shows as many options as fit, with the chosen one among them. An arrow stands for those that do not.
-fn choice_line(options: &[&str], chosen: usize, width: usize, theme: &Theme) -> Line<'static> {
+fn choice_line(options: &[String], chosen: usize, width: usize, theme: &Theme) -> Line<'static> {
     let line_of = |shown: Range<usize>| {
         let mut line = Line::from(if shown.start > 0 { "← " } else { "" });
         for index in shown.clone() {
-            let option = options[index];
+            let option = &options[index];
             if index == chosen {
                 line.push_span(Span::styled(format!("(•) {option}  "), theme.accent()));
             } else {

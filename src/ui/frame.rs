@@ -37,6 +37,12 @@ impl Regions {
         Self { panes, sidebar, status }
     }
 
+    /// For a screen that is one pane and nothing else.
+    pub fn bare((width, height): (u16, u16)) -> Self {
+        let panes = Rect::new(0, 0, width, height);
+        Self { panes, sidebar: Rect { x: width, width: 0, ..panes }, status: Rect::default() }
+    }
+
     /// All but the status line.
     pub fn screen(self) -> Rect {
         self.panes.union(self.sidebar)

@@ -37,6 +37,7 @@ pub fn waiting_request(id: i64, command: &str, class: Class) -> WaitingRequest {
         parts,
     };
     let request = Request {
+        remote: None,
         id,
         session: "shop".into(),
         agent: Some(Default::default()),

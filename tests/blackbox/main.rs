@@ -7,6 +7,7 @@ mod confine;
 mod day;
 mod faults;
 mod gate;
+mod hosts;
 mod http;
 mod install;
 mod main_job;

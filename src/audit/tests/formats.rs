@@ -69,6 +69,9 @@ fn fill(audit: &Audit, version: i64) {
     if version >= 4 {
         audit.store.execute("UPDATE calls SET agent = 'codex' WHERE id = 122", []).unwrap();
     }
+    if version >= 5 {
+        audit.store.execute("UPDATE calls SET answered_from = 'laptop' WHERE id = 121", []).unwrap();
+    }
     let tidy_up = "UPDATE calls SET user = 'dev'; UPDATE grants SET created = 0; UPDATE turns SET time = 0";
     audit.store.write(|connection| Ok(connection.execute_batch(tidy_up)?)).unwrap();
 }

@@ -9,7 +9,7 @@ use crate::call::Action;
 use crate::cli::output::{Format, write_json};
 use crate::gate::{CONFINED_PACK, PACKS, Pack, Rule, RuleSet, built_in};
 use crate::project::Project;
-use crate::rulebook::{Layer, Rulebook};
+use crate::rulebook::{Author, Layer, Rulebook};
 use crate::text::visible;
 
 /// The lines under a rule's name start in the same column as the name.
@@ -33,6 +33,7 @@ enum Origin {
     BuiltIn,
     Pack,
     User,
+    Guest,
     Project,
 }
 
@@ -42,6 +43,7 @@ impl Origin {
             Self::BuiltIn => "Built-in rules",
             Self::Pack => "Packs",
             Self::User => "Your rules",
+            Self::Guest => "Rules from your other machines",
             Self::Project => "This project's rules",
         }
     }
@@ -96,7 +98,11 @@ impl<'a> Item<'a> {
     }
 
     fn of_written(rule: &'a Rule, layer: &Layer) -> Self {
-        let origin = if layer.is_users { Origin::User } else { Origin::Project };
+        let origin = match layer.author {
+            Author::User => Origin::User,
+            Author::Guest => Origin::Guest,
+            Author::Project => Origin::Project,
+        };
         let lacks_trust = rule.action == Action::Allow && !layer.trusted;
         let state = if lacks_trust { State::Untrusted } else { State::On };
         Self::of_rule(rule, origin, state)

@@ -16,6 +16,7 @@ use crate::broker::{Broker, Session};
 use crate::config::write_atomically;
 use crate::mux::{Tab, last_shown};
 use crate::protocol::{Component, Launch, PaneId, SessionState};
+use crate::server::hosts::host_of_workspace;
 use crate::server::panes::{Panes, Restored, conversation_of};
 use crate::server::problems::report;
 use crate::server::shared::Shared;
@@ -148,7 +149,8 @@ fn write(mut layout: Layout, file: &Path, flags: &SavedFlags) -> Result<()> {
 }
 
 fn capture(panes: &Panes, broker: &Broker) -> Layout {
-    let tabs = panes.tabs().all();
+    // Another host's panes are that host's to bring back.
+    let tabs: Vec<_> = panes.tabs().all().iter().filter(|tab| host_of_workspace(&tab.workspace).is_none()).collect();
     let saved_tab = |tab: &Tab| SavedTab {
         number: tab.number,
         workspace: Some(ExactPath(tab.workspace.clone())),
@@ -160,7 +162,7 @@ fn capture(panes: &Panes, broker: &Broker) -> Layout {
     let ids = tabs.iter().flat_map(|tab| tab.root.panes());
     Layout {
         format: FORMAT,
-        tabs: tabs.iter().map(saved_tab).collect(),
+        tabs: tabs.iter().copied().map(saved_tab).collect(),
         sessions: ids.filter_map(|id| Some((id, saved_session(id, panes, broker)?))).collect(),
         last_focus: panes.last_focus(),
         recent_folders: panes.recent_folders().iter().cloned().map(ExactPath).collect(),

@@ -23,8 +23,9 @@ const GONE: &str = "That dialog has gone.";
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub fn choose(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize) -> Result<()> {
-    record(shared, pane, dialog, option)?;
+/// `from` is the machine at which the user chose, if that is not this one.
+pub fn choose(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize, from: Option<String>) -> Result<()> {
+    record(shared, pane, dialog, option, from)?;
     let deadline = Instant::now() + PATIENCE;
     let mut pressed_at = None;
     while Instant::now() < deadline {
@@ -41,18 +42,18 @@ pub fn choose(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize
 }
 
 /// A choice may be an approval, so it is in the audit before any key is pressed.
-fn record(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize) -> Result<()> {
+fn record(shared: &Shared, pane: PaneId, dialog: &ShownDialog, option: usize, from: Option<String>) -> Result<()> {
     let location =
         shared.read_broker(|broker| Some(broker.directory().session(pane)?.location.clone())).context(GONE)?;
     let requester = shared.read_broker(|broker| broker.requester_in(pane, location.project)).context(GONE)?;
-    let choice = &dialog.options[option];
+    let choice = dialog.options.get(option).context(GONE)?;
     let call = Arc::new(Call {
         tool: DIALOG_TOOL.into(),
         input: json!({"choice": choice, "dialog": dialog.text}),
         cwd: location.cwd,
     });
     let verdict = Arc::new(shared.rulebook.decide(&call, &requester.caller, &shared.config()));
-    let outcome = Outcome::new(Decision::Approved, Responder::Overlay, choice);
+    let outcome = Outcome { from, ..Outcome::new(Decision::Approved, Responder::Overlay, choice) };
     let entry = Entry {
         session: &requester.name,
         agent: requester.agent(),

@@ -401,6 +401,45 @@ impl Panes {
         Ok(id)
     }
 
+    /// Gives an id to another host's session, and a tab in this workspace if it has a pane.
+    pub fn add_remote(&mut self, workspace: Option<&Path>) -> PaneId {
+        let id = self.shared.update_broker(|broker, _| broker.spare_id());
+        if let Some(workspace) = workspace {
+            self.change_tabs().open(workspace, Node::Pane(id), 0);
+        }
+        id
+    }
+
+    /// Moves another host's pane from the tab that it was given into a split, if there is room for that.
+    pub fn move_remote(&mut self, id: PaneId, placement: Placement) {
+        let Some(workspace) = self.tabs.workspace_of(id).map(Path::to_owned) else { return };
+        if !matches!(placement, Placement::Split(..)) {
+            return;
+        }
+        self.change_tabs().remove(id);
+        if self.place(id, placement).is_err() {
+            self.tabs.remove(id);
+            self.tabs.open(&workspace, Node::Pane(id), 0);
+        }
+    }
+
+    /// Opens a copy of a pane's conversation.
+    pub fn fork(&mut self, original: PaneId, mut environment: Environment, placement: Placement) -> Result<PaneId> {
+        let session = self.shared.read_broker(|broker| broker.describe(original)).unwrap_or_default();
+        let launch = self.shared.read_broker(|broker| broker.directory().session(original)?.launch.clone());
+        let has_begun = session.transcript.is_some_and(|transcript| transcript.exists());
+        let conversation = session.conversation.filter(|_| has_begun);
+        let (launch, conversation) =
+            launch.zip(conversation).context("This pane has had no turn of its own to fork from.")?;
+        let agent = agent::of(launch.agent);
+        let arguments = agent.for_fork(&launch.words, &conversation, session.mode);
+        let arguments = arguments.with_context(|| format!("{} cannot fork a conversation.", launch.agent))?;
+        let command = [vec![launch.program], arguments].concat();
+        launch::point_at_settings(&self.shared, agent, &mut environment, &launch.settings_folder, &launch.cwd);
+        let request = NewPane { cwd: launch.cwd, command, environment, ..NewPane::default() };
+        self.open_as(&session.name, request, placement)
+    }
+
     /// Gives a pane its id, name and key. It has no place and no program yet.
     pub fn register(&self, name: &str, session: Session) -> PaneId {
         let key = random_key();

@@ -13,9 +13,11 @@ use serde_json::value::RawValue;
 use crate::broker::{Broker, Moment};
 use crate::call::RequestId;
 use crate::platform::handover::{Passed, Passing};
+use crate::protocol::Service;
 use crate::server::Server;
 use crate::server::confine::{self, HandedWalls};
 use crate::server::home::Home;
+use crate::server::hosts::HandedSession;
 use crate::server::panes::HandedPanes;
 use crate::server::socket::{HandedCaller, reply};
 use crate::server::timers::Timer;
@@ -49,6 +51,9 @@ pub struct Handover {
     /// What the rulebook has noted of running sessions.
     rulebook: serde_json::Value,
     away: Memory,
+    /// The links themselves are made anew.
+    #[serde(default)]
+    remote_sessions: Vec<HandedSession>,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +80,7 @@ impl Handover {
             walls: confine::hand_over(shared, passing),
             rulebook: shared.rulebook.hand_over(),
             away: shared.away_memory.lock().clone(),
+            remote_sessions: server.hosts.sessions.hand_over(),
         })
     }
 
@@ -112,6 +118,7 @@ impl Handover {
             server.layouts.take_unrestored();
         }
         server.panes.take_over(self.panes);
+        server.hosts.sessions.take_over(self.remote_sessions);
         server.clients.take_over(self.clients);
 
         let queued: Vec<_> = shared.read_broker(|broker| broker.queue().iter().cloned().collect());
@@ -124,6 +131,7 @@ impl Handover {
         }
         shared.update_broker(|broker, now| {
             broker.set_attached_clients(server.clients.len(), now);
+            broker.set_reachable(Service::Guest, false);
             for id in self.abandoned {
                 broker.cancel(id, "cube's server was restarted.", now);
             }

@@ -126,6 +126,7 @@ fn outcome_without_a_person(verdict: &Verdict, requester: &Requester, via: Via) 
 fn new_request(id: RequestId, requester: &Requester, call: Arc<Call>, verdict: Arc<Verdict>, via: Via) -> Request {
     Request {
         id,
+        remote: None,
         session: requester.name.clone(),
         agent: requester.agent(),
         project: requester.caller.project.root.clone(),

@@ -6,31 +6,35 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::admission::{self, Progress, Via};
 use super::listener::{Descriptors, OUT_OF_DESCRIPTORS};
+use super::pane_commands::{self, Reader};
 use super::response::{Channel, Response};
 use super::subscription;
-use crate::agent;
 use crate::broker::Requester;
 use crate::call::{Answer, Call, Origin, Responder};
 use crate::project::Project;
 use crate::protocol::{
-    Command, Envelope, RESTART_ADVICE, Reply, SendAs, Target, UNKNOWN_COMMAND, VERSION, Waiting, wire,
+    Command, Envelope, HostsReport, LINK_VERSION, Progress as SessionProgress, RESTART_ADVICE, Reply, Target,
+    UNKNOWN_COMMAND, VERSION, Waiting, wire,
 };
 use crate::server::api::LocalApi;
+use crate::server::environment::Environment;
 use crate::server::history::stored_problems;
+use crate::server::hosts::routing::{self, Remote};
 use crate::server::lifetime::SavedLayout;
 use crate::server::processes::traces_to_agent;
 use crate::server::shared::Shared;
-use crate::server::{environment, settings, undo, view};
+use crate::server::{environment, guests, settings, view};
 use crate::services::api::ServerApi;
 use crate::shell::redact::mask_request;
-use crate::text::mask::mask_json;
 
+const NOT_FOR_AGENTS: &str =
+    "refused: this process was started by an agent, or detached from a pane, and only the user may do that";
 /// A trace that cannot be read counts as an agent's, and reading fails for a moment when descriptors run short.
 const TRACE_ATTEMPTS: u32 = 6;
 const TRACE_BACKOFF: Duration = Duration::from_millis(30);
@@ -58,7 +62,14 @@ pub fn serve(
         Command::List => reply(&stream, Ok(api.sessions())),
         Command::Pending => reply(&stream, Ok(pending(&api, pid))),
         Command::Subscribe => subscription::serve(shared, stream),
-        Command::Capture { pane, history } => reply(&stream, capture(shared, pane, history, pid)),
+        Command::Capture { .. }
+        | Command::Send { .. }
+        | Command::Prompt { .. }
+        | Command::SendKeys { .. }
+        | Command::LastAnswer { .. }
+        | Command::Kill { .. }
+        | Command::PreviewUndo(_)
+        | Command::Undo { .. } => reply(&stream, on_pane(shared, command, pid)),
         Command::Run { command, cwd } => run(shared, stream, &command, cwd),
         Command::Attach(request) => shared.ask(|server| {
             if !matches!(request.target, Target::Inbox) {
@@ -66,6 +77,7 @@ pub fn serve(
                 environment::follow_ssh_agent(&server.shared.home, &request.environment);
                 server.restore_layout();
             }
+            server.hosts.set_environment(request.environment.clone());
             server.branches.measure_all(&mut server.timers);
             if request.installed_at > server.installed_at {
                 server
@@ -78,20 +90,11 @@ pub fn serve(
             reply(&stream, shared.ask(move |server| view::switch(&mut server.view(), &from_pane, target)).flatten())
         }
         Command::New(pane) => reply(&stream, api.open(pane)),
-        Command::Send { pane, text } => reply(&stream, api.send(&pane, &text, SendAs::Typed)),
-        Command::Prompt { pane, text } => reply(&stream, api.send(&pane, &text, SendAs::Prompt)),
-        Command::SendKeys { pane, keys } => {
-            reply(&stream, shared.ask(move |server| server.panes.send_keys(&pane, &keys)).flatten())
-        }
-        Command::Progress { panes } => {
-            reply(&stream, shared.ask(move |server| server.panes.progress_of(&panes)).flatten())
-        }
-        Command::LastAnswer { pane } => reply(&stream, last_answer(shared, &pane, pid)),
+        Command::Progress { panes } => reply(&stream, progress(shared, &panes, pid)),
         Command::Restart { program } => {
             shared.post(move |server| server.begin_restart(program, stream));
             Ok(())
         }
-        Command::Kill { pane } => reply(&stream, shared.ask(move |server| server.panes.close_named(&pane)).flatten()),
         Command::KillServer { keep_layout } => {
             let layout = if keep_layout { SavedLayout::Keep } else { SavedLayout::Forget };
             shared.post(move |server| server.end(layout));
@@ -101,11 +104,11 @@ pub fn serve(
             replied
         }
         Command::Answer { id, approve, reason } => {
-            reply(&stream, api.answer(id, Answer::new(approve, Responder::Cli, reason)))
-        }
-        Command::PreviewUndo(target) => reply(&stream, undo::requests::preview(shared, &target)),
-        Command::Undo { target, on_obstacle } => {
-            reply(&stream, undo::requests::carry_out(shared, &target, on_obstacle, Responder::Cli))
+            let answer = Answer::new(approve, Responder::Cli, reason);
+            reply(
+                &stream,
+                if id.host.is_some() { routing::answer(shared, id, answer) } else { api.answer(id.id, answer) },
+            )
         }
         Command::SetPresence(presence) => {
             api.set_presence(presence);
@@ -113,6 +116,13 @@ pub fn serve(
         }
         Command::Vouch => reply(&stream, Ok(())),
         Command::Reload => reply(&stream, settings::reload(shared)),
+        Command::Hosts => reply(&stream, hosts_report(shared, reader_of(shared, pid))),
+        Command::Relink { environment } => {
+            shared.post(|server| server.hosts.set_environment(environment));
+            reply(&stream, settings::reload(shared))
+        }
+        Command::OnHost { host, ask } => reply(&stream, routing::ask_host(shared, &host, *ask)),
+        Command::Link { version, environment } => link(shared, stream, version, environment),
     }
 }
 
@@ -139,12 +149,14 @@ fn accept(shared: &Shared, message: &[u8], pid: i32, descriptors: Descriptors) -
         env!("CARGO_PKG_VERSION")
     );
     let command = command.with_context(|| format!("{UNKNOWN_COMMAND} to the running server. {RESTART_ADVICE}"))?;
-    let keeps_a_descriptor =
-        matches!(command, Command::Attach(_) | Command::New(_) | Command::Run { .. } | Command::Subscribe);
+    let keeps_a_descriptor = matches!(
+        command,
+        Command::Attach(_) | Command::New(_) | Command::Run { .. } | Command::Subscribe | Command::Link { .. }
+    );
     ensure!(descriptors == Descriptors::Enough || !keeps_a_descriptor, OUT_OF_DESCRIPTORS);
     if !command.is_open_to_agents() && !is_shown_to_be_the_user(shared, pid) {
         tracing::warn!("refused a command from process {pid}, which belongs to an agent");
-        bail!("refused: this process was started by an agent, or detached from a pane, and only the user may do that");
+        bail!(NOT_FOR_AGENTS);
     }
     Ok(command)
 }
@@ -166,29 +178,43 @@ fn pending(api: &LocalApi, pid: i32) -> Vec<Waiting> {
     api.pending().into_iter().map(shown).map(Waiting::from).collect()
 }
 
-/// A screen may hold a secret that an agent must not read, as in the command that started its program.
-fn capture(shared: &Shared, name: String, with_history: bool, pid: i32) -> Result<Value> {
-    let is_for_agent = traces_to_agent(shared, pid);
-    let text = shared.ask(move |server| -> Result<_> {
-        let pane = server.panes.get(server.panes.id_named(&name)?);
-        let pane = pane.with_context(|| format!("{name} runs outside cube, which has no screen of it"))?;
-        Ok(if with_history { pane.terminal.text_with_history() } else { pane.terminal.text() })
-    })??;
-    let text = Value::from(text);
-    Ok(if is_for_agent { mask_json(&text) } else { text })
+/// An agent learns only how the links stand.
+fn hosts_report(shared: &Shared, reader: Reader) -> Result<HostsReport> {
+    shared.ask(move |server| {
+        let mut report = HostsReport { hosts: server.hosts.statuses(), ..HostsReport::default() };
+        if reader == Reader::User {
+            report.sessions = server.hosts.sessions.list();
+            report.waiting = server.hosts.pending().into_iter().map(Waiting::from).collect();
+        }
+        report
+    })
 }
 
-/// From the agent's last hook, or else from its transcript. Like a screen, it is masked for an agent.
-fn last_answer(shared: &Shared, name: &str, pid: i32) -> Result<Value> {
-    let (heard, kind, transcript) = shared.read_broker(|broker| -> Result<_> {
-        let session = &broker.directory().named(name)?.session;
-        let transcript = broker.describe(broker.directory().named(name)?.id).and_then(|info| info.transcript());
-        Ok((session.last_answer.clone(), session.agent, transcript))
-    })?;
-    let kind = kind.with_context(|| format!("{name} runs no agent; `cube capture` prints its screen"))?;
-    let answer = heard.or_else(|| agent::of(kind).last_answer(&transcript?));
-    let answer = Value::from(answer.with_context(|| format!("{name} has not answered anything yet"))?);
-    Ok(if traces_to_agent(shared, pid) { mask_json(&answer) } else { answer })
+/// Carries it out here, or on the host of the pane that it names.
+fn on_pane(shared: &Arc<Shared>, mut command: Command, pid: i32) -> Result<Value> {
+    let remote = command.pane_mut().and_then(|name| Remote::named(shared, name));
+    let reader = if command.is_open_to_agents() { reader_of(shared, pid) } else { Reader::User };
+    let Some(remote) = remote else { return pane_commands::carry_out(shared, command, reader) };
+    ensure!(reader == Reader::User, NOT_FOR_AGENTS);
+    remote.carry_out(command)
+}
+
+fn progress(shared: &Shared, panes: &[String], pid: i32) -> Result<Vec<SessionProgress>> {
+    let names_remote = panes.iter().any(|name| Remote::named(shared, name).is_some());
+    ensure!(!names_remote || is_shown_to_be_the_user(shared, pid), NOT_FOR_AGENTS);
+    routing::progress_of(shared, panes)
+}
+
+fn reader_of(shared: &Shared, pid: i32) -> Reader {
+    if traces_to_agent(shared, pid) { Reader::Agent } else { Reader::User }
+}
+
+fn link(shared: &Arc<Shared>, stream: UnixStream, version: u32, environment: Environment) -> Result<()> {
+    if version != LINK_VERSION {
+        return reply::<()>(&stream, Err(anyhow!("the running server has another version of links. {RESTART_ADVICE}")));
+    }
+    reply(&stream, Ok(()))?;
+    guests::serve(shared, stream, environment)
 }
 
 fn run(shared: &Arc<Shared>, stream: UnixStream, command: &str, cwd: PathBuf) -> Result<()> {

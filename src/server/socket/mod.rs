@@ -5,6 +5,7 @@ mod callers;
 mod commands;
 pub mod hooks;
 mod listener;
+pub mod pane_commands;
 mod response;
 mod subscription;
 mod usage;

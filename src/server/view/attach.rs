@@ -3,7 +3,7 @@
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nix::sys::socket::{setsockopt, sockopt};
 use ratatui::layout::Rect;
 
@@ -25,7 +25,7 @@ pub fn attach(view: &mut View, stream: UnixStream, request: Attach) -> Result<()
     setsockopt(&stream, sockopt::SndBuf, &SEND_BUFFER_BYTES)?;
     let Attach { size, environment, target, .. } = request;
     let area = Regions::of(fit(size), view.settings.config().sidebar.show).panes;
-    let pane = (!matches!(target, Target::Inbox)).then(|| find_or_open(view.panes, target, area));
+    let pane = (!matches!(target, Target::Inbox)).then(|| find_or_open(view, target, area));
     let pane = match pane.transpose() {
         Ok(pane) => pane,
         Err(error) => return reply::<()>(&stream, Err(error)),
@@ -58,7 +58,7 @@ pub fn switch(view: &mut View, from_pane: &str, target: Target) -> Result<()> {
     let area = viewer.map_or(unwatched_area, |client| view.regions(client).panes);
     let viewer = viewer.map(|client| client.id);
 
-    let pane = find_or_open(view.panes, target, area)?;
+    let pane = find_or_open(view, target, area)?;
     ensure!(pane != from, "this is already a pane of this project; `cube new` opens another");
     if let Some(mut client) = viewer.and_then(|id| view.clients.take(id)) {
         view.show(&mut client, pane);
@@ -67,7 +67,8 @@ pub fn switch(view: &mut View, from_pane: &str, target: Target) -> Result<()> {
     Ok(())
 }
 
-fn find_or_open(panes: &mut Panes, target: Target, area: Rect) -> Result<PaneId> {
+fn find_or_open(view: &mut View, target: Target, area: Rect) -> Result<PaneId> {
+    let panes = &mut *view.panes;
     let placement = Placement::Tab(Some(area));
     match target {
         Target::Project(request) => match best_pane_of(panes, &Project::of(&request.cwd)) {
@@ -76,6 +77,7 @@ fn find_or_open(panes: &mut Panes, target: Target, area: Rect) -> Result<PaneId>
         },
         Target::New(request) if could_be_a_shell(&request) => panes.open_agent_or_shell(request, placement),
         Target::New(request) => panes.open(request, placement),
+        Target::Remote(name) => view.hosts.sessions.named(&name).with_context(|| format!("{name} has ended already")),
         // What is typed into a pane must never answer a request.
         Target::Inbox => bail!("this is one of cube's panes, where the overlay is the inbox"),
     }

@@ -10,6 +10,7 @@ use ratatui::layout::Rect;
 use crate::mux::{Geometry, TabId};
 use crate::protocol::PaneId;
 use crate::server::environment::{Environment, variable};
+use crate::server::hosts::Screens;
 use crate::server::panes::Panes;
 use crate::terminal::{self, Cursor, MouseLevel, Painter, Seen};
 use crate::ui::theme::Theme;
@@ -85,7 +86,7 @@ impl Canvas {
     }
 
     /// Draws the panes into the buffer. Returns the rows that changed, or `None` if the frame is being made anew.
-    pub fn draw_panes(&mut self, panes: &mut Panes, size: (u16, u16)) -> Option<Vec<u16>> {
+    pub fn draw_panes(&mut self, panes: &mut Panes, remote: &mut Screens, size: (u16, u16)) -> Option<Vec<u16>> {
         let is_whole = std::mem::take(&mut self.all_changed);
         if is_whole {
             self.buffer.resize(Rect::new(0, 0, size.0, size.1));
@@ -94,9 +95,10 @@ impl Canvas {
         }
         let mut rows = Vec::new();
         for slot in &self.geometry.slots {
-            if let Some(pane) = panes.get_mut(slot.pane) {
+            let local = panes.get_mut(slot.pane).map(|pane| &mut pane.terminal);
+            if let Some(terminal) = local.or_else(|| remote.terminal_mut(slot.pane)) {
                 let seen = self.seen.entry(slot.pane).or_default();
-                rows.extend(pane.terminal.draw(slot.body, &mut self.buffer, seen));
+                rows.extend(terminal.draw(slot.body, &mut self.buffer, seen));
             }
         }
         rows.sort_unstable();

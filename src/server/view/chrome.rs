@@ -4,15 +4,17 @@ use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
+use ratatui::text::Line;
+use ratatui::widgets::{Clear, Widget};
 
 use super::{Client, View, workspaces};
-use crate::broker::Broker;
 use crate::mux::{Axis, Tab};
 use crate::protocol::{GateMode, PaneId, Presence, SessionInfo, SessionState};
 use crate::server::environment::variable;
+use crate::server::hosts::host_of_workspace;
 use crate::server::timers::Timer;
 use crate::terminal::Seen;
-use crate::text::Named;
+use crate::text::{Named, clip};
 use crate::ui::frame::{Regions, pane_header, titled_box, vertical_rule};
 use crate::ui::overlay::{DrawContext, Typists};
 use crate::ui::sidebar::Sidebar;
@@ -62,20 +64,26 @@ pub fn draw(view: &mut View, client: &mut Client) {
     let frame = Frame {
         regions: view.regions(client),
         focus: view.focus(client),
-        sessions: view.panes.sessions(),
+        sessions: if client.only_pane.is_some() { Vec::new() } else { view.sessions() },
         now: Instant::now(),
         clock: Timestamp::now(),
     };
     client.message.take_if(|message| message.until <= frame.now);
     draw_pane_frames(view, client, &frame);
-    draw_sidebar(view, client, &frame);
+    if client.only_pane.is_none() {
+        draw_sidebar(view, client, &frame);
+    }
     draw_popup(view, client, &frame);
     if let Some((dialog, _)) = &mut client.dialog {
         let theme = client.canvas.theme(view.settings.theme());
         dialog.render(frame.regions.screen(), &mut client.canvas.buffer, theme, &frame.local_time());
     }
-    draw_overlay(view, client, &frame);
-    draw_status_line(view, client, &frame);
+    if client.only_pane.is_some() {
+        draw_message_over_pane(view, client, &frame);
+    } else {
+        draw_overlay(view, client, &frame);
+        draw_status_line(view, client, &frame);
+    }
     schedule_next_frame(view, client, &frame);
 }
 
@@ -91,6 +99,7 @@ fn draw_pane_frames(view: &mut View, client: &mut Client, frame: &Frame) {
             copy_mode.render(&pane.terminal, slot.body, buffer, theme);
         }
         let label = match frame.session(slot.pane) {
+            Some(info) if info.unreachable => format!("{} · unreachable", info.name),
             Some(info) if info.has_agent() => format!("{} · {}", info.name, info.state),
             Some(info) => info.name.clone(),
             None => BROWSER_NAME.into(),
@@ -102,6 +111,15 @@ fn draw_pane_frames(view: &mut View, client: &mut Client, frame: &Frame) {
             vertical_rule(divider.line, buffer, theme);
         }
     }
+}
+
+/// A guest's screen has no status line. What this host says stays inside its pane, where it cannot pass for the guest's.
+fn draw_message_over_pane(view: &View, client: &mut Client, frame: &Frame) {
+    let Some(message) = &client.message else { return };
+    let Some(row) = frame.regions.panes.rows().next_back() else { return };
+    let style = client.canvas.theme(view.settings.theme()).selected();
+    Clear.render(row, &mut client.canvas.buffer);
+    Line::styled(clip(&message.text, row.width.into()), style).render(row, &mut client.canvas.buffer);
 }
 
 fn draw_popup(view: &mut View, client: &mut Client, frame: &Frame) {
@@ -125,7 +143,7 @@ fn draw_sidebar(view: &View, client: &mut Client, frame: &Frame) {
         gate: GateMode::of(&config.permissions),
         waiting: view.inbox().blocking().count(),
         problems: &view.problems.list(),
-        groups: &workspaces::groups(view.panes.tabs(), &frame.sessions),
+        groups: &workspaces::groups(view, &frame.sessions),
         now: frame.clock,
         focus: frame.focus,
         overview,
@@ -174,7 +192,7 @@ fn draw_overlay(view: &View, client: &mut Client, frame: &Frame) {
 fn input_row(view: &View, client: &Client, frame: &Frame) -> Option<u16> {
     let focus = frame.focus?;
     let body = client.canvas.geometry.slot(focus)?.body;
-    Some(body.y + view.panes.get(focus)?.terminal.input_row())
+    Some(body.y + view.terminal(focus)?.input_row())
 }
 
 fn draw_status_line(view: &View, client: &mut Client, frame: &Frame) {
@@ -206,7 +224,7 @@ fn draw_status_line(view: &View, client: &mut Client, frame: &Frame) {
     } else if let Some(problem) = view.problems.by_component().values().next() {
         StatusContent::Problem(problem)
     } else if waiting > 0 {
-        let longest_waiting = view.shared.read_broker(Broker::longest_waiting);
+        let longest_waiting = view.longest_waiting();
         StatusContent::Waiting {
             count: waiting,
             oldest_is_elsewhere: longest_waiting.is_some_and(|pane| pane != focus),
@@ -219,7 +237,8 @@ fn draw_status_line(view: &View, client: &mut Client, frame: &Frame) {
         StatusContent::Quiet
     };
     let tabs = view.panes.tabs();
-    let has_workspaces = tabs.rows().count() > 1 && !client.shows_only_inbox;
+    let is_remote = host_of_workspace(&client.workspace).is_some();
+    let has_workspaces = (tabs.rows().count() > 1 || is_remote) && !client.shows_only_inbox;
     let line = StatusLine {
         workspace: has_workspaces.then(|| workspaces::name(tabs, &client.workspace)),
         tabs: tabs.row(&client.workspace).iter().map(|tab| tab_label(tab, frame)).collect(),
@@ -240,7 +259,7 @@ fn tab_label(tab: &Tab, frame: &Frame) -> TabLabel {
     TabLabel {
         id: tab.id,
         number: tab.number,
-        name: namesake.map_or(BROWSER_NAME.into(), |(_, info)| info.name.clone()),
+        name: namesake.map_or(BROWSER_NAME.into(), |(_, info)| info.own_name().into()),
         state: state.unwrap_or_default(),
         zoomed: tab.zoomed,
     }

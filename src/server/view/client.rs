@@ -51,6 +51,8 @@ pub struct Client {
     pub(super) sidebar: Option<bool>,
     /// It is `cube inbox`, and has no tab.
     pub(super) shows_only_inbox: bool,
+    /// It is a guest's screen, which shows this pane and has no tab.
+    pub(super) only_pane: Option<PaneId>,
     /// Its window has the focus on the user's desktop.
     pub(super) is_focused: bool,
     pub(super) active_at: Instant,
@@ -96,6 +98,7 @@ impl Client {
             popup: None,
             sidebar: None,
             shows_only_inbox: false,
+            only_pane: None,
             is_focused: true,
             active_at: Instant::now(),
             decoder: Decoder::default(),
@@ -110,9 +113,9 @@ impl Client {
         }
     }
 
-    pub(super) fn hand_over(&self, passing: &mut Passing) -> HandedClient {
-        HandedClient {
-            link: self.link.hand_over(passing),
+    pub(super) fn hand_over(&self, passing: &mut Passing) -> Option<HandedClient> {
+        Some(HandedClient {
+            link: self.link.hand_over(passing)?,
             size: self.size,
             environment: self.environment.clone(),
             tab: self.tab,
@@ -123,7 +126,7 @@ impl Client {
             decoder: self.decoder.clone(),
             shows_only_inbox: self.shows_only_inbox,
             had_keyboard: self.has_keyboard(),
-        }
+        })
     }
 
     pub(super) fn take_over(id: ClientId, handed: HandedClient) -> std::io::Result<Self> {
@@ -139,13 +142,33 @@ impl Client {
         client.keyboard.overlay.expect_replies(handed.unanswered_queries);
         // The Enter that was to confirm a denial must not reach a dialog in the pane.
         if handed.had_keyboard {
-            client.dialog = Some((Dialog::waiting("Restarted", AFTER_A_RESTART), Purpose::Reading));
+            client.hold_keys("Restarted", AFTER_A_RESTART);
         }
         Ok(client)
     }
 
+    pub(super) fn show_only(&mut self, pane: PaneId) {
+        self.only_pane = Some(pane);
+        self.is_focused = false;
+        // The guest's own terminal decides what becomes of the colours.
+        self.canvas = Canvas::new(&Environment::new());
+    }
+
+    /// Takes all keys until Esc is pressed.
+    pub(super) fn hold_keys(&mut self, title: &str, why: &str) {
+        self.dialog = Some((Dialog::waiting(title, why), Purpose::Reading));
+    }
+
+    /// Closes the dialog that was opened with this ticket. Says whether it was still open.
+    pub(super) fn take_dialog_waiting_for(&mut self, ticket: &Arc<()>) -> bool {
+        self.canvas.damage_all();
+        self.dialog
+            .take_if(|(_, purpose)| matches!(purpose, Purpose::Waiting(held) if Arc::ptr_eq(held, ticket)))
+            .is_some()
+    }
+
     /// Whether the next key is meant for cube.
-    fn has_keyboard(&self) -> bool {
+    pub(super) fn has_keyboard(&self) -> bool {
         let is_in_view = self.dialog.is_some() || self.keyboard.overlay.has_keyboard() || !self.copy_modes.is_empty();
         is_in_view || self.popup.is_some() || self.keyboard.prefixed
     }

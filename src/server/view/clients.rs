@@ -116,9 +116,9 @@ impl Clients {
         self.copied = text;
     }
 
-    /// Gets the attention of each user who is not looking at the pane.
+    /// Gets the attention of each user who is not looking at the pane. A guest does that for its own.
     pub fn notify(&mut self, pane: Option<PaneId>, title: &str, detail: &str, settings: &NotifySettings) {
-        for client in self.iter_mut().filter(|client| !client.looks_at(pane)) {
+        for client in self.iter_mut().filter(|client| !client.looks_at(pane) && client.only_pane.is_none()) {
             if settings.bell {
                 client.link.emit(BELL);
             }
@@ -133,7 +133,7 @@ impl Clients {
     pub fn hand_over(&self, passing: &mut Passing) -> Vec<HandedClient> {
         self.iter()
             .filter(|client| client.link.state() == LinkState::Open)
-            .map(|client| client.hand_over(passing))
+            .filter_map(|client| client.hand_over(passing))
             .collect()
     }
 

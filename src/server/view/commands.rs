@@ -7,16 +7,17 @@ use jiff::Timestamp;
 use terminput::{Event, KeyCode};
 
 use super::input::send_to_pane;
-use super::{Client, View, dialogs, new_session, own_commands, pickers, review, tasks, undo};
-use crate::agent;
-use crate::broker::{Broker, Requester};
+use super::{Client, View, dialogs, new_session, own_commands, pickers, remote, review, tasks, undo};
+use crate::broker::Requester;
 use crate::call::{Call, Origin};
 use crate::mux::{Axis, Node};
 use crate::project::Project;
-use crate::protocol::{Message, NewPane, PaneId, Presence, SendAs, SessionInfo, SessionState};
+use crate::protocol::{NewPane, PaneId, Presence, SendAs, SessionInfo, SessionState};
+use crate::server::api::LocalApi;
 use crate::server::environment::shell;
-use crate::server::panes;
+use crate::server::hosts::EveryHostApi;
 use crate::server::socket::admission::{Progress, Via, admit};
+use crate::services::api::ServerApi;
 use crate::ui::actions::Command;
 use crate::ui::copy_mode::CopyMode;
 
@@ -30,6 +31,12 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
     ensure!(!client.shows_only_inbox, "The inbox has no panes.");
     if let Some(popup) = client.popup {
         return carry_out_in_pane(view, client, command, popup);
+    }
+    if let Some(focus) = view.focus(client)
+        && remote::carry_out(view, client, command, focus)?
+    {
+        view.clients.redraw();
+        return Ok(());
     }
     let area = view.regions(client).panes;
     let tabs = view.panes.change_tabs();
@@ -70,13 +77,10 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
         Command::Workspaces => pickers::pick_workspace(view, client),
         Command::Fork => fork(view, client, focus)?,
         Command::Run(index) => own_commands::run(view, client, index)?,
-        Command::Rename => dialogs::ask_for_name(view, client, focus)?,
         Command::CloseTab => dialogs::close_or_ask(view, client, geometry.slots.iter().map(|slot| slot.pane).collect()),
         Command::Costs => dialogs::show_costs(view, client),
-        Command::Diff => review::open(view, client, focus)?,
-        Command::Undo => undo::open_timeline(view, client, focus)?,
         Command::LongestWaiting => {
-            let pane = view.shared.read_broker(Broker::longest_waiting).context("No session is waiting for you.")?;
+            let pane = view.longest_waiting().context("No session is waiting for you.")?;
             view.show(client, pane);
         }
         Command::Retry => {
@@ -99,10 +103,13 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command) -> Resu
     Ok(())
 }
 
-/// The commands that need no tab, and so work in a popup too.
-fn carry_out_in_pane(view: &mut View, client: &mut Client, command: Command, focus: PaneId) -> Result<()> {
+/// The commands that need no tab, and so work in a popup or on a guest's screen too.
+pub(super) fn carry_out_in_pane(view: &mut View, client: &mut Client, command: Command, focus: PaneId) -> Result<()> {
     match command {
         Command::ClosePane => dialogs::close_or_ask(view, client, vec![focus]),
+        Command::Rename if client.popup.is_none() => dialogs::ask_for_name(view, client, focus)?,
+        Command::Diff if client.popup.is_none() => review::open(view, client, focus)?,
+        Command::Undo if client.popup.is_none() => undo::open_timeline(view, client, focus)?,
         Command::Help => dialogs::show_help(view, client),
         Command::CopyMode => enter_copy_mode(view, client, focus)?,
         Command::PageUp => {
@@ -167,24 +174,10 @@ fn enter_copy_mode(view: &View, client: &mut Client, focus: PaneId) -> Result<()
 
 /// Opens a copy of the conversation beside it, or in a tab if the two would be narrow.
 fn fork(view: &mut View, client: &mut Client, focus: PaneId) -> Result<()> {
-    let session = view.describe(focus).unwrap_or_default();
-    let launch = view.shared.read_broker(|broker| broker.directory().session(focus)?.launch.clone());
-    let has_begun = session.transcript.is_some_and(|transcript| transcript.exists());
-    let conversation = session.conversation.filter(|_| has_begun);
-    let (launch, conversation) =
-        launch.zip(conversation).context("This pane has had no turn of its own to fork from.")?;
-    let agent = agent::of(launch.agent);
-    let arguments = agent.for_fork(&launch.words, &conversation, session.mode);
-    let arguments = arguments.with_context(|| format!("{} cannot fork a conversation.", launch.agent))?;
-    let command = [vec![launch.program], arguments].concat();
-    let mut environment = client.environment.clone();
-    panes::launch::point_at_settings(view.shared, agent, &mut environment, &launch.settings_folder, &launch.cwd);
-
     let is_wide =
         client.canvas.geometry.slot(focus).is_some_and(|slot| slot.body.width >= FEWEST_COLUMNS_TO_FORK_BESIDE);
     let placement = view.placement(client, is_wide.then_some(Axis::SideBySide));
-    let request = NewPane { cwd: launch.cwd, command, environment, ..NewPane::default() };
-    let pane = view.panes.open_as(&session.name, request, placement)?;
+    let pane = view.panes.fork(focus, client.environment.clone(), placement)?;
     view.show(client, pane);
     Ok(())
 }
@@ -196,7 +189,7 @@ fn stalled(view: &View) -> Result<Vec<(PaneId, SessionInfo)>> {
             matches!(session.state, SessionState::TimedOut | SessionState::CutShort | SessionState::Error);
         has_stopped && session.has_agent() && !is_limited(session)
     };
-    let stalled: Vec<_> = view.panes.sessions().into_iter().filter(|(_, session)| has_stalled(session)).collect();
+    let stalled: Vec<_> = view.sessions().into_iter().filter(|(_, session)| has_stalled(session)).collect();
     ensure!(!stalled.is_empty(), "No session has timed out.");
     Ok(stalled)
 }
@@ -209,7 +202,7 @@ fn retry(view: &View, client: &Client, sessions: Vec<(PaneId, SessionInfo)>) {
     tasks::and_tell(view.shared, client, move |shared| {
         let (mut asked, mut failures) = (Vec::new(), String::new());
         for (_, session) in sessions {
-            match panes::send(shared, &session.key, Message { text: TRY_AGAIN.into(), send_as: SendAs::Prompt }) {
+            match EveryHostApi(LocalApi(shared.clone())).send(&session.key, TRY_AGAIN, SendAs::Prompt) {
                 Ok(()) => asked.push(session.name),
                 Err(error) => failures += &format!(" {} was not asked: {error:#}.", session.name),
             }

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use ratatui::style::Style;
 use terminput::Event;
 
-use super::{Client, View, new_session, review, tasks, undo};
+use super::{Client, View, new_session, remote, review, tasks, undo};
 use crate::audit::{CostReport, Row};
 use crate::call::{Action, Decision, RequestId, Suggestion};
 use crate::platform::process;
-use crate::protocol::{PaneId, UndoTarget};
+use crate::protocol::{Ask, Command, PaneId, UndoTarget};
 use crate::server::processes::folder_name;
 use crate::server::shared::Shared;
 use crate::ui::dialog::{Body, Dialog, Progress};
@@ -25,7 +25,7 @@ const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "fish", "dash", "ksh", "nu"];
 /// What submitting a dialog does.
 pub enum Purpose {
     Reading,
-    NewSession,
+    NewSession(new_session::Choices),
     Pick,
     Rename(PaneId),
     Close(Vec<PaneId>),
@@ -107,7 +107,7 @@ fn submit(view: &mut View, client: &mut Client, dialog: &Dialog, purpose: &Purpo
                 undo::carry_out(view, client, target.clone(), preview.on_obstacle);
             }
         }
-        Purpose::NewSession => new_session::open(view, client, &values)?,
+        Purpose::NewSession(choices) => new_session::open(view, client, &values, *choices)?,
         Purpose::Pick => {
             if let Body::Menu(menu) = &dialog.body
                 && let Some(pane) = menu.chosen()
@@ -116,7 +116,7 @@ fn submit(view: &mut View, client: &mut Client, dialog: &Dialog, purpose: &Purpo
             }
         }
         Purpose::Rename(pane) => view.shared.update_broker(|broker, _| broker.rename(*pane, &values[0]))?,
-        Purpose::Close(panes) => close(view, panes),
+        Purpose::Close(panes) => close(view, client, panes),
         Purpose::MakeRule(suggestions) => {
             let yaml = rule_yaml(view.shared, suggestions, &values)?;
             tasks::and_tell(view.shared, client, move |shared| {
@@ -145,20 +145,27 @@ pub fn ask_for_name(view: &View, client: &mut Client, pane: PaneId) -> Result<()
 pub fn close_or_ask(view: &mut View, client: &mut Client, panes: Vec<PaneId>) {
     let warnings: Vec<_> = panes.iter().filter_map(|pane| what_still_runs(view, *pane)).collect();
     if warnings.is_empty() {
-        close(view, &panes);
+        close(view, client, &panes);
         return;
     }
     let title = if panes.len() == 1 { "Close this pane?" } else { "Close this tab?" };
     open(client, title, Body::Question(text(&[&warnings.join("\n")])), Purpose::Close(panes));
 }
 
-fn close(view: &mut View, panes: &[PaneId]) {
+fn close(view: &mut View, client: &Client, panes: &[PaneId]) {
     for pane in panes {
-        view.panes.close(*pane);
+        if view.hosts.sessions.get(*pane).is_some() {
+            remote::ask_quietly(view, client, *pane, |pane| Ask::Command(Command::Kill { pane }));
+        } else {
+            view.panes.close(*pane);
+        }
     }
 }
 
 fn what_still_runs(view: &View, pane: PaneId) -> Option<String> {
+    if let Some(session) = view.hosts.sessions.get(pane) {
+        return Some(format!("{} will end on {}.", session.info.own_name(), session.host));
+    }
     let pty = view.panes.get(pane)?.pty()?;
     let name = view.panes.name_of(pane)?;
     let foreground = pty.foreground().unwrap_or(pty.pid);

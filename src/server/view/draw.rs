@@ -12,7 +12,7 @@ use crate::mux::{Slot, last_shown};
 use crate::protocol::PaneId;
 use crate::server::panes::fit;
 use crate::server::timers::Timer;
-use crate::terminal::{self, Cursor, MouseLevel};
+use crate::terminal::{self, Cursor, MouseLevel, Terminal};
 use crate::ui::field;
 use crate::ui::frame::inside_box;
 
@@ -46,6 +46,7 @@ pub fn arrange(view: &mut View) {
         }
         pane.set_focus(arrangement.focused.contains(&id));
     }
+    view.hosts.show_screens(&arrangement.sizes, &arrangement.focused);
     view.shared.update_broker(|broker, now| {
         for pane in arrangement.in_sight {
             broker.mark_seen(pane);
@@ -58,6 +59,11 @@ pub fn arrange(view: &mut View) {
 fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrangement) {
     if client.shows_only_inbox {
         return client.canvas.damage_all();
+    }
+    if let Some(pane) = client.only_pane {
+        let body = view.regions(client).panes;
+        client.canvas.geometry.slots = vec![Slot { pane, header: Rect::default(), body }];
+        return note_slots(client, pane, arrangement);
     }
     let tabs = view.panes.tabs();
     let in_workspace = || last_shown(tabs.row(&client.workspace));
@@ -75,10 +81,13 @@ fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrang
         let body = inside_box(view.regions(client).popup());
         client.canvas.geometry.slots.insert(0, Slot { pane, header: Rect::default(), body });
     }
-    client.canvas.damage_all();
     client.copy_modes.retain(|pane, _| view.panes.get(*pane).is_some());
     view.panes.set_last_focus(Some(focus));
+    note_slots(client, client.popup.unwrap_or(focus), arrangement);
+}
 
+fn note_slots(client: &mut Client, focus: PaneId, arrangement: &mut Arrangement) {
+    client.canvas.damage_all();
     for slot in &client.canvas.geometry.slots {
         arrangement.sizes.insert(slot.pane, fit((slot.body.width, slot.body.height)));
         if client.is_focused {
@@ -86,7 +95,7 @@ fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrang
         }
     }
     if client.is_focused {
-        arrangement.focused.push(client.popup.unwrap_or(focus));
+        arrangement.focused.push(focus);
     }
 }
 
@@ -119,10 +128,11 @@ fn draw_frame(view: &mut View, client: &mut Client) {
     let has_overlay = !client.keyboard.overlay.area().is_empty();
     let covers_panes =
         client.dialog.is_some() || client.popup.is_some() || has_overlay || !client.copy_modes.is_empty();
-    if covers_panes {
+    let has_message_over_pane = client.only_pane.is_some() && client.message.is_some();
+    if covers_panes || has_message_over_pane {
         client.canvas.damage_all();
     }
-    let changed_rows = client.canvas.draw_panes(view.panes, client.size);
+    let changed_rows = client.canvas.draw_panes(view.panes, &mut view.hosts.screens, client.size);
     if changed_rows.is_none() {
         chrome::draw(view, client);
     }
@@ -137,6 +147,7 @@ fn draw_frame(view: &mut View, client: &mut Client) {
         out.extend(terminal::ASK_ATTRIBUTES);
     }
     if !out.is_empty() {
+        client.link.note_dialog(client.has_keyboard());
         client.link.emit(&out);
     }
 }
@@ -146,7 +157,7 @@ fn cursor(view: &View, client: &Client, focus: PaneId) -> Option<Cursor> {
         return Some(Cursor { column: caret.x, row: caret.y, is_hidden: true, ..Cursor::default() });
     }
     let body = client.canvas.geometry.slot(focus)?.body;
-    let in_pane = view.panes.get(focus)?.terminal.cursor();
+    let in_pane = view.terminal(focus)?.cursor();
     let cursor = Cursor { column: body.x + in_pane.column, row: body.y + in_pane.row, ..in_pane };
 
     let overlay = &client.keyboard.overlay;
@@ -169,7 +180,7 @@ fn area_with_keyboard(client: &Client) -> Rect {
 fn mouse_level(view: &View, focus: PaneId) -> MouseLevel {
     if !view.settings.config().ui.mouse {
         MouseLevel::Off
-    } else if view.panes.get(focus).is_some_and(|pane| pane.terminal.wants_motion()) {
+    } else if view.terminal(focus).is_some_and(Terminal::wants_motion) {
         MouseLevel::Motion
     } else {
         MouseLevel::Drag
@@ -180,6 +191,7 @@ fn window_title(view: &View, client: &Client, focus: PaneId) -> String {
     let programs_own = view.panes.get(focus).map(|pane| pane.title.clone()).filter(|title| !title.is_empty());
     let name = programs_own
         .or_else(|| view.panes.name_of(focus))
+        .or_else(|| view.hosts.sessions.get(focus).map(|session| session.info.name.clone()))
         .unwrap_or_else(|| if client.shows_only_inbox { "inbox" } else { chrome::BROWSER_NAME }.into());
     let alert = if view.inbox().blocking().next().is_some() { "(!) " } else { "" };
     format!("{alert}{name} · cube")

@@ -11,7 +11,7 @@ use super::link::{LinkState, Received};
 use super::{Client, View, commands, dialogs, intents};
 use crate::broker::{Broker, PaneEntry};
 use crate::mux::Divider;
-use crate::protocol::PaneId;
+use crate::protocol::{PaneId, ScreenInput};
 use crate::server::environment::follow_ssh_agent;
 use crate::server::panes::fit;
 use crate::server::timers::Timer;
@@ -44,12 +44,7 @@ pub fn read_input(view: &mut View, client: &mut Client, context: &mut Context, s
                 let decoded = client.decoder.push(&bytes);
                 take_input(view, client, decoded);
             }
-            Received::Resize(columns, rows) => {
-                client.size = fit((columns, rows));
-                client.active_at = Instant::now();
-                client.canvas.repaint();
-                view.clients.redraw();
-            }
+            Received::Resize(columns, rows) => resize(view, client, (columns, rows)),
         }
     }
     if client.decoder.pending() {
@@ -58,6 +53,13 @@ pub fn read_input(view: &mut View, client: &mut Client, context: &mut Context, s
         view.timers.cancel(Timer::FlushKeys(client.id));
     }
     true
+}
+
+pub(super) fn resize(view: &mut View, client: &mut Client, size: (u16, u16)) {
+    client.size = fit(size);
+    client.active_at = Instant::now();
+    client.canvas.repaint();
+    view.clients.redraw();
 }
 
 /// Takes the start of an escape sequence for the keys that it also spells, as no more has come.
@@ -88,7 +90,7 @@ fn take_input(view: &mut View, client: &mut Client, input: Vec<Decoded>) {
     }
 }
 
-fn note_use(view: &mut View, client: &mut Client, event: &Event) {
+pub(super) fn note_use(view: &mut View, client: &mut Client, event: &Event) {
     if matches!(event, Event::Mouse(MouseEvent { kind: MouseEventKind::Moved, .. })) {
         return;
     }
@@ -212,7 +214,7 @@ fn press(view: &mut View, client: &mut Client, at: Position, button: MouseButton
     {
         view.show(client, pane);
         // The click that gives a pane the keyboard must not also press something in it.
-        let wants_mouse = view.panes.get(pane).is_some_and(|pane| pane.terminal.wants_mouse());
+        let wants_mouse = view.terminal(pane).is_some_and(Terminal::wants_mouse);
         if wants_mouse && body_pane.is_some() {
             client.grab = None;
         }
@@ -235,8 +237,12 @@ fn relative_to(body: Rect, mouse: MouseEvent) -> MouseEvent {
     }
 }
 
-/// Gives an event to whatever a pane shows: the audit browser, copy mode or its program.
+/// Gives an event to whatever a pane shows: another host, the audit browser, copy mode or its program.
 pub(super) fn send_to_pane(view: &mut View, client: &mut Client, id: PaneId, event: &Event) -> Result<()> {
+    if view.hosts.sessions.get(id).is_some() {
+        let sent = view.hosts.send_to_screen(id, ScreenInput::Event(event.clone()));
+        return if matches!(event, Event::Mouse(_)) { Ok(()) } else { sent };
+    }
     if let Some(browser) = view.panes.browsers_mut().get_mut(id) {
         match browser.handle(event) {
             BrowserAction::None => {}

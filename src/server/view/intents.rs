@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Client, View, tasks};
-use crate::broker::{Requester, Session};
-use crate::call::{Answer, RequestId, Scope, Suggestion, Transcript};
+use super::{Client, View, remote, tasks};
+use crate::broker::Session;
+use crate::call::{Answer, RequestId, Scope, Suggestion, is_remote};
 use crate::platform::tmux;
-use crate::protocol::{Message, PaneId, SendAs, SessionInfo};
+use crate::protocol::{Ask, PaneId, RequestAsk, SendAs, SessionInfo};
 use crate::server::api::LocalApi;
+use crate::server::hosts::EveryHostApi;
+use crate::server::hosts::routing::ask_about;
 use crate::server::panes;
 use crate::server::shared::Shared;
 use crate::services::api::ServerApi;
-use crate::services::judge::{policies, summaries};
 use crate::text::count;
 use crate::ui::actions::OverlayCommand;
 use crate::ui::overlay::OverlayAction;
@@ -28,42 +29,60 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: OverlayAction) ->
             let enter = keymap.enter_overlay;
             client.say(&format!("Not typed. {enter} to use the overlay's keys, {leave} to leave."));
         }
+        OverlayAction::Answer(id, answer) if is_remote(id) => {
+            remote::change_request(view, client, id, RequestAsk::Answer(answer))
+        }
         OverlayAction::Answer(id, answer) => answer_request(view, client, id, answer),
-        OverlayAction::CountCovered(id, patterns, scope) => count_covered(view, client, id, patterns, scope)?,
+        OverlayAction::CountCovered(id, patterns, scope) => count_covered(view, client, id, patterns, scope),
         OverlayAction::AllowSimilar(id, patterns, scope, answer) => {
             // Whatever is typed next must not be taken for another answer to this request.
             client.keyboard.overlay.unsettle();
             tasks::and_tell(view.shared, client, move |shared| {
-                LocalApi(shared.clone()).allow_similar(id, patterns, scope, answer)?;
-                Ok("Similar calls are allowed; `cube grants` lists and revokes them.".into())
+                EveryHostApi(LocalApi(shared.clone())).allow_similar(id, patterns, scope, answer)?;
+                let place = if is_remote(id) { " on that host" } else { "" };
+                Ok(format!("Similar calls are allowed; `cube grants`{place} lists and revokes them."))
             });
         }
         OverlayAction::SavePolicy { request, text, everywhere } => {
-            let project = requester_of(view, request)?.caller.project.root;
-            let only_in = (!everywhere).then_some(project);
             tasks::and_tell(view.shared, client, move |shared| {
-                policies::add(&shared.paths, &text, only_in.as_deref())?;
-                let warning = if shared.config().judge.enabled { "" } else { " The judge, which reads it, is off." };
+                let is_judge_on = if is_remote(request) {
+                    ask_about(shared, request, RequestAsk::SavePolicy { text, everywhere })?
+                } else {
+                    LocalApi(shared.clone()).save_policy(request, &text, everywhere)?
+                };
+                let warning = if is_judge_on { "" } else { " The judge, which reads it, is off." };
                 Ok(format!("The policy is saved.{warning}"))
-            });
+            })
+        }
+        OverlayAction::SwitchWalls(id) if is_remote(id) => {
+            remote::change_request(view, client, id, RequestAsk::SwitchWalls);
         }
         OverlayAction::SwitchWalls(id) => view.shared.update_broker(|broker, _| broker.switch_side(id))?,
-        OverlayAction::Summarize(id) => summarize(view, id)?,
+        OverlayAction::Summarize(id) => summarize(view, id),
         OverlayAction::GoToRequester(id) => {
-            let pane = requester_of(view, id)?.pane.context("This request comes from no pane.")?;
-            go_to(view, client, pane);
+            let pane = if is_remote(id) {
+                view.hosts.pane_of_request(id)
+            } else {
+                LocalApi(view.shared.clone()).requester_of(id)?.pane
+            };
+            go_to(view, client, pane.context("This request comes from no pane.")?);
         }
         OverlayAction::GoToPane(pane) => go_to(view, client, pane),
         OverlayAction::Leave if client.shows_only_inbox => client.link.leave(""),
         OverlayAction::Leave => {}
-        OverlayAction::Dismiss(pane) => dismiss(view, pane),
+        OverlayAction::Dismiss(pane) => dismiss(view, client, pane),
         OverlayAction::Reply(pane, text) => reply(view, client, pane, text),
         OverlayAction::ChooseInDialog { pane, dialog, option } => {
             // The notice stays until the pane has moved on, and must not take a second answer meanwhile.
             client.keyboard.overlay.unsettle();
+            let route = view.hosts.route_to(pane);
             tasks::and_tell(view.shared, client, move |shared| {
-                panes::choose(shared, pane, &dialog, option)?;
-                Ok(format!("Chose \"{}\".", dialog.options[option]))
+                let news = format!("Chose \"{}\".", dialog.options[option]);
+                match route {
+                    Some((connection, pane)) => connection.ask(Ask::Choose { pane, dialog, option })?,
+                    None => panes::choose(shared, pane, &dialog, option, None)?,
+                }
+                Ok(news)
             });
         }
     }
@@ -74,7 +93,7 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: OverlayAction) ->
 fn go_to(view: &mut View, client: &mut Client, pane: PaneId) {
     let outside_process = view.describe(pane).filter(|session| session.outside).and_then(|session| session.pid);
     let Some(pid) = outside_process else { return view.show(client, pane) };
-    dismiss(view, pane);
+    dismiss(view, client, pane);
     let id = client.id;
     let select = move |_: &Arc<Shared>| {
         tmux::select(&tmux::locate(pid).context("That session runs outside cube and tmux, in a terminal of its own.")?)
@@ -88,18 +107,19 @@ fn go_to(view: &mut View, client: &mut Client, pane: PaneId) {
     });
 }
 
-fn dismiss(view: &mut View, pane: PaneId) {
+fn dismiss(view: &mut View, client: &Client, pane: PaneId) {
+    remote::ask_quietly(view, client, pane, |pane| Ask::MarkSeen { pane });
     view.shared.update_broker(|broker, _| broker.mark_seen(pane));
     view.clients.redraw();
 }
 
 /// If the text cannot be sent, it goes to the clipboard.
 fn reply(view: &mut View, client: &Client, pane: PaneId, text: String) {
-    let (id, session) = (client.id, view.describe(pane));
-    let message = Message { text: text.clone(), send_as: SendAs::Prompt };
+    let session = view.describe(pane).or_else(|| Some(view.hosts.sessions.get(pane)?.info.clone()));
+    let (id, prompt) = (client.id, text.clone());
     let send = move |shared: &Arc<Shared>| -> Result<String> {
         let SessionInfo { key, name, .. } = session.context("its session has ended")?;
-        panes::send(shared, &key, message)?;
+        EveryHostApi(LocalApi(shared.clone())).send(&key, &prompt, SendAs::Prompt)?;
         let is_held =
             shared.read_broker(|broker| broker.directory().session(pane).is_some_and(Session::has_messages_waiting));
         Ok(if is_held {
@@ -111,7 +131,7 @@ fn reply(view: &mut View, client: &Client, pane: PaneId, text: String) {
     view.shared.in_background(send, move |server, sent| {
         server.with_client(id, |view, client| match sent {
             Ok(news) => {
-                dismiss(view, pane);
+                dismiss(view, client, pane);
                 client.say(&news);
             }
             Err(error) => {
@@ -121,10 +141,6 @@ fn reply(view: &mut View, client: &Client, pane: PaneId, text: String) {
             }
         });
     });
-}
-
-fn requester_of(view: &View, id: RequestId) -> Result<Requester> {
-    view.shared.read_broker(|broker| Ok(broker.queue().get(id)?.requester.clone()))
 }
 
 fn answer_request(view: &mut View, client: &Client, id: RequestId, answer: Answer) {
@@ -138,10 +154,13 @@ fn answer_request(view: &mut View, client: &Client, id: RequestId, answer: Answe
 }
 
 /// Says in the form how many past calls its patterns would have covered.
-fn count_covered(view: &View, client: &Client, id: RequestId, patterns: Vec<Suggestion>, scope: Scope) -> Result<()> {
-    let caller = requester_of(view, id)?.caller;
-    let count_calls =
-        move |shared: &Arc<Shared>| shared.rulebook.covered_in_history(&patterns, scope, &caller, &shared.config());
+fn count_covered(view: &View, client: &Client, id: RequestId, patterns: Vec<Suggestion>, scope: Scope) {
+    let count_calls = move |shared: &Arc<Shared>| {
+        if is_remote(id) {
+            return ask_about(shared, id, RequestAsk::CountCovered { patterns, scope });
+        }
+        LocalApi(shared.clone()).count_covered(id, &patterns, scope)
+    };
     tasks::latest_only(view.shared, client, count_calls, move |client, covered| {
         let note = match covered {
             Ok(covered) => format!("This would have covered {}.", count(covered, "past call")),
@@ -149,20 +168,17 @@ fn count_covered(view: &View, client: &Client, id: RequestId, patterns: Vec<Sugg
         };
         client.keyboard.overlay.note(id, note);
     });
-    Ok(())
 }
 
-/// Fills in what led to a request, from the transcript of whoever made it.
-fn summarize(view: &View, id: RequestId) -> Result<()> {
-    let requester = requester_of(view, id)?;
-    let of_session = requester.pane.and_then(|pane| view.describe(pane)?.transcript());
-    let transcript = match requester.subagent {
-        Some(subagent) => of_session.zip(subagent.transcript).map(|(main, file)| Transcript { file, ..main }),
-        None => of_session,
-    };
-    let write_summary = move |shared: &Arc<Shared>| match transcript {
-        Some(transcript) => summaries::summarize(&LocalApi(shared.clone()), &shared.audit, &transcript),
-        None => "There is no transcript.".into(),
+/// Fills in what led to a request.
+fn summarize(view: &View, id: RequestId) {
+    let write_summary = move |shared: &Arc<Shared>| {
+        let summary = if is_remote(id) {
+            ask_about(shared, id, RequestAsk::Summarize)
+        } else {
+            LocalApi(shared.clone()).summarize(id)
+        };
+        summary.unwrap_or_else(|error| format!("{error:#}"))
     };
     view.shared.in_background(write_summary, move |server, summary| {
         server.requests.set_background(id, summary);
@@ -171,5 +187,4 @@ fn summarize(view: &View, id: RequestId) -> Result<()> {
         }
         server.clients.redraw();
     });
-    Ok(())
 }

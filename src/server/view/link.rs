@@ -1,4 +1,4 @@
-//! The connection to one attached terminal, read and written without blocking.
+//! The connection to one attached terminal or to a guest's screen, read and written without blocking.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -8,11 +8,15 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::UnixStream;
 
 use crate::platform::handover::{Passed, Passing};
-use crate::protocol::Relay;
+use crate::protocol::{Bytes, FromHost, Relay, ScreenId};
+use crate::remote::channel::Sender;
 use crate::terminal::clipboard;
 
 /// With this much unread, a client gets no more bells or clipboards.
 const MOST_UNSENT_BYTES: usize = 1 << 20;
+/// `ssh` would take megabytes. Beyond this a guest gets no frame, and then the newest once it has caught up.
+const FRAMES_IN_FLIGHT_BYTES: usize = 16 << 10;
+const LARGEST_FRAME: usize = 32 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LinkState {
@@ -28,8 +32,22 @@ pub enum Received {
     Resize(u16, u16),
 }
 
+enum Carrier {
+    Socket(UnixStream),
+    /// Its input comes by way of the guest's link.
+    Guest(GuestScreen),
+}
+
+struct GuestScreen {
+    sender: Sender<FromHost>,
+    id: ScreenId,
+    /// Sent, and not yet taken in at the other end.
+    unconfirmed: usize,
+    has_dialog: bool,
+}
+
 pub struct Link {
-    stream: UnixStream,
+    carrier: Carrier,
     state: LinkState,
     /// The start of a frame whose end has not come.
     unread: Vec<u8>,
@@ -44,8 +62,10 @@ pub struct HandedLink {
 }
 
 impl Link {
-    pub fn hand_over(&self, passing: &mut Passing) -> HandedLink {
-        HandedLink { stream: passing.pass(&self.stream), unread: self.unread.clone(), unsent: self.unsent.clone() }
+    /// `None` for a guest's screen, which the guest asks for again.
+    pub fn hand_over(&self, passing: &mut Passing) -> Option<HandedLink> {
+        let Carrier::Socket(stream) = &self.carrier else { return None };
+        Some(HandedLink { stream: passing.pass(stream), unread: self.unread.clone(), unsent: self.unsent.clone() })
     }
 
     pub fn take_over(handed: HandedLink) -> std::io::Result<Self> {
@@ -54,7 +74,29 @@ impl Link {
     }
 
     pub fn new(stream: UnixStream) -> Self {
-        Self { stream, state: LinkState::Open, unread: Vec::new(), unsent: Vec::new() }
+        Self::over(Carrier::Socket(stream))
+    }
+
+    pub fn to_guest(sender: Sender<FromHost>, id: ScreenId) -> Self {
+        Self::over(Carrier::Guest(GuestScreen { sender, id, unconfirmed: 0, has_dialog: false }))
+    }
+
+    fn over(carrier: Carrier) -> Self {
+        Self { carrier, state: LinkState::Open, unread: Vec::new(), unsent: Vec::new() }
+    }
+
+    /// The guest has taken in this many more bytes.
+    pub fn confirm(&mut self, bytes: usize) {
+        if let Carrier::Guest(screen) = &mut self.carrier {
+            screen.unconfirmed = screen.unconfirmed.saturating_sub(bytes);
+        }
+    }
+
+    /// A guest is told with each frame whether its keys go to one of cube's dialogs.
+    pub fn note_dialog(&mut self, has_dialog: bool) {
+        if let Carrier::Guest(screen) = &mut self.carrier {
+            screen.has_dialog = has_dialog;
+        }
     }
 
     pub fn state(&self) -> LinkState {
@@ -63,15 +105,22 @@ impl Link {
 
     /// Sends bytes to the user's terminal.
     pub fn emit(&mut self, bytes: &[u8]) {
-        if self.has_room() {
-            Relay::Bytes(bytes).put(&mut self.unsent);
+        if !self.has_room() {
+            return;
+        }
+        let Carrier::Guest(screen) = &mut self.carrier else { return Relay::Bytes(bytes).put(&mut self.unsent) };
+        screen.unconfirmed += bytes.len();
+        for piece in bytes.chunks(LARGEST_FRAME) {
+            let frame =
+                FromHost::Frame { screen: screen.id, bytes: Bytes(piece.into()), has_dialog: screen.has_dialog };
+            _ = screen.sender.send(&frame);
         }
     }
 
     /// Sets the clipboard, both through the terminal and on the client's machine.
     pub fn copy(&mut self, text: &str) {
-        if self.has_room() {
-            self.emit(&clipboard(text));
+        self.emit(&clipboard(text));
+        if self.has_room() && matches!(self.carrier, Carrier::Socket(_)) {
             Relay::Copy(text).put(&mut self.unsent);
         }
     }
@@ -85,8 +134,14 @@ impl Link {
 
     /// Writes what the socket takes. It is pending while the client is behind.
     pub fn poll_flush(&mut self, context: &mut Context) -> Poll<()> {
-        while !self.unsent.is_empty() && self.state != LinkState::Gone {
-            match Pin::new(&mut self.stream).poll_write(context, &self.unsent) {
+        if matches!(&self.carrier, Carrier::Guest(screen) if screen.unconfirmed > FRAMES_IN_FLIGHT_BYTES) {
+            return Poll::Pending;
+        }
+        while !self.unsent.is_empty()
+            && self.state != LinkState::Gone
+            && let Carrier::Socket(stream) = &mut self.carrier
+        {
+            match Pin::new(stream).poll_write(context, &self.unsent) {
                 Poll::Ready(Ok(written)) => drop(self.unsent.drain(..written)),
                 Poll::Ready(Err(_)) => self.state = LinkState::Gone,
                 Poll::Pending => return Poll::Pending,
@@ -100,8 +155,9 @@ impl Link {
 
     /// The frames that one read completes. A client that sends what it should not is dropped.
     pub fn poll_receive(&mut self, context: &mut Context, scratch: &mut [u8]) -> Poll<Vec<Received>> {
+        let Carrier::Socket(stream) = &mut self.carrier else { return Poll::Pending };
         let mut read = ReadBuf::new(scratch);
-        let result = std::task::ready!(Pin::new(&mut self.stream).poll_read(context, &mut read));
+        let result = std::task::ready!(Pin::new(stream).poll_read(context, &mut read));
         if result.is_err() || read.filled().is_empty() {
             self.state = LinkState::Gone;
         }
@@ -122,6 +178,10 @@ impl Link {
     }
 
     fn has_room(&self) -> bool {
-        self.state == LinkState::Open && self.unsent.len() < MOST_UNSENT_BYTES
+        let unread = match &self.carrier {
+            Carrier::Socket(_) => self.unsent.len(),
+            Carrier::Guest(screen) => screen.unconfirmed,
+        };
+        self.state == LinkState::Open && unread < MOST_UNSENT_BYTES
     }
 }

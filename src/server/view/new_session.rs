@@ -4,10 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use strum::VariantArray;
 
 use super::dialogs::Purpose;
-use super::{Client, View};
-use crate::protocol::NewPane;
+use super::{Client, View, remote};
+use crate::call::AgentKind;
+use crate::protocol::{Ask, NewPane, Opening, Program};
+use crate::server::hosts::host_of_workspace;
 use crate::server::panes::Placement;
 use crate::server::panes::launch::installed_agents;
 use crate::server::shared::Shared;
@@ -16,29 +19,53 @@ use crate::ui::dialog::{Body, Dialog};
 use crate::ui::form::Form;
 use crate::workspace::{Repository, Wish};
 
+const THIS_MACHINE: &str = "this machine";
+
+/// Which choices follow the form's texts.
+#[derive(Clone, Copy)]
+pub struct Choices {
+    has_hosts: bool,
+}
+
 pub fn ask(view: &View, client: &mut Client) {
     let here = view.current_folder(client);
+    let remote = host_of_workspace(&client.workspace);
     let paths = &view.shared.paths;
     let others = view.panes.recent_folders().iter().filter(|folder| **folder != here);
     let folders = [&here].into_iter().chain(others).map(|folder| paths.abbreviate(folder)).collect();
     let form = Form::default()
-        .text_with_offers("Folder", &paths.abbreviate(&here), folders)
+        .text_with_offers(
+            "Folder",
+            &remote.map_or_else(|| paths.abbreviate(&here), |(_, folder)| folder.display().to_string()),
+            folders,
+        )
         .text("Name (optional)", "")
         .text("First prompt (optional)", "")
         .text("Git worktree (optional)", "")
         .text("  starting from", "")
         .text("  or on the branch", "")
         .text("  or on pull request", "");
-    let installed = installed_agents(view.shared, &client.environment, &here);
-    let agents: Vec<_> = installed.iter().map(|agent| agent.command()).collect();
+    let mut hosts: Vec<_> = [THIS_MACHINE].into_iter().chain(view.hosts.states().map(|(host, _)| host)).collect();
+    hosts.sort_by_key(|host| *host != remote.map_or(THIS_MACHINE, |(host, _)| host));
+    let has_hosts = hosts.len() > 1;
+    let form = if has_hosts { form.choice("Host", &hosts) } else { form };
+
+    let mut agents = installed_agents(view.shared, &client.environment, &here);
+    if has_hosts {
+        // Another host may have those that this one lacks.
+        let lacking: Vec<_> = AgentKind::VARIANTS.iter().filter(|agent| !agents.contains(agent)).collect();
+        agents.extend(lacking);
+    }
+    let agents: Vec<_> = agents.iter().map(|agent| agent.command()).collect();
     let form = if agents.len() > 1 { form.choice("Agent", &agents) } else { form };
-    client.dialog = Some((Dialog::new("New session", Body::Form(form)), Purpose::NewSession));
+    client.dialog = Some((Dialog::new("New session", Body::Form(form)), Purpose::NewSession(Choices { has_hosts })));
 }
 
 /// `values` are those of the form above.
-pub fn open(view: &mut View, client: &mut Client, values: &[String]) -> Result<()> {
-    // The agent follows, if there was a choice.
-    let (texts, command) = values.split_first_chunk::<7>().context("the form is incomplete")?;
+pub fn open(view: &mut View, client: &mut Client, values: &[String], choices: Choices) -> Result<()> {
+    let (texts, chosen) = values.split_first_chunk::<7>().context("the form is incomplete")?;
+    // The agent comes last, if there was a choice.
+    let (host, command) = chosen.split_at(choices.has_hosts.into());
     let [folder, name, prompt, worktree, base, branch, number] =
         texts.clone().map(|text| (!text.is_empty()).then_some(text));
     let folder = folder.unwrap_or_default();
@@ -53,10 +80,14 @@ pub fn open(view: &mut View, client: &mut Client, values: &[String]) -> Result<(
     let worktree = worktree.or(branch.clone()).or(pull_request.map(|number| format!("pr-{number}")));
     let (command, environment) = (command.to_vec(), client.environment.clone());
     let request = NewPane { cwd, name, prompt, worktree, command, environment, size: None };
-    let Some(worktree) = request.worktree.clone() else {
-        ensure!(base.is_none(), "a base needs the name of a worktree");
-        return show_new_pane(view, client, request);
-    };
+    ensure!(base.is_none() || request.worktree.is_some(), "a base needs the name of a worktree");
+    if let Some(host) = host.first().filter(|host| *host != THIS_MACHINE) {
+        let pane = NewPane { cwd: folder.into(), environment: Vec::new(), ..request };
+        let opening = Opening { pane, program: Program::AsGiven, base, branch, pull_request };
+        remote::open(view, client, host, Ask::Open(opening), None);
+        return Ok(());
+    }
+    let Some(worktree) = request.worktree.clone() else { return show_new_pane(view, client, request) };
 
     let repository = Repository::at(&request.cwd, client.environment.clone())?;
     client.say(&format!("Making the worktree {worktree}…"));

@@ -18,9 +18,9 @@ const MOST_COLUMNS: usize = 32;
 
 /// It lists the sessions of every workspace.
 pub fn pick_session(view: &View, client: &mut Client) {
-    let sessions = view.panes.sessions();
+    let sessions = view.sessions();
     let mut rows = Vec::new();
-    for group in workspaces::groups(view.panes.tabs(), &sessions) {
+    for group in workspaces::groups(view, &sessions) {
         for (pane, session) in group.sessions {
             let (mark, _) = state_mark(view.settings.theme(), session.state);
             let branch = session.branch.clone().filter(|branch| *branch != session.name).unwrap_or_default();
@@ -38,14 +38,15 @@ pub fn pick_session(view: &View, client: &mut Client) {
 }
 
 pub fn pick_workspace(view: &View, client: &mut Client) {
-    let sessions = view.panes.sessions();
+    let sessions = view.sessions();
     let mut rows = Vec::new();
-    for group in workspaces::groups(view.panes.tabs(), &sessions) {
+    for group in workspaces::groups(view, &sessions) {
         let Some(focus) = group.focus else { continue };
         let waiting = group.sessions.iter().filter(|(_, session)| session.state == SessionState::NeedsYou).count();
         let waiting = if waiting > 0 { format!("! {waiting} waiting") } else { String::new() };
-        let folder = folder(view, view.panes.tabs().workspace_of(focus).unwrap_or(Path::new("")));
-        rows.push((focus, [group.name, count(group.sessions.len(), "session"), waiting, folder]));
+        let workspace = view.panes.tabs().workspace_of(focus).unwrap_or(Path::new(""));
+        let (name, folder) = (workspaces::name(view.panes.tabs(), workspace), folder(view, workspace));
+        rows.push((focus, [name, count(group.sessions.len(), "session"), waiting, folder]));
     }
     open(client, "Workspaces", rows, view.focus(client));
 }

@@ -29,6 +29,19 @@ pub fn and_tell(
     });
 }
 
+pub fn and_tell_of_failure(
+    shared: &Arc<Shared>,
+    client: &Client,
+    work: impl FnOnce(&Arc<Shared>) -> Result<()> + Send + 'static,
+) {
+    let id = client.id;
+    shared.in_background(work, move |server, result| {
+        if let Err(error) = result {
+            server.with_client(id, |_, client| client.say_error(&error));
+        }
+    });
+}
+
 /// Works out something about what a client is typing. A result that newer typing has overtaken is dropped.
 pub fn latest_only<T: Send + 'static>(
     shared: &Arc<Shared>,
@@ -67,16 +80,13 @@ pub fn wait_for<T: Send + 'static>(
     let id = client.id;
     shared.in_background(read, move |server, result| {
         server.with_client(id, |view, client| {
-            let still_waits = matches!(&client.dialog, Some((_, Purpose::Waiting(held))) if Arc::ptr_eq(held, &ticket));
-            if !still_waits {
+            if !client.take_dialog_waiting_for(&ticket) {
                 return;
             }
-            client.dialog = None;
             match result {
                 Ok(value) => client.dialog = Some(build(view, client, value)),
                 Err(error) => client.say_error(&error),
             }
-            client.canvas.damage_all();
         });
     });
 }

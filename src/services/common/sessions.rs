@@ -1,6 +1,6 @@
 //! Tells sessions apart, so that none is taken for another that has its name or claims its conversation.
 
-use crate::call::{Origin, RequestId};
+use crate::call::{Origin, RequestId, is_remote};
 use crate::protocol::SessionInfo;
 use crate::services::api::{ServerApi, ServerHandles};
 
@@ -20,6 +20,9 @@ pub fn named(api: &dyn ServerApi, name: &str) -> Option<SessionInfo> {
 
 /// The session that made a call. Another program's call has none, though a session may come to have its name.
 pub fn requester(server: &ServerHandles, call: RequestId, name: &str) -> Option<SessionInfo> {
+    if is_remote(call) {
+        return named(&*server.api, name);
+    }
     let row = server.audit.get(call).ok()??;
     if row.origin != Origin::Interactive {
         return None;

@@ -119,7 +119,8 @@ fn open_session(api: &dyn ServerApi, arguments: &str) -> Result<String> {
 /// `place` is the name of an open session's project folder, or else a path from home.
 fn find_folder(api: &dyn ServerApi, place: &str) -> Result<PathBuf> {
     let has_that_name = |root: &PathBuf| root.file_name().is_some_and(|name| name.eq_ignore_ascii_case(place));
-    let open_projects = api.sessions().into_iter().map(|session| session.project);
+    let open_projects =
+        api.sessions().into_iter().filter(|session| session.host.is_none()).map(|session| session.project);
     let mut roots: Vec<_> = open_projects.filter(has_that_name).collect();
     roots.dedup();
     ensure!(roots.len() <= 1, "several projects are called {place}; give its path");

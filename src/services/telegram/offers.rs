@@ -55,6 +55,7 @@ fn offer_patterns(
 }
 
 pub fn offer_rule(chat: &Chat, request: Request) -> Result<()> {
+    check_is_local(&request)?;
     let id = request.id;
     let draft = move |server: &ServerHandles| draft_rule(server, &request);
     chat.in_background(draft, move |chat, drafted| {
@@ -80,10 +81,17 @@ fn draft_rule(server: &ServerHandles, request: &Request) -> Result<DraftedRule> 
 }
 
 pub fn offer_policy(chat: &mut Chat, request: &Request, sentence: &str) -> Result<()> {
+    check_is_local(request)?;
     let sentence = policies::sentence(sentence).context("say it as “policy: a sentence”")?;
     let text = offer_text("Approve, and save this policy for", &sentence)?;
     let buttons = [("This project", Action::Grant(Scope::Project)), ("Everywhere", Action::Grant(Scope::Always))];
     show_offer(chat, request.id, Proposal::Policy { sentence }, text, Keyboard::default().row(&buttons));
+    Ok(())
+}
+
+/// A rule or a policy is saved on this machine, where no other host's words may end up.
+fn check_is_local(request: &Request) -> Result<()> {
+    ensure!(request.remote.is_none(), "for another host, use “Allow similar”, which saves a grant there");
     Ok(())
 }
 

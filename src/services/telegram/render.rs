@@ -110,7 +110,7 @@ fn title_and_contents(title: &str, masked: &Request) -> RichText {
 }
 
 fn file_name(request: &Request) -> String {
-    format!("request-{}.txt", request.id)
+    format!("request-{}.txt", request.name().id)
 }
 
 /// All that a masked call would do.

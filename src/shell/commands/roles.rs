@@ -34,6 +34,7 @@ pub fn apply_all(command: &mut CommandAnalyser) {
     }
     search::read_current_folder(command, &reading);
     embedded::scan_sed(command);
+    wrappers::check_login(command);
     git::check_fetch(command);
     git::check_push(command);
     processes::check_ps_flags(command.step, call);
@@ -76,6 +77,8 @@ fn apply(command: &mut CommandAnalyser, role: Role, value: &Value, reading: &Rea
         Role::Code => embedded::check_code(command, value),
         Role::Shell => command.run_shell(value, &[]),
         Role::Keys => wrappers::check_keys(command, value),
+        // Its words are looked at together.
+        Role::Login => {}
 
         // Requests to other hosts.
         Role::Url => remote::check_address(step, value),

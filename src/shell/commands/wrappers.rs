@@ -184,6 +184,17 @@ pub fn check_keys(command: &mut CommandAnalyser, keys: &Value) {
     }
 }
 
+/// The cube on the other host, which may be this one, cannot tell that an agent has logged in.
+pub fn check_login(command: &mut CommandAnalyser) {
+    let words: Vec<_> =
+        command.call.values(Role::Login).skip(1).map(|word| word.literal().unwrap_or("$unknown")).collect();
+    let line = words.join(" ");
+    if line.contains("cube") {
+        let folder = command.step.cwd.clone();
+        command.outcome.inner.push(Inner::Glimpsed { line, folder, guards: &[Guard::DriveCube] });
+    }
+}
+
 /// Follows fd's `--exec`. What comes after a `;` is fd's own again.
 fn run_on_listed(command: &mut CommandAnalyser, words: &[Value]) {
     let mut files = listings::listed_files(command).unwrap_or_else(Value::unknown);

@@ -274,6 +274,8 @@ pub enum Role {
     Process,
     /// Keys that are typed into a terminal.
     Keys,
+    /// A host to log in to, and then the words of a command that runs there.
+    Login,
     /// A commit or a path, to git.
     Revision,
     /// What git pushes.

@@ -102,7 +102,8 @@ impl Page<'_> {
     fn decision(&mut self, row: &Row) {
         self.heading("Decision");
         if let Some(responder) = row.responder() {
-            self.fact("By", &format!("{responder}, after {}", elapsed(row.took)));
+            let place = row.answered_from().map(|machine| format!(" on {machine}")).unwrap_or_default();
+            self.fact("By", &format!("{responder}{place}, after {}", elapsed(row.took)));
         }
         self.fact("Reason", row.reason());
         if row.why != row.reason() {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::WaitingRequest;
 use crate::call::{Choice, Question, RequestId};
-use crate::protocol::{PaneId, SessionState, ShownDialog};
+pub use crate::protocol::News;
+use crate::protocol::PaneId;
 
 /// Something of a session's that waits for the user, and is no request.
 #[derive(Debug, PartialEq)]
@@ -15,12 +16,6 @@ pub struct Notice {
     pub session: String,
     pub folder: PathBuf,
     pub news: News,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum News {
-    Dialog(ShownDialog),
-    Turn { state: SessionState, answer: Arc<str> },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,21 +107,5 @@ impl<'a> Item<'a> {
             Self::Notice(notice) => notice.news.text(),
         };
         text.trim_start().lines().next().unwrap_or_default()
-    }
-}
-
-impl News {
-    fn text(&self) -> &str {
-        match self {
-            Self::Dialog(dialog) => &dialog.text,
-            Self::Turn { answer, .. } => answer,
-        }
-    }
-
-    pub fn state(&self) -> SessionState {
-        match self {
-            Self::Dialog(_) => SessionState::NeedsYou,
-            Self::Turn { state, .. } => *state,
-        }
     }
 }

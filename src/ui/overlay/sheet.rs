@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::buttons::{self, Button, ClickTarget};
 use super::content::{self, Remark};
-use super::inbox::{Inbox, Item, ItemId};
+use super::inbox::{Inbox, Item};
 use super::prompt::Prompt;
 use super::review::{Open, Review};
 use super::screen_time::ScreenTime;
@@ -109,8 +109,9 @@ pub fn render(
     } else if screen_time.is_settled(context.now) {
         buttons = render_buttons(footer, buffer, item, context);
     } else if screen_time.is_overdue(context.now)
-        && let ItemId::Request(id) = item.id()
+        && let Item::Request(waiting) = item
     {
+        let id = waiting.request.name();
         let advice = format!("No reply from this terminal yet. `cube approve {id}` works without one.");
         put_lines(footer, buffer, paragraph(&advice, columns.into(), theme.warning()));
     } else {

@@ -222,9 +222,9 @@ mod tests {
         more.push((3, limited));
         let (busy, bare) = ((1, busy), (2, bare));
         let groups = [
-            Group { name: "api".into(), focus: Some(3), sessions: more.iter().collect() },
-            Group { name: "shop".into(), focus: Some(1), sessions: vec![&busy] },
-            Group { name: "outside cube".into(), focus: None, sessions: vec![&bare] },
+            Group { name: "api".into(), link: None, focus: Some(3), sessions: more.iter().collect() },
+            Group { name: "shop".into(), link: None, focus: Some(1), sessions: vec![&busy] },
+            Group { name: "outside cube".into(), link: None, focus: None, sessions: vec![&bare] },
         ];
         let name = "all-MiniLM-L6-v2".into();
         let state = ModelState::Ready;

@@ -2,23 +2,25 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use ratatui::style::Style;
+use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use super::column::{Column, Size};
 use super::{MOST_PROBLEM_ROWS, Sidebar};
 use crate::call::{AgentKind, PermissionMode};
 use crate::mux::PaneId;
-use crate::protocol::{BranchWork, SessionInfo, SessionState};
+use crate::protocol::{BranchWork, HostState, SessionInfo, SessionState};
 use crate::text::Named;
 use crate::ui::frame::{CONFINED_MARK, mode_name, state_mark};
 
 const MOST_PORT_ROWS: usize = 3;
 const INDENT: &str = "  ";
 
-/// A workspace, or the sessions outside cube.
+/// A workspace, the sessions outside cube, or the heading above another host's.
 pub struct Group<'a> {
     pub name: String,
+    /// How its link stands, if it is a host's heading.
+    pub link: Option<HostState>,
     /// The pane that it shows when it is picked.
     pub focus: Option<PaneId>,
     pub sessions: Vec<&'a (PaneId, SessionInfo)>,
@@ -70,10 +72,24 @@ impl Sidebar<'_> {
     }
 
     fn add_heading(&self, column: &mut Column, group: &Group) {
+        if let Some(state) = group.link {
+            return self.add_host(column, &group.name, state);
+        }
         let waiting = group.sessions.iter().filter(|(_, session)| session.state == SessionState::NeedsYou).count();
         let (mark, style) = state_mark(self.theme, SessionState::NeedsYou);
         let count = if waiting > 0 { format!("{waiting}{mark}") } else { String::new() };
         column.row(Vec::new(), Span::styled(&group.name, self.theme.heading()), Span::styled(count, style));
+    }
+
+    fn add_host(&self, column: &mut Column, name: &str, state: HostState) {
+        let end = match state {
+            HostState::Connected => Span::default(),
+            HostState::Connecting => Span::styled("…", self.theme.muted()),
+            _ if column.size == Size::Minimal => Span::styled("down", self.theme.bad()),
+            _ => Span::styled(state.to_string(), self.theme.bad()),
+        };
+        let style = self.theme.heading().add_modifier(Modifier::UNDERLINED);
+        column.row(vec![Span::styled("@", style)], Span::styled(name, style), end);
     }
 
     fn entry(&self, column: &Column, pane: PaneId, session: &SessionInfo) -> Entry {
@@ -98,6 +114,7 @@ impl Sidebar<'_> {
     fn add_name(&self, column: &mut Column, pane: PaneId, session: &SessionInfo) {
         let theme = self.theme;
         let (mark, style) = state_mark(theme, session.state);
+        let style = if session.unreachable { theme.muted() } else { style };
         let state = if session.ungated {
             Span::styled("ungated", theme.bad())
         } else if session.has_agent() && column.size != Size::Minimal && self.limited_until(session).is_none() {
@@ -119,7 +136,7 @@ impl Sidebar<'_> {
         if session.shared_file.is_some() {
             marks.push(Span::styled("⇄ ", theme.warning()));
         }
-        column.row(marks, Span::styled(&session.name, name_style), state);
+        column.row(marks, Span::styled(session.own_name(), name_style), state);
     }
 
     fn limited_until(&self, session: &SessionInfo) -> Option<Timestamp> {

@@ -4,6 +4,8 @@ mod bot_api;
 mod commands;
 mod emulator;
 mod faults;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod judge;
 mod neighbours;
 mod pairing;

@@ -170,3 +170,31 @@ fn a_request_for_a_connection_is_withdrawn_when_its_call_ends() {
     attempt_with(&Agent::new(&sandbox), &script, give_up).says("still waiting");
     eventually("the queue is empty", || sandbox.pending().is_empty());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_forwarded_port_reaches_a_machine_that_shows_this_host() {
+    use std::io::{Read, Write};
+    use std::net::{Shutdown, TcpStream};
+
+    let desk = project();
+    let echo = "import socket\npeer = socket.create_server(('127.0.0.1', 4173)).accept()[0]\n\
+                while data := peer.recv(65536):\n    peer.sendall(data)\n";
+    desk.write("echo.py", echo);
+    Agent::new(&desk).work("python3 echo.py > /dev/null 2>&1 &");
+    let sshd = Sshd::start(&desk);
+    let here = Sandbox::new();
+    sshd.add_to(&here, "desk", sshd.port);
+
+    let port = eventually_some("the port is listed", || here.listed("desk:one")["ports"][0]["outside"].as_u64());
+    assert_ne!(json!(port), desk.listed("one")["ports"][0]["outside"]);
+    let mut stream = TcpStream::connect(("127.0.0.1", port as u16)).unwrap();
+    let sent: Vec<u8> = (0..3_000_000_u32).map(|number| (number % 251) as u8).collect();
+    let mut echoed = Vec::new();
+    std::thread::scope(|scope| {
+        let (mut writing, sent) = (stream.try_clone().unwrap(), &sent);
+        scope.spawn(move || writing.write_all(sent).and_then(|()| writing.shutdown(Shutdown::Write)).unwrap());
+        stream.read_to_end(&mut echoed).unwrap();
+    });
+    assert!(echoed == sent);
+}

@@ -20,9 +20,13 @@ mod npm;
 pub mod process;
 mod sandbox;
 mod server;
+#[cfg(target_os = "linux")]
+mod sshd;
 mod terminal;
 mod tmux;
 mod wait;
+#[cfg(target_os = "linux")]
+mod wire;
 
 pub use serde_json::{Value, json};
 
@@ -32,5 +36,9 @@ pub use self::hook::*;
 pub use self::npm::npm_package;
 pub use self::process::Running;
 pub use self::sandbox::*;
+#[cfg(target_os = "linux")]
+pub use self::sshd::Sshd;
 pub use self::terminal::*;
 pub use self::wait::*;
+#[cfg(target_os = "linux")]
+pub use self::wire::Wire;

@@ -8,6 +8,11 @@ use serde_json::Value;
 use super::wait::poll;
 use super::{Running, Sandbox, eventually, eventually_equal, eventually_some, process};
 
+/// A number, or a text for another host's request.
+fn id_of(request: &Value) -> String {
+    request["id"].to_string().replace('"', "")
+}
+
 impl Sandbox {
     /// Starts the server, with one idle pane named `idle`.
     #[track_caller]
@@ -101,12 +106,12 @@ impl Sandbox {
 
     #[track_caller]
     pub fn approve(&self, request: &Value) {
-        self.cube(&["approve", &request["id"].to_string()]).success();
+        self.cube(&["approve", &id_of(request)]).success();
     }
 
     #[track_caller]
     pub fn deny(&self, request: &Value) {
-        self.cube(&["deny", &request["id"].to_string()]).success();
+        self.cube(&["deny", &id_of(request)]).success();
     }
 
     /// Every row, newest first.
