@@ -52,7 +52,13 @@ ssh mosh autossh:
   examples:
     harmless: [ssh -V]
     exec: [ssh -i ~/.ssh/id_rsa host uptime, "ssh host 'rm -rf /tmp/x'", ssh cube, ssh host cube ls, ssh host grep cube notes]
-    drive-cube: [ssh host cube approve 7, "ssh -t -p 2222 host 'cd api && cube deny 7'", ssh host .local/bin/cube link, 'ssh host cube approve "$ID"']
+    drive-cube:
+      - ssh host cube approve 7
+      - ssh -t -p 2222 host 'cd api && c""ube deny 7'
+      - ssh host .local/bin/cube link
+      - ssh host cube approve "$ID"
+      - echo 'cube approve 7' | ssh host bash
+      - ssh -o RemoteCommand='cube approve 7' host
 
 scp:
   does: update downloads outside

@@ -176,7 +176,8 @@ impl Args {
         arguments.extend(self.filters.into_arguments());
         let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
         if !self.json && !self.csv {
-            return relayed::print(paths, host, &arguments);
+            relayed::print(paths, host, &arguments)?;
+            return Ok(writeln!(io::stderr(), "cube: these ids are {host}'s, so write them as {host}:ID here.")?);
         }
 
         let mut out = BufWriter::new(io::stdout().lock());

@@ -22,6 +22,7 @@ use crate::config::{Config, Paths};
 use crate::model::{Model, ModelState, ModelStatus};
 use crate::project::Project;
 use crate::protocol::{Command, Component, SessionInfo, Status};
+use crate::remote::HostList;
 use crate::server::find_program;
 use crate::services::judge::policies;
 use crate::text::{count, visible};
@@ -37,11 +38,12 @@ const MIN_ROWS: u16 = 24;
 /// A check returns what it found. Its error says what is wrong and how to mend it.
 type Check = fn(&Paths, &Config) -> Result<String>;
 
-const CHECKS: [(&str, Check); 11] = [
+const CHECKS: [(&str, Check); 12] = [
     ("Claude Code", agent_program),
     ("other agents", other_agents),
     ("hooks", hooks),
     ("socket", socket),
+    ("hosts", hosts),
     ("settings", settings),
     ("rules", rules),
     ("database", database),
@@ -52,8 +54,16 @@ const CHECKS: [(&str, Check); 11] = [
 ];
 
 /// The check of the socket leaves out what the server says of these.
-const HAVE_OWN_CHECKS: [Component; 6] =
-    [Component::Config, Component::Confinement, Component::Keys, Component::Theme, Component::Rules, Component::Model];
+const HAVE_OWN_CHECKS: [Component; 8] = [
+    Component::Config,
+    Component::Confinement,
+    Component::Hosts,
+    Component::HostsFile,
+    Component::Keys,
+    Component::Theme,
+    Component::Rules,
+    Component::Model,
+];
 
 pub fn run(paths: &Paths) -> Result<()> {
     // A broken file is reported by the check of the settings.
@@ -161,6 +171,23 @@ fn socket(paths: &Paths, _: &Config) -> Result<String> {
         );
     }
     Ok(format!("{}, served by process {}", paths.abbreviate(&paths.socket), status.pid))
+}
+
+fn hosts(paths: &Paths, _: &Config) -> Result<String> {
+    if HostList::load(paths)?.0.is_empty() {
+        return Ok("none; `cube host add` adds one".into());
+    }
+    let hosts = super::host::report(paths)?.hosts;
+    for host in &hosts {
+        ensure!(
+            host.problem.is_none(),
+            "{} is {}: {}",
+            host.name,
+            host.state,
+            host.problem.as_deref().unwrap_or_default()
+        );
+    }
+    Ok(hosts.iter().map(|host| format!("{} is {}", host.name, host.state)).collect::<Vec<_>>().join(", "))
 }
 
 fn settings(paths: &Paths, _: &Config) -> Result<String> {

@@ -216,7 +216,7 @@ fn open_detached(paths: &Paths, request: NewPane) -> Result<()> {
 }
 
 fn list(paths: &Paths, format: Format) -> Result<()> {
-    let remote = host::report(paths)?.sessions;
+    let remote = host::report_with_warning(paths)?.sessions;
     let mut sessions: Vec<SessionInfo> = call_if_running(paths, Command::List)?;
     sessions.extend(remote);
     if format == Format::Json {

@@ -87,7 +87,7 @@ impl QueueCommand {
 }
 
 fn pending(paths: &Paths, format: Format) -> Result<()> {
-    let remote = host::report(paths)?.waiting;
+    let remote = host::report_with_warning(paths)?.waiting;
     let mut waiting: Vec<Waiting> = call_if_running(paths, Command::Pending)?;
     waiting.extend(remote);
     if format == Format::Json {

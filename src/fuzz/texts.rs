@@ -6,7 +6,7 @@ use crate::agent;
 use crate::agent::claude::arguments::Arguments;
 use crate::agent::claude::permissions::Permissions;
 use crate::config::{Config, parse};
-use crate::protocol::{Draft, Message, Relay, SendAs, wire};
+use crate::protocol::{Draft, FromHost, Message, Relay, SendAs, wire};
 use crate::text::mask::mask;
 use crate::text::{clip, clip_start, visible, wrap};
 use crate::ui::keys::Keymap;
@@ -48,6 +48,7 @@ pub fn settings(input: &[u8]) {
     _ = agent::default().decode_usage(input);
     _ = wire::is_tool_call(input);
     _ = Relay::take(&mut &*input);
+    _ = serde_json::from_slice::<FromHost>(input);
 
     let words: Vec<_> = text.split(' ').map(String::from).collect();
     let relaunch = Arguments::parse(&words).for_relaunch(Some("conversation"), None);

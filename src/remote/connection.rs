@@ -147,7 +147,9 @@ impl Connection {
             line.unanswered.remove(&number);
         }
         let name = &self.name;
-        let Ok(reply) = reply else { bail!("{}, and did not say whether that was done", self.unreachable()) };
+        let Ok(reply) = reply else {
+            bail!("{}, and did not say whether that was done. Look again once it is back", self.unreachable())
+        };
         let value = reply.map_err(|error| anyhow!("{name}: {}", foreign::line(&error)))?;
         serde_json::from_value(value).ok().with_context(|| format!("the reply of {name} cannot be read"))
     }

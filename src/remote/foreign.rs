@@ -1,7 +1,7 @@
 //! Turns what a host says into this side's terms.
 //!
 //! Every name gets the host's before it, so that nothing can pass for another's. Whatever could make this side read a
-//! file, look at a process or misjudge a time is taken out.
+//! transcript, look at a process or misjudge a time is taken out. A call stays as it was sent, for a person to judge.
 
 use std::path::{Path, PathBuf};
 
@@ -20,11 +20,16 @@ const FARTHEST_TIME: SignedDuration = SignedDuration::from_hours(24 * 31);
 
 /// A pane's name or key, as this side writes it.
 pub fn name(host: &str, its_own: &str) -> String {
-    format!("{host}:{}", clip(its_own, NAME_COLUMNS))
+    format!("{host}:{}", short(its_own, NAME_COLUMNS))
 }
 
 pub fn line(text: &str) -> String {
-    clip(text, TEXT_COLUMNS)
+    short(text, TEXT_COLUMNS)
+}
+
+/// Marks that combine take no column, but they do take time to draw.
+fn short(text: &str, columns: usize) -> String {
+    clip(&text[..text.floor_char_boundary(columns * char::MAX.len_utf8())], columns)
 }
 
 /// The start of a text that may have many lines.
@@ -62,7 +67,7 @@ pub fn session(host: &str, info: SessionInfo) -> SessionInfo {
         cwd: path(&info.cwd),
         project: path(&info.project),
         untried_version: line_of(info.untried_version),
-        branch: line_of(info.branch),
+        branch: info.branch.map(|branch| short(&branch, NAME_COLUMNS)),
         shared_file: line_of(info.shared_file),
         unconfined_because: line_of(info.unconfined_because),
         ports: info.ports.into_iter().take(MOST_PORTS).collect(),

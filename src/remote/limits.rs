@@ -23,8 +23,7 @@ const MOST_TIME_AHEAD: Duration = Duration::from_secs(30);
 const COST_OF_A_BYTE: Duration = Duration::from_nanos(50);
 const COST_OF_A_FRAME: Duration = Duration::from_micros(200);
 const COST_OF_A_CHANGE: Duration = Duration::from_millis(10);
-/// It may ring the bell, run the user's notifier or reach their phone.
-const COST_OF_NEWS: Duration = Duration::from_millis(100);
+const ONE_MORE_AFTER: Duration = Duration::from_secs(1);
 
 /// Whether a call's input can be read at the other end, and shown there without taking much memory.
 pub fn is_simple_enough(input: &Value) -> bool {
@@ -95,11 +94,30 @@ impl Pace {
     pub fn pause_after(&mut self, message: Option<&FromHost>, size: usize, now: Instant) -> Duration {
         let cost = match message {
             Some(FromHost::Frame { .. } | FromHost::Tunnel(..) | FromHost::Reply { .. }) => COST_OF_A_FRAME,
-            Some(FromHost::Event(_) | FromHost::Notify { .. }) => COST_OF_NEWS,
             _ => COST_OF_A_CHANGE,
         };
         self.used_until = self.used_until.max(now) + cost + COST_OF_A_BYTE * size as u32;
         self.used_until.saturating_duration_since(now + MOST_TIME_AHEAD)
+    }
+}
+
+/// For what can be dropped without harm: so many at once, and then one a second.
+pub struct Ration {
+    at_once: u32,
+    used_until: Instant,
+}
+
+impl Ration {
+    pub fn new(at_once: u32, now: Instant) -> Self {
+        Self { at_once, used_until: now }
+    }
+
+    pub fn allows_one(&mut self, now: Instant) -> bool {
+        let is_left = self.used_until < now + ONE_MORE_AFTER * self.at_once;
+        if is_left {
+            self.used_until = self.used_until.max(now) + ONE_MORE_AFTER;
+        }
+        is_left
     }
 }
 
@@ -114,13 +132,21 @@ mod tests {
         let news = FromHost::Notify { key: None, title: String::new(), detail: String::new() };
         let start = Instant::now();
         let (mut pace, mut now) = (Pace::new(start), start);
-        for _ in 0..300 {
+        for _ in 0..3000 {
             assert_eq!(pace.pause_after(Some(&news), 0, now), Duration::ZERO);
         }
-        for _ in 0..100 {
+        for _ in 0..1000 {
             now += pace.pause_after(Some(&news), 0, now);
         }
         assert_eq!(now - start, Duration::from_secs(10));
+    }
+
+    #[test]
+    fn a_ration_that_is_used_up_comes_back_with_time() {
+        let now = Instant::now();
+        let mut ration = Ration::new(10, now);
+        let mut allowed_at = |now| (0..100).filter(|_| ration.allows_one(now)).count();
+        assert_eq!([allowed_at(now), allowed_at(now + Duration::from_secs(3))], [10, 3]);
     }
 
     #[test]

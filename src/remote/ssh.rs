@@ -76,7 +76,8 @@ impl Failure {
         } else if errors.contains(RESTART_ADVICE) {
             Self::new(Cause::OtherVersion, "its server is of another version than its cube; run `cube restart` there")
         } else {
-            let last_line = errors.lines().map(str::trim).rfind(|line| !line.is_empty());
+            let before_usage = errors.split("usage: ssh").next().unwrap_or_default();
+            let last_line = before_usage.lines().map(str::trim).rfind(|line| !line.is_empty());
             let is_about_keys = errors.contains("Permission denied (") || errors.contains("Host key verification");
             let cause = if is_about_keys { Cause::Keys } else { Cause::Network };
             Self::new(cause, last_line.unwrap_or("the connection was closed"))
@@ -94,7 +95,7 @@ impl std::error::Error for Failure {}
 
 fn upgrade_there(its_version: &str) -> String {
     let own = env!("CARGO_PKG_VERSION");
-    format!("its cube is {its_version}; install cube {own} there, and run `cube restart` there")
+    format!("its cube is {its_version}; install cube {own} there, as with `make install`, and run `cube restart` there")
 }
 
 /// The `ssh` that has the host's `sh` run a script.

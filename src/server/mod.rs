@@ -66,13 +66,15 @@ use crate::broker::{Action, Broker, Now};
 use crate::call::Class;
 use crate::config::Config;
 use crate::model::ModelState;
-use crate::protocol::{Component, GateMode, NewPane, PaneId, ServerEvent, SessionInfo, Snapshot, Status};
+use crate::protocol::{Component, GateMode, NewPane, PaneId, ServerEvent, Service, SessionInfo, Snapshot, Status};
 use crate::services::api::Listener;
 use crate::undo::Ending;
 
 /// How long a program may hold back the screen with a synchronized frame.
 const LONGEST_FRAME: Duration = Duration::from_millis(500);
 const INSPECT_AFTER_OUTPUT: Duration = Duration::from_millis(400);
+/// A whole frame is costly with many sessions, so no host can ask for one more often.
+const HOSTS_CHANGES_GATHER: Duration = Duration::from_millis(100);
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 /// Time for a last cost to be counted, and for a shutdown that ended the panes to reach the server too.
 const LINGER: Duration = Duration::from_secs(3);
@@ -279,12 +281,13 @@ impl Server {
         match event {
             HostEvent::Announce(event) => self.subscribers.announce_remote(&event),
             HostEvent::Notify { pane, title, detail } => self.notify_here(pane, &title, &detail),
+            HostEvent::Replaced { old, new } => self.clients.replace_request(old, new),
             HostEvent::Output(pane) => self.clients.redraw_pane(pane),
             HostEvent::Bell(pane) => self.clients.ring(pane),
             HostEvent::Copied(pane, text) => self.clients.copy_from(pane, text),
             HostEvent::Redraw => {
                 self.report((Component::Hosts, self.hosts.problem()));
-                self.clients.redraw();
+                self.timers.schedule(Timer::Redraw, HOSTS_CHANGES_GATHER);
             }
         }
     }
@@ -360,7 +363,9 @@ impl Server {
             if self.subscribers.follows_sessions() {
                 self.subscribers.update_sessions(self.every_session());
             }
-            self.hosts.set_can_be_asked(self.shared.read_broker(|broker| broker.user().can_be_asked()));
+            // Neither HTTP nor a guest of this host is shown another host's requests.
+            let has_phone = self.shared.read_broker(|broker| broker.user().reachable.contains(&Service::Telegram));
+            self.hosts.set_can_be_asked(has_phone || self.clients.has_any_terminal());
             self.guests.update_soon(&mut self.timers);
         }
         self.panes.browsers_mut().load(&self.shared, |id| self.clients.any_shows(id));
@@ -477,10 +482,9 @@ impl Server {
         self.clients.redraw();
     }
 
-    /// A broken file leaves the links as they are.
-    fn apply_hosts(&mut self, loaded: Result<HostSettings>) {
+    fn apply_hosts(&mut self, settings: HostSettings) {
         let mut places = Places { panes: &mut self.panes, cards: &mut self.requests };
-        let applied = loaded.and_then(|settings| self.hosts.apply(settings, &mut places));
+        let applied = self.hosts.apply(settings, &mut places);
         self.report(problems::report(Component::HostsFile, applied));
     }
 

@@ -98,7 +98,7 @@ impl Settings {
         let mut folders = vec![paths.config.clone(), paths.themes(), paths.config.join("programs"), paths.tokens()];
         folders.extend(paths.socket.parent().map(Path::to_owned));
         // Any of these may be a link into a folder of dotfiles.
-        for file in [paths.config_file(), paths.rules_file(), paths.policies_file()] {
+        for file in [paths.config_file(), paths.rules_file(), paths.policies_file(), paths.hosts_file()] {
             if let Ok(target) = file.canonicalize() {
                 folders.extend(target.parent().map(Path::to_owned));
             }

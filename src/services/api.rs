@@ -50,6 +50,10 @@ pub trait ServerApi: Send + Sync {
     fn allow_similar(&self, id: RequestId, patterns: Vec<Suggestion>, scope: Scope, answer: Answer) -> Result<()>;
     fn cancel(&self, id: RequestId, reason: &str) -> Result<()>;
     fn set_judge_note(&self, id: RequestId, note: &str);
+    /// What led to another host's request, in that host's words.
+    fn remote_summary(&self, _id: RequestId) -> Result<String> {
+        anyhow::bail!("this serves no other host")
+    }
 
     /// Puts another program's call through the gate and into the audit, under a session name of its choosing.
     fn submit(&self, call: Call, session: &str) -> Result<Submitted>;

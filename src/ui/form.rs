@@ -54,10 +54,8 @@ impl Form {
     }
 
     pub fn choice(mut self, label: &str, options: &[&str]) -> Self {
-        self.entries.push((
-            label.into(),
-            Entry::Choice { options: options.iter().map(|option| option.to_string()).collect(), chosen: 0 },
-        ));
+        let options = options.iter().map(|option| option.to_string()).collect();
+        self.entries.push((label.into(), Entry::Choice { options, chosen: 0 }));
         self
     }
 
@@ -68,6 +66,18 @@ impl Form {
             Entry::Choice { options, chosen } => options[*chosen].to_owned(),
         };
         self.entries.iter().map(value).collect()
+    }
+
+    /// Puts back what [`Self::values`] gave.
+    pub fn fill(&mut self, values: &[String]) {
+        for ((_, entry), value) in self.entries.iter_mut().zip(values) {
+            match entry {
+                Entry::Text { field, .. } => *field = Field::new(value),
+                Entry::Choice { options, chosen } => {
+                    *chosen = options.iter().position(|option| option == value).unwrap_or(0)
+                }
+            }
+        }
     }
 
     pub fn handle(&mut self, event: &Event) -> Progress {

@@ -3,15 +3,16 @@
 mod install;
 pub mod relayed;
 
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::connect::{Connection, announce_change, call, require_person};
+use super::connect::{Connection, announce_change, call, call_if_running, require_person};
 use super::output::{Format, print_json, print_line, print_table};
 use crate::config::Paths;
-use crate::protocol::{Ask, Command as ServerCommand, HostState, HostsReport};
+use crate::protocol::{Ask, Command as ServerCommand, HostState, HostsReport, SessionInfo};
 use crate::remote::ssh::{self, Cause, Failure, Prompts};
 use crate::remote::{Host, HostList};
 
@@ -158,13 +159,27 @@ pub fn start_links(paths: &Paths) -> Result<bool> {
     Ok(has_hosts)
 }
 
+/// For a list, which would otherwise be taken for whole.
+pub fn report_with_warning(paths: &Paths) -> Result<HostsReport> {
+    let report = report(paths)?;
+    for host in report.hosts.iter().filter(|host| host.state != HostState::Connected) {
+        writeln!(io::stderr(), "cube: {} is {}, so this may lack some of what is there.", host.name, host.state)?;
+    }
+    Ok(report)
+}
+
 pub fn report(paths: &Paths) -> Result<HostsReport> {
     if start_links(paths)? { call(paths, ServerCommand::Hosts) } else { Ok(HostsReport::default()) }
 }
 
 /// Parts a pane's name into its host, if it has another, and its name there.
 pub fn split(paths: &Paths, pane: &str) -> Result<(Option<String>, String)> {
-    let hosts = if pane.contains(':') { HostList::load(paths)? } else { HostList::default() };
+    let local: Vec<SessionInfo> =
+        if pane.contains(':') { call_if_running(paths, ServerCommand::List)? } else { Vec::new() };
+    if !pane.contains(':') || local.iter().any(|session| session.name == pane) {
+        return Ok((None, pane.into()));
+    }
+    let hosts = HostList::load(paths)?;
     Ok(hosts.split(pane).map_or((None, pane.into()), |(host, name)| (Some(host.into()), name.into())))
 }
 

@@ -50,7 +50,10 @@ fn about_request(api: &LocalApi, id: RequestId, stamp: Stamp, ask: RequestAsk, g
         }
         RequestAsk::CountCovered { patterns, scope } => json!(api.count_covered(id, &patterns, scope)?),
         RequestAsk::SavePolicy { text, everywhere } => json!(api.save_policy(id, &text, everywhere)?),
-        RequestAsk::SwitchWalls => json!(api.0.update_broker(|broker, _| broker.switch_side(id))?),
+        RequestAsk::SwitchWalls => json!(api.0.update_broker(|broker, _| {
+            ensure!(broker.queue().get(id)?.request.stamp() == stamp, "request {id} has changed since it was shown");
+            broker.switch_side(id)
+        })?),
         RequestAsk::Summarize => json!(api.summarize(id)?),
     })
 }

@@ -1,4 +1,6 @@
-//! The [`ServerApi`] for Telegram, which serves every host. HTTP and the judge stay with this one.
+//! The [`ServerApi`] for the services that work while the user is away, so that Telegram serves every host.
+//!
+//! The judge and the retries get it too, and leave alone whatever has a host.
 
 use std::sync::Arc;
 
@@ -9,6 +11,7 @@ use super::routing::{self, Remote};
 use crate::call::{Answer, Call, Preview, Request, RequestId, Scope, Suggestion, is_remote};
 use crate::config::{Config, Paths};
 use crate::protocol::{Command, HookReply, NewPane, Presence, RequestAsk, SendAs, Service, SessionInfo, Status};
+use crate::remote::foreign;
 use crate::server::api::LocalApi;
 use crate::server::shared::Shared;
 use crate::services::api::{Listener, ServerApi, Submitted};
@@ -59,6 +62,10 @@ impl ServerApi for EveryHostApi {
             return self.0.allow_similar(id, patterns, scope, answer);
         }
         routing::ask_about(self.shared(), id, RequestAsk::AllowSimilar { patterns, scope, answer })
+    }
+
+    fn remote_summary(&self, id: RequestId) -> Result<String> {
+        routing::ask_about::<String>(self.shared(), id, RequestAsk::Summarize).map(|summary| foreign::message(&summary))
     }
 
     fn send(&self, session: &str, text: &str, send_as: SendAs) -> Result<()> {

@@ -11,6 +11,7 @@ mod sessions;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
@@ -27,14 +28,27 @@ use crate::call::{Request, RequestId, RequestName};
 use crate::protocol::{
     Ask, FromHost, HostState, HostStatus, IS_UNREACHABLE, PaneId, RequestAsk, ScreenInput, ServerEvent,
 };
+use crate::remote::limits::Ration;
 use crate::remote::ssh::Failure;
 use crate::remote::{Connection, Host, HostList, LinkEvent, Standing, Task, foreign, guest_name};
 use crate::text::count;
 
+const EVENTS_AT_ONCE: u32 = 100;
+const NOTIFICATIONS_AT_ONCE: u32 = 10;
+
 /// What the rest of the server must hear of.
 pub enum HostEvent {
     Announce(Box<ServerEvent>),
-    Notify { pane: Option<PaneId>, title: String, detail: String },
+    Notify {
+        pane: Option<PaneId>,
+        title: String,
+        detail: String,
+    },
+    /// A request has changed, and so has a new id.
+    Replaced {
+        old: RequestId,
+        new: RequestId,
+    },
     Output(PaneId),
     Bell(PaneId),
     Copied(PaneId, String),
@@ -50,6 +64,10 @@ struct Linked {
     problem: Option<String>,
     /// Why the user's rules are not in force there.
     rules_refused: Option<String>,
+    /// Each may reach the user's phone.
+    events: Ration,
+    /// Each may ring the bell, and run the user's notifier.
+    notifications: Ration,
     _keeper: Task,
 }
 
@@ -72,16 +90,17 @@ pub struct Places<'a> {
 
 /// What the user's files say about other hosts.
 pub struct HostSettings {
-    list: HostList,
+    /// A broken file leaves the links as they are.
+    list: Result<HostList>,
     /// `None` leaves each host with the last rules that could be read.
     rules: Option<String>,
 }
 
 impl HostSettings {
-    pub fn load(shared: &Shared) -> Result<Self> {
-        let list = HostList::load(&shared.paths)?;
-        let rules = if list.0.is_empty() { None } else { shared.rulebook.rules_for_hosts() };
-        Ok(Self { list, rules })
+    pub fn load(shared: &Shared) -> Self {
+        let list = HostList::load(&shared.paths);
+        let has_no_hosts = list.as_ref().is_ok_and(|list| list.0.is_empty());
+        Self { list, rules: if has_no_hosts { None } else { shared.rulebook.rules_for_hosts() } }
     }
 }
 
@@ -145,6 +164,7 @@ impl Hosts {
         let HostSettings { list, rules } = settings;
         self.standing.rules = rules;
         self.update_links();
+        let list = list?;
         self.linked.retain(|name, linked| list.0.get(name) == Some(&linked.host));
         let is_listed = |host: &str| list.0.contains_key(host);
         for pane in self.sessions.remove_where(|session| !is_listed(&session.host), places.panes) {
@@ -174,9 +194,18 @@ impl Hosts {
         };
         let guest = guest_name(&self.shared.paths, &name)?;
         let (connection, _keeper) = Connection::start(&name, host.clone(), guest, self.standing.clone(), on_event);
-        let state = HostState::Connecting;
-        self.linked
-            .insert(name, Linked { host, number, connection, state, problem: None, rules_refused: None, _keeper });
+        let linked = Linked {
+            host,
+            number,
+            connection,
+            state: HostState::Connecting,
+            problem: None,
+            rules_refused: None,
+            events: Ration::new(EVENTS_AT_ONCE, Instant::now()),
+            notifications: Ration::new(NOTIFICATIONS_AT_ONCE, Instant::now()),
+            _keeper,
+        };
+        self.linked.insert(name, linked);
         Ok(())
     }
 
@@ -248,8 +277,7 @@ impl Hosts {
     }
 
     pub fn send_to_screen(&mut self, pane: PaneId, input: ScreenInput) -> Result<()> {
-        let address = self.address_of(pane).context("Not typed")?;
-        self.screens.send(address, input).context("Not typed")
+        self.screens.send(self.address_of(pane)?, input)
     }
 
     fn address_of(&self, pane: PaneId) -> Result<Address> {
@@ -301,7 +329,8 @@ impl Hosts {
         let closed = self.requests.close_hidden(host, places.cards);
         self.announce(closed);
         let new_requests = self.requests.last_id().abs_diff(known_requests) as usize;
-        if new_requests > 0 {
+        let may_notify = |linked: &mut Linked| linked.notifications.allows_one(Instant::now());
+        if new_requests > 0 && self.linked.get_mut(host).is_some_and(may_notify) {
             let detail = format!("It has {} waiting.", count(new_requests, "new request"));
             self.events.push(HostEvent::Notify { pane: None, title: format!("{host} needs you"), detail });
         }
@@ -339,13 +368,19 @@ impl Hosts {
                 }
             }
             FromHost::Request(request) => {
+                let name = RequestName { host: Some(host.into()), id: request.request.id };
+                let old = self.requests.named(&name).ok();
                 let events = self.requests.update(host, *request, places.cards);
+                let replaced = old.zip(self.requests.named(&name).ok()).filter(|(old, new)| old != new);
+                self.events.extend(replaced.map(|(old, new)| HostEvent::Replaced { old, new }));
                 self.announce(events);
             }
             FromHost::Closed { id, outcome } => {
                 let closed = self.requests.close(&RequestName { host: Some(host.into()), id }, outcome, places.cards);
                 self.announce(closed);
             }
+            FromHost::Event(_) if !linked.events.allows_one(Instant::now()) => {}
+            FromHost::Notify { .. } if !linked.notifications.allows_one(Instant::now()) => {}
             FromHost::Event(event) => self.announce(foreign::event(host, *event)),
             FromHost::Notify { key, title, detail } => {
                 let pane = key.and_then(|key| self.sessions.with_key(host, &key));

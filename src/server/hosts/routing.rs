@@ -22,9 +22,12 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// `None` unless the name starts with a host's. Any other name may have a colon too.
+    /// `None` unless the name starts with a host's, and no session here has it.
     pub fn named(shared: &Shared, name: &str) -> Option<Self> {
         let (host, pane) = name.split_once(':')?;
+        if shared.read_broker(|broker| broker.directory().is_name_taken(name)) {
+            return None;
+        }
         Some(Self { host: host.into(), connection: connection(shared, host).ok()?, pane: pane.into() })
     }
 

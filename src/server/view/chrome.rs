@@ -4,6 +4,9 @@ use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
 
@@ -98,8 +101,12 @@ fn draw_pane_frames(view: &mut View, client: &mut Client, frame: &Frame) {
         {
             copy_mode.render(&pane.terminal, slot.body, buffer, theme);
         }
+        if let Some(host) = frame.session(slot.pane).filter(|info| info.unreachable).and_then(|info| info.host.as_ref())
+        {
+            let notice = format!("{host} is unreachable. cube keeps trying, and `cube host ls` says why.");
+            put_over_last_row(slot.body, buffer, &notice, theme.bad());
+        }
         let label = match frame.session(slot.pane) {
-            Some(info) if info.unreachable => format!("{} · unreachable", info.name),
             Some(info) if info.has_agent() => format!("{} · {}", info.name, info.state),
             Some(info) => info.name.clone(),
             None => BROWSER_NAME.into(),
@@ -116,10 +123,14 @@ fn draw_pane_frames(view: &mut View, client: &mut Client, frame: &Frame) {
 /// A guest's screen has no status line. What this host says stays inside its pane, where it cannot pass for the guest's.
 fn draw_message_over_pane(view: &View, client: &mut Client, frame: &Frame) {
     let Some(message) = &client.message else { return };
-    let Some(row) = frame.regions.panes.rows().next_back() else { return };
     let style = client.canvas.theme(view.settings.theme()).selected();
-    Clear.render(row, &mut client.canvas.buffer);
-    Line::styled(clip(&message.text, row.width.into()), style).render(row, &mut client.canvas.buffer);
+    put_over_last_row(frame.regions.panes, &mut client.canvas.buffer, &message.text, style);
+}
+
+fn put_over_last_row(area: Rect, buffer: &mut Buffer, text: &str, style: Style) {
+    let Some(row) = area.rows().next_back() else { return };
+    Clear.render(row, buffer);
+    Line::styled(clip(text, row.width.into()), style).render(row, buffer);
 }
 
 fn draw_popup(view: &mut View, client: &mut Client, frame: &Frame) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::HandedClient;
 use super::link::LinkState;
 use super::{Client, ClientId};
+use crate::call::RequestId;
 use crate::config::NotifySettings;
 use crate::platform::handover::Passing;
 use crate::protocol::PaneId;
@@ -97,6 +98,17 @@ impl Clients {
             client.say(&message);
         }
         self.unsaid = self.is_empty().then_some(message);
+    }
+
+    pub fn replace_request(&mut self, old: RequestId, new: RequestId) {
+        for client in self.iter_mut() {
+            client.keyboard.overlay.replace(old, new);
+        }
+    }
+
+    /// Whether a person is at one of them, rather than at another machine.
+    pub fn has_any_terminal(&self) -> bool {
+        self.iter().any(|client| client.only_pane.is_none())
     }
 
     pub fn ring(&mut self, pane: PaneId) {

@@ -10,6 +10,7 @@ use super::link::LinkState;
 use super::{Client, View, chrome};
 use crate::mux::{Slot, last_shown};
 use crate::protocol::PaneId;
+use crate::server::hosts::host_of_workspace;
 use crate::server::panes::fit;
 use crate::server::timers::Timer;
 use crate::terminal::{self, Cursor, MouseLevel, Terminal};
@@ -72,6 +73,13 @@ fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrang
         return;
     };
     let focus = tab.focus;
+    let host_of = |workspace| host_of_workspace(workspace).map(|(host, _)| host);
+    if tab.id != client.tab && host_of(&tab.workspace) != host_of(&client.workspace) {
+        // What was being typed for one machine must not go on into another.
+        let place = host_of(&tab.workspace).unwrap_or("this machine");
+        let why = format!("The pane that you were in has closed, and this one is on {place}. Press Esc to go on.");
+        client.hold_keys("Another machine", &why);
+    }
     client.tab = tab.id;
     client.workspace.clone_from(&tab.workspace);
     client.canvas.geometry = tab.geometry(view.regions(client).panes);

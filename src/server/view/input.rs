@@ -3,7 +3,7 @@
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 use ratatui::layout::{Position, Rect};
 use terminput::{Event, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 
@@ -241,7 +241,7 @@ fn relative_to(body: Rect, mouse: MouseEvent) -> MouseEvent {
 pub(super) fn send_to_pane(view: &mut View, client: &mut Client, id: PaneId, event: &Event) -> Result<()> {
     if view.hosts.sessions.get(id).is_some() {
         let sent = view.hosts.send_to_screen(id, ScreenInput::Event(event.clone()));
-        return if matches!(event, Event::Mouse(_)) { Ok(()) } else { sent };
+        return if matches!(event, Event::Mouse(_)) { Ok(()) } else { sent.context("Not typed") };
     }
     if let Some(browser) = view.panes.browsers_mut().get_mut(id) {
         match browser.handle(event) {

@@ -9,6 +9,7 @@ use crate::broker::Session;
 use crate::call::{Answer, RequestId, Scope, Suggestion, is_remote};
 use crate::platform::tmux;
 use crate::protocol::{Ask, PaneId, RequestAsk, SendAs, SessionInfo};
+use crate::remote::foreign;
 use crate::server::api::LocalApi;
 use crate::server::hosts::EveryHostApi;
 use crate::server::hosts::routing::ask_about;
@@ -29,9 +30,7 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: OverlayAction) ->
             let enter = keymap.enter_overlay;
             client.say(&format!("Not typed. {enter} to use the overlay's keys, {leave} to leave."));
         }
-        OverlayAction::Answer(id, answer) if is_remote(id) => {
-            remote::change_request(view, client, id, RequestAsk::Answer(answer))
-        }
+        OverlayAction::Answer(id, answer) if is_remote(id) => remote::answer(view, client, id, answer),
         OverlayAction::Answer(id, answer) => answer_request(view, client, id, answer),
         OverlayAction::CountCovered(id, patterns, scope) => count_covered(view, client, id, patterns, scope),
         OverlayAction::AllowSimilar(id, patterns, scope, answer) => {
@@ -55,7 +54,9 @@ pub fn carry_out(view: &mut View, client: &mut Client, intent: OverlayAction) ->
             })
         }
         OverlayAction::SwitchWalls(id) if is_remote(id) => {
-            remote::change_request(view, client, id, RequestAsk::SwitchWalls);
+            tasks::and_tell_of_failure(view.shared, client, move |shared| {
+                ask_about(shared, id, RequestAsk::SwitchWalls)
+            });
         }
         OverlayAction::SwitchWalls(id) => view.shared.update_broker(|broker, _| broker.switch_side(id))?,
         OverlayAction::Summarize(id) => summarize(view, id),
@@ -178,7 +179,7 @@ fn summarize(view: &View, id: RequestId) {
         } else {
             LocalApi(shared.clone()).summarize(id)
         };
-        summary.unwrap_or_else(|error| format!("{error:#}"))
+        foreign::message(&summary.unwrap_or_else(|error| format!("{error:#}")))
     };
     view.shared.in_background(write_summary, move |server, summary| {
         server.requests.set_background(id, summary);

@@ -84,7 +84,15 @@ pub fn open(view: &mut View, client: &mut Client, values: &[String], choices: Ch
     if let Some(host) = host.first().filter(|host| *host != THIS_MACHINE) {
         let pane = NewPane { cwd: folder.into(), environment: Vec::new(), ..request };
         let opening = Opening { pane, program: Program::AsGiven, base, branch, pull_request };
-        remote::open(view, client, host, Ask::Open(opening), None);
+        let values = values.to_vec();
+        let ask_again = move |view: &View, client: &mut Client, error: anyhow::Error| {
+            ask(view, client);
+            if let Some((Dialog { body: Body::Form(form), .. }, _)) = &mut client.dialog {
+                form.fill(&values);
+                form.note = format!("{error:#}");
+            }
+        };
+        remote::open(view, client, host, Ask::Open(opening), None, ask_again);
         return Ok(());
     }
     let Some(worktree) = request.worktree.clone() else { return show_new_pane(view, client, request) };

@@ -27,7 +27,7 @@ pub fn pick_session(view: &View, client: &mut Client) {
             let cells = [
                 format!("{mark} {}", session.name),
                 group.name.clone(),
-                session.state.to_string(),
+                if session.unreachable { "unreachable".into() } else { session.state.to_string() },
                 branch,
                 folder(view, &session.cwd),
             ];

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::dialogs::Purpose;
 use super::{Client, View, tasks};
-use crate::call::RequestId;
+use crate::call::{Answer, RequestId};
 use crate::mux::Axis;
 use crate::protocol::{Ask, NewPane, Opening, PaneId, Program, RequestAsk, ScreenCommand, ScreenInput};
 use crate::server::hosts::{host_of_workspace, routing};
@@ -30,13 +30,17 @@ pub fn carry_out(view: &mut View, client: &mut Client, command: Command, focus: 
         (Command::SplitAgent(axis), _) => (here(Program::AgentOrShell), Some(axis)),
         (Command::SplitShell(axis), _) => (here(Program::Shell), Some(axis)),
         (Command::Fork, Some(session)) => (Ask::Fork { pane: session.own_key.clone() }, None),
+        (Command::Audit | Command::AuditSplit, _) => {
+            client.say(&format!("This is this machine's history. `cube audit --host {host}` prints {host}'s."));
+            return Ok(false);
+        }
         (Command::Run(_), _) => bail!("Your own commands run on this machine, so they do not work in {host}'s panes."),
         (_, Some(_)) if let Some(command) = for_screen(command) => {
             return view.hosts.send_to_screen(focus, ScreenInput::Command(command)).map(|()| true);
         }
         _ => return Ok(false),
     };
-    open(view, client, host, ask, split);
+    open(view, client, host, ask, split, |_, client, error| client.say_error(&error));
     Ok(true)
 }
 
@@ -53,7 +57,14 @@ fn for_screen(command: Command) -> Option<ScreenCommand> {
 }
 
 /// A dialog takes the keys until the pane is there, so that none meant for it reaches the last one.
-pub fn open(view: &View, client: &mut Client, host: &str, ask: Ask, split: Option<Axis>) {
+pub fn open(
+    view: &View,
+    client: &mut Client,
+    host: &str,
+    ask: Ask,
+    split: Option<Axis>,
+    on_failure: impl FnOnce(&View, &mut Client, anyhow::Error) + Send + 'static,
+) {
     let ticket = Arc::new(());
     client.dialog = Some((Dialog::waiting(format!("Opening on {host}"), "Asking…"), Purpose::Waiting(ticket.clone())));
     let (id, host, placement) = (client.id, host.to_owned(), view.placement(client, split));
@@ -70,18 +81,18 @@ pub fn open(view: &View, client: &mut Client, host: &str, ask: Ask, split: Optio
                     view.show(client, pane);
                 }
                 Ok(_) => {}
+                Err(error) if still_waits => on_failure(view, client, error),
                 Err(error) => client.say_error(&error),
             }
         });
     });
 }
 
-/// Answers a request, or makes it another. Its card goes at once, so that the next key does not meet it, and comes back
-/// if that fails.
-pub fn change_request(view: &mut View, client: &Client, id: RequestId, ask: RequestAsk) {
+/// The card goes at once, so that the next key does not meet it. It comes back if the request still waits.
+pub fn answer(view: &mut View, client: &Client, id: RequestId, answer: Answer) {
     view.requests.take_down(id);
     let client = client.id;
-    let send = move |shared: &Arc<Shared>| routing::ask_about::<()>(shared, id, ask);
+    let send = move |shared: &Arc<Shared>| routing::ask_about::<()>(shared, id, RequestAsk::Answer(answer));
     view.shared.in_background(send, move |server, answered| {
         if let Err(error) = answered {
             server.hosts.show_again(id, &mut server.requests);

@@ -59,12 +59,15 @@ pub fn open_preview(view: &View, client: &mut Client, calls: Vec<RequestId>) {
 }
 
 pub fn carry_out(view: &View, client: &Client, target: UndoTarget, on_obstacle: OnObstacle) {
+    // On a guest's machine, that id would mean another call.
+    let is_for_guest = client.only_pane.is_some();
     tasks::and_tell(view.shared, client, move |shared| {
         let report = requests::carry_out(shared, &target, on_obstacle, Responder::Overlay)?;
         let was_stopped = report.has_obstacles() && on_obstacle == OnObstacle::Stop;
         ensure!(!was_stopped, "Something has changed since the preview, so nothing was touched.");
         Ok(match report.row {
             Some(_) if report.has_impossible_items() => "Undone, but for what cannot be put back.".into(),
+            Some(_) if is_for_guest => "Undone. The timeline reverses this.".into(),
             Some(row) => format!("Undone. `cube undo {row}` or the timeline reverses this."),
             None => "Nothing was put back.".into(),
         })

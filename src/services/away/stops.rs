@@ -118,7 +118,7 @@ impl Stops {
             }
             let Some(stop) = conversation.stop.take() else { continue };
             let Some(session) = sessions::find(api, key) else { continue };
-            let was_retried = may_retry && api.send(&session.name, stop.retry_prompt(), SendAs::Prompt).is_ok();
+            let was_retried = may_retry && api.send(&session.key, stop.retry_prompt(), SendAs::Prompt).is_ok();
             if !was_retried {
                 report(telegram, session, stop);
                 continue;
@@ -163,7 +163,9 @@ impl Stops {
             }
         };
         let now = Instant::now();
-        let delay = if away && retries_are_on { conversation.retry_delay(ending, &config.stop) } else { None };
+        // Only its own host knows whether a session has been denied something, which rules a retry out.
+        let may_retry = away && retries_are_on && session.host.is_none();
+        let delay = if may_retry { conversation.retry_delay(ending, &config.stop) } else { None };
         let stop = Stop { ending, last_message, at: now, retry_at: delay.map(|delay| now + delay) };
         if away && delay.is_none() {
             conversation.stop = None;

@@ -21,7 +21,7 @@ pub fn named(api: &dyn ServerApi, name: &str) -> Option<SessionInfo> {
 /// The session that made a call. Another program's call has none, though a session may come to have its name.
 pub fn requester(server: &ServerHandles, call: RequestId, name: &str) -> Option<SessionInfo> {
     if is_remote(call) {
-        return named(&*server.api, name);
+        return server.api.sessions().into_iter().find(|session| session.name == name && session.host.is_some());
     }
     let row = server.audit.get(call).ok()??;
     if row.origin != Origin::Interactive {

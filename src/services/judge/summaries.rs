@@ -36,6 +36,13 @@ pub fn summarize_stop(
     format!("{summary}\n\nReply: {reply}")
 }
 
+/// Another host's turn is given in its own words. It must not be able to spend this side's judge.
+pub fn plain_stop(last_message: &str) -> String {
+    let mut turn = Turn::default();
+    turn.set_reply(last_message);
+    turn.to_string()
+}
+
 /// `None` if the judge is off, fails, or has nothing to say.
 fn ask_judge(api: &dyn ServerApi, audit: &Audit, turn: &Turn) -> Option<String> {
     let config = api.config();

@@ -10,7 +10,7 @@ use super::chat::{Chat, NO_LONGER_WAITS};
 use super::questionnaire::Questionnaire;
 use super::render;
 use crate::call::{Answer, RequestId, Responder};
-use crate::protocol::SendAs;
+use crate::protocol::{SendAs, SessionInfo};
 use crate::services::api::ServerApi;
 use crate::services::common::sessions;
 
@@ -62,7 +62,7 @@ fn answer_with(choices: BTreeMap<String, String>) -> Answer {
 pub fn resume(chat: &mut Chat, key: CardKey, identity: &str, prompt: &str) -> Result<()> {
     let session = sessions::find(&*chat.server.api, identity);
     let session = session.filter(|session| session.has_agent()).context("that session has ended")?;
-    chat.server.api.send(&session.name, prompt, SendAs::Prompt)?;
+    chat.server.api.send(&session.key, prompt, SendAs::Prompt)?;
     chat.cards.close_answered(key, &format!("Sent: {prompt}"));
     Ok(())
 }
@@ -71,6 +71,10 @@ pub fn resume(chat: &mut Chat, key: CardKey, identity: &str, prompt: &str) -> Re
 pub fn send_prompt(api: &dyn ServerApi, name: &str, text: &str) -> Result<()> {
     let session =
         sessions::named(api, name).with_context(|| format!("no session is called {name}; /status lists them"))?;
-    ensure!(session.has_agent(), "{name} runs no agent");
-    api.send(name, text, SendAs::Prompt)
+    prompt(api, &session, text)
+}
+
+pub fn prompt(api: &dyn ServerApi, session: &SessionInfo, text: &str) -> Result<()> {
+    ensure!(session.has_agent(), "{} runs no agent", session.name);
+    api.send(&session.key, text, SendAs::Prompt)
 }

@@ -12,7 +12,7 @@ use crate::protocol::SessionInfo;
 use crate::services::api::ServerHandles;
 use crate::services::common::ending::Ending;
 use crate::services::common::sessions::{self, identity};
-use crate::services::judge::summaries::summarize_stop;
+use crate::services::judge::summaries::{plain_stop, summarize_stop};
 use crate::text::count;
 
 const MAX_MENTION_UNITS: usize = 400;
@@ -60,6 +60,9 @@ fn show_stop(chat: &mut Chat, session: SessionInfo, ending: Ending, last_message
     let title = format!("{} {}", session.name, ending.headline());
 
     let write_summary = move |server: &ServerHandles| {
+        if session.host.is_some() {
+            return Ok((plain_stop(&last_message), 0));
+        }
         let summary = summarize_stop(&*server.api, &server.audit, session.transcript().as_ref(), &last_message);
         let changed = session.conversation.and_then(|id| server.audit.changed_in_last_turn(&id).ok());
         Ok((summary, changed.unwrap_or_default()))

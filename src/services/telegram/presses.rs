@@ -115,6 +115,9 @@ fn details(server: &ServerHandles, request: &Request) -> RichText {
     let session = sessions::requester(server, request.id, &request.session);
     let summary = match session.and_then(|session| session.transcript()) {
         Some(transcript) => summarize(&*server.api, &server.audit, &transcript),
+        None if request.remote.is_some() => {
+            server.api.remote_summary(request.id).unwrap_or_else(|error| format!("{error:#}"))
+        }
         None => "It has no transcript.".into(),
     };
     RichText::title(&format!("What {} has been doing", request.session))

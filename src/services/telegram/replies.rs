@@ -142,7 +142,7 @@ fn carry_out(chat: &mut Chat, key: CardKey, request: Request, intent: Intent, wo
 
 fn tell_requester(server: &ServerHandles, request: &Request, words: &str) -> Result<()> {
     let session = sessions::requester(server, request.id, &request.session).context("no session asked it")?;
-    answers::send_prompt(&*server.api, &session.name, words)
+    answers::prompt(&*server.api, &session, words)
 }
 
 /// The forms that need no model, each with the words that follow it.

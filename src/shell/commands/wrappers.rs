@@ -186,10 +186,18 @@ pub fn check_keys(command: &mut CommandAnalyser, keys: &Value) {
 
 /// The cube on the other host, which may be this one, cannot tell that an agent has logged in.
 pub fn check_login(command: &mut CommandAnalyser) {
-    let words: Vec<_> =
-        command.call.values(Role::Login).skip(1).map(|word| word.literal().unwrap_or("$unknown")).collect();
-    let line = words.join(" ");
-    if line.contains("cube") {
+    let call = command.call;
+    if !call.has_role(Role::Login) {
+        return;
+    }
+    let words: Vec<_> = call.values(Role::Login).skip(1).map(|word| word.literal().unwrap_or("$unknown")).collect();
+    let in_option = call.arguments.iter().filter_map(|(_, value)| {
+        let (name, line) = value.literal()?.split_once(['=', ' '])?;
+        name.eq_ignore_ascii_case("RemoteCommand").then_some(line)
+    });
+    // A shell there may be given its commands as input.
+    let lines = [words.join(" ")].into_iter().chain(in_option.chain(command.input.literal()).map(str::to_owned));
+    for line in lines.filter(|line| !line.is_empty()) {
         let folder = command.step.cwd.clone();
         command.outcome.inner.push(Inner::Glimpsed { line, folder, guards: &[Guard::DriveCube] });
     }

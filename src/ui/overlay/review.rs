@@ -54,6 +54,19 @@ impl Review {
         true
     }
 
+    /// Says whether that is the item that it is on.
+    pub fn replace(&mut self, old: ItemId, new: ItemId) -> bool {
+        for id in self.batch.iter_mut().filter(|id| **id == old) {
+            *id = new;
+        }
+        let is_current = self.current == old;
+        // A form is about the request as it was, so its answer must go there, and fail.
+        if is_current && self.form.is_none() {
+            self.turn_to(new);
+        }
+        is_current
+    }
+
     /// Takes up a notice as it is now. Returns whether it has changed since it was drawn.
     pub fn follow_notice(&mut self, inbox: Inbox) -> bool {
         let Some(Item::Notice(latest)) = inbox.find(self.current).filter(|_| self.form.is_none()) else { return false };

@@ -236,10 +236,11 @@ fn heading(item: Item, inbox: Inbox, columns: usize, context: &DrawContext) -> V
 
 /// Stands in for a request that left the queue while a form about it was open.
 pub fn render_gone(within: Rect, buffer: &mut Buffer, theme: &Theme) -> Drawn {
-    let area = centred(within, GONE_WIDTH, 2 + BOX_ROWS);
+    let area = centred(within, GONE_WIDTH, 3 + BOX_ROWS);
     let inner = titled_box(area, buffer, theme, "No longer waiting");
     let lines = [
-        Line::raw("It was answered elsewhere, withdrawn or timed out."),
+        Line::raw("It was answered elsewhere, withdrawn or timed out,"),
+        Line::raw("or it is of a host that is now unreachable."),
         hints(&[("Esc", "close")], inner.width, theme),
     ];
     put_lines(inner, buffer, lines);

@@ -75,7 +75,8 @@ impl Sidebar<'_> {
         if let Some(state) = group.link {
             return self.add_host(column, &group.name, state);
         }
-        let waiting = group.sessions.iter().filter(|(_, session)| session.state == SessionState::NeedsYou).count();
+        let waits = |session: &SessionInfo| session.state == SessionState::NeedsYou && !session.unreachable;
+        let waiting = group.sessions.iter().filter(|(_, session)| waits(session)).count();
         let (mark, style) = state_mark(self.theme, SessionState::NeedsYou);
         let count = if waiting > 0 { format!("{waiting}{mark}") } else { String::new() };
         column.row(Vec::new(), Span::styled(&group.name, self.theme.heading()), Span::styled(count, style));

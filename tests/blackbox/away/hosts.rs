@@ -36,10 +36,10 @@ fn the_phone_here_answers_and_prompts_another_host_and_the_judge_here_does_not()
     phone.press(&phone.wait_for("touch outside"), "Deny");
     assert_eq!(hook.reply().decision(), "deny");
 
-    here.reconfigure(&phone_settings(&phone, ""));
     agent.prompt("Count the birds");
     agent.stop("There are three.");
     phone.reply(&phone.wait_for("There are three."), "Name them");
     desk.wait_in_pane("api", "Name them");
     phone.ask("/status", "• desk:api");
+    assert!(api.requests().is_empty());
 }

@@ -68,6 +68,8 @@ fn while_the_link_is_down_requests_wait_there_and_no_key_is_kept() {
     terminal.wait_for("Not typed: desk is unreachable");
     assert!(here.pending().is_empty() && here.listed("desk:api")["unreachable"] == true);
     assert!(here.cube(&["approve", "desk:1"]).failure().contains("desk is unreachable"));
+    assert!(here.cube(&["pending"]).stderr.contains("desk is unreachable"));
+    assert!(here.cube(&["doctor"]).stdout.contains("desk is unreachable: "));
     assert_eq!(here.cube(&["wait", "desk:api", "--timeout", "0.1"]).code, Some(124));
     assert_eq!(agent.bash("ls").reply().decision(), "allow");
     desk.deny(&desk.wait_for_request("touch first"));

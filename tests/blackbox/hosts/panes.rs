@@ -100,7 +100,11 @@ fn the_form_opens_a_worktree_there_and_the_layout_here_keeps_only_its_own() {
     terminal.press("C-Space N");
     terminal.wait_for("(•) desk");
     terminal.press("Tab Tab Tab");
-    terminal.type_line("fix");
+    terminal.type_text("fix");
+    terminal.press("Tab");
+    terminal.type_line("x");
+    terminal.wait_for("desk: ");
+    terminal.press("Tab Tab Tab Tab Backspace Enter");
     terminal.wait_for("started in");
     assert_eq!(here.listed("desk:fix")["branch"], "fix");
 
@@ -128,4 +132,24 @@ fn only_a_pane_on_screen_sends_frames_and_a_slow_link_drops_frames_but_no_key() 
     let keys: String = (0..200).map(|number| format!("{number} ")).collect();
     terminal.type_line(&keys);
     eventually_equal(|| desk.read("typed"), format!("{keys}\n"));
+}
+
+#[test]
+fn keys_do_not_follow_a_closed_pane_onto_another_machine() {
+    let pair = Pair::new();
+    let Pair { here, desk, .. } = &pair;
+    here.open_pane("near", &["cat"]);
+    let terminal = pair.shell();
+    desk.cube(&["kill", "far"]).success();
+    terminal.wait_for("this one is on this machine");
+    terminal.type_line("stray");
+    terminal.press("Esc");
+    terminal.wait_until_gone("Another machine");
+    terminal.type_line("meant");
+    here.wait_in_pane("near", "meant");
+    assert!(!here.capture("near").contains("stray"));
+
+    pair.open("other", &["cat"]);
+    terminal.press("C-d");
+    terminal.wait_for("this one is on desk");
 }

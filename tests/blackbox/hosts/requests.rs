@@ -128,3 +128,38 @@ fn two_hosts_that_have_added_each_other_pass_nothing_round() {
     assert_eq!(names(desk), json!(["idle", "laptop:idle"]));
     assert!(here.cube(&["send", "desk:laptop:idle", "hello"]).failure().contains("no session"));
 }
+
+#[test]
+fn a_request_that_moves_to_the_other_side_of_the_walls_stays_in_front_and_is_approved_as_it_now_is() {
+    let pair = Pair::unlinked(Sandbox::new(), Sandbox::new());
+    let Pair { here, desk, .. } = &pair;
+    desk.write("~/.config/cube/rules.yaml", "packs: [confined]\nrules: [{name: Careful, action: ask, command: make}]");
+    let agent = desk.pane_session("api").with_wrapper();
+    let first = agent.bash("make first");
+    assert_eq!(desk.wait_for_request("make first")["confined"], true);
+    let mut second = agent.bash("make second");
+    desk.wait_for_request("make second");
+    pair.add(&[]).success();
+
+    let inbox = here.terminal(&["inbox"]);
+    inbox.answer("Runs confined", "w");
+    inbox.wait_until_answerable("Runs unconfined");
+    inbox.press("a");
+    assert_eq!(first.reply().decision(), "allow");
+    assert!(desk.wait_for_decision("make first")["confined"] == false && second.is_held());
+}
+
+#[test]
+fn new_rules_travel_while_the_list_of_hosts_is_broken_and_a_local_name_stays_local() {
+    let pair = Pair::new();
+    let Pair { here, desk, .. } = &pair;
+    pair.open("api", &["cat"]);
+    here.open_pane("desk:api", &["cat"]);
+    here.cube(&["kill", "desk:api"]).success();
+    assert_eq!([&here.listed("desk:api")["host"], &desk.listed("api")["name"]], ["desk", "api"]);
+
+    here.write(here.paths.hosts_file(), "[desk");
+    assert!(here.cube(&["host", "ls"]).failure().contains("hosts.toml"));
+    here.write("~/.config/cube/rules.yaml", "rules: [{name: Later, action: deny, command: touch later}]");
+    eventually("the new rule is there", || desk.cube(&["rules"]).success().contains("Later"));
+}

@@ -10,7 +10,7 @@ fn all_is_well_with_real_claude_code_and_a_running_server() {
 
     let report = sandbox.cube(&["doctor"]).success();
 
-    assert_eq!(report.lines().filter(|line| line.starts_with("ok ")).count(), 11, "{report}");
+    assert_eq!(report.lines().filter(|line| line.starts_with("ok ")).count(), 12, "{report}");
     assert!(report.contains("2.1.358") && report.contains("served by process"), "{report}");
 }
 
