@@ -12,35 +12,35 @@ JS_LINTERS=(eslint@9.39.5 @eslint/js@9.39.5 typescript@5.9.3 @types/node@20.19.4
 
 # What is needed, by which jobs, and its package under each manager. A dash: that manager installs nothing for it.
 NEEDS='
-need          jobs                    apt-get             dnf                     pacman       brew
-cc            build                   build-essential     gcc                     gcc          -
-c++           model                   g++                 gcc-c++                 gcc          -
-make          model                   make                make                    make         -
-cmake         model                   cmake               cmake                   cmake        cmake
-libclang      model                   libclang-dev        clang-devel             clang        -
-bwrap         walls,test,bench        bubblewrap          bubblewrap              bubblewrap   -
-git           test,bench,screenshots  git                 git                     git          git
-ps            test,bench,screenshots  procps              procps-ng               procps-ng    -
-npm           test,screenshots,lint   npm                 npm                     npm          node
-tmux          test,bench              tmux                tmux                    tmux         tmux
-ssh           test,bench              openssh-client      openssh-clients         openssh      -
-sshd          test,bench              -                   -                       openssh      -
-curl          test                    curl                curl                    curl         curl
-jq            test,dist               jq                  jq                      jq           jq
-perl          test                    perl                perl-Digest-SHA         perl         perl
-python        test                    python3-venv        python3                 python       python
-vim           test                    vim                 vim-enhanced            vim          vim
-less          test                    less                less                    less         less
-zsh           test                    zsh                 zsh                     zsh          zsh
-fish          test                    fish                fish                    fish         fish
-libfaketime   test                    libfaketime         libfaketime             libfaketime  -
-rsvg-convert  screenshots             librsvg2-bin        librsvg2-tools          librsvg      librsvg
-dejavu        screenshots             fonts-dejavu-core   dejavu-sans-mono-fonts  ttf-dejavu   font-dejavu
-clang         fuzz                    clang               clang                   clang        llvm
-libfuzzer     fuzz                    libclang-rt-dev     compiler-rt             compiler-rt  llvm
-shellcheck    lint                    shellcheck          ShellCheck              shellcheck   shellcheck
-actionlint    lint                    -                   -                       actionlint   actionlint
-js-linters    lint                    -                   -                       -            -
+need          jobs                          apt-get            dnf                     pacman       brew
+cc            build                         build-essential    gcc                     gcc          -
+c++           model                         g++                gcc-c++                 gcc          -
+make          model                         make               make                    make         -
+cmake         model                         cmake              cmake                   cmake        cmake
+libclang      model                         libclang-dev       clang-devel             clang        -
+bwrap         walls,test,bench,screenshots  bubblewrap         bubblewrap              bubblewrap   -
+git           test,bench,screenshots        git                git                     git          git
+ps            test,bench,screenshots        procps             procps-ng               procps-ng    -
+npm           test,screenshots,lint         npm                npm                     npm          node
+tmux          test,bench                    tmux               tmux                    tmux         tmux
+ssh           test,bench,screenshots        openssh-client     openssh-clients         openssh      -
+sshd          test,bench,screenshots        -                  -                       openssh      -
+curl          test                          curl               curl                    curl         curl
+jq            test,dist                     jq                 jq                      jq           jq
+perl          test                          perl               perl-Digest-SHA         perl         perl
+python        test                          python3-venv       python3                 python       python
+vim           test                          vim                vim-enhanced            vim          vim
+less          test                          less               less                    less         less
+zsh           test                          zsh                zsh                     zsh          zsh
+fish          test                          fish               fish                    fish         fish
+libfaketime   test                          libfaketime        libfaketime             libfaketime  -
+rsvg-convert  screenshots                   librsvg2-bin       librsvg2-tools          librsvg      librsvg
+dejavu        screenshots                   fonts-dejavu-core  dejavu-sans-mono-fonts  ttf-dejavu   font-dejavu
+clang         fuzz                          clang              clang                   clang        llvm
+libfuzzer     fuzz                          libclang-rt-dev    compiler-rt             compiler-rt  llvm
+shellcheck    lint                          shellcheck         ShellCheck              shellcheck   shellcheck
+actionlint    lint                          -                  -                       actionlint   actionlint
+js-linters    lint                          -                  -                       -            -
 '
 
 any_exists() {

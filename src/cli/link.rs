@@ -1,49 +1,37 @@
-//! `cube link`, which another machine's cube runs through `ssh`. It only relays between that and this host's server.
+//! `cube link`, which another machine's cube runs through `ssh`. It hands that connection to this host's server.
 
+use std::env;
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::net::Shutdown;
-use std::os::fd::AsFd;
+use std::io::{self, IsTerminal, Read, Seek, Write};
+use std::os::fd::AsRawFd;
 use std::process::{self, Stdio};
 use std::time::Duration;
-use std::{env, thread};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::connect::Connection;
 use crate::config::Paths;
 use crate::platform::process::{hide_descriptors, wait_within};
+use crate::protocol::wrapper::send_descriptor;
 use crate::protocol::{Command, LINK_GREETING, LINK_VERSION};
 
 const LOGIN_TAKES: Duration = Duration::from_secs(2);
 
 pub fn run(paths: &Paths) -> Result<()> {
+    ensure!(!io::stdin().is_terminal(), "this is for another machine's cube to run; see `cube host --help`");
     // Whoever could write to this process's input could answer requests.
     hide_descriptors()?;
     let environment = env::vars_os().filter(|(name, _)| name != "PATH").chain([("PATH".into(), search_path())]);
     let mut connection = Connection::start(paths)?;
     connection.call::<()>(Command::Link { version: LINK_VERSION, environment: environment.collect() })?;
 
-    let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     // A start-up file may have printed half a line.
-    output.write_all(format!("\n{LINK_GREETING}{LINK_VERSION} {}\n", env!("CARGO_PKG_VERSION")).as_bytes())?;
-    let to_server = connection.0.try_clone()?;
-    thread::spawn(move || {
-        _ = relay(&input, &to_server);
-        to_server.shutdown(Shutdown::Both)
-    });
-    _ = relay(&connection.0, &output);
-    Ok(())
-}
-
-/// `io::copy` would splice, which can hold a pipe locked while it waits for more.
-fn relay(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
-    let mut piece = vec![0; 32 << 10];
-    while let read @ 1.. = from.read(&mut piece)? {
-        to.write_all(&piece[..read])?;
+    writeln!(io::stdout(), "\n{LINK_GREETING}{LINK_VERSION} {}", env!("CARGO_PKG_VERSION"))?;
+    for descriptor in [io::stdin().as_raw_fd(), io::stdout().as_raw_fd()] {
+        send_descriptor(&connection.0, descriptor)?;
     }
+    // The login must last as long as the link, and the server closes this when that ends.
+    _ = connection.0.read(&mut [0]);
     Ok(())
 }
 

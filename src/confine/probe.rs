@@ -166,7 +166,7 @@ impl World {
         };
         let plan = self.confiner.prepare(&job, &self.places, launcher)?.plan;
         let has_network = plan.has_network;
-        wrapper::send(server, &Order::Confine(plan))?;
+        wrapper::send_order(server, &Order::Confine(plan))?;
         if has_network {
             // With no proxy behind it, nothing is let through.
             drop(wrapper::receive_descriptor(server)?);

@@ -1,9 +1,8 @@
 //! What one session's confined calls share: a temporary folder and, on Linux, a network with only loopback in it.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::fd::AsRawFd;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -65,15 +64,15 @@ impl SessionSpace {
         Private::open(&places.temporary, self.folder.join(TEMPORARY))
     }
 
-    /// The path by which the wrapper opens the session's network.
-    pub fn namespace(&self, launcher: &Launcher) -> Result<Option<OsString>> {
+    /// The session's network, for the wrapper to join.
+    pub fn namespace(&self, launcher: &Launcher) -> Result<Option<OwnedFd>> {
         let Launcher::Bubblewrap(program) = launcher else { return Ok(None) };
         let mut namespace = self.namespace.lock();
         let file = match &mut *namespace {
             Some(file) => file,
             None => namespace.insert(bubblewrap::new_network(program)?),
         };
-        Ok(Some(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()))
+        Ok(Some(file.try_clone()?.into()))
     }
 
     /// Fails, once, if another file of that name is in the way. The call would otherwise use the stale one unawares.

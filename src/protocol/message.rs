@@ -114,7 +114,7 @@ pub enum Command {
         host: String,
         ask: Box<Ask>,
     },
-    /// From `cube link`. The connection goes on as the host's end of a [link](super::ToHost).
+    /// From `cube link`, which then sends the two descriptors that are the host's end of a [link](super::ToHost).
     Link {
         version: u32,
         environment: Vec<(OsString, OsString)>,

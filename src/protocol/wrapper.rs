@@ -50,8 +50,9 @@ pub enum Order {
 pub struct Plan {
     /// The command that puts the walls up. It ends with the shim's path inside them.
     pub launcher: Vec<OsString>,
-    /// The file that opens the session's network namespace.
-    pub namespace: Option<OsString>,
+    /// The session's network namespace, on Linux. Its descriptor follows the order.
+    #[serde(skip)]
+    pub namespace: Option<OwnedFd>,
     /// The wrapper is to make a listener for the proxy, and send it to the server before any report.
     pub has_network: bool,
     pub inside: Inside,
@@ -100,6 +101,24 @@ pub fn send(mut stream: impl Write, message: &impl Serialize) -> io::Result<()> 
 
 pub fn receive<T: DeserializeOwned>(mut stream: impl Read) -> io::Result<T> {
     postcard::from_bytes(&wire::read_frame(&mut stream)?).map_err(io::Error::other)
+}
+
+pub fn send_order(stream: &UnixStream, order: &Order) -> io::Result<()> {
+    send(stream, order)?;
+    match order {
+        Order::Confine(Plan { namespace: Some(namespace), .. }) => send_descriptor(stream, namespace.as_raw_fd()),
+        _ => Ok(()),
+    }
+}
+
+pub fn receive_order(stream: &UnixStream) -> io::Result<Order> {
+    let mut order = receive(stream)?;
+    if cfg!(target_os = "linux")
+        && let Order::Confine(plan) = &mut order
+    {
+        plan.namespace = Some(receive_descriptor(stream)?);
+    }
+    Ok(order)
 }
 
 pub fn send_descriptor(stream: &UnixStream, descriptor: RawFd) -> io::Result<()> {

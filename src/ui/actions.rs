@@ -79,13 +79,13 @@ const fn bind<T>(keys: &'static str, name: &'static str, action: T, help: &'stat
 
 /// A binding with no help shares the line of the one before it.
 pub const COMMANDS: &[Binding<Command>] = &[
-    bind("c", "new-claude", Command::NewAgent, "Claude in a new tab"),
+    bind("c", "new-claude", Command::NewAgent, "an agent in a new tab"),
     bind("C", "new-shell", Command::NewShell, "a shell in a new tab"),
     bind("N", "new-session", Command::NewSession, "new session: folder, name, prompt, worktree"),
     bind("f", "fork", Command::Fork, "fork the conversation into a new pane"),
     bind("%", "split-right", Command::SplitShell(Axis::SideBySide), "split with a shell: right, below"),
     bind("\"", "split-down", Command::SplitShell(Axis::Stacked), ""),
-    bind("|", "claude-right", Command::SplitAgent(Axis::SideBySide), "split with Claude: right, below"),
+    bind("|", "claude-right", Command::SplitAgent(Axis::SideBySide), "split with an agent: right, below"),
     bind("-", "claude-down", Command::SplitAgent(Axis::Stacked), ""),
     bind("Space", "longest-waiting", Command::LongestWaiting, "go to whoever has waited longest"),
     bind("q", "overlay", Command::Overlay, "enter the overlay"),

@@ -196,7 +196,7 @@ impl StatusLine<'_> {
             StatusContent::Stalled(state) => vec![chord(Command::Retry, &format!("try again ({state})"))],
             StatusContent::Quiet => vec![
                 chord(Command::Help, "help"),
-                chord(Command::NewAgent, "new Claude"),
+                chord(Command::NewAgent, "new agent"),
                 chord(Command::Detach, "detach"),
             ],
         }

@@ -114,6 +114,49 @@ fn main() {
     shoot(&terminal, "audit-detail", "git push --force");
     drop((terminal, sandbox));
     shoot_a_busy_day(&api);
+    #[cfg(target_os = "linux")]
+    shoot_three_hosts(&api);
+}
+
+/// A request from another host, while a third is out of reach.
+#[cfg(target_os = "linux")]
+fn shoot_three_hosts(api: &ScriptedApi) {
+    let [desk, cloud] = [(); 2].map(|()| Sandbox::new().with_claude(api));
+    let servers = [&desk, &cloud].map(Sshd::start);
+    let wire = Wire::to(servers[1].port);
+    let here = Sandbox::new().with_claude(api).with_env("COLORTERM", "truecolor");
+    servers[0].add_to(&here, "desk", servers[0].port);
+    servers[1].add_to(&here, "cloud", wire.port);
+    let work = || Step::text("Done.").after(Duration::from_secs(600));
+    for (host, project, name, step, state) in [
+        (&here, "site", "landing", work(), "working"),
+        (&cloud, "models", "training", work(), "working"),
+        (&desk, "api", "quotas", work(), "working"),
+        (
+            &desk,
+            "api",
+            "login",
+            Step::text("The old sessions must go.").and_tool("Bash", json!({"command": "rm -r sessions"})),
+            "needs you",
+        ),
+    ] {
+        host.shell(&format!(
+            "git init -qb main ~/{project}; mkdir -p ~/{project}/sessions; echo 1 > ~/{project}/sessions/a"
+        ));
+        let (folder, prompt) = (host.path(format!("~/{project}")), format!("Take up the {name} task"));
+        host.trust_in_claude(&folder);
+        api.script(&prompt, [step]);
+        host.cube(&["new", "--detach", "--cwd", folder.to_str().unwrap(), "--name", name, "--prompt", &prompt])
+            .success();
+        host.wait_for_state(name, state);
+    }
+    here.wait_for_state("cloud:training", "working");
+    wire.set_down(true);
+
+    let terminal = Terminal::run(here.cube_command(&[]).current_dir(here.path("~/site")), 132, 34);
+    terminal.wait_for("rm -r sessions");
+    terminal.press("C-Space Space");
+    shoot(&terminal, "hosts", "The old sessions must go.");
 }
 
 /// Ten sessions in three projects, in a large terminal and a small one.

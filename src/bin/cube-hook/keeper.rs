@@ -95,7 +95,7 @@ fn keep(server: &UnixStream, plan: Plan, shell: &OsStr, script: &str, front: Opt
 /// Returns the way to the first process inside the walls.
 fn start(server: &UnixStream, reporter: &Reporter, plan: Plan, shell: &OsStr, script: &str) -> io::Result<UnixStream> {
     let Plan { mut launcher, namespace, has_network, mut inside } = plan;
-    let network = system::Network::join(namespace.as_deref(), has_network)?;
+    let network = system::Network::join(namespace, has_network)?;
     if has_network {
         let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let address = proxy.local_addr()?;

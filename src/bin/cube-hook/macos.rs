@@ -1,8 +1,8 @@
 //! On macOS the Seatbelt profile holds every wall, and loopback is the user's own. So there is nothing to add here.
 
-use std::ffi::OsStr;
 use std::io;
 use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
 use super::keeper::Reporter;
@@ -11,7 +11,7 @@ use super::protocol::Inside;
 pub struct Network;
 
 impl Network {
-    pub fn join(_namespace: Option<&OsStr>, _forwards_ports: bool) -> io::Result<Self> {
+    pub fn join(_namespace: Option<OwnedFd>, _forwards_ports: bool) -> io::Result<Self> {
         Ok(Self)
     }
 

@@ -87,7 +87,7 @@ fn redeem(mut server: &UnixStream, redemption: &Redemption) -> io::Result<Order>
     let mut message = GREETING.to_vec();
     protocol::send(&mut message, redemption)?;
     server.write_all(&message)?;
-    protocol::receive(server)
+    protocol::receive_order(server)
 }
 
 fn server_lost(error: &io::Error) -> io::Error {

@@ -32,8 +32,8 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, redemption: Redemption, p
     });
     let (confined, Prepared { plan, restrictions, watched }) = match prepared {
         Ok(Some(prepared)) => prepared,
-        Ok(None) => return Ok(wrapper::send(&stream, &Order::RunUnconfined)?),
-        Err(error) => return Ok(wrapper::send(&stream, &Order::Refuse(format!("{error:#}")))?),
+        Ok(None) => return Ok(wrapper::send_order(&stream, &Order::RunUnconfined)?),
+        Err(error) => return Ok(wrapper::send_order(&stream, &Order::Refuse(format!("{error:#}")))?),
     };
     let followed = Followed {
         key: random_key(),
@@ -46,7 +46,7 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, redemption: Redemption, p
         started,
     };
     // If the wrapper has gone, the follower finds that out, and ends the watch on the checkout.
-    _ = wrapper::send(&stream, &Order::Confine(plan));
+    _ = wrapper::send_order(&stream, &Order::Confine(plan));
     follower::start(shared, followed, stream, None)
 }
 

@@ -1,15 +1,20 @@
-//! The host's end of one link, which `cube link` relays between `ssh` and the server's socket.
+//! The host's end of one link, which is the input and output that `cube link` got from `sshd`.
 
 use std::convert::Infallible;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
 use anyhow::{Result, bail};
-use tokio::io::{AsyncRead, BufReader};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use tokio::io::{AsyncRead, AsyncReadExt, BufReader};
+use tokio::net::unix::pipe;
 
 use super::{GuestId, asks};
+use crate::platform::process::hide_descriptors;
+use crate::protocol::wrapper::receive_descriptor;
 use crate::protocol::{Ask, FromHost, GuestName, ToHost, TunnelMessage};
 use crate::remote::Tunnels;
 use crate::remote::channel::{self, Receiver, Sender};
@@ -21,15 +26,21 @@ use crate::server::view;
 /// The caller has been shown to be the user. `environment` is for panes, if no terminal has brought a better one.
 pub fn serve(shared: &Arc<Shared>, stream: UnixStream, environment: Environment) -> Result<()> {
     static LAST_ID: AtomicU64 = AtomicU64::new(0);
-    let (shared, id) = (shared.clone(), LAST_ID.fetch_add(1, SeqCst));
+    let id = LAST_ID.fetch_add(1, SeqCst);
+    // Whoever could write to the link's input could answer requests.
+    hide_descriptors()?;
+    let _inside = shared.runtime.enter();
+    let reading = pipe::Receiver::from_owned_fd_unchecked(receive_unblocked(&stream)?)?;
+    let writing = pipe::Sender::from_owned_fd_unchecked(receive_unblocked(&stream)?)?;
     stream.set_nonblocking(true)?;
-    shared.runtime.clone().spawn(async move {
-        let Ok(stream) = tokio::net::UnixStream::from_std(stream) else { return };
-        let (reading, writing) = stream.into_split();
+    let mut login = tokio::net::UnixStream::from_std(stream)?;
+    let shared = shared.clone();
+    tokio::spawn(async move {
         let (sender, writer) = channel::sending(writing);
         let link = Link { shared: shared.clone(), id, sender };
         let error = tokio::select! {
             error = writer => error,
+            _ = login.read_u8() => std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into(),
             Err(error) = link.follow(Receiver::new(BufReader::new(reading)), environment) => error,
         };
         if !error.is::<std::io::Error>() {
@@ -43,6 +54,13 @@ pub fn serve(shared: &Arc<Shared>, stream: UnixStream, environment: Environment)
         });
     });
     Ok(())
+}
+
+/// `sshd` gives pipes or sockets, and both are read and written alike.
+fn receive_unblocked(stream: &UnixStream) -> Result<OwnedFd> {
+    let descriptor = receive_descriptor(stream)?;
+    fcntl(&descriptor, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    Ok(descriptor)
 }
 
 struct Link {

@@ -28,6 +28,7 @@ use crate::agent;
 use crate::config::{Config, Paths};
 use crate::platform::handover::{Passed, Passing};
 use crate::platform::process;
+use crate::remote::HostList;
 use crate::rulebook::Rulebook;
 
 const LOOK_EVERY: Duration = Duration::from_millis(2);
@@ -156,6 +157,7 @@ pub fn check_handover(paths: &Paths) -> Result<()> {
     Handover::read(io::stdin())?;
     // The running server keeps the last good version of a broken file, and its successor would have none.
     Config::load(paths)?;
+    HostList::load(paths)?;
     let rulebook = Rulebook::new(paths.clone(), None, agent::rules());
     rulebook.warm_up();
     let problems = rulebook.problems();

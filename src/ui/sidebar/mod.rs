@@ -170,7 +170,7 @@ impl Sidebar<'_> {
         let steps = [
             (self.keymap.chord(Command::SampleRequest), "try a request"),
             (self.keymap.enter_overlay.to_string(), "answer one"),
-            (self.keymap.chord(Command::NewAgent), "another Claude"),
+            (self.keymap.chord(Command::NewAgent), "new agent"),
             (self.keymap.chord(Command::Help), "all the keys"),
         ];
         for (keys, meaning) in steps {

@@ -53,8 +53,10 @@ impl Sidebar<'_> {
 
         let mut targets = vec![None; column.lines.len()];
         let mut entries = entries.into_iter();
+        let mut is_under_host = false;
         for group in self.groups {
-            if spare_rows >= self.groups.len() && is_whole {
+            let keeps_to_its_host = std::mem::replace(&mut is_under_host, group.link.is_some()) && group.link.is_none();
+            if spare_rows >= self.groups.len() && is_whole && !keeps_to_its_host {
                 column.lines.push(Line::default());
                 targets.push(None);
             }

@@ -163,3 +163,13 @@ fn new_rules_travel_while_the_list_of_hosts_is_broken_and_a_local_name_stays_loc
     here.write("~/.config/cube/rules.yaml", "rules: [{name: Later, action: deny, command: touch later}]");
     eventually("the new rule is there", || desk.cube(&["rules"]).success().contains("Later"));
 }
+
+#[test]
+fn no_other_process_on_the_host_can_open_the_links_input() {
+    let pair = Pair::new();
+    // The login is an ordinary user's, even where the tests run as root.
+    let script = "readlink /proc/$PPID/fd/0 || echo hidden; readlink /proc/$$/fd/0; exec cat";
+    pair.open("prying", &["sh", "-c", script]);
+    pair.here.wait_in_pane("desk:prying", "/dev/pts/");
+    assert!(pair.here.capture("desk:prying").contains("hidden"));
+}

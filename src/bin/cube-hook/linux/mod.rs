@@ -6,8 +6,6 @@ mod outgoing;
 mod restrict;
 mod supervisor;
 
-use std::ffi::OsStr;
-use std::fs::File;
 use std::io;
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
@@ -30,8 +28,8 @@ pub struct Network {
 
 impl Network {
     /// The process must still have only one thread.
-    pub fn join(namespace: Option<&OsStr>, forwards_ports: bool) -> io::Result<Self> {
-        let namespace = File::open(namespace.ok_or(io::ErrorKind::InvalidInput)?)?;
+    pub fn join(namespace: Option<OwnedFd>, forwards_ports: bool) -> io::Result<Self> {
+        let namespace = namespace.ok_or(io::ErrorKind::InvalidInput)?;
         // SAFETY: this request takes no argument, and returns a new descriptor.
         let owner = unsafe { OwnedFd::from_raw_fd(Errno::result(libc::ioctl(namespace.as_raw_fd(), NS_GET_USERNS))?) };
         setns(owner, CloneFlags::CLONE_NEWUSER)?;
