@@ -22,7 +22,7 @@ use super::ssh::{self, Cause, Failure, Prompts};
 use super::{Host, Tunnels, foreign};
 use crate::protocol::{Ask, Command, FromHost, GuestName, IS_UNREACHABLE, Reply, RequestAsk, ToHost};
 
-// With these, a link is back within 20 seconds of being possible.
+// With these, a link is back within 20 seconds of its network.
 const CONNECTING_TAKES: Duration = Duration::from_secs(14);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);

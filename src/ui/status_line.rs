@@ -158,7 +158,7 @@ impl StatusLine<'_> {
             StatusContent::Message(_) | StatusContent::Problem(_) | StatusContent::CopyMode(_) => Vec::new(),
             StatusContent::Prefix => vec![
                 after_prefix(Command::Help, "help"),
-                after_prefix(Command::NewAgent, "Claude"),
+                after_prefix(Command::NewAgent, "agent"),
                 after_prefix(Command::NewShell, "shell"),
                 after_prefix(Command::Picker, "sessions"),
                 after_prefix(Command::Workspaces, "workspaces"),

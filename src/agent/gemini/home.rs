@@ -40,48 +40,58 @@ pub fn furnish(users_home: &Path, wiring: &Wiring) -> Result<PathBuf> {
     create_private_folder(&users.join(CONVERSATIONS))?;
 
     let extension = ours.join(EXTENSIONS).join(EXTENSION);
-    let last_launch = changed(&extension.join(MANIFEST));
+    let linker = Linker { last_launch: changed(&extension.join(MANIFEST)), aside: home.with_extension("aside") };
 
     // Settings may name any file in home with a `~`.
-    mirror(users_home, &home, FOLDER, last_launch)?;
-    mirror(&users, &ours, EXTENSIONS, last_launch)?;
-    mirror(&users.join(EXTENSIONS), &ours.join(EXTENSIONS), EXTENSION, last_launch)?;
+    linker.mirror(users_home, &home, FOLDER)?;
+    linker.mirror(&users, &ours, EXTENSIONS)?;
+    linker.mirror(&users.join(EXTENSIONS), &ours.join(EXTENSIONS), EXTENSION)?;
     for name in SIGN_IN_FILES {
-        link(&users.join(name), &ours.join(name), last_launch)?;
+        linker.link(&users.join(name), &ours.join(name))?;
     }
     write_extension(&extension, wiring)?;
     Ok(home)
 }
 
-/// Links each entry of the user's folder but one, and removes the links to entries that have gone.
-fn mirror(users: &Path, ours: &Path, but: &str, last_launch: Option<SystemTime>) -> Result<()> {
-    create_private_folder(ours)?;
-    for entry in fs::read_dir(ours)?.flatten() {
-        let is_kept = SIGN_IN_FILES.map(OsStr::new).contains(&&*entry.file_name());
-        if entry.path().is_symlink() && !entry.path().exists() && !is_kept {
-            _ = fs::remove_file(entry.path());
-        }
-    }
-    let entries = fs::read_dir(users).into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name() != but) {
-        link(&entry.path(), &ours.join(entry.file_name()), last_launch)?;
-    }
-    Ok(())
+struct Linker {
+    last_launch: Option<SystemTime>,
+    /// For what gives way to the user's own. Inside the home, Gemini could take it for a second copy of an extension.
+    aside: PathBuf,
 }
 
-/// Gemini saves some files by replacing them, and so replaces the link. Its copy holds until the user's is changed.
-fn link(users: &Path, ours: &Path, last_launch: Option<SystemTime>) -> Result<()> {
-    if ours.exists() && !ours.is_symlink() {
-        // A folder such as `policies` must be the user's, however old it is.
-        if ours.is_file() && changed(ours) > changed(users) && changed(users) <= last_launch {
-            return Ok(());
+impl Linker {
+    /// Links each entry of the user's folder but one, and removes the links to entries that have gone.
+    fn mirror(&self, users: &Path, ours: &Path, but: &str) -> Result<()> {
+        create_private_folder(ours)?;
+        for entry in fs::read_dir(ours)?.flatten() {
+            let is_kept = SIGN_IN_FILES.map(OsStr::new).contains(&&*entry.file_name());
+            if entry.path().is_symlink() && !entry.path().exists() && !is_kept {
+                _ = fs::remove_file(entry.path());
+            }
         }
-        let aside = ours.with_added_extension(format!("{}.old", jiff::Timestamp::now().as_second()));
-        fs::rename(ours, aside).with_context(|| format!("cannot put {} aside", ours.display()))?;
+        let entries = fs::read_dir(users).into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| entry.file_name() != but) {
+            self.link(&entry.path(), &ours.join(entry.file_name()))?;
+        }
+        Ok(())
     }
-    match symlink(users, ours) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        linked => linked.with_context(|| format!("cannot make {}", ours.display())),
+
+    /// Gemini saves some files by replacing them, and so replaces the link. Its copy holds until the user's is changed.
+    fn link(&self, users: &Path, ours: &Path) -> Result<()> {
+        if ours.exists() && !ours.is_symlink() {
+            // A folder such as `policies` must be the user's, however old it is.
+            if ours.is_file() && changed(ours) > changed(users) && changed(users) <= self.last_launch {
+                return Ok(());
+            }
+            let folder = self.aside.join(jiff::Timestamp::now().as_nanosecond().to_string());
+            create_private_folder(&folder)?;
+            let moved = fs::rename(ours, folder.join(ours.file_name().unwrap_or_default()));
+            moved.with_context(|| format!("cannot put {} aside", ours.display()))?;
+        }
+        match symlink(users, ours) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            linked => linked.with_context(|| format!("cannot make {}", ours.display())),
+        }
     }
 }
 
@@ -105,4 +115,31 @@ fn write_extension(folder: &Path, wiring: &Wiring) -> Result<()> {
     let manifest = json!({ "name": EXTENSION, "version": env!("CARGO_PKG_VERSION") });
     write_atomically(&folder.join(MANIFEST), manifest.to_string())?;
     write_atomically(&folder.join("hooks/hooks.json"), json!({ "hooks": hooks }).to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn what_gemini_has_saved_holds_until_the_user_has_their_own_and_is_then_kept_aside() {
+        let root = tempfile::tempdir().unwrap();
+        let [users, ours, aside] = ["users", "ours", "aside"].map(|name| root.path().join(name));
+        let moment = |seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        let save = |file: PathBuf, text: &str, seconds| {
+            write_atomically(&file, text).unwrap();
+            fs::File::open(file).unwrap().set_modified(moment(seconds)).unwrap();
+        };
+        for (name, users_time) in [("untouched", 10), ("tightened", 30), ("extension/file", 10)] {
+            save(users.join(name), "the user's", users_time);
+            save(ours.join(name), "Gemini's", 40);
+        }
+        Linker { last_launch: Some(moment(20)), aside: aside.clone() }.mirror(&users, &ours, "").unwrap();
+
+        let read = |name| fs::read_to_string(ours.join(name)).unwrap();
+        assert_eq!(["untouched", "tightened", "extension/file"].map(read), ["Gemini's", "the user's", "the user's"]);
+        assert_eq!([&ours, &aside].map(|folder| fs::read_dir(folder).unwrap().count()), [3, 2]);
+    }
 }

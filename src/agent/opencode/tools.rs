@@ -54,7 +54,7 @@ pub fn translate(native: Native) -> Result<Call> {
             let prompt = native.input["prompt"].as_str().unwrap_or_default();
             ensure!(
                 !mentions_a_file(prompt),
-                "a word after @ would be read as a file, unheard; drop the @, or put the word in backticks"
+                "a word after @ would be read as a file, unheard; drop the @, or put a backtick directly before it"
             );
             native.translated("Agent", &["description", "subagent_type", "prompt"].map(|name| (name, name)))
         }

@@ -74,7 +74,8 @@ fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrang
     };
     let focus = tab.focus;
     let host_of = |workspace| host_of_workspace(workspace).map(|(host, _)| host);
-    if tab.id != client.tab && host_of(&tab.workspace) != host_of(&client.workspace) {
+    let is_on_other_host = tab.id != client.tab && host_of(&tab.workspace) != host_of(&client.workspace);
+    if is_on_other_host && client.dialog.is_none() {
         // What was being typed for one machine must not go on into another.
         let place = host_of(&tab.workspace).unwrap_or("this machine");
         let why = format!("The pane that you were in has closed, and this one is on {place}. Press Esc to go on.");

@@ -190,14 +190,22 @@ pub fn check_login(command: &mut CommandAnalyser) {
     if !call.has_role(Role::Login) {
         return;
     }
-    let words: Vec<_> = call.values(Role::Login).skip(1).map(|word| word.literal().unwrap_or("$unknown")).collect();
-    let in_option = call.arguments.iter().filter_map(|(_, value)| {
-        let (name, line) = value.literal()?.split_once(['=', ' '])?;
-        name.eq_ignore_ascii_case("RemoteCommand").then_some(line)
-    });
-    // A shell there may be given its commands as input.
-    let lines = [words.join(" ")].into_iter().chain(in_option.chain(command.input.literal()).map(str::to_owned));
-    for line in lines.filter(|line| !line.is_empty()) {
+    let spelt = |value: &Value| value.text.replace(HOLE, "$unknown");
+    let remote = call.values(Role::Login).skip(1).map(spelt).collect::<Vec<_>>().join(" ");
+    let mut lines = Vec::new();
+    let program = remote.split_whitespace().next().and_then(|path| path.rsplit('/').next());
+    if program.is_none_or(|program| matches!(program, "sh" | "bash" | "zsh")) {
+        lines.push(spelt(command.input));
+    }
+    for (_, value) in &call.arguments {
+        if let Some((name, line)) = spelt(value).split_once(['=', ' '])
+            && name.eq_ignore_ascii_case("RemoteCommand")
+        {
+            lines.push(line.trim_start_matches(['=', ' ']).to_owned());
+        }
+    }
+    lines.push(remote);
+    for line in lines.into_iter().filter(|line| !line.is_empty()) {
         let folder = command.step.cwd.clone();
         command.outcome.inner.push(Inner::Glimpsed { line, folder, guards: &[Guard::DriveCube] });
     }

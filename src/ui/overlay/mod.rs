@@ -218,7 +218,6 @@ impl Overlay {
     /// Stays with a request that has changed, and so has a new id. It must be seen anew before it can be answered.
     pub fn replace(&mut self, old: RequestId, new: RequestId) {
         if self.review.as_mut().is_some_and(|review| review.replace(ItemId::Request(old), ItemId::Request(new))) {
-            self.expects_next_item = true;
             self.unsettle();
         }
     }

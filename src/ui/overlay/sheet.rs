@@ -240,7 +240,7 @@ pub fn render_gone(within: Rect, buffer: &mut Buffer, theme: &Theme) -> Drawn {
     let inner = titled_box(area, buffer, theme, "No longer waiting");
     let lines = [
         Line::raw("It was answered elsewhere, withdrawn or timed out,"),
-        Line::raw("or it is of a host that is now unreachable."),
+        Line::raw("or it has changed, or its host is unreachable."),
         hints(&[("Esc", "close")], inner.width, theme),
     ];
     put_lines(inner, buffer, lines);
