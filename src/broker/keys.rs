@@ -1,19 +1,22 @@
-//! Says when cube presses a key in an agent's pane: to submit a paste, or to switch the agent's prompts off.
+//! Says when cube presses a key in an agent's pane: to submit a paste, or to switch the agent's prompts off or on.
 
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Draft, Keypress, Screen};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct KeysDue {
     pub submit: bool,
     /// The agent's hooks have just been heard from a new process, which shows that cube hears its calls.
     pub switch_prompts_off: bool,
+    /// The agent has dropped the hooks that its prompts were switched off for.
+    pub switch_prompts_on: bool,
 }
 
 impl KeysDue {
     pub fn is_any(&self) -> bool {
-        self.submit || self.switch_prompts_off
+        self.submit || self.switch_prompts_off || self.switch_prompts_on
     }
 
     /// No key is pressed while a dialog could take it.
@@ -23,7 +26,11 @@ impl KeysDue {
         }
         if self.switch_prompts_off && screen.signs.has_prompts_on {
             self.switch_prompts_off = false;
-            return Some(Keypress::SwitchPromptsOff);
+            return Some(Keypress::TogglePrompts);
+        }
+        if self.switch_prompts_on && screen.signs.has_prompts_off {
+            self.switch_prompts_on = false;
+            return Some(Keypress::TogglePrompts);
         }
         if self.submit && screen.draft != Draft::None {
             self.submit = false;

@@ -196,6 +196,7 @@ impl Session {
         }
         if event.kind == HookKind::SessionStarted {
             self.keys_due.switch_prompts_off = self.started_with.relies_on_cube;
+            self.keys_due.switch_prompts_on = false;
         }
         if let Some(departed) = self.departed.take() {
             self.location.project = departed.project;
@@ -257,11 +258,17 @@ impl Session {
         self.unseen_since = is_news.then_some(now);
     }
 
-    /// Returns how soon the screen must be looked at again, if the agent has yet to be heard.
+    /// Returns how soon the screen must be looked at again, if the agent has yet to be heard or a key has fallen due.
     pub(super) fn note_screen(&mut self, screen: &Screen, now: Moment) -> Option<Duration> {
         self.mode = screen.mode.or(self.mode);
         self.outbox.note_screen(screen);
         self.shows_dialog = screen.shows_dialog;
+        if self.has_just_dropped_hooks(screen) {
+            self.gating = Gating::Ungated;
+            self.keys_due.switch_prompts_off = false;
+            self.keys_due.switch_prompts_on = self.started_with.relies_on_cube;
+            return Some(Duration::ZERO);
+        }
         let Gating::Silent(since) = self.gating else { return None };
         let patience_left = SILENCE_MEANS_UNGATED.saturating_sub(now.since(since));
         let may_be_loading = self.habits.starts_slowly && now.since(self.last_heard) < SLOWEST_START;
@@ -277,6 +284,10 @@ impl Session {
             return Some(patience_left);
         }
         None
+    }
+
+    fn has_just_dropped_hooks(&self, screen: &Screen) -> bool {
+        screen.signs.has_dropped_hooks && !self.signs.has_dropped_hooks
     }
 
     /// The next message to type, once the agent has started and reads the keyboard.
@@ -305,6 +316,10 @@ impl Session {
 
     /// The key to press now, if there is one. `has_requests` says whether any of its calls waits in the queue.
     pub(super) fn take_keypress(&mut self, screen: &Screen, has_requests: bool, now: Moment) -> Option<Keypress> {
+        if self.has_just_dropped_hooks(screen) {
+            // That must be noted first, or a prompt could be submitted while nothing checks its calls.
+            return None;
+        }
         let may_confirm = screen.signs.asks_about_call && !has_requests && self.gating == Gating::Gated;
         let confirms = may_confirm && self.calls.take_approval_for_unnamed(now);
         let key = if confirms { Keypress::Confirm } else { self.keys_due.take(screen)? };

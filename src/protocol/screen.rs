@@ -19,13 +19,18 @@ pub struct Screen {
 
 /// What only the screen tells, for an agent that tells neither its hooks nor its terminal.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Signs {
     /// The dialog is one that the agent cannot go on without.
     pub waits_for_answer: bool,
     /// The dialog asks whether a command or an edit may run, and [`Keypress::Confirm`] would say yes.
     pub asks_about_call: bool,
-    /// [`Keypress::SwitchPromptsOff`] would do that.
+    /// [`Keypress::TogglePrompts`] would switch them off.
     pub has_prompts_on: bool,
+    /// [`Keypress::TogglePrompts`] would switch them on.
+    pub has_prompts_off: bool,
+    /// The agent says that the user has switched cube's hooks off.
+    pub has_dropped_hooks: bool,
     /// The user has broken off its last turn.
     pub was_interrupted: bool,
 }
@@ -35,7 +40,8 @@ pub struct Signs {
 pub enum Keypress {
     /// Submits the message that has been pasted.
     Submit,
-    SwitchPromptsOff,
+    /// Switches the agent's own prompts off, or on again.
+    TogglePrompts,
     /// Repeats a person's approval in the agent's own dialog.
     Confirm,
 }

@@ -1,10 +1,12 @@
-//! Reads Gemini's screen, which alone tells of its dialogs, its mode and an interrupted turn.
+//! Reads Gemini's screen, which alone tells of its dialogs, its mode, an interrupted turn and dropped hooks.
 
 use super::Gemini;
+use super::home::EXTENSION;
 use crate::agent::screen::{ScreenReader, numbered_list, pasted};
 use crate::protocol::{Draft, Keypress, Message, Screen, ShownDialog, Signs};
 
 const POINTER: char = '●';
+const YOLO_SIGN: char = '*';
 const PLACEHOLDER: &str = "Type your message";
 /// Between the rule above the input box and its first row are the mode, the box's edge and what is in the context.
 const MOST_ROWS_FROM_RULE: usize = 6;
@@ -14,20 +16,23 @@ impl ScreenReader for Gemini {
     fn read_screen(&self, text: &str) -> Screen {
         let rows: Vec<_> = text.trim_end().lines().collect();
         let mut screen = Screen::default();
-        screen.signs.was_interrupted = was_interrupted(&rows);
         match InputBox::find(&rows) {
             Some(input) => {
                 screen.shows_input_box = true;
                 screen.in_shell_mode = input.sign == '!';
                 screen.draft = if input.is_empty() { Draft::None } else { Draft::InTheWay };
                 screen.signs.has_prompts_on = input.has_prompts_on();
+                screen.signs.has_prompts_off = input.sign == YOLO_SIGN;
             }
             None => {
-                let Some(inside) = last_box(&rows) else { return screen };
-                screen.shows_dialog = true;
-                screen.signs = Signs { was_interrupted: screen.signs.was_interrupted, ..signs_of_dialog(&inside) };
+                if let Some(inside) = last_box(&rows) {
+                    screen.shows_dialog = true;
+                    screen.signs = signs_of_dialog(&inside);
+                }
             }
         }
+        screen.signs.was_interrupted = was_interrupted(&rows);
+        screen.signs.has_dropped_hooks = has_dropped_hooks(&rows);
         screen
     }
 
@@ -43,7 +48,7 @@ impl ScreenReader for Gemini {
     fn key_for(&self, keypress: Keypress) -> &'static [u8] {
         match keypress {
             Keypress::Submit => b"\r",
-            Keypress::SwitchPromptsOff => CTRL_Y,
+            Keypress::TogglePrompts => CTRL_Y,
             // Unlike Enter, this submits no draft if the dialog has just gone.
             Keypress::Confirm => b"1",
         }
@@ -88,7 +93,7 @@ impl<'a> InputBox<'a> {
 /// The sign and the text of a row that starts a prompt.
 fn prompt_in(row: &str) -> Option<(char, &str)> {
     let mut characters = row.strip_prefix(' ')?.chars();
-    let sign = characters.next().filter(|sign| ['>', '*', '!'].contains(sign))?;
+    let sign = characters.next().filter(|sign| ['>', YOLO_SIGN, '!'].contains(sign))?;
     matches!(characters.next(), None | Some(' ')).then(|| (sign, characters.as_str().trim()))
 }
 
@@ -97,6 +102,18 @@ fn was_interrupted(rows: &[&str]) -> bool {
     let prompts_since = rows[notice..].iter().filter(|row| prompt_in(row).is_some()).count();
     // The input box is one of them.
     prompts_since <= 1 && InputBox::find(rows).is_some()
+}
+
+/// Whether the last thing that `/hooks` or `/extensions` has said of cube's hooks is that they are off.
+fn has_dropped_hooks(rows: &[&str]) -> bool {
+    let our_name = format!("\"{EXTENSION}\"");
+    let notices = rows.iter().filter_map(|row| row.strip_prefix("ℹ "));
+    let mut about_ours = notices.filter(|notice| notice.contains(&our_name) || notice.contains(" hook(s)"));
+    let Some(last) = about_ours.next_back() else { return false };
+    // What follows these words may name a folder, and so say anything.
+    let verbs = ["Enabled", "enabled", "Disabled", "disabled", "uninstalled"];
+    let verb = last.split([' ', '.']).find(|word| verbs.contains(word));
+    matches!(verb, Some("Disabled" | "disabled" | "uninstalled"))
 }
 
 /// What is inside the box that the screen ends in, if it ends in one.

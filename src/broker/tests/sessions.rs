@@ -4,8 +4,14 @@ use super::*;
 use crate::call::{Confinement, Side, Walls};
 use crate::protocol::{BatchedCall, Draft, SendAs, Signs};
 
-const NO_SIGNS: Signs =
-    Signs { waits_for_answer: false, asks_about_call: false, has_prompts_on: false, was_interrupted: false };
+const NO_SIGNS: Signs = Signs {
+    waits_for_answer: false,
+    asks_about_call: false,
+    has_prompts_on: false,
+    has_prompts_off: false,
+    has_dropped_hooks: false,
+    was_interrupted: false,
+};
 const READY: PaneView = PaneView {
     screen: Screen {
         shows_dialog: false,

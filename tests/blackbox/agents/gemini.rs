@@ -60,6 +60,29 @@ fn a_project_that_silences_the_hook_keeps_its_prompts_even_when_it_is_trusted_la
 }
 
 #[test]
+fn its_prompts_come_back_when_the_user_switches_the_hooks_off() {
+    isolated(Gemini, |rig| {
+        rig.open();
+        for (switch_off, file) in [("/hooks disable-all", "first"), ("/hooks disable cube-gate", "second")] {
+            rig.wait_in_pane(PANE, "YOLO");
+            rig.send(PANE, switch_off);
+            rig.turn([rig.bash(&format!("touch {file}"))]);
+            rig.wait_in_pane(PANE, "Allow once");
+            assert_eq!(rig.listed(PANE)["ungated"], true);
+            rig.press("Escape");
+            eventually("its dialog has closed", || !rig.capture(PANE).contains("Allow once"));
+            assert!(!rig.has_file(file));
+
+            rig.send(PANE, "/hooks enable-all");
+            rig.turn([]);
+            eventually_equal(|| rig.listed(PANE)["ungated"].clone(), false);
+            rig.finishes();
+            rig.press("C-y");
+        }
+    });
+}
+
+#[test]
 fn only_a_persons_approval_answers_what_it_still_asks() {
     isolated(Gemini, |rig| {
         add_policy(&rig, "mkdir", "ask_user");
