@@ -96,7 +96,8 @@ pub fn check_code(command: &mut CommandAnalyser, code: &Value) {
         let may_change_folder = ["chdir", "cwd", ".cd"].iter().any(|word| code.text.contains(word));
         let folder = if may_change_folder { None } else { step.cwd.clone() };
         for line in scripts::shell_equivalents(&code.text) {
-            command.outcome.inner.push(Inner::Glimpsed { line, folder: folder.clone(), guards: &DISASTERS });
+            let input = Value::default();
+            command.outcome.inner.push(Inner::Glimpsed { line, input, folder: folder.clone(), guards: &DISASTERS });
         }
     }
     if code.text.trim_start().starts_with(HOLE) {

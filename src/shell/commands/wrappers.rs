@@ -29,7 +29,7 @@ pub enum Inner {
     /// Text for a new shell, with `$0` and the arguments.
     Shell { code: Value, arguments: Vec<Value> },
     /// Text that may or may not reach a shell, as when it is typed into a terminal. Only these guards look at it.
-    Glimpsed { line: String, folder: Option<Rc<str>>, guards: &'static [Guard] },
+    Glimpsed { line: String, input: Value, folder: Option<Rc<str>>, guards: &'static [Guard] },
 }
 
 /// What runs a script.
@@ -179,9 +179,13 @@ pub fn check_keys(command: &mut CommandAnalyser, keys: &Value) {
     } else if let Some(line) = keys.literal()
         && line.contains("cube")
     {
-        let folder = command.step.cwd.clone();
-        command.outcome.inner.push(Inner::Glimpsed { line: line.to_owned(), folder, guards: &[Guard::DriveCube] });
+        check_for_cube(command, line.to_owned(), Value::default());
     }
+}
+
+fn check_for_cube(command: &mut CommandAnalyser, line: String, input: Value) {
+    let folder = command.step.cwd.clone();
+    command.outcome.inner.push(Inner::Glimpsed { line, input, folder, guards: &[Guard::DriveCube] });
 }
 
 /// The cube on the other host, which may be this one, cannot tell that an agent has logged in.
@@ -192,11 +196,8 @@ pub fn check_login(command: &mut CommandAnalyser) {
     }
     let spelt = |value: &Value| value.text.replace(HOLE, "$unknown");
     let remote = call.values(Role::Login).skip(1).map(spelt).collect::<Vec<_>>().join(" ");
-    let mut lines = Vec::new();
-    let program = remote.split_whitespace().next().and_then(|path| path.rsplit('/').next());
-    if program.is_none_or(|program| matches!(program, "sh" | "bash" | "zsh")) {
-        lines.push(spelt(command.input));
-    }
+    // Without a command, the login shell runs the input.
+    let mut lines = vec![if remote.is_empty() { "sh".to_owned() } else { remote }];
     for (_, value) in &call.arguments {
         if let Some((name, line)) = spelt(value).split_once(['=', ' '])
             && name.eq_ignore_ascii_case("RemoteCommand")
@@ -204,10 +205,9 @@ pub fn check_login(command: &mut CommandAnalyser) {
             lines.push(line.trim_start_matches(['=', ' ']).to_owned());
         }
     }
-    lines.push(remote);
-    for line in lines.into_iter().filter(|line| !line.is_empty()) {
-        let folder = command.step.cwd.clone();
-        command.outcome.inner.push(Inner::Glimpsed { line, folder, guards: &[Guard::DriveCube] });
+    let input = Value::known(&spelt(command.input));
+    for line in lines {
+        check_for_cube(command, line, input.clone());
     }
 }
 

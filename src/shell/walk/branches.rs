@@ -20,7 +20,7 @@ pub fn run_sequence(walker: &mut Walker, nodes: &[Node], state: State, input: &V
         }
         flow = walker.run_reached(node, states, &nearest, &input);
         output.append(&flow.output);
-        input = leftover(&input);
+        input = walker.input_left(&input);
     }
     // The shell may stop at any of them.
     Flow { output: leftover(&output), ..flow }
@@ -41,7 +41,7 @@ pub fn run_chain(walker: &mut Walker, first: &Node, rest: &[(Link, Node)], state
         };
         // The states that are left in the flow skip this command.
         let always_runs = flow.succeeded.is_empty() && flow.failed.is_empty();
-        let next = walker.run_reached(node, going_on, &nearest, &leftover(input));
+        let next = walker.run_reached(node, going_on, &nearest, &walker.input_left(input));
 
         let mut both = flow.output.clone();
         both.append(&next.output);
@@ -81,7 +81,7 @@ pub fn run_if(
     input: &Value,
 ) -> Flow {
     let nearest = [state.clone()];
-    let later_input = leftover(input);
+    let later_input = walker.input_left(input);
     // The states in which every condition so far has failed.
     let mut waiting = vec![state];
     let mut flow = Flow::default();

@@ -1,7 +1,7 @@
 //! Expands a word as the shell would: braces, `~`, variables, substitutions, splitting and globs.
 
 use super::braces::{self, Atom};
-use super::state::{State, blur, leftover};
+use super::state::{State, blur};
 use super::suppositions::Supposing;
 use super::{Walker, arithmetic, parameters, variables};
 use crate::shell::budget::cost;
@@ -244,7 +244,7 @@ fn quoting_of_variable(walker: &mut Walker, values: &[Value], written: Quoting) 
 /// The value of `$(…)`.
 fn substitute(walker: &mut Walker, script: &Node, state: &State, input: &Value) -> Value {
     let parts_before = walker.parts.len();
-    let output = walker.run_subshell(script, state, &leftover(input));
+    let output = walker.run_subshell(script, state, &walker.input_left(input));
     let output = walker.suppositions.output_of(&walker.parts[parts_before..], output);
     let trimmed = output.with_text(output.text.trim_end_matches('\n'));
     Value { splits: false, ..trimmed }

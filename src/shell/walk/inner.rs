@@ -61,9 +61,9 @@ fn run_one(walker: &mut Walker, inner: &Inner, wrapper: Command, mut state: Stat
             let input = if code == wrapper.input { &code.blurred() } else { wrapper.input };
             evaluate(walker, code, wrapper.text, state, input).output
         }
-        Inner::Glimpsed { line, folder, guards } => {
+        Inner::Glimpsed { line, input, folder, guards } => {
             let state = State { cwd: folder.clone(), ..state.for_new_shell() };
-            run_for_guards(walker, line, state, guards);
+            run_for_guards(walker, line, state, input, guards);
             Value::unknown()
         }
     }
@@ -83,9 +83,11 @@ fn new_shell_with(arguments: &[Value], parent: &State) -> State {
 }
 
 /// Runs a line, and keeps only the parts that trip one of the guards.
-fn run_for_guards(walker: &mut Walker, line: &str, state: State, guards: &[Guard]) {
+fn run_for_guards(walker: &mut Walker, line: &str, state: State, input: &Value, guards: &[Guard]) {
     let parts_before = walker.parts.len();
-    walker.run_script(line, state, &Value::default());
+    let was_glimpsing = std::mem::replace(&mut walker.is_glimpsing, true);
+    walker.run_script(line, state, input);
+    walker.is_glimpsing = was_glimpsing;
     let mut parts = walker.parts.split_off(parts_before);
     parts.retain(|part| part.findings.iter().any(|finding| guards.contains(&finding.guard)));
     walker.parts.extend(parts);

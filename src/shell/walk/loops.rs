@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::state::{Flow, State, distinct, folded, leftover};
+use super::state::{Flow, State, distinct, folded};
 use super::{Walker, expand, variables};
 use crate::shell::budget::cost;
 use crate::shell::syntax::{Node, Word};
@@ -56,7 +56,7 @@ fn repeat(
     round: impl Fn(&mut Walker, Vec<State>, &Value) -> Flow,
 ) -> Flow {
     let jumps_before = walker.jumps.count();
-    let input = leftover(input);
+    let input = walker.input_left(input);
     let mut output = input.blurred();
     for number in 1.. {
         let flow = round(walker, states.clone(), &input);
@@ -95,7 +95,7 @@ pub fn run_for(
 
     let before_loop = state.clone();
     let mut output = input.blurred();
-    let input = leftover(input);
+    let input = walker.input_left(input);
     let mut states = vec![state];
     let mut left_early = Vec::new();
     for value in &values {

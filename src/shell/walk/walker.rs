@@ -4,7 +4,7 @@ use super::arithmetic::NumericVariables;
 use super::command::Command;
 use super::functions::Functions;
 use super::loops::Jumps;
-use super::state::{Altering, Flow, State};
+use super::state::{Altering, Flow, State, leftover};
 use super::suppositions::{Supposing, Suppositions};
 use super::{arithmetic, branches, command, conditions, functions, loops, redirect, syntax_part};
 use crate::call::Class;
@@ -35,6 +35,8 @@ pub struct Walker<'a> {
     pub tracing: bool,
     /// Some variable has been made an array.
     pub has_arrays: bool,
+    /// Only some guards look at the text that is being walked, and nothing is approved on the strength of it.
+    pub is_glimpsing: bool,
     depth: usize,
 }
 
@@ -59,6 +61,7 @@ impl<'a> Walker<'a> {
             testing_presence: false,
             tracing: false,
             has_arrays: false,
+            is_glimpsing: false,
             depth: 0,
         };
         if command.len() > MAX_BYTES {
@@ -151,6 +154,11 @@ impl<'a> Walker<'a> {
         }
         self.note_doubt(text, why);
         Flow::either(vec![state], input.blurred())
+    }
+
+    /// The input of a command that follows others. A guard must suppose that they have read none of it.
+    pub fn input_left(&self, input: &Value) -> Value {
+        if self.is_glimpsing { input.clone() } else { leftover(input) }
     }
 
     /// Runs a node once in each of the states.

@@ -156,7 +156,10 @@ impl<'a> Parser<'a> {
             self.call.possible_flags.push(word);
         }
         self.operands.push(word);
-        self.flags_ended |= spec.does.traits.has(Trait::FlagsFirst);
+        // ssh goes on reading flags after the host, until the command begins.
+        let is_login = self.operand_roles().is_some_and(|operands| operands.roles.first() == Some(&Role::Login));
+        let is_remote_command = is_login && self.operands.len() > 1;
+        self.flags_ended |= is_remote_command || spec.does.traits.has(Trait::FlagsFirst);
     }
 
     /// `None` if the word holds no flags.
