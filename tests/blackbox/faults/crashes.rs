@@ -23,6 +23,14 @@ struct Witness {
     approved: Mutex<Vec<String>>,
 }
 
+impl Witness {
+    fn answers_of_person(&self) -> usize {
+        let heard = self.heard.lock().unwrap();
+        let held = heard.iter().filter(|(command, _)| command.starts_with("touch"));
+        held.filter(|(_, told)| matches!(told.as_str(), "allow" | "deny")).count()
+    }
+}
+
 #[test]
 fn no_answer_is_lost_and_none_is_made_up_over_200_kills() {
     // A server here dies too soon for twenty sessions to take snapshots. Undo has a test of this kind to itself.
@@ -87,6 +95,7 @@ fn live_and_die(sandbox: &Sandbox, witness: &Witness, seed: u64) {
     let _terminal = sandbox.attach();
     let dead = AtomicBool::new(false);
     let target = witness.heard.lock().unwrap().len() + answers;
+    let answers_of_person = witness.answers_of_person();
     thread::scope(|scope| {
         for index in 0..SESSIONS {
             let (random, dead) = (random.fork(), &dead);
@@ -96,6 +105,10 @@ fn live_and_die(sandbox: &Sandbox, witness: &Witness, seed: u64) {
         scope.spawn(|| answer_until_dead(sandbox, witness, person, &dead));
         let _kill = KillOnDrop(server, &dead);
         eventually("calls are answered", || witness.heard.lock().unwrap().len() >= target);
+        // On a busy machine the person would otherwise never be quicker than the kill.
+        if seed % 10 == 5 {
+            eventually("the person has answered", || witness.answers_of_person() > answers_of_person);
+        }
         thread::sleep(delay);
     });
 }
