@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::wire;
 
 /// Any change to the types in this file needs another greeting.
-pub const GREETING: &[u8; 4] = b"WRP1";
+pub const GREETING: &[u8; 4] = b"WRP2";
 /// Under this name the shim takes only a script, since an agent's shell prefix can have no arguments of its own.
 pub const PROGRAM: &str = "cube-wrap";
 /// These variables then give it the server's socket and the pane's key.

@@ -11,11 +11,12 @@ use anyhow::{Result, bail};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use tokio::io::{AsyncRead, AsyncReadExt, BufReader};
 use tokio::net::unix::pipe;
+use tokio::sync::oneshot;
 
 use super::{GuestId, asks};
 use crate::platform::process::hide_descriptors;
 use crate::protocol::wrapper::receive_descriptor;
-use crate::protocol::{Ask, FromHost, GuestName, ToHost, TunnelMessage};
+use crate::protocol::{Ask, FromHost, GuestName, RequestAsk, ToHost, TunnelMessage};
 use crate::remote::Tunnels;
 use crate::remote::channel::{self, Receiver, Sender};
 use crate::rulebook::linked_rules;
@@ -95,7 +96,7 @@ impl Link {
                 ToHost::CanBeAsked(can) => {
                     self.shared.post(move |server| server.guests.set_can_be_asked(&server.shared, id, can));
                 }
-                ToHost::Ask { number, ask } => self.answer(number, *ask, guest.clone()),
+                ToHost::Ask { number, ask } => self.answer(number, *ask, guest.clone()).await,
                 ToHost::Screen(screen, input) => {
                     self.shared.post(move |server| view::on_screen_input(server, id, screen, input))
                 }
@@ -130,9 +131,16 @@ impl Link {
         });
     }
 
-    fn answer(&self, number: u64, ask: Ask, guest: GuestName) {
+    async fn answer(&self, number: u64, ask: Ask, guest: GuestName) {
         let (id, sender) = (self.id, self.sender.clone());
-        let carry_out = move |shared: &Arc<Shared>| asks::carry_out(shared, ask, &guest);
+        // An approval that overtook this would run the call on the side that the user has just moved it from.
+        let must_end_first = matches!(ask, Ask::Request { ask: RequestAsk::SwitchWalls, .. });
+        let (tell_of_end, end) = oneshot::channel();
+        let carry_out = move |shared: &Arc<Shared>| {
+            let result = asks::carry_out(shared, ask, &guest);
+            _ = tell_of_end.send(());
+            result
+        };
         self.shared.in_background(carry_out, move |server, result| {
             // The guest knows of a new pane by the time that it hears its name.
             server.update_guests(Some(id));
@@ -141,5 +149,8 @@ impl Link {
                 _ = sender.send(&FromHost::Reply { number, reply: Err(format!("{error:#}")) });
             }
         });
+        if must_end_first {
+            _ = end.await;
+        }
     }
 }

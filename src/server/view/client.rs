@@ -59,6 +59,8 @@ pub struct Client {
     pub(super) decoder: Decoder,
     pub(super) keyboard: Keyboard,
     pub(super) dialog: Option<(Dialog, Purpose)>,
+    /// Where the closing of its pane has taken it, if that is another machine and it has not been told.
+    pub(super) moved_to: Option<String>,
     pub(super) copy_modes: HashMap<PaneId, CopyMode>,
     pub(super) grab: Option<Grab>,
     pub(super) message: Option<Message>,
@@ -104,6 +106,7 @@ impl Client {
             decoder: Decoder::default(),
             keyboard: Keyboard::default(),
             dialog: None,
+            moved_to: None,
             copy_modes: HashMap::new(),
             grab: None,
             message: None,
@@ -159,6 +162,14 @@ impl Client {
         self.dialog = Some((Dialog::waiting(title, why), Purpose::Reading));
     }
 
+    /// What was being typed for one machine must not go on into another. An open dialog is left to close first.
+    pub(super) fn hold_keys_if_moved(&mut self) {
+        let Some(place) = self.moved_to.take_if(|_| self.dialog.is_none()) else { return };
+        let why = format!("The pane that you were in has closed, and this one is on {place}. Press Esc to go on.");
+        self.hold_keys("Another machine", &why);
+        self.canvas.damage_all();
+    }
+
     /// Closes the dialog that was opened with this ticket. Says whether it was still open.
     pub(super) fn take_dialog_waiting_for(&mut self, ticket: &Arc<()>) -> bool {
         self.canvas.damage_all();
@@ -170,7 +181,7 @@ impl Client {
     /// Whether the next key is meant for cube.
     pub(super) fn has_keyboard(&self) -> bool {
         let is_in_view = self.dialog.is_some() || self.keyboard.overlay.has_keyboard() || !self.copy_modes.is_empty();
-        is_in_view || self.popup.is_some() || self.keyboard.prefixed
+        is_in_view || self.popup.is_some() || self.keyboard.prefixed || self.moved_to.is_some()
     }
 
     pub(super) fn shows(&self, pane: PaneId) -> bool {
@@ -182,6 +193,7 @@ impl Client {
     }
 
     pub(super) fn go_to(&mut self, tab: TabId) {
+        self.moved_to = None;
         if tab != self.tab {
             self.previous_tab = self.tab;
             self.tab = tab;

@@ -75,12 +75,10 @@ fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrang
     let focus = tab.focus;
     let host_of = |workspace| host_of_workspace(workspace).map(|(host, _)| host);
     let is_on_other_host = tab.id != client.tab && host_of(&tab.workspace) != host_of(&client.workspace);
-    if is_on_other_host && client.dialog.is_none() {
-        // What was being typed for one machine must not go on into another.
-        let place = host_of(&tab.workspace).unwrap_or("this machine");
-        let why = format!("The pane that you were in has closed, and this one is on {place}. Press Esc to go on.");
-        client.hold_keys("Another machine", &why);
+    if is_on_other_host {
+        client.moved_to = Some(host_of(&tab.workspace).unwrap_or("this machine").to_owned());
     }
+    client.hold_keys_if_moved();
     client.tab = tab.id;
     client.workspace.clone_from(&tab.workspace);
     client.canvas.geometry = tab.geometry(view.regions(client).panes);

@@ -82,6 +82,7 @@ fn take_input(view: &mut View, client: &mut Client, input: Vec<Decoded>) {
             }
             Decoded::Event(event) => {
                 note_use(view, client, &event);
+                client.hold_keys_if_moved();
                 if let Err(error) = route(view, client, &event) {
                     client.say_error(&error);
                 }

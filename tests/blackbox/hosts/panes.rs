@@ -9,6 +9,7 @@ fn claude_code_there_is_started_typed_into_approved_and_undone_from_here() {
     let pair = Pair::linked(Sandbox::new(), Sandbox::new().with_claude(&api));
     let Pair { here, desk, .. } = &pair;
     desk.write("src/main.rs", "fn main() {}\n");
+    desk.write("~/.config/cube/rules.yaml", "packs: [confined]\nrules: [{name: Careful, action: ask, tool: Bash}]");
 
     let terminal = here.terminal(&["new", "--host", "desk", "--cwd", "project", "--name", "api"]);
     terminal.wait_for(CLAUDE_READY);
@@ -27,6 +28,7 @@ fn claude_code_there_is_started_typed_into_approved_and_undone_from_here() {
 
     let row = here.cube(&["audit", "--host", "desk", "--json", "--decision", "approved", "--since", "1h"]).json();
     assert_eq!(row, desk.audit()[0]);
+    assert_eq!(row["confined"], true, "a server that a link has started can raise the walls");
     assert_eq!([&row["responder"], &row["answered_from"]], ["overlay", here.shell("uname -n").trim()]);
     assert!(here.cube(&["audit", "desk:1"]).success().contains("overlay on "));
     assert_eq!(here.cube(&["audit", "--host", "desk", "--csv"]).success(), desk.cube(&["audit", "--csv"]).success());
@@ -152,4 +154,18 @@ fn keys_do_not_follow_a_closed_pane_onto_another_machine() {
     pair.open("other", &["cat"]);
     terminal.press("C-d");
     terminal.wait_for("this one is on desk");
+}
+
+#[test]
+fn keys_are_held_after_a_dialog_under_which_the_pane_has_closed() {
+    let pair = Pair::new();
+    let Pair { here, desk, .. } = &pair;
+    here.open_pane("near", &["cat"]);
+    let terminal = pair.shell();
+    terminal.press("C-Space ?");
+    terminal.wait_for("zoom the pane");
+    desk.cube(&["kill", "far"]).success();
+    eventually("the pane has gone", || !here.cube(&["ls"]).success().contains("desk:far"));
+    terminal.press("Esc");
+    terminal.wait_for("this one is on this machine");
 }

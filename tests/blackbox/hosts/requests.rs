@@ -150,6 +150,28 @@ fn a_request_that_moves_to_the_other_side_of_the_walls_stays_in_front_and_is_app
 }
 
 #[test]
+fn an_approval_that_reaches_the_host_together_with_a_switch_of_the_walls_approves_nothing() {
+    let pair = Pair::unlinked(Sandbox::new(), Sandbox::new());
+    let Pair { here, desk, wire, .. } = &pair;
+    desk.write("~/.config/cube/rules.yaml", "packs: [confined]\nrules: [{name: Careful, action: ask, command: make}]");
+    let agent = desk.pane_session("api").with_wrapper();
+    pair.add(&[]).success();
+    let inbox = here.terminal(&["inbox"]);
+    let mut hook = agent.bash("make first");
+    inbox.enter_overlay("Runs confined");
+
+    wire.set_stalled(true);
+    inbox.press("w");
+    eventually("the card has gone", || {
+        inbox.press("a");
+        !inbox.screen().contains("Runs confined")
+    });
+    wire.set_stalled(false);
+    inbox.wait_for("Runs unconfined");
+    assert!(hook.is_held());
+}
+
+#[test]
 fn new_rules_travel_while_the_list_of_hosts_is_broken_and_a_local_name_stays_local() {
     let pair = Pair::new();
     let Pair { here, desk, .. } = &pair;
