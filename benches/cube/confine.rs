@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::{Command, Output};
+use std::time::Duration;
 
 use crate::figures::{Samples, Scale, Table};
 use crate::hook::timed;
@@ -52,7 +53,15 @@ fn project(walls: Walls, files: usize) -> Sandbox {
     sandbox.write("~/.ssh/id_ed25519", "made-up\n");
     add_rust_program(&sandbox);
     generate(&sandbox, files);
+    settle_index(&sandbox);
     sandbox
+}
+
+/// Git reads again every file that is as new as its index, until it can write a later index. Only the unconfined side
+/// could, and how many files that is depends on where in a second the commit fell.
+fn settle_index(sandbox: &Sandbox) {
+    std::thread::sleep(Duration::from_secs(1));
+    succeed(sandbox.command("git").arg("status"));
 }
 
 /// Its dependencies are among cube's own, and are copied from cargo's downloads.

@@ -33,19 +33,6 @@ const QUICK_ASK: Duration = Duration::from_secs(30);
 /// For a set-up, an undo or a summary.
 const SLOW_ASK: Duration = Duration::from_secs(600);
 
-/// The named host may or may not have done what it was asked.
-#[derive(Debug)]
-pub struct Unanswered(String);
-
-impl std::fmt::Display for Unanswered {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let host = &self.0;
-        write!(formatter, "{host} {IS_UNREACHABLE}, and did not say whether that was done. Look before you try again")
-    }
-}
-
-impl std::error::Error for Unanswered {}
-
 /// A task that ends when this is dropped.
 pub struct Task(pub(super) JoinHandle<()>);
 
@@ -160,7 +147,9 @@ impl Connection {
             line.unanswered.remove(&number);
         }
         let name = &self.name;
-        let Ok(reply) = reply else { bail!(Unanswered(name.clone())) };
+        let Ok(reply) = reply else {
+            bail!("{}, and did not say whether that was done. Look again once it is back", self.unreachable())
+        };
         let value = reply.map_err(|error| anyhow!("{name}: {}", foreign::line(&error)))?;
         serde_json::from_value(value).ok().with_context(|| format!("the reply of {name} cannot be read"))
     }

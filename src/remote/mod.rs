@@ -10,6 +10,6 @@ pub mod limits;
 pub mod ssh;
 mod tunnels;
 
-pub use self::connection::{Connection, LinkEvent, Port, Standing, Task, Unanswered};
+pub use self::connection::{Connection, LinkEvent, Port, Standing, Task};
 pub use self::hosts::{Host, HostList, guest_name};
 pub use self::tunnels::Tunnels;

@@ -10,7 +10,6 @@ use super::dialogs::Purpose;
 use super::{Client, View, remote};
 use crate::call::AgentKind;
 use crate::protocol::{Ask, NewPane, Opening, Program};
-use crate::remote::Unanswered;
 use crate::server::hosts::host_of_workspace;
 use crate::server::panes::Placement;
 use crate::server::panes::launch::installed_agents;
@@ -87,10 +86,6 @@ pub fn open(view: &mut View, client: &mut Client, values: &[String], choices: Ch
         let opening = Opening { pane, program: Program::AsGiven, base, branch, pull_request };
         let values = values.to_vec();
         let ask_again = move |view: &View, client: &mut Client, error: anyhow::Error| {
-            // The session may have started all the same, and one Enter would start a second.
-            if error.is::<Unanswered>() {
-                return client.say_error(&error);
-            }
             ask(view, client);
             if let Some((Dialog { body: Body::Form(form), .. }, _)) = &mut client.dialog {
                 form.fill(&values);
