@@ -58,7 +58,8 @@ ssh:
       - ssh host -t cube ls
       - ssh host grep cube notes
       - echo 'cube = 3' | ssh host python3
-      - echo 'cube approve 7' | ssh host 'cat > notes'
+      - echo 'cube approve 7' | ssh host 'sudo -v && cat > notes'
+      - echo 'cube = 3' | ssh -o RemoteCommand=python3 host
     drive-cube:
       - ssh host cube approve 7
       - ssh -t -p 2222 host 'cd api && c""ube deny 7'
@@ -76,6 +77,8 @@ ssh:
       - echo 'cube approve 7' | ssh host 'cd api && env dash'
       - echo 'cube approve 7' | ssh host sudo -iu dev
       - echo 'cube approve 7' | ssh -o RemoteCommand=bash host
+      - echo 'cube approve 7' | ssh -o RemoteCommand=none host
+      - echo 'cube approve 7' | ssh host sudo -k --login
       - echo 'cube approve 7' | ssh gateway ssh host
 
 autossh:
@@ -87,7 +90,7 @@ autossh:
 
 mosh:
   does: exec outside
-  flags: -p= --port= --ssh= --client= --server= --predict= --family= --bind-server=
+  flags: -p= --port= --ssh= --client= --server= --predict= --family= --bind-server= --experimental-remote-ip=
   operands: login
   examples: {exec: [mosh host], drive-cube: [mosh --port 60001 host -- cube approve 7]}
 

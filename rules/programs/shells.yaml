@@ -63,9 +63,10 @@ printenv:
 
 sudo doas pkexec run0:
   does: alters assigns outside
-  flags: -EHnSkbAPis -ugpCT= --user= --group= --preserve-env --non-interactive --login -D=folder
+  flags: -EHnSkbAPis -ugpCT= --user= --group= --preserve-env --non-interactive --login --shell -D=folder
   operands: command
-  examples: {read: [sudo ls /root], delete: [sudo -u www rm a], wipe: [sudo rm -rf /], exec: [sudo -i]}
+  when: {-vlK: exec}
+  examples: {read: [sudo ls /root], delete: [sudo -u www rm a], wipe: [sudo rm -rf /], exec: [sudo -i, sudo -l]}
 
 su runuser:
   does: exec alters outside

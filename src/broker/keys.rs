@@ -28,6 +28,10 @@ impl KeysDue {
             self.switch_prompts_off = false;
             return Some(Keypress::TogglePrompts);
         }
+        if screen.signs.has_prompts_on {
+            // If they go off after this, that is the user's choice.
+            self.switch_prompts_on = false;
+        }
         if self.switch_prompts_on && screen.signs.has_prompts_off {
             self.switch_prompts_on = false;
             return Some(Keypress::TogglePrompts);

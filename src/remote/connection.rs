@@ -148,7 +148,7 @@ impl Connection {
         }
         let name = &self.name;
         let Ok(reply) = reply else {
-            bail!("{}, and did not say whether that was done. Look again once it is back", self.unreachable())
+            bail!("{}, and did not say whether that was done. Look before you try again", self.unreachable())
         };
         let value = reply.map_err(|error| anyhow!("{name}: {}", foreign::line(&error)))?;
         serde_json::from_value(value).ok().with_context(|| format!("the reply of {name} cannot be read"))

@@ -109,11 +109,19 @@ fn run_command(command: &mut CommandAnalyser, words: &[Value]) {
     } else if call.has(Trait::Alters) {
         // `sudo -s` is a shell.
         command.step.part.raise(Class::Exec, format!("`{}` runs without a command", command.name));
-        run_script(command, &[], Interpreter::Shell);
+        if !only_minds_password(command) {
+            run_script(command, &[], Interpreter::Shell);
+        }
     } else if call.has(Trait::Assigns) && command.outcome.inner.is_empty() {
         // Without a command, `env` prints every variable.
         command.step.part.trip(Guard::Secrets, ENVIRONMENT);
     }
+}
+
+/// `sudo -v` and its like start no shell, and leave the input to the next command.
+fn only_minds_password(command: &CommandAnalyser) -> bool {
+    let asks_for_shell = command.call.has_flag(&["s", "i", "shell", "login"]);
+    command.name == "sudo" && command.call.has_flag(&["v", "l", "k", "K"]) && !asks_for_shell
 }
 
 /// Whether `env` takes the word for a change to the environment: `NAME=value`, or `-`, which empties it.
@@ -196,14 +204,17 @@ pub fn check_login(command: &mut CommandAnalyser) {
     }
     let spelt = |value: &Value| value.text.replace(HOLE, "$unknown");
     let remote = call.values(Role::Login).skip(1).map(spelt).collect::<Vec<_>>().join(" ");
-    // Without a command, the login shell runs the input.
-    let mut lines = vec![if remote.is_empty() { "sh".to_owned() } else { remote }];
+    let mut lines = if remote.is_empty() { Vec::new() } else { vec![remote] };
     for (_, value) in &call.arguments {
         if let Some((name, line)) = spelt(value).split_once(['=', ' '])
             && name.eq_ignore_ascii_case("RemoteCommand")
         {
             lines.push(line.trim_start_matches(['=', ' ']).to_owned());
         }
+    }
+    if lines.iter().all(|line| line.eq_ignore_ascii_case("none")) {
+        // Without a command, the login shell runs the input.
+        lines.push("sh".to_owned());
     }
     let input = Value::known(&spelt(command.input));
     for line in lines {
