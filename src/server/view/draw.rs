@@ -78,7 +78,6 @@ fn arrange_client(view: &mut View, client: &mut Client, arrangement: &mut Arrang
     if is_on_other_host {
         client.moved_to = Some(host_of(&tab.workspace).unwrap_or("this machine").to_owned());
     }
-    client.hold_keys_if_moved();
     client.tab = tab.id;
     client.workspace.clone_from(&tab.workspace);
     client.canvas.geometry = tab.geometry(view.regions(client).panes);
@@ -132,6 +131,7 @@ fn flush(client: &mut Client, context: &mut Context) -> bool {
 }
 
 fn draw_frame(view: &mut View, client: &mut Client) {
+    client.hold_keys_if_moved();
     let has_overlay = !client.keyboard.overlay.area().is_empty();
     let covers_panes =
         client.dialog.is_some() || client.popup.is_some() || has_overlay || !client.copy_modes.is_empty();
