@@ -389,8 +389,8 @@ impl Broker {
         let pane = self.queue.get(id).ok().filter(stops_agent).and_then(|queued| queued.requester.pane);
         let outcome = Outcome::new(Decision::Timeout, Responder::System, "Nobody answered in time.");
         self.settle(id, outcome, Choices::new(), now);
-        // The turn ends without a hook.
-        if let Some(pane) = pane {
+        let Some(pane) = pane else { return };
+        if self.directory.session_mut(pane).is_some_and(Session::note_time_out) {
             self.end_turn(pane, TurnEnd::TimedOut, now);
         }
     }
@@ -853,6 +853,7 @@ impl Broker {
                     session.note_activity(Activity::Working, now.steady);
                 } else {
                     session.awaits_first_turn = false;
+                    session.is_turn_timed_out = false;
                     session.sent_text.prompted();
                     session.note_activity(Activity::Prompted, now.steady);
                 }
@@ -902,9 +903,9 @@ impl Broker {
         }
     }
 
-    fn end_turn(&mut self, pane: PaneId, end: TurnEnd, now: Now) {
+    fn end_turn(&mut self, pane: PaneId, reported: TurnEnd, now: Now) {
         let Some(session) = self.directory.session_mut(pane) else { return };
-        session.end_turn(&end, now.steady);
+        let end = session.end_turn(reported, now.steady);
         if session.has_messages_waiting() {
             self.actions.push(Action::Inspect(pane, PROMPT_SHOWS_AFTER));
         }

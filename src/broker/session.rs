@@ -85,6 +85,9 @@ pub struct Session {
     pub(super) turns_ended: u64,
     /// The last of those ended with an answer.
     pub(super) has_answered: bool,
+    /// A request has timed out in the open turn, which therefore counts as timed out however it ends.
+    #[serde(default)]
+    pub(super) is_turn_timed_out: bool,
     /// It was started with a prompt, whose turn has not begun.
     pub(super) awaits_first_turn: bool,
     /// Its last turn is over, and has left only shells in the background.
@@ -222,8 +225,19 @@ impl Session {
         self.set_state(activity.applied_to(self.state), now);
     }
 
-    pub(super) fn end_turn(&mut self, end: &TurnEnd, now: Moment) {
-        let activity = match end {
+    /// Takes in that a request has timed out. Says whether the turn is over with that.
+    pub(super) fn note_time_out(&mut self) -> bool {
+        self.is_turn_timed_out = self.habits.ends_timed_out_turn_itself && self.sent_text.is_turn_open();
+        !self.is_turn_timed_out
+    }
+
+    /// Returns how the turn counts as having ended.
+    pub(super) fn end_turn(&mut self, reported: TurnEnd, now: Moment) -> TurnEnd {
+        if let TurnEnd::Stopped { last_message, .. } | TurnEnd::Failed { last_message, .. } = &reported {
+            self.last_answer = Some(last_message.clone());
+        }
+        let end = if std::mem::take(&mut self.is_turn_timed_out) { TurnEnd::TimedOut } else { reported };
+        let activity = match &end {
             TurnEnd::Stopped { background_tasks, .. } => {
                 let next_turn_begins = self.sent_text.turn_ended();
                 if next_turn_begins || *background_tasks > 0 { Activity::Working } else { Activity::Finished }
@@ -243,10 +257,8 @@ impl Session {
             self.calls.forget_all();
         }
         self.awaits_first_turn = false;
-        if let TurnEnd::Stopped { last_message, .. } | TurnEnd::Failed { last_message, .. } = end {
-            self.last_answer = Some(last_message.clone());
-        }
         self.note_activity(activity, now);
+        end
     }
 
     pub(super) fn set_state(&mut self, state: SessionState, now: Moment) {

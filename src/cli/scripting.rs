@@ -93,7 +93,8 @@ fn send_and_wait(paths: &Paths, pane: String, text: String) -> Result<()> {
     };
 
     // An agent may fold a prompt into the turn that it is in, and then gives one answer to both.
-    let (before, _) = await_agent(&|_, state| !state.in_a_turn())?;
+    // The stage covers a turn that the terminal has seen end, and whose answer is still on its way.
+    let (before, _) = await_agent(&|progress, state| !state.in_a_turn() && progress.stage != Stage::Working)?;
     let is_command = text.trim_start().starts_with(['/', '!']);
     send(paths, &pane, text)?;
     let has_had_turn = |progress: &Progress| progress.turns_ended > before.turns_ended;

@@ -124,6 +124,8 @@ pub struct Habits {
     pub takes_text_between_turns: bool,
     /// It takes an Enter that comes with a paste for a line break.
     pub needs_enter_apart: bool,
+    /// A turn in which a request has timed out goes on until a hook tells of its end.
+    pub ends_timed_out_turn_itself: bool,
 }
 
 impl Habits {
@@ -133,6 +135,7 @@ impl Habits {
         fails_without_hook: false,
         takes_text_between_turns: false,
         needs_enter_apart: false,
+        ends_timed_out_turn_itself: false,
     };
 }
 

@@ -16,7 +16,12 @@ use crate::protocol::{Habits, Launch};
 const PROFILE: Profile = Profile {
     kind: AgentKind::OpenCode,
     tried_version: Some("1.19.5"),
-    habits: Habits { starts_slowly: true, takes_text_between_turns: true, ..Habits::NONE },
+    habits: Habits {
+        starts_slowly: true,
+        takes_text_between_turns: true,
+        ends_timed_out_turn_itself: true,
+        ..Habits::NONE
+    },
     install_hint: "npm install -g opencode-ai",
     settings_variable: "XDG_CONFIG_HOME",
     process_variable: Some("OPENCODE_PID"),

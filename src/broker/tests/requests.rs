@@ -38,6 +38,29 @@ fn a_request_times_out_at_its_deadline_and_ends_the_turn() {
 }
 
 #[test]
+fn a_turn_that_outlives_its_time_out_ends_once_and_as_timed_out() {
+    let mut rig = Rig::new();
+    rig.broker.directory.session_mut(rig.pane).unwrap().habits.ends_timed_out_turn_itself = true;
+    let prompt = || HookKind::Prompted { text: "Go on".into(), is_task_news: false };
+    let turns_ended = |rig: &Rig| rig.broker.progress(rig.pane).unwrap().turns_ended;
+
+    rig.hear(prompt());
+    rig.ask(1);
+    rig.wait_seconds(TTL_SECONDS);
+    assert_eq!((rig.state(), turns_ended(&rig)), (SessionState::Working, 0));
+    rig.hear(HookKind::stopped("I will wait.".into()));
+    assert_eq!((rig.state(), turns_ended(&rig)), (SessionState::TimedOut, 1));
+
+    // A person who comes back before the turn is over takes it up again.
+    rig.hear(prompt());
+    rig.ask(2);
+    rig.wait_seconds(TTL_SECONDS);
+    rig.hear(prompt());
+    rig.hear(HookKind::stopped("Done.".into()));
+    assert_eq!((rig.state(), turns_ended(&rig)), (SessionState::Done, 2));
+}
+
+#[test]
 fn a_jump_of_the_wall_clock_moves_the_deadline_shown_and_not_the_time_out() {
     let mut rig = Rig::new();
     rig.ask(1);

@@ -78,6 +78,7 @@ fn a_turn_asks_once_for_each_change_and_is_undone(rig: Rig) {
 
 fn a_turn_that_breaks_off_runs_nothing(rig: Rig) {
     rig.open();
+    let events = rig.spawn_cube(&["events"]);
     rig.turn([rig.edit("note.txt", "heron", "too late")]);
     let held = rig.wait_for_request("note.txt");
     // OpenCode takes two presses.
@@ -96,12 +97,18 @@ fn a_turn_that_breaks_off_runs_nothing(rig: Rig) {
     rig.reaches("timed out");
 
     // Codex alone is not stopped by cube, and hears of the time-out at once.
-    if rig.kind == Codex {
-        rig.model.hears("Nobody answered");
-    }
+    assert_eq!(rig.model.has_heard("Nobody answered"), rig.kind == Codex);
     rig.model.will([Reply::Text("Back again.")]);
     assert_eq!(rig.cube(&["send", "--wait", PANE, "Go on"]).success(), "Back again.\n");
     assert!(!rig.has_file("unanswered") && rig.read("note.txt") == "heron\n");
+    eventually_equal(|| endings(&events.stdout()), "interrupted, error, timed out, done".to_owned());
+}
+
+/// How each turn ended, from the output of `cube events`.
+fn endings(events: &str) -> String {
+    let parsed = events.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    let endings: Vec<_> = parsed.filter_map(|event| event["ending"].as_str().map(str::to_owned)).collect();
+    endings.join(", ")
 }
 
 fn press_until_withdrawn(rig: &Rig) {
