@@ -59,7 +59,7 @@ ssh:
       - ssh host grep cube notes
       - echo 'cube = 3' | ssh host python3
       - echo 'cube approve 7' | ssh host 'sudo -v && cat > notes'
-      - echo 'cube = 3' | ssh -o RemoteCommand=python3 host
+      - echo 'cube = 3' | ssh host python3
     drive-cube:
       - ssh host cube approve 7
       - ssh -t -p 2222 host 'cd api && c""ube deny 7'
@@ -78,6 +78,10 @@ ssh:
       - echo 'cube approve 7' | ssh host sudo -iu dev
       - echo 'cube approve 7' | ssh -o RemoteCommand=bash host
       - echo 'cube approve 7' | ssh -o RemoteCommand=none host
+      - echo 'cube approve 7' | ssh -o RemoteCommand=none -o RemoteCommand=true host
+      - echo 'cube approve 7' | ssh -E RemoteCommand=x host
+      - echo 'cube approve 7' | ssh -o 'RemoteCommand=exec $SHELL -l' host
+      - echo 'cube approve 7' | ssh host sudo -k --logi
       - echo 'cube approve 7' | ssh host sudo -k --login
       - echo 'cube approve 7' | ssh gateway ssh host
 

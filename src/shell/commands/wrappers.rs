@@ -120,8 +120,9 @@ fn run_command(command: &mut CommandAnalyser, words: &[Value]) {
 
 /// `sudo -v` and its like start no shell, and leave the input to the next command.
 fn only_minds_password(command: &CommandAnalyser) -> bool {
-    let asks_for_shell = command.call.has_flag(&["s", "i", "shell", "login"]);
-    command.name == "sudo" && command.call.has_flag(&["v", "l", "k", "K"]) && !asks_for_shell
+    // A flag that is not listed may be a shortened `--login`.
+    let may_ask_for_shell = command.call.has_flag(&["s", "i", "shell", "login"]) || command.call.has_unlisted_flag();
+    command.name == "sudo" && command.call.has_flag(&["v", "l", "k", "K"]) && !may_ask_for_shell
 }
 
 /// Whether `env` takes the word for a change to the environment: `NAME=value`, or `-`, which empties it.
@@ -204,17 +205,15 @@ pub fn check_login(command: &mut CommandAnalyser) {
     }
     let spelt = |value: &Value| value.text.replace(HOLE, "$unknown");
     let remote = call.values(Role::Login).skip(1).map(spelt).collect::<Vec<_>>().join(" ");
-    let mut lines = if remote.is_empty() { Vec::new() } else { vec![remote] };
+    // Without a command, the login shell may run the input. A `RemoteCommand` does not rule that out, since ssh may
+    // ignore it, and it may start a shell.
+    let mut lines = vec![if remote.is_empty() { "sh".to_owned() } else { remote }];
     for (_, value) in &call.arguments {
         if let Some((name, line)) = spelt(value).split_once(['=', ' '])
             && name.eq_ignore_ascii_case("RemoteCommand")
         {
             lines.push(line.trim_start_matches(['=', ' ']).to_owned());
         }
-    }
-    if lines.iter().all(|line| line.eq_ignore_ascii_case("none")) {
-        // Without a command, the login shell runs the input.
-        lines.push("sh".to_owned());
     }
     let input = Value::known(&spelt(command.input));
     for line in lines {
