@@ -378,6 +378,11 @@ impl Broker {
     /// The only way out of the queue.
     fn settle(&mut self, id: RequestId, outcome: Outcome, choices: Choices, now: Now) {
         let Some(queued) = self.queue.remove(id) else { return };
+        if outcome.responder.is_person()
+            && let Some(session) = self.session_of(&queued.requester)
+        {
+            session.is_turn_timed_out = false;
+        }
         let took = now.steady.since(queued.arrived);
         let settlement = Settlement { request: queued.request, outcome, choices, took };
         self.actions.push(Action::Release(Box::new(settlement), Box::new(queued.requester)));
@@ -386,11 +391,16 @@ impl Broker {
     fn expire(&mut self, id: RequestId, now: Now) {
         // A command goes on after one of its connections was refused.
         let stops_agent = |queued: &&Queued| !matches!(queued.request.call.operation(), Operation::Connect(_));
-        let pane = self.queue.get(id).ok().filter(stops_agent).and_then(|queued| queued.requester.pane);
+        let stopped = self.queue.get(id).ok().filter(stops_agent);
+        let origin = stopped.and_then(|queued| Some((queued.requester.pane?, queued.arrived)));
         let outcome = Outcome::new(Decision::Timeout, Responder::System, "Nobody answered in time.");
         self.settle(id, outcome, Choices::new(), now);
-        let Some(pane) = pane else { return };
-        if self.directory.session_mut(pane).is_some_and(Session::note_time_out) {
+        let Some((pane, arrived)) = origin else { return };
+        let Some(session) = self.directory.session_mut(pane) else { return };
+        if session.will_report_turns_end() {
+            // A request can outlive its turn, and then says nothing of the one that is open.
+            session.is_turn_timed_out |= arrived >= session.last_turn_ended;
+        } else {
             self.end_turn(pane, TurnEnd::TimedOut, now);
         }
     }

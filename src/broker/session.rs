@@ -85,7 +85,9 @@ pub struct Session {
     pub(super) turns_ended: u64,
     /// The last of those ended with an answer.
     pub(super) has_answered: bool,
-    /// A request has timed out in the open turn, which therefore counts as timed out however it ends.
+    #[serde(default)]
+    pub(super) last_turn_ended: Moment,
+    /// A request of the open turn has timed out, and no person has come back since.
     #[serde(default)]
     pub(super) is_turn_timed_out: bool,
     /// It was started with a prompt, whose turn has not begun.
@@ -225,10 +227,9 @@ impl Session {
         self.set_state(activity.applied_to(self.state), now);
     }
 
-    /// Takes in that a request has timed out. Says whether the turn is over with that.
-    pub(super) fn note_time_out(&mut self) -> bool {
-        self.is_turn_timed_out = self.habits.ends_timed_out_turn_itself && self.sent_text.is_turn_open();
-        !self.is_turn_timed_out
+    /// Whether a turn is open that the agent itself will end, even if a request times out.
+    pub(super) fn will_report_turns_end(&self) -> bool {
+        self.habits.reports_end_after_time_out && self.sent_text.is_turn_open()
     }
 
     /// Returns how the turn counts as having ended.
@@ -236,7 +237,12 @@ impl Session {
         if let TurnEnd::Stopped { last_message, .. } | TurnEnd::Failed { last_message, .. } = &reported {
             self.last_answer = Some(last_message.clone());
         }
-        let end = if std::mem::take(&mut self.is_turn_timed_out) { TurnEnd::TimedOut } else { reported };
+        let is_timed_out = std::mem::take(&mut self.is_turn_timed_out);
+        let end = match reported {
+            TurnEnd::Stopped { .. } | TurnEnd::Interrupted if is_timed_out => TurnEnd::TimedOut,
+            other => other,
+        };
+        self.last_turn_ended = now;
         let activity = match &end {
             TurnEnd::Stopped { background_tasks, .. } => {
                 let next_turn_begins = self.sent_text.turn_ended();

@@ -125,7 +125,7 @@ pub struct Habits {
     /// It takes an Enter that comes with a paste for a line break.
     pub needs_enter_apart: bool,
     /// A turn in which a request has timed out goes on until a hook tells of its end.
-    pub ends_timed_out_turn_itself: bool,
+    pub reports_end_after_time_out: bool,
 }
 
 impl Habits {
@@ -135,7 +135,7 @@ impl Habits {
         fails_without_hook: false,
         takes_text_between_turns: false,
         needs_enter_apart: false,
-        ends_timed_out_turn_itself: false,
+        reports_end_after_time_out: false,
     };
 }
 

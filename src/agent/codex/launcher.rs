@@ -20,7 +20,7 @@ const PROFILE: Profile = Profile {
         greets_at_first_prompt: true,
         fails_without_hook: true,
         takes_text_between_turns: true,
-        ends_timed_out_turn_itself: true,
+        reports_end_after_time_out: true,
         ..Habits::NONE
     },
     install_hint: "npm install -g @openai/codex",

@@ -19,7 +19,7 @@ const PROFILE: Profile = Profile {
     habits: Habits {
         starts_slowly: true,
         takes_text_between_turns: true,
-        ends_timed_out_turn_itself: true,
+        reports_end_after_time_out: true,
         ..Habits::NONE
     },
     install_hint: "npm install -g opencode-ai",

@@ -40,7 +40,7 @@ fn a_request_times_out_at_its_deadline_and_ends_the_turn() {
 #[test]
 fn a_turn_that_outlives_its_time_out_ends_once_and_as_timed_out() {
     let mut rig = Rig::new();
-    rig.broker.directory.session_mut(rig.pane).unwrap().habits.ends_timed_out_turn_itself = true;
+    rig.broker.directory.session_mut(rig.pane).unwrap().habits.reports_end_after_time_out = true;
     let prompt = || HookKind::Prompted { text: "Go on".into(), is_task_news: false };
     let turns_ended = |rig: &Rig| rig.broker.progress(rig.pane).unwrap().turns_ended;
 
@@ -58,6 +58,25 @@ fn a_turn_that_outlives_its_time_out_ends_once_and_as_timed_out() {
     rig.hear(prompt());
     rig.hear(HookKind::stopped("Done.".into()));
     assert_eq!((rig.state(), turns_ended(&rig)), (SessionState::Done, 2));
+
+    // So does one who answers a later request.
+    rig.hear(prompt());
+    rig.ask(3);
+    rig.wait_seconds(TTL_SECONDS);
+    let later = rig.ask(4);
+    rig.answer(later, yes(Responder::Telegram)).unwrap();
+    rig.hear(HookKind::stopped("Done.".into()));
+    assert_eq!((rig.state(), turns_ended(&rig)), (SessionState::Done, 3));
+
+    // A request that has outlived its turn leaves the next one alone.
+    rig.hear(prompt());
+    rig.ask(5);
+    rig.wait_seconds(1);
+    rig.hear(HookKind::stopped("It is still running.".into()));
+    rig.hear(prompt());
+    rig.wait_seconds(TTL_SECONDS);
+    rig.hear(HookKind::stopped("Done.".into()));
+    assert_eq!((rig.state(), turns_ended(&rig)), (SessionState::Done, 5));
 }
 
 #[test]
