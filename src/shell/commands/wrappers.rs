@@ -215,7 +215,7 @@ pub fn check_login(command: &mut CommandAnalyser) {
             lines.push(line.trim_start_matches(['=', ' ']).to_owned());
         }
     }
-    let input = Value::known(&spelt(command.input));
+    let input = Value::known(spelt(command.input));
     for line in lines {
         check_for_cube(command, line, input.clone());
     }
