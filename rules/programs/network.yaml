@@ -59,7 +59,6 @@ ssh:
       - ssh host grep cube notes
       - echo 'cube = 3' | ssh host python3
       - echo 'cube approve 7' | ssh host 'sudo -v && cat > notes'
-      - echo 'cube = 3' | ssh host python3
     drive-cube:
       - ssh host cube approve 7
       - ssh -t -p 2222 host 'cd api && c""ube deny 7'

@@ -389,19 +389,28 @@ impl Broker {
     }
 
     fn expire(&mut self, id: RequestId, now: Now) {
+        let Ok(queued) = self.queue.get(id) else { return };
         // A command goes on after one of its connections was refused.
-        let stops_agent = |queued: &&Queued| !matches!(queued.request.call.operation(), Operation::Connect(_));
-        let stopped = self.queue.get(id).ok().filter(stops_agent);
-        let origin = stopped.and_then(|queued| Some((queued.requester.pane?, queued.arrived)));
+        let stops_agent = !matches!(queued.request.call.operation(), Operation::Connect(_));
+        let pane = queued.requester.pane;
+        let asked_at = queued.arrived;
         let outcome = Outcome::new(Decision::Timeout, Responder::System, "Nobody answered in time.");
         self.settle(id, outcome, Choices::new(), now);
-        let Some((pane, arrived)) = origin else { return };
+        if stops_agent && let Some(pane) = pane {
+            self.time_out_turn(pane, asked_at, now);
+        }
+    }
+
+    /// Ends the turn now, unless a hook will tell of its end.
+    fn time_out_turn(&mut self, pane: PaneId, asked_at: Moment, now: Now) {
         let Some(session) = self.directory.session_mut(pane) else { return };
-        if session.will_report_turns_end() {
-            // A request can outlive its turn, and then says nothing of the one that is open.
-            session.is_turn_timed_out |= arrived >= session.last_turn_ended;
-        } else {
+        let hook_will_tell = session.habits.reports_end_after_time_out && session.sent_text.is_turn_open();
+        // A request can outlive its turn, and then says nothing of the one that is open.
+        let is_of_this_turn = asked_at >= session.last_turn_ended;
+        if !hook_will_tell {
             self.end_turn(pane, TurnEnd::TimedOut, now);
+        } else if is_of_this_turn {
+            session.is_turn_timed_out = true;
         }
     }
 

@@ -227,11 +227,6 @@ impl Session {
         self.set_state(activity.applied_to(self.state), now);
     }
 
-    /// Whether a turn is open that the agent itself will end, even if a request times out.
-    pub(super) fn will_report_turns_end(&self) -> bool {
-        self.habits.reports_end_after_time_out && self.sent_text.is_turn_open()
-    }
-
     /// Returns how the turn counts as having ended.
     pub(super) fn end_turn(&mut self, reported: TurnEnd, now: Moment) -> TurnEnd {
         if let TurnEnd::Stopped { last_message, .. } | TurnEnd::Failed { last_message, .. } = &reported {

@@ -14,6 +14,7 @@ use crate::protocol::{Command, IS_UNREACHABLE, Progress, SessionState, Stage};
 
 const NEEDS_A_PERSON: u8 = 3;
 const TIMED_OUT: u8 = 124;
+/// How long the hook that ends a turn may lag behind the terminal's news of it.
 const HOOK_PATIENCE: Duration = Duration::from_secs(2);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
@@ -97,6 +98,7 @@ fn send_and_wait(paths: &Paths, pane: String, text: String) -> Result<()> {
     await_agent(&|_, state| !state.in_a_turn())?;
     // The terminal may hear of that turn's end before the hook that brings its answer. The hook may also be lost.
     poll(paths, std::slice::from_ref(&session.key), Some(HOOK_PATIENCE), |all| all[0].stage != Stage::Working)?;
+    // Somebody else may have begun a turn meanwhile.
     let (before, _) = await_agent(&|_, state| !state.in_a_turn())?;
     let is_command = text.trim_start().starts_with(['/', '!']);
     send(paths, &pane, text)?;
